@@ -1,0 +1,1 @@
+"""One module, with a `main`, for each `python -m experiments bench NAME`."""
