@@ -1,0 +1,3 @@
+from baseline_ea.real.run import Evolution, evolve
+
+__all__ = ["Evolution", "evolve"]

@@ -1,0 +1,1 @@
+"""Smit and Eiben's six-parameter EA for real-valued problems."""
