@@ -43,6 +43,63 @@ def below(random: Random, count: int) -> int:
 
 
 @step
+def coins(random: Random, probability: float) -> np.uint64:
+    """64 bits, each of them set with the given probability.
+
+    Each bit stands for a uniform number that is compared with the probability one binary digit at a time,
+    all 64 at once. A digit settles half of the open comparisons, so a dozen words settle them all.
+    """
+    if probability >= 1.0:
+        return ~np.uint64(0)
+    digits = np.uint64(probability * 2.0**64)
+    heads, unsettled = np.uint64(0), ~np.uint64(0)
+    while unsettled and digits:
+        for _ in range(8):  # Asking after each digit costs more in wrong branches than it saves.
+            settled = unsettled & bits(random)
+            heads |= settled * (digits >> np.uint64(63))
+            unsettled ^= settled
+            digits <<= np.uint64(1)
+    return heads
+
+
+def _ziggurat(layers: int, tail: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Widths and floors of a stack of boxes of equal area that covers exp(-x^2 / 2) for x >= 0.
+
+    The lowest box is wider than `tail` by just the area of the curve beyond it.
+    """
+    height = math.exp(-tail * tail / 2)
+    area = tail * height + math.sqrt(math.pi / 2) * math.erfc(tail / math.sqrt(2))
+    widths, floors = [area / height, tail], [0.0, height]
+    for _ in range(layers - 2):
+        floors.append(floors[-1] + area / widths[-1])
+        widths.append(math.sqrt(-2 * math.log(floors[-1])))
+    return np.array([*widths, 0.0]), np.array([*floors, 1.0])
+
+
+_LAYERS = 1024
+_TAIL = 4.038849846109505  # With this start, the top box ends at the curve's peak.
+_WIDTHS, _FLOORS = _ziggurat(_LAYERS, _TAIL)
+
+
+@step
 def normal(random: Random) -> float:
-    """A standard normal value."""
-    return math.sqrt(-2.0 * math.log(1.0 - uniform(random))) * math.cos(math.tau * uniform(random))
+    """A standard normal value, by the ziggurat method (Marsaglia and Tsang, 2000)."""
+    while True:
+        word = bits(random)
+        layer = word & np.uint64(_LAYERS - 1)
+        x = (np.int64(word) >> 11) * 2.0**-52 * _WIDTHS[layer]
+        if abs(x) < _WIDTHS[layer + np.uint64(1)]:
+            return x
+        if layer == 0:
+            return math.copysign(_normal_tail(random), x)
+        floor, ceiling = _FLOORS[layer], _FLOORS[layer + np.uint64(1)]
+        if floor + (ceiling - floor) * uniform(random) < math.exp(-x * x / 2):
+            return x
+
+
+@step
+def _normal_tail(random: Random) -> float:
+    while True:
+        excess = -math.log(1.0 - uniform(random)) / _TAIL
+        if -2.0 * math.log(1.0 - uniform(random)) > excess * excess:
+            return _TAIL + excess

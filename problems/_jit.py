@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 
@@ -19,9 +20,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         return partial(jit, **options)
     kernel = numba.njit(function, **{"error_model": "numpy", **options})
     if is_jitted(kernel):  # It is not under NUMBA_DISABLE_JIT.
-        with contextlib.suppress(RuntimeError):  # No folder is writable: each process compiles.
-            kernel.enable_caching()
-            _watch_imports(kernel)
+        with contextlib.suppress(RuntimeError, OSError):  # No folder is writable: each process compiles.
+            kernel._cache = _Cache(function)
     return kernel
 
 
@@ -33,16 +33,23 @@ def step(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     return jit(function, **{"forceinline": True, "_nrt": False, **options})
 
 
-def _watch_imports(kernel: Any) -> None:
-    """Let a kernel's cache expire when a file changes from which its module imports kernels by name.
+class _Cache(FunctionCache):
+    """numba's disk cache, made safe against what an earlier version of the source left in it."""
 
-    Their code is compiled into it, but numba watches only the kernel's own file.
-    """
-    files = {Path(kernel.py_func.__code__.co_filename), Path(__file__)}
-    for other in kernel.py_func.__globals__.values():
-        if is_jitted(other):
-            files |= getattr(other, "source_files", set())
-    kernel.source_files = files
-    stamps = [(file.stat().st_mtime, file.stat().st_size) for file in sorted(files) if file.is_file()]
-    index = kernel._cache._cache_file
-    index._source_stamp = (index._source_stamp, stamps)
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        # A kernel holds the code of those that it calls, but numba watches only the kernel's own file.
+        # Also watch the files from which its module imports kernels by name.
+        self.files = {Path(function.__code__.co_filename), Path(__file__)}
+        for other in function.__globals__.values():
+            if is_jitted(other) and isinstance(other._cache, _Cache):
+                self.files |= other._cache.files
+        stamps = [(stat.st_mtime, stat.st_size) for stat in map(Path.stat, sorted(self.files))]
+        self._cache_file._source_stamp = stamps
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (AttributeError, ImportError):  # The index names a class that has since been renamed.
+            self.flush()
+            return None

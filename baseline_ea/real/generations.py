@@ -9,24 +9,23 @@ from numpy.typing import NDArray
 
 from baseline_ea._random import Random, generator, uniform
 from baseline_ea.real.alias import AliasTable
-from baseline_ea.real.population import Population, empty_population, replace_worst, select, tournament_table
+from baseline_ea.real.population import Group, group, replace_worst, select, tournament_table
 from baseline_ea.real.settings import Settings
-from baseline_ea.real.variation import cross, mutate
+from baseline_ea.real.variation import Crossover, Mutation, cross, gap_table, mutate
 from problems._jit import jit, step
 from problems.continuous import FUNCTION_POINTER, Continuous, Frame, Vector, place
 
 
 class State(NamedTuple):
     random: Random
-    population: Population
-    brood: Population
+    genes: Vector  # (row, gene), for the population and the brood
+    population: Group  # best first
+    brood: Group
+    spare: Group  # room to sort the brood
     children: int
     tournament: AliasTable
-    crossover_probability: float
-    mutation_probability: float
-    mutation_size: float
-    lower: Vector
-    upper: Vector
+    crossover: Crossover
+    mutation: Mutation
 
 
 class Progress(NamedTuple):
@@ -44,17 +43,17 @@ SPENT, CHILD, RECORDED = range(3)  # evaluations finished; the child being evalu
 
 def start(problem: Continuous, settings: Settings, seed: int, curve: bool) -> tuple[State, Progress]:
     size, dimension = settings.population_size, problem.dimension
+    rate = settings.mutation_probability
     state = State(
-        generator(seed),
-        empty_population(size, dimension),
-        empty_population(size, dimension),
-        settings.children,
-        tournament_table(size, settings.tournament_size),
-        settings.crossover_probability,
-        settings.mutation_probability,
-        settings.mutation_size,
-        np.array(problem.lower),
-        np.array(problem.upper),
+        random=generator(seed),
+        genes=np.empty((2 * size, dimension)),
+        population=group(0, size),
+        brood=group(size, size),
+        spare=group(0, size),
+        children=settings.children,
+        tournament=tournament_table(size, settings.tournament_size),
+        crossover=Crossover(settings.crossover_probability, np.zeros(2, np.uint64)),
+        mutation=Mutation(rate, settings.mutation_size, gap_table(rate), problem.lower, problem.upper),
     )
     progress = Progress(
         np.zeros(3, np.int64),
@@ -69,26 +68,20 @@ def start(problem: Continuous, settings: Settings, seed: int, curve: bool) -> tu
 @step
 def _scatter(state: State, count: int) -> None:
     for child in range(count):
-        for gene in range(len(state.lower)):
-            low, high = state.lower[gene], state.upper[gene]
-            state.brood.genes[child, gene] = low + (high - low) * uniform(state.random)
+        genes = state.genes[state.brood.rows[child]]
+        for gene in range(len(genes)):
+            low, high = state.mutation.lower[gene], state.mutation.upper[gene]
+            genes[gene] = low + (high - low) * uniform(state.random)
 
 
 @step
 def _breed(state: State, count: int) -> None:
-    random, population = state.random, state.population
+    random, genes = state.random, state.genes
     for child in range(count):
-        first = population.genes[select(random, population, state.tournament)]
-        second = population.genes[select(random, population, state.tournament)]
-        cross(random, state.crossover_probability, first, second, state.brood.genes[child])
-        mutate(
-            random,
-            state.mutation_probability,
-            state.mutation_size,
-            state.lower,
-            state.upper,
-            state.brood.genes[child],
-        )
+        first = select(random, state.population, state.tournament)
+        second = select(random, state.population, state.tournament)
+        cross(random, state.crossover, genes[first], genes[second], genes[state.brood.rows[child]])
+    mutate(random, state.mutation, genes, state.brood.rows, count)
 
 
 @step
@@ -118,17 +111,17 @@ def advance(
             count = min(state.children, evaluations - counts[SPENT])
             _breed(state, count)
         for child in range(count):
-            counts[CHILD] = child
-            place(frame, brood.genes[child], progress.argument)
+            row = counts[CHILD] = brood.rows[child]
+            place(frame, state.genes[row], progress.argument)
             value = brood.values[child] = function(progress.argument)
             if value != value:
                 return False
             counts[SPENT] += 1
             if value < progress.value[0] or counts[SPENT] == 1:
-                _improve(progress, brood.genes[child], value)
+                _improve(progress, state.genes[row], value)
                 if value <= target:
                     return True
-        replace_worst(state.population, brood, count)
+        replace_worst(state.population, brood, state.spare, count)
     return True
 
 

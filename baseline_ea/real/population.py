@@ -1,8 +1,13 @@
-"""A population that stays sorted: tournaments draw a rank, and children replace the worst."""
+"""A population that stays sorted: tournaments draw a rank, and children replace the worst.
+
+Genes never move. A member is a row of one array, and only row numbers and fitness values are sorted.
+Indices are unsigned throughout, which spares numba's test for a negative one at each access.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 from numpy.typing import NDArray
 
 from baseline_ea._random import Random
@@ -10,15 +15,19 @@ from baseline_ea.real.alias import AliasTable, alias_table, draw
 from problems._jit import step
 from problems.continuous import Vector
 
-
-class Population(NamedTuple):
-    genes: Vector  # (row, gene), in no order
-    rows: NDArray[np.uint64]  # by rank, best first
-    values: Vector  # by rank
+ONE = uint64(1)
+SHORT_RUN = 24  # Up to here, sorting by insertion beats merging.
 
 
-def empty_population(size: int, dimension: int) -> Population:
-    return Population(np.zeros((size, dimension)), np.arange(size, dtype=np.uint64), np.full(size, np.inf))
+class Group(NamedTuple):
+    """Members: each one's row in the array of genes, and its fitness."""
+
+    rows: NDArray[np.uint32]
+    values: Vector
+
+
+def group(first_row: int, size: int) -> Group:
+    return Group(np.arange(first_row, first_row + size, dtype=np.uint32), np.full(size, np.inf))
 
 
 def tournament_table(population_size: int, tournament_size: int) -> AliasTable:
@@ -28,22 +37,68 @@ def tournament_table(population_size: int, tournament_size: int) -> AliasTable:
 
 
 @step
-def select(random: Random, population: Population, tournament: AliasTable) -> np.uint64:
+def select(random: Random, population: Group, tournament: AliasTable) -> np.uint32:
     """The row of a tournament's winner."""
     return population.rows[draw(random, tournament)]
 
 
 @step
-def replace_worst(population: Population, brood: Population, count: int) -> None:
-    genes, rows, values = population
-    survivors = len(rows) - count
-    for child in range(count):
-        row = rows[survivors + child]
-        for gene in range(genes.shape[1]):
-            genes[row, gene] = brood.genes[child, gene]
-        value = brood.values[child]
-        rank = survivors + child
-        while rank > 0 and values[rank - 1] >= value:
-            values[rank], rows[rank] = values[rank - 1], rows[rank - 1]
-            rank -= 1
-        values[rank], rows[rank] = value, row
+def replace_worst(population: Group, brood: Group, spare: Group, count: int) -> None:
+    """Put the first `count` of the brood in place of the worst members, whose rows the brood gets."""
+    survivors = uint64(len(population.rows) - count)
+    _sort(brood, spare, uint64(count))
+    for child in range(uint64(count)):
+        brood.rows[child] = population.rows[survivors + child]
+    _merge_in(population, survivors, spare, uint64(count))
+
+
+@step
+def _sort(source: Group, result: Group, count: uint64) -> None:
+    """Merge sort, from `source`, which it spoils, into `result`."""
+    width = uint64(SHORT_RUN)
+    for start in range(uint64(0), count, width):
+        _insertion_sort(source, result, start, min(start + width, count))
+    while width < count:
+        for index in range(count):
+            source.rows[index], source.values[index] = result.rows[index], result.values[index]
+        for start in range(uint64(0), count, width + width):
+            _merge(source, result, start, min(start + width, count), min(start + width + width, count))
+        width += width
+
+
+@step
+def _insertion_sort(source: Group, result: Group, start: uint64, stop: uint64) -> None:
+    rows, values = result
+    for index in range(start, stop):
+        value, rank = source.values[index], index
+        while rank > start and values[rank - ONE] > value:
+            rows[rank], values[rank] = rows[rank - ONE], values[rank - ONE]
+            rank -= ONE
+        rows[rank], values[rank] = source.rows[index], value
+
+
+@step
+def _merge(source: Group, result: Group, start: uint64, middle: uint64, stop: uint64) -> None:
+    rows, values = source
+    left, right = start, middle
+    for rank in range(start, stop):
+        if left == middle or right == stop:
+            from_right = uint64(left == middle)
+        else:
+            from_right = uint64(values[right] < values[left])
+        taken = left + (right - left) * from_right  # A branch here would be mispredicted half of the time.
+        result.rows[rank], result.values[rank] = rows[taken], values[taken]
+        left, right = left + ONE - from_right, right + from_right
+
+
+@step
+def _merge_in(population: Group, survivors: uint64, children: Group, count: uint64) -> None:
+    """Merge sorted children among the survivors, from the back. A child goes before its equals."""
+    rows, values = population
+    while count:
+        value = children.values[count - ONE]
+        while survivors and values[survivors - ONE] >= value:
+            survivors -= ONE
+            rows[survivors + count], values[survivors + count] = rows[survivors], values[survivors]
+        count -= ONE
+        rows[survivors + count], values[survivors + count] = children.rows[count], value

@@ -57,7 +57,7 @@ def evolve(
     while counts[SPENT] < evaluations and not progress.value[0] <= goal:
         before, began = int(counts[SPENT]), time.perf_counter()
         if not kernel(function, frame, state, progress, evaluations, goal, min(evaluations, before + stride)):
-            raise FitnessError("returned NaN", state.brood.genes[counts[CHILD]])
+            raise FitnessError("returned NaN", state.genes[counts[CHILD]])
         stride = 1 + int((counts[SPENT] - before) * 0.1 / (time.perf_counter() - began + 1e-6))
         pieces.append(progress.curve[: counts[RECORDED]].copy())
         counts[RECORDED] = 0
