@@ -1,15 +1,17 @@
 """Runs tests: in this process, in worker processes or on a cluster."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from tuning.records import Outcome, Test
+from tuning import checks
+from tuning.errors import TuningError
+from tuning.execution.inline import open_inline
+from tuning.execution.targets import Executor, Target, check_target, is_program
 
-Target = Callable[..., Any]
-# Runs a batch and yields each test with its outcome as soon as it is known, in any order.
-Executor = Callable[[Sequence[Test]], Iterator[tuple[Test, Outcome]]]
+__all__ = ["Executor", "Target", "check_settings", "check_target", "open_executor"]
 
 
 @contextmanager
@@ -26,15 +28,50 @@ def open_executor(
     `instances` lists every instance that a test may name. `apart` asks for a worker process even for
     one worker, if the target can be sent to one.
     """
+    check_target(target, instances=instances is not None)
+    check_settings(workers, timeout)
+    needed = workers != 1 or timeout is not None or is_program(target)
+    if needed and sys.platform == "win32":
+        raise TuningError("Workers, timeouts and programs need Linux or macOS. On Windows, use WSL.")
+    with ExitStack() as stack:
+        run = None
+        if needed or (apart and sys.platform != "win32"):
+            run = _open_workers(stack, target, instances, workers, timeout, needed)
+        yield run or stack.enter_context(open_inline(target))
 
-    def run(tests: Sequence[Test]) -> Iterator[tuple[Test, Outcome]]:
-        for test in tests:
-            extra = () if test.instance_index is None else (test.instance,)
-            start = time.perf_counter()
-            try:
-                answer = target(dict(test.params), test.seed, *extra)
-            except (Exception, SystemExit) as error:
-                answer = error
-            yield test, Outcome.of(answer, time.perf_counter() - start)
 
-    yield run
+def check_settings(workers: Any, timeout: Any) -> None:
+    """Refuse a bad number of workers or a bad timeout."""
+    if checks.is_number(workers):
+        checks.whole("workers", workers, 1)
+    elif "distributed" not in sys.modules or not isinstance(workers, sys.modules["distributed"].Client):
+        raise TuningError(f"workers must be a number of processes or a Dask Client, not {workers!r}.")
+    if timeout is not None and not (checks.is_number(timeout) and timeout > 0):
+        raise TuningError(f"timeout must be a number of seconds above 0, or None, not {timeout!r}.")
+
+
+def _open_workers(
+    stack: ExitStack,
+    target: Target,
+    instances: Sequence[Any] | None,
+    workers: Any,
+    timeout: float | None,
+    needed: bool,
+) -> Executor | None:
+    from tuning.execution.pool import open_pool
+    from tuning.execution.shipping import Shipper, ShippingError
+
+    shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout))
+    while True:
+        try:
+            if checks.is_number(workers):
+                return stack.enter_context(open_pool(shipper, int(workers)))
+            from tuning.execution.cluster import open_cluster
+
+            return stack.enter_context(open_cluster(shipper, workers))
+        except ShippingError as error:
+            if shipper.include(error.module):
+                continue
+            if needed:
+                raise
+            return None

@@ -1,0 +1,190 @@
+"""Worker processes, seen from the process that owns them.
+
+Each is a loky process with a pipe of its own, so that it can be killed and replaced alone.
+"""
+
+import math
+import multiprocessing
+import multiprocessing.resource_tracker
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from loky.backend import get_context, resource_tracker
+
+from tuning.errors import TuningError
+from tuning.execution.serving import serve
+from tuning.execution.shipping import Job, ShippingError
+from tuning.execution.trees import Tree, await_own_end, ending
+from tuning.records import Outcome
+
+_TIME_TO_EXIT = 2.0  # seconds for an idle worker to flush its files and run its exit handlers
+_bookkeeping = threading.Lock()  # multiprocessing's record of its children is not thread-safe
+
+
+class Dismissed(TuningError):
+    """The workers were closed while a test was running, so it has no outcome."""
+
+
+class Worker:
+    """One process, which runs one test at a time. It is used by one thread at a time."""
+
+    def __init__(self, job: Job, dismissed: threading.Event) -> None:
+        self._job = job
+        self._dismissed = dismissed
+        self._connection, theirs = multiprocessing.Pipe()
+        self._tree = Tree(guarded=True)
+        self._process = get_context("loky").Process(
+            target=serve, args=(theirs,), daemon=True, env=self._tree.environment
+        )
+        with theirs, _starting():
+            self._process.start()
+        self._tree.started(self._process.pid)
+
+    def load(self) -> None:
+        """Send the job and wait until the worker is ready: its imports are no part of any test's time."""
+        try:
+            self._connection.send(self._job)
+            self._answer(math.inf)
+        except (EOFError, OSError):
+            raise ShippingError(f"A worker process {self._death()} while it loaded the target.") from None
+
+    def run(self, test: bytes) -> Outcome:
+        start = time.perf_counter()
+        try:
+            self._connection.send_bytes(test)
+            return self._answer(math.inf if self._job.keeps_timeout else self._job.timeout)
+        except TimeoutError:
+            seconds = time.perf_counter() - start
+            self.kill()
+            cause = f"The test was killed at its timeout of {self._job.timeout:g} s."
+            return Outcome.failure(cause, seconds, "timeout")
+        except (EOFError, OSError):
+            seconds = time.perf_counter() - start
+            return Outcome.failure(f"The test's process {self._death()}.", seconds)
+
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def hang_up(self) -> None:
+        self._connection.close()
+
+    def wait(self, deadline: float) -> None:
+        while self.is_alive() and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+    def kill(self) -> None:
+        if self._tree.is_killed:
+            return
+        self._tree.kill()
+        self._connection.close()
+        with _bookkeeping:
+            self._process.join()
+
+    def _answer(self, timeout: float) -> Any:
+        deadline = time.monotonic() + timeout
+        # A forked child of the worker holds the pipe open, so a death need not show there.
+        while not self._connection.poll(min(0.05, max(0, deadline - time.monotonic()))):
+            if self._dismissed.is_set():
+                raise Dismissed("The workers were closed.")
+            if not self.is_alive():
+                raise EOFError
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+        answer = self._connection.recv()
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer
+
+    def _death(self) -> str:
+        self.wait(time.monotonic() + _TIME_TO_EXIT)  # Its pipe closes just before its status is known.
+        self.kill()
+        await_own_end(self._process.exitcode)
+        return ending(self._process.exitcode)
+
+
+class Crew:
+    """The workers of one job on this machine: one for each thread that runs tests, started on demand."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._idle: list[Worker] = []
+        self._busy = 0
+        self._change = threading.Condition()
+        self._dismissed = threading.Event()
+
+    def prepare(self) -> None:
+        """Raise a ShippingError if a worker cannot load the job."""
+        with self._worker():
+            pass
+
+    def run(self, test: bytes) -> Outcome:
+        with self._worker() as worker:
+            return worker.run(test)
+
+    def close(self) -> None:
+        """End every worker and its descendants. Running tests raise Dismissed."""
+        with self._change:
+            self._dismissed.set()
+            self._change.wait_for(lambda: not self._busy)
+            idle, self._idle = self._idle, []
+        try:
+            for worker in idle:
+                worker.hang_up()
+            deadline = time.monotonic() + _TIME_TO_EXIT
+            for worker in idle:
+                worker.wait(deadline)
+        finally:
+            for worker in idle:
+                worker.kill()
+
+    @contextmanager
+    def _worker(self) -> Iterator[Worker]:
+        with self._change:
+            if self._dismissed.is_set():
+                raise Dismissed("The workers were closed.")
+            worker = self._idle.pop() if self._idle else None
+            self._busy += 1
+        try:
+            if worker is None or not worker.is_alive():
+                if worker:
+                    worker.kill()
+                worker = self._start()
+                worker.load()
+            yield worker
+            self._idle.append(worker)
+        except BaseException:
+            if worker:
+                worker.kill()
+            raise
+        finally:
+            with self._change:
+                self._busy -= 1
+                self._change.notify_all()
+
+    def _start(self) -> Worker:
+        try:
+            return Worker(self._job, self._dismissed)
+        except OSError as error:
+            raise TuningError(f"Cannot start a worker process: {error}. Use fewer workers.") from error
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Let a worker start from any process, with Ctrl-C blocked until it has left the terminal's session."""
+    this = multiprocessing.current_process()
+    with _bookkeeping:
+        # Starting these helpers, as loky would below, can unblock the signal.
+        multiprocessing.resource_tracker.ensure_running()
+        resource_tracker.ensure_running()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        # Dask's workers are daemons, which may have no children lest they leave orphans. Ours are guarded.
+        daemon, this.daemon = this.daemon, False
+        try:
+            yield
+        finally:
+            this.daemon = daemon
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -1,0 +1,205 @@
+"""`Command`: a program as a target."""
+
+import errno
+import math
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from tuning import checks
+from tuning.errors import TuningError
+from tuning.execution.trees import await_own_end, ending
+from tuning.programs.launch import launch
+from tuning.programs.output import LAST_NUMBER, Capture, as_number
+from tuning.programs.template import Template, as_arguments, text
+from tuning.records import Outcome, Params, Test
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of a program. `transcript` gives its command, folder, status and last lines."""
+
+    outcome: Outcome
+    transcript: str
+
+
+@checks.spellchecked
+@dataclass(frozen=True, eq=False)
+class Command:
+    """A program to tune, as a list of arguments that no shell reads.
+
+    Arguments may hold `{seed}`, `{instance}`, `{NAME}` for one parameter and `{params}` for all active ones.
+
+    output: a regular expression. Its last match on standard output (its first group, if it has one) is the
+        value. By default the last number there is.
+    measure: "time" makes the run's wall-clock seconds the value.
+    switch: how `{params}` writes a parameter. Blanks separate arguments.
+    switches: the same for single parameters, by name.
+    cwd: the program's working folder, by default the study's.
+    env: variables to add to its environment.
+    exit_codes: the statuses that mean success.
+    retries: how many more times a test is tried before it counts as failed.
+    """
+
+    arguments: Sequence[Any]
+    output: str | re.Pattern[str] | None = None
+    _: KW_ONLY
+    measure: Literal["output", "time"] = "output"
+    switch: str = "--{name} {value}"
+    switches: Mapping[str, str] = field(default_factory=dict)
+    cwd: str | os.PathLike[str] | None = None
+    env: Mapping[str, Any] = field(default_factory=dict)
+    exit_codes: Collection[int] = (0,)
+    retries: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arguments", as_arguments(self.arguments))
+        checks.counts(self, retries=0)
+        if self.measure not in ("output", "time"):
+            raise TuningError(f"measure must be 'output' or 'time', not {self.measure!r}.")
+        for name, table in (("switches", self.switches), ("env", self.env)):
+            if not isinstance(table, Mapping):
+                raise TuningError(f"{name} must be a dict, not {table!r}.")
+        if not isinstance(self.cwd, str | os.PathLike | None):
+            raise TuningError(f"cwd must be a path, not {self.cwd!r}.")
+        if not isinstance(self.exit_codes, Collection) or not self.exit_codes:
+            raise TuningError(f"exit_codes must be a list such as [0, 10, 20], not {self.exit_codes!r}.")
+        codes = sorted(checks.whole("An exit code", code, 0) for code in self.exit_codes)
+        object.__setattr__(self, "exit_codes", tuple(codes))
+        self.template()
+        self._pattern()
+
+    def __call__(self, params: Params, seed: int, instance: Any = None) -> float:
+        """Run the program once. Raises a TuningError if it gives no value."""
+        self.check(None, instance is not None)
+        outcome = self.run(Test(0, 0, params, seed, instance, None if instance is None else 0)).outcome
+        if outcome.value is None:
+            raise TuningError(outcome.error)
+        return outcome.value
+
+    def template(self) -> Template:
+        return Template(tuple(self.arguments), self.switch, self.switches)
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the values, as JSON. `Command(**identity)` writes the same command lines."""
+        return {
+            "arguments": list(self.arguments),
+            "output": getattr(self.output, "pattern", self.output),
+            "measure": self.measure,
+            "switch": self.switch,
+            "switches": dict(self.switches),
+            # An absolute folder is left out, so that a study can be moved.
+            "cwd": None if self.cwd is None or Path(self.cwd).is_absolute() else os.fspath(self.cwd),
+            "env": self._environment(),
+            "exit_codes": list(self.exit_codes),
+        }
+
+    def check(self, parameters: Collection[str] | None, instances: bool) -> None:
+        """Refuse placeholders that a study cannot fill in, and a program that is not there."""
+        self.template().check(parameters, instances)
+        folder, program = self._folder(), self.arguments[0]
+        where = f"\nCommand: {shlex.join(self.arguments)}\nFolder: {folder}"
+        if not folder.is_dir():
+            raise TuningError(f"The command's folder does not exist.{where}")
+        search_path = self._environment().get("PATH")
+        if "{" in program or shutil.which(
+            folder / program if os.sep in program else program, path=search_path
+        ):
+            return
+        if not os.path.isfile(folder / program):  # noqa: PTH113 (Path.is_file raises on a long name)
+            hint = " Give each argument as an item of its own." if " " in program else ""
+            raise TuningError(f"The program {program!r} was not found.{hint}{where}")
+        if os.sep not in program:
+            raise TuningError(f"The program {program!r} is not on the PATH. Write './{program}'.{where}")
+        raise TuningError(f"The program {program!r} is not executable. Try chmod +x on it.{where}")
+
+    def run_test(self, test: Test, timeout: float) -> Outcome:
+        """Run a test in a worker process, which has a guardian already."""
+        for _ in range(1 + self.retries):
+            outcome = self.run(test, timeout, guarded=False).outcome
+            if outcome.status == "ok":
+                break
+        return outcome
+
+    def run(self, test: Test, timeout: float = math.inf, *, guarded: bool = True) -> Run:
+        """Run the program once. If `guarded`, it does not outlive this process."""
+        try:
+            line = self.template().fill(test)
+        except TuningError as error:
+            return Run(Outcome.failure(str(error)), "")
+        transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
+        with closing(Capture(self._pattern())) as stdout, closing(Capture()) as stderr:
+            try:
+                status, seconds = launch(
+                    line,
+                    folder=self._folder(),
+                    environment=self._environment(),
+                    timeout=timeout,
+                    stdout=stdout,
+                    stderr=stderr,
+                    guarded=guarded,
+                )
+            except (OSError, ValueError) as error:
+                return Run(Outcome.failure(f"{_not_started(error)}\n{transcript}"), transcript)
+            end = f"was killed at its timeout of {timeout:g} s" if status is None else ending(status)
+            transcript += f"\nStatus: {end}"
+            for name, capture in (("Standard output", stdout), ("Standard error", stderr)):
+                lines = capture.last_lines()
+                transcript += f"\n{name} ends with:\n{lines}" if lines else f"\n{name} is empty."
+            value = self._value(stdout, seconds) if status in self.exit_codes else f"The program {end}."
+        if not isinstance(value, str):
+            return Run(Outcome(value, seconds=seconds), transcript)
+        await_own_end(status or 0)
+        cause = f"{value}\n{transcript}"
+        return Run(Outcome.failure(cause, seconds, "timeout" if status is None else "failed"), transcript)
+
+    def _value(self, stdout: Capture, seconds: float) -> float | str:
+        """The value, or a sentence on why there is none."""
+        if self.measure == "time" and self.output is None:
+            return seconds
+        found = stdout.last_match()
+        if found is None:
+            wanted = (
+                "no number" if self.output is None else f"nothing that matches '{self._pattern().pattern}'"
+            )
+            return f"The program printed {wanted} on standard output."
+        if self.measure == "time":
+            return seconds
+        value = as_number(found)
+        if value is None and "," in found:
+            return (
+                f"The program printed {found[:80]!r}, whose comma is ambiguous. Have it print numbers like "
+                "1234.5, or give an `output` pattern whose group holds only the value."
+            )
+        if value is None or not math.isfinite(value):
+            return f"The program printed {found[:80]!r}, which is not a finite number."
+        return value
+
+    def _pattern(self) -> re.Pattern[str]:
+        if self.output is None:
+            return LAST_NUMBER
+        if not isinstance(getattr(self.output, "pattern", self.output), str):
+            raise TuningError(f"output must be a regular expression, not {self.output!r}.")
+        try:
+            return re.compile(self.output, re.MULTILINE) if isinstance(self.output, str) else self.output
+        except re.error as error:
+            raise TuningError(f"output is not a valid regular expression: {error}.") from None
+
+    def _folder(self) -> Path:
+        return Path(self.cwd or ".").absolute()
+
+    def _environment(self) -> dict[str, str]:
+        return {name: text(value) for name, value in self.env.items()}
+
+
+def _not_started(error: Exception) -> str:
+    cause = f"The program could not be run: {error}."
+    if getattr(error, "errno", None) in (errno.ENOEXEC, errno.ENOENT):
+        return f"{cause} A script needs a #! line that names an installed interpreter, and Unix line ends."
+    return cause
