@@ -14,17 +14,25 @@ from problems._jit import step
 
 Random = NDArray[np.uint64]
 
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+
 
 def generator(seed: int) -> Random:
     """The state for one run. Neighbouring seeds give unrelated streams."""
-    return np.random.SeedSequence(whole_number("seed", seed, 0)).generate_state(1, np.uint64)
+    sequence = np.random.SeedSequence(whole_number("seed", seed, 0))
+    return np.asarray(sequence.generate_state(1, np.uint64), dtype=np.uint64)
 
 
 @step
 def bits(random: Random) -> np.uint64:
     """64 random bits."""
-    word = random[0] + np.uint64(0x9E3779B97F4A7C15)
-    random[0] = word
+    counter = random[0] + _INCREMENT
+    random[0] = counter
+    return _scramble(counter)
+
+
+@step
+def _scramble(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
@@ -34,6 +42,12 @@ def bits(random: Random) -> np.uint64:
 def uniform(random: Random) -> float:
     """A float in [0, 1)."""
     return np.int64(bits(random) >> np.uint64(11)) * 2.0**-53
+
+
+@step
+def between(random: Random, low: float, high: float) -> float:
+    """A float from `low` to `high`."""
+    return min(low + (high - low) * uniform(random), high)
 
 
 @step
@@ -84,17 +98,45 @@ _WIDTHS, _FLOORS = _ziggurat(_LAYERS, _TAIL)
 @step
 def normal(random: Random) -> float:
     """A standard normal value, by the ziggurat method (Marsaglia and Tsang, 2000)."""
-    while True:
-        word = bits(random)
-        layer = word & np.uint64(_LAYERS - 1)
-        x = (np.int64(word) >> 11) * 2.0**-52 * _WIDTHS[layer]
-        if abs(x) < _WIDTHS[layer + np.uint64(1)]:
-            return x
-        if layer == 0:
-            return math.copysign(_normal_tail(random), x)
+    layer, x, inside = _point(bits(random))
+    return x if inside else _normal_edge(random, layer, x)
+
+
+@step
+def fill_normal(random: Random, values: NDArray[np.float64]) -> None:
+    """As `normal` for each value, but faster: the inner loop makes no call, and keeps to registers."""
+    filled, count = np.uint64(0), np.uint64(len(values))
+    while filled < count:
+        counter, inside = random[0], True
+        while inside and filled < count:
+            counter += _INCREMENT
+            layer, x, inside = _point(_scramble(counter))
+            values[filled] = x
+            filled += np.uint64(1)
+        random[0] = counter
+        if not inside:
+            values[filled - np.uint64(1)] = _normal_edge(random, layer, x)
+
+
+@step
+def _point(word: np.uint64) -> tuple[np.uint64, float, bool]:
+    """A box, a signed position along it, and whether the curve there is above the whole box."""
+    layer = word & np.uint64(_LAYERS - 1)
+    x = (np.int64(word) >> 11) * 2.0**-52 * _WIDTHS[layer]
+    return layer, x, abs(x) < _WIDTHS[layer + np.uint64(1)]
+
+
+@step(forceinline=False)
+def _normal_edge(random: Random, layer: np.uint64, x: float) -> float:
+    """Finish one of the few draws, 0.4%, whose point may lie over the curve."""
+    while layer:
         floor, ceiling = _FLOORS[layer], _FLOORS[layer + np.uint64(1)]
         if floor + (ceiling - floor) * uniform(random) < math.exp(-x * x / 2):
             return x
+        layer, x, inside = _point(bits(random))
+        if inside:
+            return x
+    return math.copysign(_normal_tail(random), x)
 
 
 @step

@@ -18,8 +18,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(jit, **options)
-    kernel = numba.njit(function, **{"error_model": "numpy", **options})
-    if is_jitted(kernel):  # It is not under NUMBA_DISABLE_JIT.
+    kernel: Any = numba.njit(function, **{"error_model": "numpy", **options})
+    if kernel is not function:  # NUMBA_DISABLE_JIT leaves it as it was.
         with contextlib.suppress(RuntimeError, OSError):  # No folder is writable: each process compiles.
             kernel._cache = _Cache(function)
     return kernel
@@ -40,10 +40,10 @@ class _Cache(FunctionCache):
         super().__init__(function)
         # A kernel holds the code of those that it calls, but numba watches only the kernel's own file.
         # Also watch the files from which its module imports kernels by name.
-        self.files = {Path(function.__code__.co_filename), Path(__file__)}
+        self.files: set[Path] = {Path(function.__code__.co_filename), Path(__file__)}
         for other in function.__globals__.values():
-            if is_jitted(other) and isinstance(other._cache, _Cache):
-                self.files |= other._cache.files
+            if is_jitted(other) and isinstance(cache := vars(other)["_cache"], _Cache):
+                self.files |= cache.files
         stamps = [(stat.st_mtime, stat.st_size) for stat in map(Path.stat, sorted(self.files))]
         self._cache_file._source_stamp = stamps
 

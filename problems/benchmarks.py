@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from problems._checks import whole_number
-from problems._jit import jit, step
+from problems._jit import step
 from problems.continuous import Continuous, Frame, Vector
 
 MAX_DIMENSION = 1_000_000
@@ -18,24 +18,38 @@ MAX_ROTATED_DIMENSION = 5_000
 
 # Lets sums vectorise, and keeps NaN and infinity meaningful.
 _REORDER = {"reassoc", "contract"}
-# The Taylor series of sin(pi r) / r in r^2, highest power first. For |r| <= 1/2 it is exact to rounding.
-_SINE = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in reversed(range(10)))
+# sin(pi r) / r as a polynomial in r^2, lowest power first: the first eight terms of its Chebyshev series
+# on 0 <= r^2 <= 1/4. The rest is as small as the rounding error.
+_SINE = (
+    3.141592653589793,
+    -5.1677127800497855,
+    2.550164039861883,
+    -0.5992645288256145,
+    0.08214587882077506,
+    -0.007370364352719484,
+    0.00046598709198224247,
+    -2.113371440494036e-05,
+)
 _SCHWEFEL_OPTIMUM = 420.968746359982
 _SCHWEFEL_DEPTH = _SCHWEFEL_OPTIMUM * math.sin(math.sqrt(_SCHWEFEL_OPTIMUM))
 
 
 @step(fastmath={"contract"})
 def _ripple(x: float) -> float:
-    """1 - cos(2 pi x), as 2 sin^2(pi x): precise near zero, and a polynomial vectorises."""
+    """sin^2(pi x), which is (1 - cos(2 pi x)) / 2 but precise near zero. As a polynomial, it vectorises."""
     rest = x - np.rint(x)
     square = rest * rest
-    series = 0.0
-    for coefficient in _SINE:
-        series = series * square + coefficient
-    return 2.0 * square * series * series
+    fourth = square * square
+    # Terms go in pairs, so that the steps do not all wait for one another.
+    series = _SINE[6] + _SINE[7] * square
+    series = _SINE[4] + _SINE[5] * square + series * fourth
+    series = _SINE[2] + _SINE[3] * square + series * fourth
+    series = _SINE[0] + _SINE[1] * square + series * fourth
+    sine = rest * series
+    return sine * sine
 
 
-@jit(fastmath=_REORDER)
+@step(fastmath=_REORDER)
 def _sphere(x: Vector) -> float:
     total = 0.0
     for i in range(len(x)):
@@ -43,15 +57,16 @@ def _sphere(x: Vector) -> float:
     return total
 
 
-@jit(fastmath=_REORDER)
+@step(fastmath=_REORDER)
 def _rastrigin(x: Vector) -> float:
-    total = 0.0
+    squares = ripples = 0.0
     for i in range(len(x)):
-        total += x[i] * x[i] + 10.0 * _ripple(x[i])
-    return total
+        squares += x[i] * x[i]
+        ripples += _ripple(x[i])
+    return squares + 20.0 * ripples
 
 
-@jit(fastmath=_REORDER)
+@step(fastmath=_REORDER)
 def _rosenbrock(x: Vector) -> float:
     total = 0.0
     for i in range(len(x) - 1):
@@ -59,25 +74,26 @@ def _rosenbrock(x: Vector) -> float:
     return total
 
 
-@jit(fastmath=_REORDER)
+@step(fastmath=_REORDER)
 def _ackley(x: Vector) -> float:
     squares = ripples = 0.0
     for i in range(len(x)):
         squares += x[i] * x[i]
         ripples += _ripple(x[i])
-    return -20.0 * math.expm1(-0.2 * math.sqrt(squares / len(x))) - math.e * math.expm1(-ripples / len(x))
+    funnel = math.expm1(-0.2 * math.sqrt(squares / len(x)))
+    return -20.0 * funnel - math.e * math.expm1(-2.0 * ripples / len(x))
 
 
-@jit(fastmath=_REORDER)
+@step(fastmath=_REORDER)
 def _griewank(x: Vector) -> float:
     squares, cosines = 0.0, 1.0
     for i in range(len(x)):
         squares += x[i] * x[i]
-        cosines *= 1.0 - _ripple(x[i] / (math.tau * math.sqrt(i + 1)))
+        cosines *= 1.0 - 2.0 * _ripple(x[i] / (math.tau * math.sqrt(i + 1)))
     return squares / 4000.0 + (1.0 - cosines)
 
 
-@jit(fastmath={"contract"})
+@step(fastmath={"contract"})
 def _schwefel(x: Vector) -> float:
     total = 0.0
     for i in range(len(x)):

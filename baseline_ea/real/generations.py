@@ -1,49 +1,54 @@
-"""The EA's loop: breed, evaluate, replace."""
+"""The EA's loop: breed, evaluate, replace. It can pause after any evaluation and go on from there."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from baseline_ea._random import Random, generator, uniform
+from baseline_ea._random import Random, between, generator
 from baseline_ea.real.alias import AliasTable
 from baseline_ea.real.population import Group, group, replace_worst, select, tournament_table
 from baseline_ea.real.settings import Settings
-from baseline_ea.real.variation import Crossover, Mutation, cross, gap_table, mutate
-from problems._jit import jit, step
-from problems.continuous import FUNCTION_POINTER, Continuous, Frame, Vector, place
+from baseline_ea.real.variation import Coin, Mutation, coin, cross, gaussian_mutation, mutate
+from problems._jit import step
+from problems.benchmarks import sphere
+from problems.continuous import FUNCTION_POINTER, UNMOVED, Continuous, Frame, Vector, place
+
+CURVE_ROWS = 1024
 
 
 class State(NamedTuple):
     random: Random
     genes: Vector  # (row, gene), for the population and the brood
     population: Group  # best first
-    brood: Group
+    brood: Group  # the generation that is being evaluated; the first is a whole population
     spare: Group  # room to sort the brood
     children: int
     tournament: AliasTable
-    crossover: Crossover
+    crossover: Coin
     mutation: Mutation
 
 
 class Progress(NamedTuple):
-    """What a run has achieved. It is kept up to date, so it holds even when the function raises."""
+    """How far a run is. It is always up to date, so it holds even when the fitness function raises."""
 
-    counts: NDArray[np.int64]  # indexed by the three constants below
+    counts: NDArray[np.int64]  # indexed by the constants below
     value: Vector  # the best fitness, alone
     solution: Vector
-    curve: Vector  # (improvement, 2): evaluations and fitness; empty unless asked for
+    curve: Vector  # (improvement, 2): evaluations spent and fitness; no rows unless asked for
     argument: Vector  # what the fitness function is handed
 
 
-SPENT, CHILD, RECORDED = range(3)  # evaluations finished; the child being evaluated; rows of curve in use
+# Evaluations spent; the size of the brood; which of it is evaluated next; rows of the curve in use.
+SPENT, BORN, NEXT, RECORDED = range(4)
 
 
 def start(problem: Continuous, settings: Settings, seed: int, curve: bool) -> tuple[State, Progress]:
     size, dimension = settings.population_size, problem.dimension
-    rate = settings.mutation_probability
+    lower, upper = np.array([problem.lower, problem.upper], dtype=np.float64)
     state = State(
         random=generator(seed),
         genes=np.empty((2 * size, dimension)),
@@ -52,85 +57,91 @@ def start(problem: Continuous, settings: Settings, seed: int, curve: bool) -> tu
         spare=group(0, size),
         children=settings.children,
         tournament=tournament_table(size, settings.tournament_size),
-        crossover=Crossover(settings.crossover_probability, np.zeros(2, np.uint64)),
-        mutation=Mutation(rate, settings.mutation_size, gap_table(rate), problem.lower, problem.upper),
+        crossover=coin(settings.crossover_probability),
+        mutation=gaussian_mutation(settings.mutation_probability, settings.mutation_size, lower, upper),
     )
     progress = Progress(
-        np.zeros(3, np.int64),
-        np.full(1, np.inf),
-        np.zeros(dimension),
-        np.empty((size + 1024 if curve else 0, 2)),
-        np.empty(dimension),
+        counts=np.zeros(4, np.int64),
+        value=np.full(1, np.inf),
+        solution=np.empty(dimension),
+        curve=np.empty((CURVE_ROWS if curve else 0, 2)),
+        argument=np.empty(dimension),
     )
     return state, progress
 
 
 @step
-def _scatter(state: State, count: int) -> None:
-    for child in range(count):
-        genes = state.genes[state.brood.rows[child]]
-        for gene in range(len(genes)):
-            low, high = state.mutation.lower[gene], state.mutation.upper[gene]
-            genes[gene] = low + (high - low) * uniform(state.random)
+def advance(function: Any, frame: Frame, state: State, progress: Progress, pause: int, target: float) -> bool:
+    """Go on until `pause` evaluations are spent, `target` is reached or the curve is full.
 
-
-@step
-def _breed(state: State, count: int) -> None:
-    random, genes = state.random, state.genes
-    for child in range(count):
-        first = select(random, state.population, state.tournament)
-        second = select(random, state.population, state.tournament)
-        cross(random, state.crossover, genes[first], genes[second], genes[state.brood.rows[child]])
-    mutate(random, state.mutation, genes, state.brood.rows, count)
-
-
-@step
-def _improve(progress: Progress, solution: Vector, value: float) -> None:
-    progress.value[0] = value
-    for gene in range(len(solution)):
-        progress.solution[gene] = solution[gene]
-    if len(progress.curve):
-        row = progress.counts[RECORDED]
-        progress.curve[row, 0], progress.curve[row, 1] = progress.counts[SPENT], value
-        progress.counts[RECORDED] += 1
-
-
-@jit(_nrt=False)
-def advance(
-    function: Any, frame: Frame, state: State, progress: Progress, evaluations: int, target: float, pause: int
-) -> bool:
-    """Run whole generations until `pause` evaluations are spent. Returns False if the function gave NaN."""
-    size, counts, brood = len(state.population.rows), progress.counts, state.brood
+    Returns False if the function gave NaN. For a Python function this very code runs uncompiled, and calls
+    the same compiled steps.
+    """
+    counts, genes, argument = progress.counts, state.genes, progress.argument
+    rows, values = state.brood
     while counts[SPENT] < pause:
-        if len(progress.curve) and counts[RECORDED] + size > len(progress.curve):
-            break
-        if counts[SPENT] == 0:
-            count = min(size, evaluations)
-            _scatter(state, count)
-        else:
-            count = min(state.children, evaluations - counts[SPENT])
-            _breed(state, count)
-        for child in range(count):
-            row = counts[CHILD] = brood.rows[child]
-            place(frame, state.genes[row], progress.argument)
-            value = brood.values[child] = function(progress.argument)
+        if counts[NEXT] == counts[BORN]:
+            counts[BORN], counts[NEXT] = _next_brood(state, counts[BORN]), 0
+        for child in range(counts[NEXT], min(counts[BORN], counts[NEXT] + pause - counts[SPENT])):
+            solution = genes[rows[child]]
+            place(frame, solution, argument)
+            value = values[child] = function(argument)
             if value != value:
                 return False
+            counts[NEXT] = child + 1
             counts[SPENT] += 1
             if value < progress.value[0] or counts[SPENT] == 1:
-                _improve(progress, state.genes[row], value)
-                if value <= target:
+                curve_is_full = _record_best(progress, solution, value)
+                if value <= target or curve_is_full:
                     return True
-        replace_worst(state.population, brood, state.spare, count)
     return True
 
 
-def compiled_advance(frame: Frame, state: State, progress: Progress) -> Callable[..., bool]:
-    """`advance` for every compiled function. The arguments are samples, for their types."""
-    if not _entry:
-        samples = (frame, state, progress, 0, 0.0, 0)
-        _entry.append(advance.compile((FUNCTION_POINTER, *map(numba.typeof, samples))))
-    return _entry[0]
+@cache
+def compiled_advance() -> Callable[..., bool]:
+    """`advance`, compiled once for all functions. It does not check its arguments' types."""
+    samples = (UNMOVED, *start(sphere(1), Settings(2, 0, 0, 0, 0, 0), seed=0, curve=False), 0, 0.0)
+    return advance.compile((FUNCTION_POINTER, *map(numba.typeof, samples)))
 
 
-_entry: list[Any] = []
+@step
+def _next_brood(state: State, evaluated: int) -> int:
+    """Take the evaluated brood into the population, and make another. Returns its size."""
+    if evaluated == 0:
+        _scatter(state)
+        return len(state.brood.rows)
+    replace_worst(state.population, state.brood, state.spare, evaluated)
+    _breed(state)
+    return state.children
+
+
+@step
+def _scatter(state: State) -> None:
+    lower, upper = state.mutation.lower, state.mutation.upper
+    for row in state.brood.rows:
+        for gene in range(len(lower)):
+            state.genes[row, gene] = between(state.random, lower[gene], upper[gene])
+
+
+@step
+def _breed(state: State) -> None:
+    random, genes = state.random, state.genes
+    for child in range(state.children):
+        first = select(random, state.population, state.tournament)
+        second = select(random, state.population, state.tournament)
+        cross(random, state.crossover, genes[first], genes[second], genes[state.brood.rows[child]])
+    mutate(random, state.mutation, genes, state.brood.rows, state.children)
+
+
+@step
+def _record_best(progress: Progress, solution: Vector, value: float) -> bool:
+    """Returns whether the curve has no room for another improvement."""
+    progress.value[0] = value
+    for gene in range(len(solution)):
+        progress.solution[gene] = solution[gene]
+    if len(progress.curve) == 0:
+        return False
+    row = progress.counts[RECORDED]
+    progress.curve[row, 0], progress.curve[row, 1] = progress.counts[SPENT], value
+    progress.counts[RECORDED] = row + 1
+    return row + 1 == len(progress.curve)

@@ -4,9 +4,10 @@ Genes never move. A member is a row of one array, and only row numbers and fitne
 Indices are unsigned throughout, which spares numba's test for a negative one at each access.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 from numpy import uint64
 from numpy.typing import NDArray
 
@@ -16,7 +17,10 @@ from problems._jit import step
 from problems.continuous import Vector
 
 ONE = uint64(1)
-SHORT_RUN = 24  # Up to here, sorting by insertion beats merging.
+SHORT_RUN = 32  # Up to here, sorting by insertion beats merging.
+LONG_MOVE = uint64(16)  # From here on, members move faster as a block than one by one.
+
+_memmove: Any = types.ExternalFunction("memmove", types.voidptr(types.voidptr, types.voidptr, types.uintp))
 
 
 class Group(NamedTuple):
@@ -70,7 +74,7 @@ def _sort(source: Group, result: Group, count: uint64) -> None:
 def _insertion_sort(source: Group, result: Group, start: uint64, stop: uint64) -> None:
     rows, values = result
     for index in range(start, stop):
-        value, rank = source.values[index], index
+        value, rank = source.values[index], uint64(index)
         while rank > start and values[rank - ONE] > value:
             rows[rank], values[rank] = rows[rank - ONE], values[rank - ONE]
             rank -= ONE
@@ -97,8 +101,29 @@ def _merge_in(population: Group, survivors: uint64, children: Group, count: uint
     rows, values = population
     while count:
         value = children.values[count - ONE]
+        if survivors >= LONG_MOVE and values[survivors - LONG_MOVE] >= value:
+            rank = _first_no_better(values, survivors, value)
+            _move(rows, rank, survivors, count)
+            _move(values, rank, survivors, count)
+            survivors = rank
         while survivors and values[survivors - ONE] >= value:
             survivors -= ONE
             rows[survivors + count], values[survivors + count] = rows[survivors], values[survivors]
         count -= ONE
         rows[survivors + count], values[survivors + count] = children.rows[count], value
+
+
+@step
+def _first_no_better(values: Vector, count: uint64, value: float) -> uint64:
+    """Bisect the first `count` values, of which the last is known to be no better than `value`."""
+    rank = uint64(0)
+    while count > ONE:
+        half = count >> ONE
+        rank += half * uint64(values[rank + half - ONE] < value)
+        count -= half
+    return rank
+
+
+@step
+def _move(array: NDArray[Any], start: uint64, stop: uint64, distance: uint64) -> None:
+    _memmove(array[start + distance :].ctypes, array[start:].ctypes, (stop - start) * uint64(array.itemsize))

@@ -4,17 +4,31 @@ import math
 import time
 from dataclasses import dataclass, field
 
+import numba
 import numpy as np
 
-from baseline_ea.real.generations import CHILD, RECORDED, SPENT, advance, compiled_advance, start
+from baseline_ea.real.generations import NEXT, RECORDED, SPENT, advance, compiled_advance, start
 from baseline_ea.real.settings import Settings
 from problems._checks import real_number, whole_number
 from problems.continuous import UNMOVED, Continuous, Vector
 from problems.errors import FitnessError
 
+MAX_EVALUATIONS = 10**15
+MAX_GENES = 100_000_000  # in a population; with its brood that takes 1.6 GB
+
+# A signal cannot interrupt compiled code, so a run returns to Python every so often.
+FIRST_STRIDE = 16  # evaluations, to learn their cost
+STRIDE_SECONDS = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Evolution:
+    """The best solution that a run evaluated, its fitness, and the evaluations spent.
+
+    `solved` says whether the run reached its target. `curve`, if asked for, has a row for each
+    improvement: the evaluations spent by then, and the fitness.
+    """
+
     solution: Vector
     value: float
     evaluations: int
@@ -36,7 +50,28 @@ def evolve(
     target: float | None = None,
     curve: bool = False,
 ) -> Evolution:
-    """Minimise `problem` with Smit and Eiben's six-parameter EA."""
+    """Minimise `problem` with Smit and Eiben's six-parameter EA.
+
+    Args:
+        population_size: At least 2.
+        tournament_proportion: The size of a tournament, as a share of the population.
+        generation_gap: The share of the population that children replace in each generation.
+        crossover_probability: The chance that a gene comes from the second parent.
+        mutation_probability: The chance that a gene takes a Gaussian step.
+        mutation_size: That step's standard deviation, in the problem's own units.
+        evaluations: Exactly so many are spent, the first population included, unless `target` is reached.
+        seed: A whole number from 0 up. The same seed gives the same run.
+        target: Stop at the first evaluation whose fitness is this or lower.
+        curve: Whether to record every improvement.
+
+    Raises:
+        FitnessError: The function raised or returned no number. The error's `run` is the best so far.
+    """
+    if not isinstance(problem, Continuous):
+        raise TypeError(
+            "problem must be real-valued, such as problems.rastrigin(20) or "
+            f"problems.Continuous(function, lower, upper), but it is {problem!r}."
+        )
     settings = Settings(
         population_size,
         tournament_proportion,
@@ -45,23 +80,75 @@ def evolve(
         mutation_probability,
         mutation_size,
     )
-    evaluations = whole_number("evaluations", evaluations, 1, 2**53)
-    goal = math.nan if target is None else real_number("target", target)
-    state, progress = start(problem, settings, seed, curve)
-    function, frame, kernel = problem.compiled, problem.frame, getattr(advance, "py_func", advance)
-    if function is None:
-        function, frame = problem, UNMOVED
-    else:
-        kernel = compiled_advance(frame, state, progress)
-    counts, stride, pieces = progress.counts, 1, []
-    while counts[SPENT] < evaluations and not progress.value[0] <= goal:
-        before, began = int(counts[SPENT]), time.perf_counter()
-        if not kernel(function, frame, state, progress, evaluations, goal, min(evaluations, before + stride)):
-            raise FitnessError("returned NaN", state.genes[counts[CHILD]])
-        stride = 1 + int((counts[SPENT] - before) * 0.1 / (time.perf_counter() - began + 1e-6))
-        pieces.append(progress.curve[: counts[RECORDED]].copy())
-        counts[RECORDED] = 0
-    value = float(progress.value[0])
-    return Evolution(
-        progress.solution, value, int(counts[SPENT]), value <= goal, np.concatenate(pieces) if curve else None
-    )
+    if settings.population_size * problem.dimension > MAX_GENES:
+        raise ValueError(
+            f"population_size times the problem's dimension must be at most {MAX_GENES:,}, "
+            f"but it is {settings.population_size:,} times {problem.dimension:,}."
+        )
+    evaluations = whole_number("evaluations", evaluations, 1, MAX_EVALUATIONS)
+    goal = math.nan if target is None else real_number("target", target)  # Nothing is <= NaN.
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise RuntimeError("The EA's steps run only when compiled. Unset NUMBA_DISABLE_JIT.")
+    return _Run(problem, settings, seed, goal, bool(curve)).finish(evaluations)
+
+
+class _Run:
+    """Drives the loop in strides, and turns what it leaves in its arrays into a result or an error."""
+
+    def __init__(
+        self, problem: Continuous, settings: Settings, seed: int, target: float, curve: bool
+    ) -> None:
+        self.state, self.progress = start(problem, settings, seed, curve)
+        self.target = target
+        self.curve: list[Vector] | None = [] if curve else None
+        if (function := problem.compiled) is None:
+            self.loop, self.function, self.frame = advance.py_func, problem, UNMOVED
+        else:
+            self.loop, self.function, self.frame = compiled_advance(), function, problem.frame
+
+    @property
+    def spent(self) -> int:
+        return int(self.progress.counts[SPENT])
+
+    @property
+    def solved(self) -> bool:
+        return bool(self.progress.value[0] <= self.target)
+
+    def finish(self, evaluations: int) -> Evolution:
+        stride = FIRST_STRIDE
+        try:
+            while (before := self.spent) < evaluations and not self.solved:
+                began = time.perf_counter()
+                self._advance(min(before + stride, evaluations))
+                seconds = max(time.perf_counter() - began, 1e-6)
+                stride = math.ceil((self.spent - before) * STRIDE_SECONDS / seconds)
+        except FitnessError as error:
+            error.run = self._result() if self.spent else None
+            raise
+        return self._result()
+
+    def _advance(self, pause: int) -> None:
+        try:
+            numeric = self.loop(self.function, self.frame, self.state, self.progress, pause, self.target)
+        except FitnessError:
+            raise
+        except Exception as error:
+            raise FitnessError(f"raised {error!r}", self._next_solution()) from error
+        finally:
+            self._collect_curve()
+        if not numeric:
+            raise FitnessError("returned NaN", self._next_solution())
+
+    def _next_solution(self) -> Vector:
+        return self.state.genes[self.state.brood.rows[self.progress.counts[NEXT]]]
+
+    def _collect_curve(self) -> None:
+        if self.curve is not None and (rows := self.progress.counts[RECORDED]):
+            self.curve.append(self.progress.curve[:rows].copy())
+            self.progress.counts[RECORDED] = 0
+
+    def _result(self) -> Evolution:
+        curve = None if self.curve is None else np.concatenate(self.curve)
+        return Evolution(
+            self.progress.solution, float(self.progress.value[0]), self.spent, self.solved, curve
+        )

@@ -1,4 +1,4 @@
-"""The six-parameter EA's speed beside pygmo's `sga` and DEAP, and its memory."""
+"""The six-parameter EA's speed beside pygmo's `sga` and DEAP, its memory, and its scores."""
 
 import math
 import random
@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from typing import Annotated, Any
 
@@ -18,10 +18,11 @@ from rich.table import Table
 import problems
 from baseline_ea import evolve
 from baseline_ea.real.settings import Settings
-from experiments.paper_vectors import BEST_FOUND, HAND_SET
+from experiments.paper_vectors import BEST_FOUND, HAND_SET, HAND_SET_UTILITY
 
 DIMENSION = 20
 EVALUATIONS = 20_000
+SCORED_RUNS = 500
 PROBLEM = problems.rastrigin(DIMENSION)
 LOW, HIGH = float(PROBLEM.lower[0]), float(PROBLEM.upper[0])
 
@@ -30,7 +31,7 @@ Runner = Callable[[Params, int], tuple[float, int]]  # gives the best fitness an
 
 TUNED = BEST_FOUND[0].params
 VECTORS = {"Table VIII, row 1": TUNED, "Table VI": HAND_SET}
-CORNERS = {
+CORNERS: dict[str, Params] = {
     "Population 2": TUNED | {"population_size": 2},
     "800, one child": TUNED | {"population_size": 800, "generation_gap": 0},
     "800, 799 children": TUNED | {"population_size": 800, "generation_gap": 1},
@@ -93,12 +94,15 @@ def _deap(params: Params, seed: int) -> tuple[float, int]:
     return tools.selBest(population, 1)[0].fitness.values[0], EVALUATIONS
 
 
+def _seeds(count: int, label: str) -> Iterable[int]:
+    return track(range(1, count + 1), label, transient=True, disable=not sys.stdout.isatty())
+
+
 def _measure(label: str, params: Params, runners: dict[str, tuple[Runner, int]]) -> list[list[str]]:
     """Table rows for runners, each with its number of runs. They take turns, to share the machine's load."""
     seconds: dict[str, list[float]] = {name: [] for name in runners}
     values: dict[str, list[float]] = {name: [] for name in runners}
-    seeds = range(1, max(runs for _, runs in runners.values()) + 1)
-    for seed in track(seeds, label, transient=True, auto_refresh=False, disable=not sys.stdout.isatty()):
+    for seed in _seeds(max(runs for _, runs in runners.values()), label):
         for name, (runner, runs) in runners.items():
             if seed <= runs:
                 began = time.process_time()
@@ -133,9 +137,25 @@ def _memory() -> Table:
     return table
 
 
+def _scores() -> Table:
+    vectors = {"Table VI": (HAND_SET_UTILITY, HAND_SET)}
+    for number, row in enumerate(BEST_FOUND, start=1):
+        if (row.utility, row.params) not in vectors.values():
+            vectors[f"Table VIII, row {number}"] = (row.utility, row.params)
+    title = f"Best fitness over {SCORED_RUNS} runs"
+    table = Table("Vector", "Paper's mean", "Mean", "Standard error", "Median", title=title)
+    for label, (utility, params) in vectors.items():
+        values = [_evotune(params, seed)[0] for seed in _seeds(SCORED_RUNS, label)]
+        error = statistics.stdev(values) / math.sqrt(SCORED_RUNS)
+        figures = utility, statistics.mean(values), error, statistics.median(values)
+        table.add_row(label, *(f"{figure:.4f}" for figure in figures))
+    return table
+
+
 def main(
     runs: Annotated[int, typer.Option(min=1, help="Runs of each vector. DEAP gets a tenth.")] = 30,
     corners: Annotated[bool, typer.Option(help="Also time extreme settings, beside pygmo.")] = False,
+    scores: Annotated[bool, typer.Option(help="Also score the paper's vectors.")] = False,
 ) -> None:
     """Time the six-parameter EA beside pygmo's sga and DEAP, on Rastrigin at like settings."""
     if missing := [name for name in ("pygmo", "deap") if find_spec(name) is None]:
@@ -153,3 +173,5 @@ def main(
             table.add_row(*row)
         table.add_section()
     Console().print(table, _memory())
+    if scores:
+        Console().print(_scores())
