@@ -2,12 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
 from tests.execution.support import FAMILY, assert_all_end, batch, outcomes, pids_in
-from tuning.errors import TuningError
-from tuning.programs import Command
+from tuning import Command, Racing, RandomSearch, Real, Repeat, Space, TuningError, tune
 
 distributed = pytest.importorskip("distributed")
 
@@ -61,3 +62,33 @@ def test_a_closed_client_is_refused(client):
     closed.close()
     with pytest.raises(TuningError, match="Dask cluster cannot run tests"):
         outcomes(Command(["echo", "1"]), batch({}), workers=closed)
+
+
+def test_one_history_on_one_worker_two_workers_and_dask_that_loses_a_worker(client, tmp_path):
+    def target(params, seed, instance):
+        if params["x"] > 0.8:
+            raise ValueError("too large")
+        if (tmp_path / "armed").exists() and (params, seed, instance) == victim:
+            (tmp_path / "armed").unlink()
+            (tmp_path / "part").write_text(f"{os.getppid()} {os.getpid()}")
+            (tmp_path / "part").rename(tmp_path / "pids")
+            time.sleep(60)
+        return instance + (params["x"] - 0.3) ** 2 + seed / 2**35
+
+    def history(workers):
+        settings = {"tuner": RandomSearch(batch=5), "estimator": Racing(Repeat(4)), "instances": [0, 100]}
+        return tune(target, Space(x=Real(0, 1)), budget=60, seed=3, workers=workers, **settings).tests
+
+    victim = None
+    alone = history(1)
+    assert {test.status for test in alone} == {"ok", "failed"}
+    assert history(2) == alone
+
+    victim = next((test.params, test.seed, test.instance) for test in alone[25:] if test.status == "ok")
+    (tmp_path / "armed").touch()
+    dask_workers = client.run(os.getpid).values()
+    threading.Thread(target=lambda: os.kill(pids_in(tmp_path / "pids")[0], signal.SIGKILL)).start()
+    assert history(client) == alone
+    killed, its_child = pids_in(tmp_path / "pids")
+    assert killed in dask_workers
+    assert_all_end([killed, its_child])

@@ -28,7 +28,7 @@ def open_executor(
     `instances` lists every instance that a test may name. `apart` asks for a worker process even for
     one worker, if the target can be sent to one.
     """
-    check_target(target, instances=instances is not None)
+    check_target(target, instances=instances is not None and len(instances) > 0)
     check_settings(workers, timeout)
     needed = workers != 1 or timeout is not None or is_program(target)
     if needed and sys.platform == "win32":

@@ -100,6 +100,12 @@ class Command:
             "exit_codes": list(self.exit_codes),
         }
 
+    def for_shell(self, test: Test) -> str:
+        """A test's command, quoted to be pasted into a POSIX shell."""
+        variables = [f"{name}={value}" for name, value in self._environment().items()]
+        line = shlex.join([*(["env", *variables] if variables else []), *self.template().fill(test)])
+        return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
+
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
         """Refuse placeholders that a study cannot fill in, and a program that is not there."""
         self.template().check(parameters, instances)

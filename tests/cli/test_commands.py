@@ -1,0 +1,126 @@
+import csv
+import io
+import json
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.execution.support import eventually
+from tuning import load
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SCENARIO = """
+budget = 20
+seed = 1
+tuner = "RandomSearch"
+estimator = {{ name = "Repeat", times = 1 }}
+[target]
+{target}
+[parameters]
+x = {{ type = "real", low = -2, high = -1 }}
+"=kind" = {{ type = "choice", values = ["=1+1", "@a b;c"] }}
+"""
+
+
+def write(target, file="scenario.toml"):
+    Path(file).write_text(SCENARIO.format(target=target))
+
+
+def test_init_writes_a_scenario_that_runs_and_overwrites_nothing(evotune):
+    evotune("init")
+    checked = evotune("check").out
+    assert "example_solver.py 20 --seed" in checked
+    assert re.search(r"length = (\S+)", checked)[1] == re.search(r"Value: (\S+),", checked)[1]
+    assert not Path("scenario.study").exists()
+    Path("scenario.toml").write_text("mine")
+    assert "exists already" in evotune("init", status=1).err
+    assert Path("scenario.toml").read_text() == "mine"
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_c_example_is_tuned_from_elsewhere_then_moved_and_extended(evotune):
+    folder = Path("my dir/é (1)")
+    shutil.copytree(EXAMPLES / "c_solver", folder, ignore=shutil.ignore_patterns("*.study"))
+    subprocess.run(["cc", "-O2", "-o", "solver", "solver.c", "-lm"], cwd=folder, check=True)
+    evotune("check", folder)
+    evotune("run", folder / "scenario.toml", "--budget", 60)
+    first = json.loads(evotune("show", folder, "--json").out)
+    assert len(first["tests"]) == 60 and first["estimate"]["mean"] < first["baseline"]["mean"]
+
+    folder = folder.rename("moved")
+    evotune("run", folder, "--budget", 100)
+    shown = evotune("show", folder / "scenario.study").out
+    result = load(folder / "scenario.study")
+    assert [test.value for test in result.tests[:60]] == [test["value"] for test in first["tests"]]
+    pasted = subprocess.check_output(["sh", "-c", shown.splitlines()[-1]], cwd=folder, text=True)
+    assert float(pasted.split()[-1]) in [test.value for test in result.checks[0]]
+
+
+def test_csv_keeps_numbers_and_defuses_text_and_a_changed_command_needs_consent(evotune):
+    write('command = ["sh", "-c", "echo $2", "sh", "{params}"]')
+    evotune("run")
+    rows = list(csv.DictReader(io.StringIO(evotune("show", "--csv").out)))
+    assert len(rows) == 20 and all(-2 <= float(row["x"]) == float(row["value"]) for row in rows)
+    assert {row["'=kind"] for row in rows} == {"'=1+1", "'@a b;c"}
+    write('command = ["sh", "-c", "echo best $2", "sh", "{params}"]')
+    assert "--accept-changed-target" in evotune("run", status=1).err
+    assert "20 tests" in evotune("run", "--accept-changed-target").out
+
+
+def test_a_function_runs_in_its_folder_and_apart_from_the_study(evotune):
+    Path("sub").mkdir()
+    Path("sub/offset").write_text("10")
+    Path("sub/crashing_target.py").write_text(
+        "import os\n"
+        "def target(params, seed):\n"
+        "    return os._exit(9) if params['x'] > -1.1 else params['x'] + float(open('offset').read())\n"
+    )
+    write('function = "crashing_target:target"', "sub/other.toml")
+    evotune("run", "sub/other.toml")
+    tests = load("sub/other.study").tests
+    assert {test.status for test in tests} == {"ok", "failed"}
+    assert all(test.value == (None if test.params["x"] > -1.1 else test.params["x"] + 10) for test in tests)
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_program_without_a_number_is_shown_early_and_in_full(evotune, command):
+    write('command = ["sh", "-c", "echo >> calls; echo no licence >&2", "{params}"]')
+    error = evotune(command, *(["--budget", 500] if command == "run" else []), status=1).err
+    for part in ("no number", "Command: sh -c", f"Folder: {Path.cwd()}", "status 0", "with:\nno licence"):
+        assert part in error
+    assert len(Path("calls").read_text()) <= 30
+
+
+def test_ctrl_c_says_how_to_go_on_and_loses_nothing(evotune):
+    script = "echo >> calls; [ $(wc -l < calls) = 8 ] && sleep 60; echo $2"
+    write(f'command = ["sh", "-c", "{script}", "sh", "{{params}}"]')
+    with subprocess.Popen(
+        [sys.executable, "-m", "tuning.cli", "run"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs ignore it.
+    ) as study:
+        try:
+            eventually(lambda: Path("calls").exists() and len(Path("calls").read_text()) == 8)
+            assert "7 tests of 20" in evotune("show").out
+        finally:
+            study.send_signal(signal.SIGINT)
+        assert "Run the same command to go on" in study.stderr.read()
+    assert study.returncode == 130
+    evotune("run")
+    assert [test.status for test in load("scenario.study").tests] == ["ok"] * 20
+    assert len(Path("calls").read_text()) == 21
+
+
+@pytest.mark.parametrize(
+    ("script", "needs"), [("scipy_differential_evolution", "scipy"), ("deap_onemax", "deap")]
+)
+def test_the_python_examples_run(script, needs):
+    pytest.importorskip(needs)
+    printed = subprocess.check_output([sys.executable, EXAMPLES / f"{script}.py", "24"], text=True)
+    assert "24 tests" in printed and "Tuned" in printed and "failed" not in printed

@@ -1,0 +1,39 @@
+"""`evotune check`."""
+
+import dataclasses
+from contextlib import chdir
+
+import typer
+
+from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
+from tuning.errors import TuningError
+from tuning.execution import open_executor
+from tuning.programs import Command
+
+
+def main(scenario: ScenarioArgument = DEFAULT_FILE) -> None:
+    """Run one test, and show its command, output and value. Nothing is stored."""
+    check(read_scenario(scenario))
+
+
+def check(scenario: Scenario) -> None:
+    """Run the study's first test, with the defaults if there are any."""
+    study = scenario.rehearsal()
+    setup, test = study.history.setup, study.ask()[0]
+    test = dataclasses.replace(test, params=setup.defaults or test.params)
+    instance = "" if test.instance_index is None else f", instance {test.instance!r}"
+    typer.echo(f"Test: {test.params}, seed {test.seed}{instance}")
+    with chdir(scenario.folder):
+        if isinstance(scenario.target, Command):
+            run = scenario.target.run(test, scenario.timeout)
+            outcome = run.outcome
+            if outcome.status == "ok":  # A failure's cause holds the transcript.
+                typer.echo(run.transcript)
+        else:
+            with open_executor(
+                scenario.target, instances=setup.instances, timeout=scenario.timeout
+            ) as execute:
+                [(_, outcome)] = execute([test])
+    if outcome.status != "ok":
+        raise TuningError(f"The test failed. {outcome.error}")
+    typer.echo(f"Value: {outcome.value!r}, after {outcome.seconds:.3g} s")

@@ -1,0 +1,77 @@
+"""Reads the text files that users write: TOML, and lists of instances."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from tuning.errors import TuningError
+
+_MEBIBYTE = 2**20
+_DEEPEST = 32
+# tomllib takes quadratic time and memory in the number of a key's parts.
+_DEEP_KEY = re.compile(
+    rf"""(?:^|[{{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){{{_DEEPEST}}}""",
+    re.MULTILINE,
+)
+
+
+def read_text(file: Path, mebibytes: int) -> str:
+    """A UTF-8 file of at most the given size, without its byte-order mark and with Unix line ends."""
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(mebibytes * _MEBIBYTE + 1)
+    except OSError as error:
+        raise TuningError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise TuningError(f"{file} is not UTF-8 text. Save it with the encoding UTF-8.")
+    if len(text) > mebibytes * _MEBIBYTE:
+        raise TuningError(f"{file} is larger than the limit of {mebibytes} MiB.")
+    return text
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    text = read_text(file, 1)
+    too_deep = TuningError(f"{file} is nested too deeply. Up to {_DEEPEST} levels are read.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
+    try:
+        level: list[Any] = [data := tomllib.loads(text)]
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = ": " + repr(text.split("\n")[int(line[1]) - 1][:100]) if line else "."
+        raise TuningError(f"{file} is not valid TOML. {error}{quoted}") from None
+    for _ in range(_DEEPEST):
+        tables = [item.values() if isinstance(item, dict) else item for item in level]
+        level = [item for table in tables for item in table if isinstance(item, dict | list)]
+    if level:
+        raise too_deep
+    return data
+
+
+def read_instances(file: Path, folder: Path) -> list[str]:
+    """One instance a line. Files are named relative to the list, and returned relative to `folder`.
+
+    Where no line names a file, the lines themselves are the instances.
+    """
+    lines = {}
+    for number, line in enumerate(read_text(folder / file, 16).split("\n"), 1):
+        if (line := line.strip()) and not line.startswith("#"):
+            lines[number] = line[1:-1] if re.fullmatch(r'"[^"]+"', line) else line
+    if not lines:
+        raise TuningError(f"{file} lists no instances.")
+    paths = {number: str(file.parent / line) for number, line in lines.items()}
+    missing = [number for number, path in paths.items() if not os.access(folder / path, os.F_OK)]
+    if len(missing) == len(lines):
+        return list(lines.values())
+    if missing:
+        raise TuningError(
+            f"{file}, line {missing[0]}: there is no file {paths[missing[0]]!r}, though other lines name "
+            "files. A line holds one path and nothing else, or starts with #."
+        )
+    return list(paths.values())

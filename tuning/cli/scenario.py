@@ -1,0 +1,192 @@
+"""A scenario: a target, a space and the other arguments of `tune`, as read from a TOML file."""
+
+import dataclasses
+import importlib
+import math
+import operator
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+import typer
+
+from tuning import checks, estimators, tuners
+from tuning.cli import files, schema
+from tuning.errors import TuningError
+from tuning.execution import Target, check_settings, check_target
+from tuning.programs import Command
+from tuning.space import Choice, Integer, Real, Space
+from tuning.study.study import Study
+
+DEFAULT_FILE = Path("scenario.toml")
+ScenarioArgument = Annotated[Path, typer.Argument(help="The scenario file, or its folder.")]
+
+_KINDS: dict[str, Any] = {"real": Real, "integer": Integer, "choice": Choice}
+_STUDY_KEYS = ("budget", "seed", "maximize", "deterministic", "validation", "utility", "penalty")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    folder: Path  # absolute; the target runs there, and instance files are named from there
+    path: Path  # the stored study, absolute
+    target: Target
+    space: Space
+    settings: dict[str, Any]  # further keywords of Study
+    workers: int
+    timeout: float  # infinite if there is none, which still keeps a function out of our process
+
+    def rehearsal(self) -> Study:
+        """The study, without a folder. Building it checks every setting."""
+        with chdir(self.folder):
+            study = Study(self.space, **self.settings)
+            check_target(self.target, list(self.space), instances="instances" in self.settings)
+        check_settings(self.workers, self.timeout)
+        return study
+
+
+def read_scenario(file: Path, **overrides: Any) -> Scenario:
+    """Read and check a scenario. The overrides that are not None replace its top-level keys."""
+    file = file / DEFAULT_FILE if file.is_dir() else file
+    if not file.exists():
+        raise TuningError(f"There is no scenario file {file}. `evotune init` writes one.")
+    data = files.read_toml(file) | {key: value for key, value in overrides.items() if value is not None}
+    folder = file.absolute().parent
+    with _at(file):
+        table = schema.validate(data)
+        space = _space(table)
+        scenario = Scenario(
+            folder=folder,
+            path=study_path(file, table.path),
+            target=_target(table, folder),
+            space=space,
+            settings=_settings(table, folder),
+            workers=table.workers,
+            timeout=math.inf if table.timeout is None else table.timeout,
+        )
+        scenario.rehearsal()
+    if isinstance(scenario.target, Command) and (unused := _never_passed(scenario.target, space)):
+        typer.echo(f"Warning: the command never passes {', '.join(unused)}. Add {{params}} to it.", err=True)
+    return scenario
+
+
+def study_path(file: Path, path: str | None) -> Path:
+    """Where a scenario's study is stored, given its `path` key."""
+    return file.absolute().parent / Path(path or f"{file.stem}.study").expanduser()
+
+
+@contextmanager
+def _at(place: object) -> Iterator[None]:
+    """Put a file's or a key's name before any error."""
+    try:
+        yield
+    except TuningError as error:
+        raise TuningError(f"{place}: {error}") from None
+
+
+def _space(table: schema.ScenarioFile) -> Space:
+    parameters = {}
+    for name, parameter in table.parameters.items():
+        with _at(f"parameters.{name}"):
+            keys = [
+                key for key in schema.ParameterTable.model_fields if key not in ("type", "default", "switch")
+            ]
+            parameters[name] = _KINDS[parameter.type](**parameter.given(*keys))
+    with _at("parameters"):
+        if not parameters:
+            raise TuningError("there is nothing to tune. Add a parameter.")
+        space = Space(parameters)
+    with _at("forbidden"):
+        for rule in table.forbidden:
+            space = space.forbid(rule)
+    return space
+
+
+def _target(table: schema.ScenarioFile, folder: Path) -> Target:
+    switches = {name: one.switch for name, one in table.parameters.items() if one.switch is not None}
+    if table.target.function is not None:
+        with _at("target.function"):
+            if switches:
+                raise TuningError(f"a function takes no switches, but {next(iter(switches))} has one.")
+            return _function(table.target.function, folder)
+    with _at("target"):
+        if table.target.command is None:
+            raise TuningError("give a `command` or a `function`.")
+        return Command(table.target.command, switches=switches, **table.target.given(*schema.COMMAND_KEYS))
+
+
+def _function(reference: str, folder: Path) -> Target:
+    module, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not module or not name:
+        raise TuningError(f"write it as 'module:function', not {reference!r}.")
+    sys.path.insert(0, str(folder))
+    if module.endswith(".py"):
+        sys.path.insert(0, str((folder / module).parent))
+        module = Path(module).stem
+    try:
+        with chdir(folder):
+            imported = importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
+        raise TuningError(f"importing {module!r} raised {type(error).__name__}{where}: {error}") from None
+    try:
+        return operator.attrgetter(name)(imported)
+    except AttributeError:
+        known = [key for key, value in vars(imported).items() if callable(value)]
+        raise TuningError(f"{imported!r} has no {name!r}. {checks.suggestion(name, known)}") from None
+
+
+def _settings(table: schema.ScenarioFile, folder: Path) -> dict[str, Any]:
+    settings = table.given(*_STUDY_KEYS)
+    if defaults := {name: one.default for name, one in table.parameters.items() if one.default is not None}:
+        settings["defaults"] = defaults
+    for key, package in (("tuner", tuners), ("estimator", estimators)):
+        if (entry := getattr(table, key)) is not None:
+            with _at(key):
+                settings[key] = _method(entry, package)
+    for key in ("instances", "test_instances"):
+        if (listing := getattr(table, f"{key}_file")) is not None:
+            with _at(f"{key}_file"):
+                settings[key] = files.read_instances(Path(listing), folder)
+        elif (instances := getattr(table, key)) is not None:
+            if isinstance(instances, str) and (folder / instances).is_file():
+                raise TuningError(
+                    f"{key} names one file. If it lists instances, write {key}_file = {instances!r}; "
+                    f"if it is the instance, write {key} = [{instances!r}]."
+                )
+            settings[key] = instances
+    return settings
+
+
+def _method(entry: Any, package: ModuleType) -> Any:
+    """A tuner or an estimator from its name, or from a table of its name and its settings."""
+    settings = dict(entry) if isinstance(entry, dict) else {"name": entry}
+    if "name" not in settings:
+        raise TuningError("the key name is missing.")
+    name = settings.pop("name")
+    classes = {
+        key: value
+        for key, value in vars(package).items()
+        if dataclasses.is_dataclass(value)
+        and isinstance(value, type)
+        and {"propose", "allot"} & set(dir(value))
+    }
+    if "inner" in settings:
+        settings["inner"] = _method(settings["inner"], package)
+    for key, kind in classes.items():
+        if key.lower() == str(name).lower().replace("-", "").replace("_", ""):
+            return kind(**settings)
+    raise TuningError(f"there is no {name!r}. Known: {', '.join(classes)}.")
+
+
+def _never_passed(command: Command, space: Space) -> list[str]:
+    """The parameters that neither reach the program nor switch others on."""
+    names = command.template().names
+    for parameter in space.values():
+        names += getattr(parameter.when, "names", list)()
+    return [] if "params" in names else [name for name in space if name not in names]

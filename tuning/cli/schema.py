@@ -1,0 +1,106 @@
+"""The keys of a scenario file and their types. Their values are checked by what they are passed to."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+
+from tuning import checks
+from tuning.errors import TuningError
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True)
+    exclusive: ClassVar[tuple[tuple[str, str], ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        for key in table:
+            if key not in cls.model_fields:
+                hint = checks.suggestion(key.lower(), cls.model_fields)
+                if key in ScenarioFile.model_fields:
+                    hint = "Move it to the top of the file, before the first [table]."
+                raise ValueError(f"unknown key {key!r}. {hint}")
+        for first, second in cls.exclusive:
+            if first in table and second in table:
+                raise ValueError(f"{first!r} and {second!r} do not go together.")
+        return table
+
+    def given(self, *keys: str) -> dict[str, Any]:
+        """Those of the keys that the file sets, with their values."""
+        return {key: getattr(self, key) for key in keys if key in self.model_fields_set}
+
+
+COMMAND_KEYS = ("output", "measure", "switch", "env", "exit_codes", "retries")
+
+
+class TargetTable(_Table):
+    exclusive = tuple(("function", key) for key in ("command", *COMMAND_KEYS))
+
+    function: str | None = None
+    command: Any = None
+    output: str | None = None
+    measure: str | None = None
+    switch: str | None = None
+    env: dict[str, Any] | None = None
+    exit_codes: list[int] | None = None
+    retries: int | None = None
+
+
+class ParameterTable(_Table):
+    type: Literal["real", "integer", "choice"]
+    low: Any = None
+    high: Any = None
+    log: bool | None = None
+    digits: int | None = None
+    values: list[Any] | None = None
+    ordered: bool | None = None
+    when: dict[str, Any] | None = None
+    default: Any = None
+    switch: str | None = None
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
+
+class ScenarioFile(_Table):
+    exclusive = (("instances", "instances_file"), ("test_instances", "test_instances_file"))
+
+    budget: Any
+    seed: int | None = None
+    maximize: bool | None = None
+    deterministic: bool | None = None
+    validation: int | None = None
+    utility: Any = None
+    penalty: float | None = None
+    instances: Any = None
+    instances_file: str | None = None
+    test_instances: Any = None
+    test_instances_file: str | None = None
+    tuner: Any = None
+    estimator: Any = None
+    workers: int = 1
+    timeout: float | None = None
+    path: str | None = None
+    target: TargetTable
+    parameters: dict[str, ParameterTable]
+    forbidden: list[dict[str, Any]] = []
+
+
+def validate(data: dict[str, Any]) -> ScenarioFile:
+    try:
+        return ScenarioFile.model_validate(data)
+    except ValidationError as errors:
+        # A key in the wrong table is also missing from the right one; the first says more.
+        error = min(errors.errors(), key=lambda error: error["type"] == "missing")
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "missing":
+        raise TuningError(f"the key {key} is missing.")
+    if error["type"] == "value_error":
+        raise TuningError(f"{key}: {error['ctx']['error']}".removeprefix(": "))
+    wanted = "should be a table" if error["type"] in ("model_type", "dict_type") else error["msg"]
+    raise TuningError(f"{key} {wanted.removeprefix('Input ')}, not {error['input']!r:.100}.")

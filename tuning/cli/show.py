@@ -1,0 +1,85 @@
+"""`evotune show`."""
+
+import dataclasses
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tuning import labels
+from tuning.cli import files
+from tuning.cli.scenario import DEFAULT_FILE, study_path
+from tuning.errors import TuningError
+from tuning.programs import Command
+from tuning.results.result import Result
+from tuning.spreadsheet import write_csv
+from tuning.storage.resuming import load
+
+StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
+
+_COMMAND_FIELDS = {field.name for field in dataclasses.fields(Command)}
+
+
+def main(
+    study: StudyArgument = DEFAULT_FILE,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result and every test as JSON.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print every test as CSV.")] = False,
+) -> None:
+    """Print a finished or running study, and its winner as a command to paste."""
+    if as_json and as_csv:
+        raise TuningError("Choose one of --json and --csv.")
+    result = find_study(study)
+    if as_json:
+        typer.echo(json.dumps(_plain(_report(result)), indent=2, allow_nan=False))
+    elif not as_csv:
+        typer.echo(summary(result))
+    elif rows := result.to_rows():
+        write_csv(sys.stdout, rows[0], (row.values() for row in rows))
+
+
+def find_study(place: Path) -> Result:
+    """Load a study from its folder, its scenario file or that file's folder. The target is not needed."""
+    if place.is_dir() and (place / DEFAULT_FILE).is_file() and not any(place.glob("*.jsonl")):
+        place /= DEFAULT_FILE
+    if place.suffix.lower() != ".toml" or place.is_dir():
+        return load(place)
+    return load(study_path(place, str(files.read_toml(place).get("path", ""))))
+
+
+def summary(result: Result) -> str:
+    if (command := _winning_command(result)) is None:
+        return str(result)
+    return f"{result}\n\nThe {'winner' if result.finished else 'best so far'} as a command:\n{command}"
+
+
+def _winning_command(result: Result) -> str | None:
+    """The command of one of the winner's tests, so that it gives that test's value again."""
+    identity = result.setup.target or {}
+    test = next((test for test in reversed(result.tests) if test.params == result.best), None)
+    if test is None or "arguments" not in identity or not identity.keys() <= _COMMAND_FIELDS:
+        return None
+    return Command(**identity).for_shell(test)
+
+
+def _report(result: Result) -> dict[str, Any]:
+    names = ("finished", "budget", "seed", "best", "estimate", "baseline", "gain")
+    return {name: getattr(result, name) for name in names} | {
+        "maximize": result.setup.maximize,
+        "command": _winning_command(result),
+        "by_instance": [row._asdict() for row in result.by_instance],
+        "tests": result.tests,
+    }
+
+
+def _plain(value: Any) -> Any:
+    """Strict JSON, in which the open end of an interval is null."""
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, dict):
+        return {labels.label(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
