@@ -66,9 +66,7 @@ def break_even(
     theirs = _runs(alternative, alternative_solved, "alternative", "alternative_solved")
 
     rng = np.random.default_rng(0)
-    resampled = [
-        _solves(price[0], _resample(*ours, rng), _resample(*theirs, rng)) for _ in range(_RESAMPLES)
-    ]
+    resampled = [_solves(price[0], _resample(*ours, rng), _resample(*theirs, rng)) for _ in range(_RESAMPLES)]
     low, high = np.quantile(resampled, [0.025, 0.975], method="inverted_cdf")
     solves = _solves(price[0], ours, theirs)
     return BreakEven(solves, float(low), float(high), expected_cost(*ours), expected_cost(*theirs))

@@ -1,0 +1,1 @@
+"""Algorithms for bit strings: the simple GA and the parameter-less methods."""
