@@ -8,6 +8,7 @@ from types import ModuleType
 import typer
 
 from experiments import bench, studies
+from tuning import TuningError
 
 
 def _commands(package: ModuleType, wanted: list[str]) -> typer.Typer:
@@ -29,4 +30,7 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    try:
+        main(sys.argv[1:])
+    except TuningError as error:
+        sys.exit(str(error))

@@ -71,6 +71,6 @@ def spellchecked(function: Checked) -> Checked:
         return inner(*arguments, **keywords)
 
     if inspect.isclass(function):
-        function.__init__ = checked
+        function.__init__ = checked  # type: ignore[method-assign]
         return function
     return checked  # type: ignore[return-value]

@@ -1,0 +1,41 @@
+"""Ready tuning tasks: a target, its space and a hand-set vector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import baseline_ea
+import problems
+from experiments.paper_vectors import HAND_SET
+from tuning import Integer, Real, Space
+
+# The ranges follow from the last row of Smit and Eiben's Table VIII.
+EA_SPACE = Space(
+    population_size=Integer(2, 800),
+    tournament_proportion=Real(0, 1),
+    generation_gap=Real(0, 1),
+    crossover_probability=Real(0, 1),
+    mutation_probability=Real(0, 1),
+    mutation_size=Real(0, 1),
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    target: Callable[..., float]
+    space: Space
+    defaults: dict[str, Any]
+
+
+def best_fitness(problem: problems.Continuous, evaluations: int = 20_000) -> Task:
+    """Tune the six-parameter EA for the best fitness that it reaches on `problem`."""
+
+    def target(params: dict[str, Any], seed: int) -> float:
+        return baseline_ea.evolve(problem, **params, evaluations=evaluations, seed=seed).value
+
+    return Task(target, EA_SPACE, dict(HAND_SET))
+
+
+def rastrigin(dimension: int = 20, evaluations: int = 20_000) -> Task:
+    """Smit and Eiben's task."""
+    return best_fitness(problems.rastrigin(dimension), evaluations)

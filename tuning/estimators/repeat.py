@@ -1,0 +1,21 @@
+"""The plain estimator: every vector gets the same number of tests."""
+
+from dataclasses import dataclass
+
+from tuning import checks
+from tuning.estimators.protocol import Progress, Race
+
+
+@checks.spellchecked
+@dataclass(frozen=True)
+class Repeat:
+    times: int = 5
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "times", checks.whole("Repeat's number of tests", self.times, 1))
+
+    def tests(self, progress: Progress) -> float:
+        return self.times
+
+    def allot(self, race: Race) -> list[int]:
+        return [race.most] * len(race.counts)

@@ -1,0 +1,60 @@
+"""The settings that stay fixed for a study's life."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tuning import labels
+from tuning.records import Params
+from tuning.space import Rule, Space, rules, stored
+
+
+@dataclass(frozen=True)
+class Setup:
+    space: Space
+    seed: int
+    maximize: bool
+    quantile: float | None  # of the user's values; None for the mean
+    penalty: float | None
+    deterministic: bool
+    defaults: Params | None
+    instances: tuple[Any, ...]
+    test_instances: tuple[Any, ...]
+    # The user's code, described: enough to notice that it has changed.
+    tuner: dict[str, Any]
+    estimator: dict[str, Any]
+    target: dict[str, Any] | None
+    forbidding: tuple[dict[str, Any], ...]  # the functions given to `forbid`
+
+    @property
+    def sign(self) -> int:
+        """A value times this is a *loss*: lower is better."""
+        return -1 if self.maximize else 1
+
+    @property
+    def all_instances(self) -> tuple[Any, ...]:
+        """What a test's `instance_index` counts through."""
+        return self.instances + self.test_instances
+
+    def dump(self) -> dict[str, Any]:
+        data = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return data | {
+            "space": stored.dump_parameters(self.space),
+            "forbidden": [rules.dump(rule) for rule in self.space.forbidden if isinstance(rule, Rule)],
+            "forbidding": list(self.forbidding),
+            "defaults": None if self.defaults is None else stored.dump_params(self.space, self.defaults),
+            "instances": labels.dump(list(self.instances)),
+            "test_instances": labels.dump(list(self.test_instances)),
+        }
+
+    @classmethod
+    def restore(cls, data: dict[str, Any]) -> Self:
+        space = stored.restore_space(data["space"], data["forbidden"])
+        restored: dict[str, Any] = data | {
+            "space": space,
+            "forbidding": tuple(data["forbidding"]),
+            "defaults": None if data["defaults"] is None else stored.restore_params(space, data["defaults"]),
+            "instances": tuple(labels.restore(data["instances"])),
+            "test_instances": tuple(labels.restore(data["test_instances"])),
+        }
+        return cls(**{field.name: restored[field.name] for field in dataclasses.fields(cls)})

@@ -1,0 +1,132 @@
+"""A result in words and tables, for a terminal and for a notebook."""
+
+import html
+from collections import Counter
+from typing import Any
+
+from tuning import labels
+from tuning.statistics.estimate import Estimate
+
+Rows = list[list[str]]  # the first is the heading
+Block = str | Rows
+
+_MOST_INSTANCES = 30
+
+
+def show(value: Any) -> str:
+    """A parameter's value or an instance, on one line."""
+    text = f"{value:.4g}" if isinstance(value, float) else labels.label(value)
+    return text if text.isprintable() else repr(text)
+
+
+def blocks(result: Any) -> list[Block]:
+    """The sentences and tables that describe a Result."""
+    setup = result.setup
+    aim = (
+        "mean"
+        if setup.quantile is None
+        else "median"
+        if setup.quantile == 0.5
+        else f"{setup.quantile:g} quantile"
+    )
+    progress = "" if result.finished else f" of {result.budget} so far"
+    parts: list[Block] = [
+        f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
+        f"a {'higher' if setup.maximize else 'lower'} {aim} is better."
+    ]
+    if result.best:
+        vectors = {"Tuned" if result.finished else "Best so far": result.best, "Defaults": setup.defaults}
+        vectors = {title: params for title, params in vectors.items() if params is not None}
+        rows = [
+            [show(name), *(show(p[name]) if name in p else "-" for p in vectors.values())]
+            for name in setup.space
+        ]
+        parts.append([["Parameter", *vectors], *rows])
+    parts += _estimates(result, aim)
+    parts += _instances(result)
+    if failed := Counter(test.error.partition("\n")[0] for test in result.tests if test.error):
+        cause = failed.most_common(1)[0][0]
+        parts.append(
+            f"{failed.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
+        )
+    return parts
+
+
+def _estimates(result: Any, aim: str) -> list[Block]:
+    winner, defaults = result.checks
+    if not winner:
+        return [
+            "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
+        ]
+    setup = result.setup
+    source = (
+        "Unseen instances"
+        if setup.test_instances
+        else "Exact values"
+        if setup.deterministic
+        else "Fresh seeds"
+    )
+    extra = [aim.capitalize()] if aim.endswith("quantile") else []
+    rows = [[source, "Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]]
+    for title, estimate, tests in (
+        ("Tuned", result.estimate, winner),
+        ("Defaults", result.baseline, defaults),
+    ):
+        if estimate is not None:
+            figures = [*([estimate.utility] if extra else []), estimate.worst, estimate.n, estimate.failures]
+            rows.append([title, _mean(estimate), _median(estimate), *map(show, figures)])
+        elif tests:
+            rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
+    parts: list[Block] = [rows]
+    if any(test.value is None for test in winner + defaults):
+        parts.append("Failed tests are left out of these figures.")
+    if winner == defaults:
+        parts.append("Nothing beat the defaults.")
+    elif (gain := result.gain) is not None:
+        verdict = (
+            "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."
+        )
+        parts.append(f"Mean gain over the defaults: {_mean(gain)}.{verdict}")
+    return parts
+
+
+def _instances(result: Any) -> list[Block]:
+    table = result.by_instance
+    if len(table) < 2:
+        return []
+    width = 2 if result.setup.defaults is None else 3
+    rows = [
+        [show(instance), *("failed" if one is None else show(one.utility) for one in estimates)][:width]
+        for instance, *estimates in table[:_MOST_INSTANCES]
+    ]
+    more = [f"{len(table) - len(rows)} more instances are in by_instance."] if len(table) > len(rows) else []
+    return [[["Instance", "Tuned", "Defaults"][:width], *rows], *more]
+
+
+def _mean(estimate: Estimate) -> str:
+    return f"{estimate.mean:.4g} ({estimate.low:.4g} to {estimate.high:.4g})"
+
+
+def _median(estimate: Estimate) -> str:
+    return f"{estimate.median:.4g} ({estimate.median_low:.4g} to {estimate.median_high:.4g})"
+
+
+def as_text(parts: list[Block]) -> str:
+    def table(rows: Rows) -> str:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    return "\n\n".join(part if isinstance(part, str) else table(part) for part in parts)
+
+
+def as_html(parts: list[Block]) -> str:
+    def cells(tag: str, texts: list[str]) -> str:
+        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+    def table(rows: Rows) -> str:
+        body = "".join(f"<tr>{cells('td', row)}</tr>" for row in rows[1:])
+        return f"<table><thead><tr>{cells('th', rows[0])}</tr></thead><tbody>{body}</tbody></table>"
+
+    # The classes keep a notebook's MathJax from reading a user's dollar signs.
+    content = "".join(cells("p", [part]) if isinstance(part, str) else table(part) for part in parts)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'

@@ -1,0 +1,125 @@
+"""Conditions, dependent bounds and forbidden rules as data, so that a stored study needs no user code.
+
+An inactive parameter is *unknown*, and so is whatever is computed from it. `and` and `or` are
+three-valued, and a rule whose value is unknown does not hold.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tuning import checks, labels
+from tuning.errors import TuningError
+
+UNKNOWN: Any = object()  # None will not do: it can be a choice
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality under which True is not 1."""
+    return left is right or (isinstance(left, bool) == isinstance(right, bool) and (left == right) is True)
+
+
+def _known(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*values: Any) -> Any:
+        if any(value is UNKNOWN for value in values):
+            return UNKNOWN
+        try:
+            return function(*values)
+        except ArithmeticError:
+            return UNKNOWN
+
+    return apply
+
+
+def _connective(decisive: bool) -> Callable[..., Any]:
+    def apply(*values: Any) -> Any:
+        if any(value is not UNKNOWN and bool(value) is decisive for value in values):
+            return decisive
+        return UNKNOWN if any(value is UNKNOWN for value in values) else not decisive
+
+    return apply
+
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "and": _connective(False),
+    "or": _connective(True),
+    "not": _known(operator.not_),
+    "in": lambda value, *options: any(same(value, option) for option in options),
+    "==": _known(same),
+    "!=": _known(lambda left, right: not same(left, right)),
+    "<": _known(operator.lt),
+    "<=": _known(operator.le),
+    ">": _known(operator.gt),
+    ">=": _known(operator.ge),
+    "+": _known(operator.add),
+    "-": _known(operator.sub),
+    "*": _known(operator.mul),
+    "/": _known(operator.truediv),
+    "min": _known(min),
+    "max": _known(max),
+}
+
+
+@dataclass(frozen=True, init=False)
+class Rule:
+    """An operator on constants and other rules. `Rule("param", "size")` is that parameter's value."""
+
+    operator: str
+    operands: tuple[Any, ...]
+
+    def __init__(self, operator: str, *operands: Any) -> None:
+        if operator != "param" and operator not in OPERATORS:
+            raise TuningError(
+                f"A Rule has no operator {operator!r}. {checks.suggestion(operator, OPERATORS)}"
+            )
+        object.__setattr__(self, "operator", operator)
+        object.__setattr__(self, "operands", operands)
+
+    @classmethod
+    def of(cls, rule: "Rule | Mapping[str, Any]") -> "Rule":
+        """Read `{name: values}` as: each named parameter has one of its values."""
+        if isinstance(rule, Rule):
+            return rule
+        if not isinstance(rule, Mapping) or not rule:
+            raise TuningError(f"A condition is a dict such as {{'strategy': ['tobest']}}, not {rule!r}.")
+        terms = []
+        for name, values in rule.items():
+            options = list(values) if isinstance(values, list | tuple | set | range) else [values]
+            if not options:
+                raise TuningError(f"The condition on {name!r} lists no values, so it can never hold.")
+            options = sorted(options, key=labels.label) if isinstance(values, set) else options
+            terms.append(cls("in", cls("param", name), *options))
+        return terms[0] if len(terms) == 1 else cls("and", *terms)
+
+    def value(self, params: Mapping[str, Any]) -> Any:
+        if self.operator == "param":
+            return params.get(self.operands[0], UNKNOWN)
+        values = (item.value(params) if isinstance(item, Rule) else item for item in self.operands)
+        return OPERATORS[self.operator](*values)
+
+    def holds(self, params: Mapping[str, Any]) -> bool:
+        value = self.value(params)
+        return value is not UNKNOWN and bool(value)
+
+    def parts(self) -> Iterator["Rule"]:
+        yield self
+        for operand in self.operands:
+            if isinstance(operand, Rule):
+                yield from operand.parts()
+
+    def names(self) -> list[str]:
+        return [part.operands[0] for part in self.parts() if part.operator == "param"]
+
+
+def dump(item: Any) -> Any:
+    """A rule or a constant as JSON."""
+    if isinstance(item, Rule):
+        return {"rule": [item.operator, *map(dump, item.operands)]}
+    return labels.dump(item)
+
+
+def restore(data: Any) -> Any:
+    if isinstance(data, dict) and "rule" in data:
+        return Rule(*map(restore, data["rule"]))
+    return labels.restore(data)

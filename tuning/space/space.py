@@ -1,0 +1,195 @@
+"""A space of parameter vectors. Tuners see its unit cube, with one coordinate for each parameter."""
+
+import copy
+import graphlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tuning import checks
+from tuning.errors import TuningError
+from tuning.records import Params
+from tuning.space.parameters import Choice, Integer, Parameter, Real
+from tuning.space.rules import UNKNOWN, Rule
+
+INACTIVE = 0.5  # the coordinate of a parameter that is not in use
+_DRAWS = 20_000  # random vectors to try before a space counts as all forbidden
+
+
+class Space(Mapping[str, Parameter]):
+    """Parameters by name. Pass them as keywords, or as a dict if the names are not Python identifiers."""
+
+    def __init__(self, parameters: Mapping[str, Parameter] | None = None, /, **named: Parameter) -> None:
+        if not isinstance(parameters, Mapping | None):
+            raise TuningError("Each parameter needs a name, as in Space(rate=Real(0, 1)).")
+        self._parameters = {**(parameters or {}), **named}
+        self.forbidden: tuple[Rule | Callable[[Params], Any], ...] = ()
+        if not self._parameters:
+            raise TuningError("The space is empty: give it a parameter, as in Space(rate=Real(0, 1)).")
+        for name, parameter in self._parameters.items():
+            if not isinstance(name, str) or not name:
+                raise TuningError(f"A parameter's name must be text, not {name!r}.")
+            if not isinstance(parameter, Real | Integer | Choice):
+                raise TuningError(f"Parameter {name!r} must be a Real, Integer or Choice, not {parameter!r}.")
+        parents = {name: self._parents(name) for name in self}
+        try:
+            order = list(graphlib.TopologicalSorter(parents).static_order())
+        except graphlib.CycleError as error:
+            raise TuningError(f"The conditions form a cycle: {' -> '.join(error.args[1])}.") from None
+        columns = {name: column for column, name in enumerate(self)}
+        self._order = [(name, columns[name], self[name]) for name in order]  # parents first
+        self.conditional = any(parents.values()) or any(p.when is not None for p in self.values())
+
+    def __getitem__(self, name: str) -> Parameter:
+        return self._parameters[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parameters)
+
+    def __len__(self) -> int:
+        return len(self._parameters)
+
+    def __repr__(self) -> str:
+        return f"Space({self._parameters!r})"
+
+    def forbid(self, rule: Callable[[Params], Any] | Mapping[str, Any] | Rule) -> "Space":
+        """This space less the vectors for which `rule` holds: a function of the params, or a condition."""
+        if not callable(rule):
+            rule = Rule.of(rule)
+            self._check_rule(rule, "A forbidden rule")
+        smaller = copy.copy(self)
+        smaller.forbidden = (*self.forbidden, rule)
+        return smaller
+
+    def decode(self, point: Any) -> Params:
+        """The active parameters' values at a point of the unit cube."""
+        units = np.clip(point, 0.0, 1.0).tolist()
+        params: Params = {}
+        for name, column, parameter in self._order:
+            if not self.conditional or self._active(parameter, params):
+                params[name] = parameter.decode(units[column], params)
+        return {name: params[name] for name in self if name in params}
+
+    def encode(self, params: Params) -> np.ndarray:
+        """The point that stands for a vector."""
+        return np.array([p.encode(params[n], params) if n in params else INACTIVE for n, p in self.items()])
+
+    def snap(self, points: np.ndarray) -> np.ndarray:
+        """Move each point to the one that stands for its vector."""
+        if self.conditional:
+            return np.array([self.encode(self.decode(point)) for point in points]).reshape(points.shape)
+        return np.column_stack([p.snap(units) for p, units in zip(self.values(), points.T, strict=True)])
+
+    def allows(self, params: Params) -> bool:
+        """Whether a decoded vector may be tested."""
+        if self.conditional and self._out_of_bounds(params):
+            return False
+        return not any(self._breaks(rule, params) for rule in self.forbidden)
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """A uniformly random point whose vector is allowed."""
+        for _ in range(_DRAWS):
+            if self.allows(self.decode(point := rng.random(len(self)))):
+                return point
+        raise TuningError(
+            f"The space is all forbidden, or nearly: none of {_DRAWS:,} random vectors is allowed."
+        )
+
+    def repair(self, point: np.ndarray, rng: np.random.Generator) -> Params:
+        """The vector at `point` or, if that is forbidden, an allowed one on the way to a random point."""
+        if self.allows(params := self.decode(point)):
+            return params
+        goal = self.draw(rng)
+        for share in (0.02, 0.05, 0.1, 0.2, 0.4, 0.7):
+            if self.allows(params := self.decode(point + share * (goal - point))):
+                return params
+        return self.decode(goal)
+
+    def check(self, values: Any, what: str = "params") -> Params:
+        """A user's vector as the space would decode it. Values of inactive parameters are dropped."""
+        if not isinstance(values, Mapping):
+            raise TuningError(f"{what} must be a dict from parameter names to values, not {values!r}.")
+        for name in values:
+            self.require(name, what)
+        params: Params = {}
+        for name, _, parameter in self._order:
+            if self._active(parameter, params):
+                if name not in values:
+                    raise TuningError(f"{what} has no value for {name!r}.")
+                params[name] = parameter.check(f"{name!r} in {what}", values[name])
+                if problem := self._out_of_bounds(params, [name]):
+                    raise TuningError(f"{what} is outside the space: {problem}.")
+        if not self.allows(params):
+            raise TuningError(f"{what} is outside the space: a rule forbids {params}.")
+        return {name: params[name] for name in self if name in params}
+
+    def require(self, name: Any, user: str) -> Parameter:
+        """The parameter called `name`, or an error that lists the known ones."""
+        if name not in self:
+            known = ", ".join(self)
+            raise TuningError(f"{user} names the unknown parameter {name!r}. The space has: {known}.")
+        return self[name]
+
+    def _active(self, parameter: Parameter, params: Params) -> bool:
+        if isinstance(parameter.when, Rule) and not parameter.when.holds(params):
+            return False
+        if isinstance(parameter, Choice) or not parameter.dependent:
+            return True
+        low, high = parameter.bounds(params)
+        if low is UNKNOWN or high is UNKNOWN:
+            return False
+        if parameter.log and min(low, high) <= 0:
+            raise TuningError(f"A log scale needs bounds above zero, but {params} gives {low} and {high}.")
+        return True
+
+    def _out_of_bounds(self, params: Params, names: list[str] | None = None) -> str | None:
+        for name in names or params:
+            if not isinstance(parameter := self[name], Choice):
+                low, high = parameter.bounds(params)
+                if isinstance(parameter, Integer):
+                    low, high = int(low), int(high)
+                if not low <= params[name] <= high:
+                    return f"{name!r} is {params[name]!r}, but its bounds are {low} and {high}"
+        return None
+
+    def _breaks(self, rule: Rule | Callable[[Params], Any], params: Params) -> bool:
+        if isinstance(rule, Rule):
+            return rule.holds(params)
+        try:
+            return bool(rule(dict(params)))
+        except Exception as error:
+            if isinstance(error, KeyError) and error.args and error.args[0] in self.keys() - params.keys():
+                return False  # as in a Rule, an inactive parameter forbids nothing
+            raise TuningError(f"The function given to forbid raised {error!r} for {params}.") from error
+
+    def _parents(self, name: str) -> list[str]:
+        parameter = self[name]
+        parents = []
+        if isinstance(parameter.when, Rule):
+            self._check_rule(parameter.when, f"The condition of {name!r}")
+            parents += parameter.when.names()
+        for bound in () if isinstance(parameter, Choice) else (parameter.low, parameter.high):
+            for parent in bound.names() if isinstance(bound, Rule) else ():
+                other = self.require(parent, f"A bound of {name!r}")
+                if isinstance(other, Choice) and not all(map(checks.is_number, other.values)):
+                    raise TuningError(f"A bound of {name!r} depends on {parent!r}, which is not a number.")
+                parents.append(parent)
+        return parents
+
+    def _check_rule(self, rule: Rule, user: str) -> None:
+        for name in rule.names():
+            self.require(name, user)
+        for part in rule.parts():
+            match part.operator, part.operands:
+                case "in", (Rule(operator="param", operands=(name,)), *values):
+                    for value in values:
+                        self._check_value(name, value, user)
+
+    def _check_value(self, name: str, value: Any, user: str) -> None:
+        parameter = self[name]
+        value = parameter.check(f"{user} can never hold: its value for {name!r}", value)
+        if isinstance(parameter, Choice) or parameter.dependent:
+            return
+        if problem := self._out_of_bounds({name: value}):
+            raise TuningError(f"{user} can never hold: {problem}.")

@@ -1,0 +1,62 @@
+"""Spaces and vectors as JSON."""
+
+import dataclasses
+from typing import Any
+
+from tuning.records import Params
+from tuning.space import rules
+from tuning.space.parameters import Choice, Integer, Real
+from tuning.space.space import Space
+
+_KINDS = {"Real": Real, "Integer": Integer, "Choice": Choice}
+
+
+def dump_parameters(space: Space) -> dict[str, Any]:
+    return {
+        name: {
+            "kind": next(kind for kind, cls in _KINDS.items() if isinstance(parameter, cls)),
+            **{
+                field.name: rules.dump(getattr(parameter, field.name))
+                for field in dataclasses.fields(parameter)
+            },
+        }
+        for name, parameter in space.items()
+    }
+
+
+def restore_space(parameters: dict[str, Any], forbidden: list[Any]) -> Space:
+    """The space as far as it is data: functions given to `forbid` are left out."""
+    built = {}
+    for name, fields in parameters.items():
+        settings = {key: rules.restore(value) for key, value in fields.items() if key != "kind"}
+        if "values" in settings:
+            settings["values"] = _told_apart(settings["values"])
+        built[name] = _KINDS[fields["kind"]](**settings)
+    space = Space(built)
+    for rule in forbidden:
+        space = space.forbid(rules.restore(rule))
+    return space
+
+
+def _told_apart(values: tuple[Any, ...]) -> list[Any]:
+    """Distinct objects, such as two lambdas, can have one label; the later ones get their place added."""
+    texts = [repr(value) for value in values]
+    return [
+        f"{value} #{place + 1}" if texts[place] in texts[:place] else value
+        for place, value in enumerate(values)
+    ]
+
+
+def dump_params(space: Space, params: Params) -> dict[str, Any]:
+    """A vector with each choice given by its place in the list, which keeps its type whatever that is."""
+    return {
+        name: parameter.index(value) if isinstance(parameter := space[name], Choice) else value
+        for name, value in params.items()
+    }
+
+
+def restore_params(space: Space, data: dict[str, Any]) -> Params:
+    return {
+        name: parameter.values[value] if isinstance(parameter := space[name], Choice) else value
+        for name, value in data.items()
+    }

@@ -1,0 +1,1 @@
+"""Calculations on arrays of values. Nothing here knows of studies."""

@@ -1,0 +1,101 @@
+"""Utilities of candidates that may have met different seeds and instances.
+
+Throughout, `values` has a row for each candidate and a column for each slot (an instance with a seed),
+and NaN where the candidate has no test. `instances` gives each column's instance.
+"""
+
+import numpy as np
+
+_FEWEST_LINKS = 3  # candidates that two columns must share before they say anything of seeds or scale
+
+
+def statistic(values: np.ndarray, weights: np.ndarray, quantile: float | None) -> float:
+    """The weighted mean, or a weighted quantile that is Hazen's where the weights are equal."""
+    weights = weights / weights.sum()
+    if quantile is None:
+        return float(weights @ values)
+    order = np.argsort(values)
+    return float(np.interp(quantile, np.cumsum(weights[order]) - weights[order] / 2, values[order]))
+
+
+def utilities(values: np.ndarray, instances: np.ndarray, quantile: float | None) -> np.ndarray:
+    """Each row's mean or quantile, every instance weighing the same. Every row needs a value.
+
+    A full table gives the plain statistic. With gaps, it is estimated for all columns from those at hand.
+    """
+    tested = ~np.isnan(values)
+    groups = [np.flatnonzero(instances == instance) for instance in np.unique(instances)]
+    weights = np.zeros(values.shape)
+    for columns in groups:
+        weights[:, columns] = tested[:, columns] / np.maximum(tested[:, columns].sum(1, keepdims=True), 1)
+    if not tested.all():
+        values = values.copy()
+        for columns in groups:
+            values[:, columns] = _without_seed_effects(values[:, columns])
+        if len(groups) > 1:
+            values, weights = _on_an_average_instance(values, weights, groups)
+    if quantile is None:
+        return (np.nan_to_num(values) * (weights / weights.sum(1, keepdims=True))).sum(1)
+    rows = zip(values, weights, tested, strict=True)
+    return np.array([statistic(row[mask], weight[mask], quantile) for row, weight, mask in rows])
+
+
+def _without_seed_effects(values: np.ndarray) -> np.ndarray:
+    """Take from each column the shift that nearly all of its candidates show against their other tests.
+
+    Only that common part is safe to remove: a mean shift would carry the noise of poor candidates, which
+    can exceed the good ones' whole values, into every row.
+    """
+    tested = ~np.isnan(values)
+    sizes = tested.sum(0)
+    means, counts = np.zeros(len(values)), np.zeros(len(values))
+    for column in np.argsort(-sizes, kind="stable")[: (sizes >= _FEWEST_LINKS).sum()]:
+        rows = tested[:, column]
+        shifts = np.sort((values[:, column] - means)[rows & (counts > 0)])
+        if len(shifts) >= _FEWEST_LINKS:
+            spare = len(shifts) // 8
+            values[:, column] -= min(max(0.0, shifts[spare]), shifts[-1 - spare])
+        counts[rows] += 1
+        means[rows] += (values[rows, column] - means[rows]) / counts[rows]
+    return values
+
+
+def _on_an_average_instance(
+    values: np.ndarray, weights: np.ndarray, groups: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit value = level + scale * quality for each instance, and put all values on the mean level and scale.
+
+    An instance is equated with those before it through the candidates that it shares with them, so it does
+    not look easy merely because good candidates met it. Weights grow with the scale, which leaves the mean
+    of a row that met every instance as it was.
+    """
+    excess, reach = np.zeros(len(values)), np.zeros(len(values))  # quality is their ratio
+    levels: list[float] = []
+    scales: list[float] = []
+    for columns in sorted(groups, key=lambda columns: -np.count_nonzero(weights[:, columns].any(1))):
+        rows = weights[:, columns].any(1)
+        means = (np.nan_to_num(values[:, columns]) * weights[:, columns]).sum(1)
+        links = rows & (reach > 0)
+        level, scale = _middle(means[rows]), float(np.mean(scales)) if scales else 1.0
+        if links.any():
+            quality = excess[links] / reach[links]
+            if links.sum() >= _FEWEST_LINKS and _spread(quality) > 0 and _spread(means[links]) > 0:
+                scale = float(np.clip(_spread(means[links]) / _spread(quality), 1e-100, 1e100))
+            level = _middle(means[links] - scale * quality)
+        excess[rows] += means[rows] - level
+        reach[rows] += scale
+        values[:, columns] = (values[:, columns] - level) / scale
+        weights[:, columns] *= scale
+        levels.append(level)
+        scales.append(scale)
+    return np.mean(levels) + np.mean(scales) * values, weights
+
+
+def _middle(values: np.ndarray) -> float:
+    """The lower median: unlike the usual one, it is never halfway to a huge penalty."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
+
+
+def _spread(values: np.ndarray) -> float:
+    """The range of the better half, which failures and outliers leave alone."""
+    return _middle(values) - float(values.min())

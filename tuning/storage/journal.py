@@ -1,0 +1,132 @@
+"""The append-only JSON Lines file that holds a study. docs/journal.md gives the format."""
+
+import importlib.metadata
+import io
+import json
+import os
+import time
+import zlib
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tuning.errors import TuningError
+from tuning.history import Event
+
+FORMAT = 1
+FILE_NAME = "journal.jsonl"
+
+_SYNC_SECONDS = 0.5  # a record reaches the system at once, and the disk unless another just did
+_SEAL = b',"crc":"%08x"}'
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class Reader:
+    """Yields a journal's header, then its events. A last line that was cut off is left out."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file = folder / FILE_NAME
+        self.line = self.size = 0  # the lines and bytes that are read and whole
+
+    def __iter__(self) -> Iterator[Event]:
+        try:
+            with self.file.open("rb") as stream:
+                for text in stream:
+                    if not text.endswith(b"\n"):
+                        return
+                    self.line += 1
+                    self.size += len(text)
+                    if text := text.strip().removeprefix(b"\xef\xbb\xbf"):
+                        yield self._parse(text)
+        except OSError as error:
+            raise TuningError(f"Cannot read {self.file}: {error.strerror}.") from error
+
+    def _parse(self, text: bytes) -> Event:
+        try:
+            event = json.loads(text)
+            version = event.get("format", FORMAT)
+        except (ValueError, AttributeError, RecursionError):
+            raise self.damage("it is not a JSON object") from None
+        if version != FORMAT:
+            raise TuningError(
+                f"{self.file} has format version {version}, but this Evotune reads version {FORMAT}. "
+                "If it comes from a newer Evotune, upgrade. The file is untouched."
+            )
+        body = text[: -len(_SEAL % 0)]
+        if text != body + _SEAL % zlib.crc32(body):
+            raise self.damage("its checksum does not match")
+        return event
+
+    def damage(self, cause: str) -> TuningError:
+        return TuningError(
+            f"Line {self.line} of {self.file} is damaged: {cause}. The file is untouched. Restore it from a "
+            "backup, or delete that line and all after it to go on from there."
+        )
+
+
+class Journal:
+    """The one writer of a study's folder. It takes the lock at once, and touches the file only to append."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        import filelock
+
+        if not isinstance(path, str | PathLike) or not str(path):
+            raise TuningError(f"path must name a folder, not {path!r}.")
+        self.folder = Path(path).expanduser().absolute()
+        self.reader = Reader(self.folder)
+        self.writable = True
+        self._stream: io.FileIO | None = None
+        self._synced = time.monotonic()
+        self._lock = filelock.FileLock(self.folder / "lock", timeout=0, thread_local=False)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise TuningError(
+                f"Another study is running in {self.folder}. To look at it, use load()."
+            ) from None
+        except OSError as error:
+            raise TuningError(
+                f"Cannot write to the study's folder {self.folder}: {error.strerror}."
+            ) from error
+
+    def start(self, setup: dict[str, Any]) -> None:
+        version = importlib.metadata.version("evotune")
+        self.append({"event": "study", "format": FORMAT, "evotune": version, **setup})
+
+    def append(self, event: Event) -> None:
+        if not self.writable:
+            raise TuningError(f"The study in {self.folder} is closed. Open it again to go on.")
+        body = _encode(event).encode()[:-1]
+        line = body + _SEAL % zlib.crc32(body) + b"\n"
+        self.writable = False  # whatever stops this write, nothing may follow half a line
+        try:
+            if self._stream is None:
+                self._stream = self.reader.file.open("ab", buffering=0)
+                self._stream.truncate(self.reader.size)
+            while line:
+                line = line[self._stream.write(line) :]
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._stream.fileno())
+                self._synced = time.monotonic()
+        except OSError as error:
+            raise self._unwritable(error) from error
+        self.writable = True
+
+    def close(self) -> None:
+        stream, self._stream, self.writable = self._stream, None, False
+        try:
+            if stream is not None:
+                with stream:
+                    os.fsync(stream.fileno())
+        except OSError as error:
+            raise self._unwritable(error) from error
+        finally:
+            self._lock.release()
+
+    def _unwritable(self, error: OSError) -> TuningError:
+        return TuningError(
+            f"Cannot write to {self.reader.file}: {error.strerror}. The recorded tests are safe. "
+            "Make room or mend the permissions, then start the study again to resume it."
+        )

@@ -1,0 +1,1 @@
+"""The study, which alone owns seeds, budget and disk, and the loop that runs it."""

@@ -1,0 +1,220 @@
+"""Decides what a study does next. The answer depends on the history alone, which is why a study resumes."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from tuning.errors import TuningError
+from tuning.estimators import Estimator, Progress, Race
+from tuning.history import Event, History, Step, scores
+from tuning.study import final_race
+from tuning.study.budget import Budget
+from tuning.study.slots import Slots, Wanted
+from tuning.tuners import Contest, Search, Tuner
+
+_OPENING = 8  # tests in the first round, unless the tuner's batch is larger: a broken target costs little
+_PROBES = 12  # random vectors, each on a seed of its own, to try if the whole first round fails
+_IDLE = 30  # contests in a row that need no test, after which the search is over
+
+
+class Planner:
+    def __init__(self, history: History, tuner: Tuner, estimator: Estimator, budget: Budget) -> None:
+        self._history, self._tuner, self._estimator, self._budget = history, tuner, estimator, budget
+        self._slots = Slots(history)
+        self._cache: dict[str, Any] = {}
+
+    def first_cost(self) -> int:
+        """The tests in the smallest first contest that the tuner will pose."""
+        search = self._search(room=0)
+        contest = self._ask_tuner(search)
+        self._cache = {}
+        if contest is None:
+            raise TuningError(f"{self._tuner!r} proposed no first contest.")
+        return len(contest.points) * search.tests_per_vector
+
+    def next_event(self) -> Event:
+        """Call it when no test is pending and the stage is not finished."""
+        history = self._history
+        if history.tests and not history.successes:
+            return self._probe()
+        if (step := history.open_step) is not None:
+            return self._advance(step)
+        if history.stage.checks is not None:
+            return {"event": "end"}
+        return (None if history.stage.closing else self._contest()) or self._final() or self._validation()
+
+    @property
+    def _left(self) -> int:
+        return max(0, self._budget.search_end(self._history.stage) - len(self._history.tests))
+
+    @property
+    def _first_slot(self) -> int:
+        """Where the last step's slots began or, after a probe, the first that is known to work."""
+        history = self._history
+        if not history.steps:
+            return 0
+        if history.steps[-1].kind == "probe" and history.incumbent is not None:
+            losses = history.candidates[history.incumbent].losses
+            return min(slot for slot, loss in losses.items() if not np.isnan(loss))
+        return history.steps[-1].first_slot
+
+    def _search(self, room: int) -> Search:
+        """The tuner's view, with `room` tests to spend."""
+        history = self._history
+        tests = self._estimator.tests(Progress(history.vectors, history.improvements))
+        most = len(self._slots.window(0, max(1, int(tests + 0.5))))
+        rng = np.random.default_rng([len(history.steps), history.setup.seed])
+        return Search(history, rng, most, max(0, room) // most, self._cache)
+
+    def _ask_tuner(self, search: Search) -> Contest | None:
+        contest = self._tuner.propose(search)
+        if contest is not None:
+            _check(contest, self._tuner, search)
+        return contest
+
+    def _contest(self) -> Event | None:
+        history = self._history
+        recent = history.steps[-_IDLE:]
+        if len(recent) == _IDLE and recent[0].start == len(history.tests):
+            return None
+        room = self._budget.contests_end(history.stage) - len(history.tests)
+        search = self._search(room)
+        if (contest := self._ask_tuner(search)) is None:
+            return None
+        first = max(history.next_slot, self._first_slot + search.tests_per_vector) if contest.fresh else None
+        first = self._first_slot if first is None or not history.steps else first
+        event = self._step("tuner", contest, first, search.tests_per_vector, search.rng)
+        known = {number for number in event["entrants"] if number < len(history.candidates)} - {
+            history.incumbent
+        }
+        window = self._slots.window(first, search.tests_per_vector)
+        cost = len(event["new"]) * len(window) + len(self._slots.missing(known, window))
+        if cost > room and not history.tests:
+            raise TuningError(
+                f"The first contest of {self._tuner!r} takes {cost} tests; the budget leaves {room}."
+            )
+        return event if cost <= room else None
+
+    def _step(self, kind: str, contest: Contest, first: int, most: int, rng: np.random.Generator) -> Event:
+        space = self._history.setup.space
+        points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
+        numbers, new = self._history.enter([space.repair(point, rng) for point in points])
+        return {
+            "event": "step",
+            "kind": kind,
+            "new": new,
+            "points": points.tolist(),
+            "entrants": [*numbers, *map(int, contest.again)],
+            "rivals": list(map(int, contest.rivals)),
+            "keep": int(contest.keep),
+            "first_slot": first,
+            "most": most,
+            "state": json.loads(json.dumps(contest.state)),  # as a resumed study would read it
+        }
+
+    def _advance(self, step: Step) -> Event:
+        """The step's next round of tests, or its ranking."""
+        history, slots = self._history, self._slots
+        window = slots.window(step.first_slot, step.most)
+        entrants = list(dict.fromkeys(step.entrants))
+        everyone = list(dict.fromkeys([*entrants, *step.rivals]))
+        holder = [] if history.incumbent is None else [history.incumbent]
+        wanted: Wanted = []
+        if step.kind == "tuner":
+            wanted = list(
+                dict.fromkeys(self._allot(step, entrants, everyone) + slots.missing(holder, window))
+            )
+        elif step.kind == "final":
+            wanted = slots.missing(entrants, window)
+        if not history.tests:
+            wanted = wanted[: max(_OPENING, getattr(self._tuner, "batch", None) or 0)]
+        if wanted and self._left:
+            return slots.round(wanted[: self._left])
+
+        ranking = scores.rank(history, everyone)
+        if step.kind == "final":
+            return {"event": "ranking", "ranking": ranking, "incumbent": ranking[0]}
+        # The best entrant takes over only if it beats the incumbent on the full window of slots.
+        best = next((number for number in ranking if number in entrants and number not in holder), ranking[0])
+        if holder:
+            shared = history.candidates[best].losses.keys() & history.candidates[holder[0]].losses.keys()
+            best = scores.rank(history, [*holder, best], sorted(shared))[0]
+        if step.kind == "tuner" and (wanted := slots.missing([best], window)):
+            if len(wanted) <= self._left:
+                return slots.round(wanted)
+            best = [*holder, best][0]
+        return {"event": "ranking", "ranking": ranking, "incumbent": best}
+
+    def _allot(self, step: Step, entrants: list[int], everyone: list[int]) -> Wanted:
+        history = self._history
+        window = self._slots.window(step.first_slot, step.most)
+        met = [history.candidates[number].tests for number in entrants]
+        counts = [
+            next((k for k, slot in enumerate(window) if slot not in tests), len(window)) for tests in met
+        ]
+        race = Race(counts, len(window), step.keep, lambda: scores.table(history, everyone, window))
+        allotted = list(self._estimator.allot(race))
+        if len(allotted) != len(entrants):
+            raise TuningError(
+                f"{self._estimator!r} allotted {len(allotted)} counts to {len(entrants)} entrants."
+            )
+        return [
+            (number, slot)
+            for k, slot in enumerate(window)
+            for number, tests, count in zip(entrants, met, allotted, strict=True)
+            if k < max(1, count) and slot not in tests
+        ]
+
+    def _probe(self) -> Event:
+        """No test has succeeded: find out whether the vectors, the seeds or the target are to blame."""
+        history, step = self._history, self._history.steps[-1]
+        if step.kind == "probe" and step.start >= history.halted_at:
+            pairs = [
+                (number, self._slots.window(step.first_slot + k, 1)[0])
+                for k, number in enumerate(step.entrants)
+            ]
+            wanted = [
+                pair for pair in dict.fromkeys(pairs) if pair[1] not in history.candidates[pair[0]].tests
+            ]
+            return self._slots.round(wanted) if wanted else {"event": "halt"}
+        if not self._left:
+            return {"event": "halt"}
+        search = self._search(room=0)
+        contest = Contest(search.hypercube(min(_PROBES, self._left)))
+        return self._step("probe", contest, history.next_slot, 1, search.rng)
+
+    def _final(self) -> Event | None:
+        if not self._budget.final_share:
+            return None
+        search = self._search(room=0)
+        heat = final_race.next_heat(self._history, self._slots, self._first_slot, self._left)
+        if heat is None:
+            return None
+        contest = Contest([], again=heat.entrants, keep=heat.keep)
+        return self._step("final", contest, self._first_slot, heat.tests, search.rng)
+
+    def _validation(self) -> Event:
+        history = self._history
+        assert history.incumbent is not None
+        checked = [history.incumbent] + ([] if history.setup.defaults is None else [0])
+        slots = self._slots.validation(checked, history.stage.validation)
+        return self._slots.round(self._slots.missing(checked, slots), "validation") | {"slots": slots}
+
+
+def _check(contest: Contest, tuner: Tuner, search: Search) -> None:
+    """Name the mistakes that a new tuner can make."""
+    name, size = type(tuner).__name__, len(search.space)
+    if not isinstance(contest, Contest):
+        raise TuningError(f"{name}.propose must return a Contest or None, not {contest!r}.")
+    points = np.array(contest.points, dtype=float)
+    if points.size and (points.shape[1:] != (size,) or not np.isfinite(points).all()):
+        raise TuningError(f"{name}'s points must be rows of {size} finite numbers, not {contest.points!r}.")
+    if not points.size and not len(contest.again):
+        raise TuningError(f"{name} posed a contest without entrants.")
+    if unknown := [n for n in (*contest.again, *contest.rivals) if not 0 <= n < len(search.candidates)]:
+        raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
+    try:
+        json.dumps(contest.state)
+    except TypeError as error:
+        raise TuningError(f"{name}'s state must be fit for JSON: {error}.") from None

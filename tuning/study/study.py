@@ -1,0 +1,189 @@
+"""Ask and tell: a study hands out tests and takes their values, from whoever runs them."""
+
+import dataclasses
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from tuning import checks
+from tuning.errors import TuningError
+from tuning.estimators import Estimator
+from tuning.history import Event, History, Setup
+from tuning.records import Outcome, Test
+from tuning.results.result import Result
+from tuning.space import Space
+from tuning.storage import resuming
+from tuning.storage.journal import Journal
+from tuning.study import arguments, identity
+from tuning.study.budget import Budget
+from tuning.study.planner import Planner
+from tuning.tuners import Tuner
+
+
+@checks.spellchecked
+class Study:
+    """A search for the best vector of `space` within `budget` tests. docs/reference.md explains the keywords.
+
+    `target` is not called: a stored study only notes it, to refuse a resume with another. With a `path`, the
+    study holds its folder until it ends or is closed.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        *,
+        budget: int,
+        seed: int | None = None,
+        tuner: Tuner | None = None,
+        estimator: Estimator | None = None,
+        maximize: bool = False,
+        defaults: Mapping[str, Any] | None = None,
+        instances: Any = None,
+        test_instances: Any = None,
+        deterministic: bool = False,
+        validation: int | None = None,
+        utility: str | float = "mean",
+        penalty: float | None = None,
+        path: str | PathLike[str] | None = None,
+        target: Any = None,
+        accept_changed_target: bool = False,
+    ) -> None:
+        space = arguments.space_of(space)
+        tuner, estimator = arguments.method_of(tuner, estimator)
+        budget = checks.whole("budget", budget)
+        validation = None if validation is None else checks.whole("validation", validation, 0)
+        setup = Setup(
+            space=space,
+            seed=arguments.seed_of(seed),
+            maximize=checks.flag("maximize", maximize),
+            quantile=arguments.quantile_of(utility),
+            penalty=None if penalty is None else checks.number("penalty", penalty),
+            deterministic=checks.flag("deterministic", deterministic),
+            defaults=None if defaults is None else space.check(defaults, "defaults"),
+            instances=arguments.instances_of("instances", instances),
+            test_instances=arguments.instances_of("test_instances", test_instances),
+            tuner=identity.of_settings(tuner),
+            estimator=identity.of_settings(estimator),
+            target=None if target is None else identity.of_function(target),
+            forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
+        )
+        if setup.test_instances and not setup.instances:
+            raise TuningError("test_instances needs instances too: the ones to tune on.")
+        space.draw(np.random.default_rng(0))  # refuses a space that is all forbidden
+        self._budget = Budget(setup, validation, getattr(tuner, "final_share", 0.1))
+        self._budget.require(budget, Planner(History(setup), tuner, estimator, self._budget).first_cost())
+
+        self._journal = None if path is None else Journal(path)
+        self._refusal: TuningError | None = None
+        try:
+            self.history = History(setup)
+            self._open(budget, seed is not None, accept_changed_target)
+        except BaseException:
+            self._release()
+            raise
+        self._planner = Planner(self.history, tuner, estimator, self._budget)
+
+    def _open(self, budget: int, seeded: bool, accept_changed_target: bool) -> None:
+        """Go on from the stored study, if there is one. Nothing is written until all is found in order."""
+        journal, setup = self._journal, self.history.setup
+        stored = None if journal is None else resuming.resume(journal, setup, seeded, accept_changed_target)
+        if stored is not None:
+            self.history = stored
+        elif journal is not None:
+            journal.start(setup.dump())
+        history = self.history
+        stage = self._budget.stage(budget, len(history.tests))
+        new = not history.stages or budget != history.stage.budget
+        if history.stages and budget < history.stage.budget:
+            raise TuningError(
+                f"The stored study has a budget of {history.stage.budget}; it cannot fall to {budget}."
+            )
+        if history.stages and new:
+            self._budget.require(budget, 0, len(history.tests))
+        elif not new and self._budget.validation not in (None, history.stage.validation):
+            raise TuningError(
+                f"The stored study has validation={history.stage.validation}. Only a new budget changes it."
+            )
+        # A study that has died at this test before will probably die at it again.
+        self.suspect = history.deaths > 0 and bool(history.pending)
+        if stored is not None and (new or not history.stage.finished):
+            self._record({"event": "resume", "target": setup.target or history.target})
+        if new:
+            self._record({"event": "stage", "budget": stage.budget, "validation": stage.validation})
+
+    def ask(self) -> list[Test]:
+        """The tests that await a value, or an empty list when the study is over."""
+        history = self.history
+        if self._refusal is not None:
+            raise self._refusal
+        while not history.pending and not history.stage.finished:
+            since = history.halted_at
+            self._record(event := self._planner.next_event())
+            if event["event"] == "halt":
+                self._give_up(since)
+        if history.stage.finished:
+            self.close()
+        return [_own_copy(history.tests[number]) for number in history.pending]
+
+    def tell(self, test: Test, value: Any) -> None:
+        """Record a test's value. An exception, None or anything else but a finite number is a failure."""
+        history = self.history
+        number = test.number if isinstance(test, Test) else -1
+        if not 0 <= number < len(history.tests) or history.tests[number].seed != test.seed:
+            raise TuningError(f"tell takes a test that this study's ask gave, not {test!r}.")
+        if number not in history.pending:
+            raise TuningError(f"Test {number} has been told already.")
+        outcome = value if isinstance(value, Outcome) else Outcome.of(value)
+        event = {"event": "result", "test": number, "value": outcome.value, "status": outcome.status}
+        event["seconds"] = round(outcome.seconds, 6)
+        self._record(event if outcome.error is None else event | {"error": outcome.error})
+
+    def result(self) -> Result:
+        """The study so far. Once every test is told, it has the winner's estimate."""
+        history = self.history
+        if history.stage.checks is not None and not history.pending and self._refusal is None:
+            self.ask()  # only the end remains to be recorded
+        return Result.of(history, None if self._journal is None else self._journal.folder)
+
+    def close(self) -> None:
+        """Give up a stored study's folder. Another Study with the same arguments goes on from here."""
+        try:
+            if self._journal is not None and self._journal.writable and not self.history.stage.finished:
+                self._record({"event": "pause"})
+        finally:
+            self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _release(self) -> None:
+        if self._journal is not None:
+            self._journal.close()
+
+    def _record(self, event: Event) -> None:
+        if self._journal is not None:
+            self._journal.append(event)
+        self.history.apply(event)
+
+    def _give_up(self, since: int) -> None:
+        """Stop, with the first cause since the study last gave up: the user may have mended an older one."""
+        tests = self.history.tests
+        first = tests[min(since, len(tests) - 1)]
+        where = "" if first.instance_index is None else f", instance {first.instance!r}"
+        self._refusal = TuningError(
+            f"The study stops because all of its {len(tests)} tests failed. "
+            f"The first, with {first.params}, seed {first.seed}{where}:\n{first.error}"
+        )
+        self._refusal.result = self.result()
+        self.close()
+        raise self._refusal
+
+
+def _own_copy(test: Test) -> Test:
+    """The test with params that its receiver may change."""
+    return dataclasses.replace(test, params=dict(test.params))

@@ -1,0 +1,89 @@
+"""What a tuner is, what it is shown, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from tuning.history import Candidate, History, Step, scores
+from tuning.records import Params
+from tuning.space import Space
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A request for a ranking. It comes back as the last of `Search.steps`."""
+
+    points: Any  # vectors to enter, as rows in the unit cube
+    again: Sequence[int] = ()  # known candidates to enter too; entrants may get more tests
+    rivals: Sequence[int] = ()  # known candidates that are only compared against
+    keep: int = 1  # how many of the best must be told from the rest
+    fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
+    state: Any = None  # small and JSON-like; it comes back as `Search.state`
+
+
+@dataclass(frozen=True)
+class Search:
+    """The study as a tuner sees it. Candidates are known by their numbers. Treat it all as read-only."""
+
+    history: History
+    rng: np.random.Generator  # this step's own: the only randomness that a tuner may use
+    tests_per_vector: int
+    room: int  # new vectors that the rest of the search can afford at that rate
+    cache: dict[str, Any]  # for whatever is costly to rebuild; it is empty after a resume
+
+    @property
+    def space(self) -> Space:
+        return self.history.setup.space
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        """This tuner's contests so far, each with its `points`, `entrants` and `ranking`."""
+        return self.history.contests
+
+    @property
+    def state(self) -> Any:
+        return self.steps[-1].state if self.steps else None
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.history.candidates
+
+    @property
+    def incumbent(self) -> int:
+        """The best candidate so far. There is one from the end of the first contest."""
+        if self.history.incumbent is None:
+            raise LookupError("There is no incumbent before the first contest.")
+        return self.history.incumbent
+
+    def losses(self, candidates: Sequence[int]) -> np.ndarray:
+        """Utilities, lower being better, with failures penalised and instance effects removed."""
+        return scores.utilities(self.history, candidates)
+
+    def tested(self, params: Params) -> bool:
+        (number,), new = self.history.enter([params])
+        return not new and bool(self.candidates[number].losses)
+
+    def sample(self, count: int) -> np.ndarray:
+        """Independent uniform points among those allowed."""
+        return np.array([self.space.draw(self.rng) for _ in range(count)])
+
+    def hypercube(self, count: int) -> np.ndarray:
+        """A Latin hypercube, with a random allowed point in place of each forbidden one."""
+        space = self.space
+        cells = self.rng.permuted(np.tile(np.arange(count), (len(space), 1)), axis=1).T
+        points = (cells + self.rng.random(cells.shape)) / count
+        return np.array([p if space.allows(space.decode(p)) else space.draw(self.rng) for p in points])
+
+
+@runtime_checkable
+class Tuner(Protocol):
+    """A tuner holds settings only, so one object serves any number of studies.
+
+    Two attributes are optional: `estimator`, its default (else `Repeat(5)`), and `final_share`, the share
+    of the search that goes to the final race (else a tenth).
+    """
+
+    def propose(self, search: Search) -> Contest | None:
+        """The next contest, or None if nothing is left to try."""

@@ -1,0 +1,22 @@
+"""Random search: the baseline that any tuner should beat."""
+
+from dataclasses import dataclass
+
+from tuning import checks
+from tuning.tuners.protocol import Contest, Search
+
+
+@checks.spellchecked
+@dataclass(frozen=True)
+class RandomSearch:
+    """Enter `batch` uniformly random vectors at a time: by default 10, or what the budget has room for."""
+
+    batch: int | None = None
+
+    def __post_init__(self) -> None:
+        checks.counts(self, batch=1)
+
+    def propose(self, search: Search) -> Contest:
+        if not search.steps:
+            return Contest(search.sample(self.batch or min(10, max(2, search.room))))
+        return Contest(search.sample(min(self.batch or 10, max(1, search.room))), rivals=[search.incumbent])
