@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import ArrayLike, NDArray
 
+from problems._addresses import intrinsic
 from problems._jit import step
 
 Words = NDArray[np.uint64]
@@ -37,12 +37,12 @@ def _ctpop(_: Any, word: Any) -> Any:
 @step
 def ones(word: np.uint64) -> int:
     """How many bits of a word are set."""
-    return np.int64(_ctpop(word))
+    return int(np.int64(_ctpop(word)))
 
 
 @step
 def bit(words: Words, position: int) -> int:
-    return np.int64(words[np.uint64(position >> 6)] >> np.uint64(~position & 63)) & 1
+    return int(np.int64(words[np.uint64(position >> 6)] >> np.uint64(~position & 63))) & 1
 
 
 @step
@@ -57,7 +57,7 @@ def field(words: Words, start: int, width: int) -> int:
     word = words[index] << np.uint64(offset)
     if offset + width > 64:
         word |= words[index + np.uint64(1)] >> np.uint64(64 - offset)
-    return np.int64(word >> np.uint64(64 - width))
+    return int(np.int64(word >> np.uint64(64 - width)))
 
 
 @step

@@ -41,7 +41,7 @@ class Run:
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a run. `run` holds its best so far.
 
-    It is raised, not returned, so that Ctrl-C still ends a loop of runs and no cut run passes for a whole one.
+    It is raised, not returned, so that it ends a loop of runs too, and no cut run passes for a whole one.
     """
 
     def __init__(self, run: Run) -> None:

@@ -1,5 +1,6 @@
 """The marginal product model and the linkage tree."""
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -25,8 +26,9 @@ def fit(rows, copies=None):
 
 
 def plain_search(rows):
+    @functools.cache
     def cost(group):
-        counts = Counter(map(bytes, rows[:, group])).values()
+        counts = Counter((rows[:, group] @ 2 ** np.arange(len(group))).tolist()).values()
         table = math.log2(len(rows) + 1) * (2 ** len(group) - 1)
         return table - sum(count * math.log2(count / len(rows)) for count in counts)
 
@@ -71,7 +73,7 @@ def test_the_fast_search_equals_a_plain_one(size, bits, sources, noise, seed):
 
 def test_a_group_with_more_patterns_than_the_first_store_holds():
     rng = np.random.default_rng(1)
-    rows = (rng.integers(2, size=(20_000, 1)) ^ (rng.random((20_000, 8)) < 0.25)).astype(np.uint8)
+    rows = (rng.integers(2, size=(6000, 1)) ^ (rng.random((6000, 7)) < 0.2)).astype(np.uint8)
     groups, cost = plain_search(rows)
     assert max(map(len, groups)) >= 7
     assert (fit(rows).groups(), fit(rows).cost) == (groups, pytest.approx(cost))

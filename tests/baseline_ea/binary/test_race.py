@@ -60,4 +60,6 @@ def test_sizes_stop_at_the_cap(monkeypatch):
 
 def test_ecga_evaluates_a_new_population_and_then_only_half():
     search = started(onemax())
-    assert [search.evaluations for _ in itertools.islice(ECGA().steps(search, 1), 2)] == [6, 8]
+    # Tournaments of four leave only one of four strings, so the second step is the population of eight's.
+    counts = [search.evaluations for _ in itertools.islice(ECGA().steps(search, 1), 3)]
+    assert counts == [4 + 2, 6 + 8 + 4, 18 + 4]
