@@ -1,6 +1,8 @@
 """The numba decorators of the two lower layers."""
 
 import contextlib
+import inspect
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,6 +11,8 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
+
+STEP_OPTIONS: Any = {"forceinline": True, "_nrt": False}
 
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -30,7 +34,7 @@ def step(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 
     In return it counts no references, which would cost more than most steps do.
     """
-    return jit(function, **{"forceinline": True, "_nrt": False, **options})
+    return jit(function, **STEP_OPTIONS | options)
 
 
 class _Cache(FunctionCache):
@@ -39,11 +43,14 @@ class _Cache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         # A kernel holds the code of those that it calls, but numba watches only the kernel's own file.
-        # Also watch the files from which its module imports kernels by name.
-        self.files: set[Path] = {Path(function.__code__.co_filename), Path(__file__)}
+        # Also watch the files from which its module imports kernels, or anything else of ours, by name.
+        self.files: set[Path] = {Path(function.__code__.co_filename)}
         for other in function.__globals__.values():
+            module = getattr(other, "__module__", None) or ""
             if is_jitted(other) and isinstance(cache := vars(other)["_cache"], _Cache):
                 self.files |= cache.files
+            elif module.startswith(("problems.", "baseline_ea.")):
+                self.files.add(Path(inspect.getfile(sys.modules[module])))
         stamps = [(stat.st_mtime, stat.st_size) for stat in map(Path.stat, sorted(self.files))]
         self._cache_file._source_stamp = stamps
 

@@ -17,9 +17,6 @@ from problems.errors import FitnessError
 Vector = NDArray[np.float64]
 
 SIGNATURE = numba.float64(numba.float64[::1])
-# A kernel that declares its argument to have this type calls the function through a pointer. So it is
-# compiled and cached once for all problems, not once for each function in each process.
-FUNCTION_POINTER = numba.types.FunctionType(SIGNATURE)
 
 
 class Frame(NamedTuple):
@@ -73,7 +70,7 @@ class Continuous:
 
     @property
     def compiled(self) -> Any:
-        """The function as kernels take it, as a `FUNCTION_POINTER`; None if only Python can call it.
+        """The function compiled with `SIGNATURE`, for kernels to call; None if only Python can call it.
 
         Give it what `place` makes of a solution with this problem's `frame`.
         """

@@ -1,11 +1,10 @@
 """The EA's loop: breed, evaluate, replace. It can pause after any evaluation and go on from there."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from baseline_ea._random import Random, between, generator
@@ -13,9 +12,9 @@ from baseline_ea.real.alias import AliasTable
 from baseline_ea.real.population import Group, group, replace_worst, select, tournament_table
 from baseline_ea.real.settings import Settings
 from baseline_ea.real.variation import Coin, Mutation, coin, cross, gaussian_mutation, mutate
-from problems._jit import step
-from problems.benchmarks import sphere
-from problems.continuous import FUNCTION_POINTER, UNMOVED, Continuous, Frame, Vector, place
+from problems._addresses import call_compiled
+from problems._jit import STEP_OPTIONS, step
+from problems.continuous import Continuous, Frame, Vector, place
 
 CURVE_ROWS = 1024
 
@@ -74,8 +73,8 @@ def start(problem: Continuous, settings: Settings, seed: int, curve: bool) -> tu
 def advance(function: Any, frame: Frame, state: State, progress: Progress, pause: int, target: float) -> bool:
     """Go on until `pause` evaluations are spent, `target` is reached or the curve is full.
 
-    Returns False if the function gave NaN. For a Python function this very code runs uncompiled, and calls
-    the same compiled steps.
+    `function` is a compiled function's address; the result is False if it raised or gave NaN. For a Python
+    function this very loop runs uncompiled, as `advance.py_func`, and calls the same compiled steps.
     """
     counts, genes, argument = progress.counts, state.genes, progress.argument
     rows, values = state.brood
@@ -85,7 +84,7 @@ def advance(function: Any, frame: Frame, state: State, progress: Progress, pause
         for child in range(counts[NEXT], min(counts[BORN], counts[NEXT] + pause - counts[SPENT])):
             solution = genes[rows[child]]
             place(frame, solution, argument)
-            value = values[child] = function(argument)
+            value = values[child] = _fitness(function, argument)
             if value != value:
                 return False
             counts[NEXT] = child + 1
@@ -97,11 +96,14 @@ def advance(function: Any, frame: Frame, state: State, progress: Progress, pause
     return True
 
 
-@cache
-def compiled_advance() -> Callable[..., bool]:
-    """`advance`, compiled once for all functions. It does not check its arguments' types."""
-    samples = (UNMOVED, *start(sphere(1), Settings(2, 0, 0, 0, 0, 0), seed=0, curve=False), 0, 0.0)
-    return advance.compile((FUNCTION_POINTER, *map(numba.typeof, samples)))
+def _fitness(function: Callable[[Vector], float], argument: Vector) -> float:
+    return function(argument)
+
+
+@overload(_fitness, jit_options=STEP_OPTIONS)
+def _compiled_fitness(function, argument):  # type: ignore[no-untyped-def]
+    """Compiled code is given the function's address, so one cached loop serves every function."""
+    return lambda function, argument: call_compiled(function, (argument,))
 
 
 @step

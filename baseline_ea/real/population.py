@@ -1,7 +1,7 @@
 """A population that stays sorted: tournaments draw a rank, and children replace the worst.
 
 Genes never move. A member is a row of one array, and only row numbers and fitness values are sorted.
-Indices are unsigned throughout, which spares numba's test for a negative one at each access.
+Indices are unsigned, which spares numba's test for a negative one at each access.
 """
 
 from typing import Any, NamedTuple

@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 import numba
 import numpy as np
 
-from baseline_ea.real.generations import NEXT, RECORDED, SPENT, advance, compiled_advance, start
+from baseline_ea.real.generations import NEXT, RECORDED, SPENT, advance, start
 from baseline_ea.real.settings import Settings
+from problems._addresses import address_of
 from problems._checks import real_number, whole_number
-from problems.continuous import UNMOVED, Continuous, Vector
+from problems.continuous import SIGNATURE, UNMOVED, Continuous, Vector
 from problems.errors import FitnessError
 
 MAX_EVALUATIONS = 10**15
 MAX_GENES = 100_000_000  # in a population; with its brood that takes 1.6 GB
 
-# A signal cannot interrupt compiled code, so a run returns to Python every so often.
-FIRST_STRIDE = 16  # evaluations, to learn their cost
-STRIDE_SECONDS = 0.25
+STRIDE_SECONDS = 0.1  # A signal cannot interrupt compiled code, so a run returns to Python this often.
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +98,10 @@ class _Run:
         self, problem: Continuous, settings: Settings, seed: int, target: float, curve: bool
     ) -> None:
         self.state, self.progress = start(problem, settings, seed, curve)
-        self.target = target
+        self.problem, self.target = problem, target
         self.curve: list[Vector] | None = [] if curve else None
-        if (function := problem.compiled) is None:
-            self.loop, self.function, self.frame = advance.py_func, problem, UNMOVED
-        else:
-            self.loop, self.function, self.frame = compiled_advance(), function, problem.frame
+        compiled = problem.compiled
+        self.address = None if compiled is None else address_of(compiled, SIGNATURE.args)
 
     @property
     def spent(self) -> int:
@@ -115,7 +112,7 @@ class _Run:
         return bool(self.progress.value[0] <= self.target)
 
     def finish(self, evaluations: int) -> Evolution:
-        stride = FIRST_STRIDE
+        stride = 1
         try:
             while (before := self.spent) < evaluations and not self.solved:
                 began = time.perf_counter()
@@ -128,19 +125,16 @@ class _Run:
         return self._result()
 
     def _advance(self, pause: int) -> None:
+        arguments = self.state, self.progress, pause, self.target
         try:
-            numeric = self.loop(self.function, self.frame, self.state, self.progress, pause, self.target)
-        except FitnessError:
-            raise
-        except Exception as error:
-            raise FitnessError(f"raised {error!r}", self._next_solution()) from error
+            if self.address is None:
+                advance.py_func(self.problem, UNMOVED, *arguments)
+            elif not advance(self.address, self.problem.frame, *arguments):
+                solution = self.state.genes[self.state.brood.rows[self.progress.counts[NEXT]]]
+                self.problem(solution)  # From Python it fails with its own error, unless it is random.
+                raise FitnessError("raised or returned NaN", solution)
         finally:
             self._collect_curve()
-        if not numeric:
-            raise FitnessError("returned NaN", self._next_solution())
-
-    def _next_solution(self) -> Vector:
-        return self.state.genes[self.state.brood.rows[self.progress.counts[NEXT]]]
 
     def _collect_curve(self) -> None:
         if self.curve is not None and (rows := self.progress.counts[RECORDED]):

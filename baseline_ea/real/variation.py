@@ -12,9 +12,9 @@ from baseline_ea.real.alias import AliasTable, alias_table, draw
 from problems._jit import step
 from problems.continuous import Vector
 
-TRIES = 100
-LONG_GAP = 255
-DENSE = 0.25  # From this mutation probability on, a step for every gene is cheaper than skipping.
+TRIES = 100  # Gaussian steps that may miss the bounds before a gene is drawn uniformly.
+LONG_GAP = 255  # The longest skip between mutations that takes one draw.
+DENSE = 0.15  # From this mutation probability on, a coin for every gene is cheaper than skipping.
 
 
 class Coin(NamedTuple):
@@ -30,7 +30,7 @@ class Mutation(NamedTuple):
     size: float
     lower: Vector
     upper: Vector
-    noise: Vector  # room for one child's normal values
+    scratch: Vector  # room for a number per gene
 
 
 def coin(probability: float) -> Coin:
@@ -76,9 +76,12 @@ def mutate(random: Random, mutation: Mutation, genes: Vector, rows: NDArray[np.u
     """Mutate each gene of the first `count` of `rows` with the mutation probability."""
     if mutation.coin.probability < DENSE:
         _mutate_few(random, mutation, genes, rows, count)
-    else:
+    elif mutation.coin.probability < 1.0:
         for child in range(count):
             _mutate_many(random, mutation, genes[rows[child]])
+    else:
+        for child in range(count):
+            _mutate_all(random, mutation, genes[rows[child]])
 
 
 @step
@@ -96,39 +99,52 @@ def _mutate_few(
         if gap < LONG_GAP:
             child = int((position + 0.5) * reciprocal)  # As position // dimension, which is slow.
             row, gene = rows[uint64(child)], uint64(position - child * dimension)
-            genes[row, gene] = _perturb(random, mutation, gene, genes[row, gene], TRIES)
+            genes[row, gene] = _perturb(random, mutation, gene, genes[row, gene])
             position += 1
 
 
 @step
 def _mutate_many(random: Random, mutation: Mutation, child: Vector) -> None:
-    """Give every chosen gene its first try in one vectorised pass, then retry those that missed."""
-    fill_normal(random, mutation.noise)
+    """Toss a coin for every gene, and visit those that came up."""
     start, dimension = uint64(0), uint64(len(child))
     while start < dimension:
         count = min(dimension - start, uint64(64))
-        chosen, done = _toss(random, mutation.coin, count), uint64(0)
-        for bit in range(count):
-            gene, flag = start + bit, uint64(1) << bit
-            value = child[gene]
-            moved = value + mutation.size * mutation.noise[gene]
-            taken = (chosen & flag != 0) & (mutation.lower[gene] <= moved) & (moved <= mutation.upper[gene])
-            child[gene] = moved if taken else value
-            done |= flag if taken else uint64(0)
-        missed = (chosen ^ done) & (~uint64(0) >> (uint64(64) - count))
-        while missed:
-            gene = start + trailing_zeros(missed)  # type: ignore[call-arg]
-            child[gene] = _perturb(random, mutation, gene, child[gene], TRIES - 1)
-            missed &= missed - uint64(1)
+        chosen = _toss(random, mutation.coin, count) & (~uint64(0) >> (uint64(64) - count))
+        while chosen:
+            gene = start + trailing_zeros(chosen)  # type: ignore[call-arg]
+            child[gene] = _perturb(random, mutation, gene, child[gene])
+            chosen &= chosen - uint64(1)
         start += count
 
 
 @step
-def _perturb(random: Random, mutation: Mutation, gene: uint64, value: float, tries: int) -> float:
-    """A Gaussian step that stays within the bounds or, once the tries are spent, a uniform value."""
+def _mutate_all(random: Random, mutation: Mutation, child: Vector) -> None:
+    """Move all genes in one vectorised pass, then retry those that left the bounds."""
+    lower, upper, scratch = mutation.lower, mutation.upper, mutation.scratch
+    fill_normal(random, scratch)
+    missed = 0
+    for gene in range(len(child)):
+        moved = child[gene] + mutation.size * scratch[gene]
+        missed += (moved < lower[gene]) | (moved > upper[gene])
+        child[gene], scratch[gene] = moved, child[gene]
+    if missed:
+        for gene in range(len(child)):
+            if not lower[gene] <= child[gene] <= upper[gene]:
+                child[gene] = _retry(random, scratch[gene], mutation.size, lower[gene], upper[gene])
+
+
+@step
+def _perturb(random: Random, mutation: Mutation, gene: uint64, value: float) -> float:
     low, high = mutation.lower[gene], mutation.upper[gene]
-    for _ in range(tries):
-        moved = value + mutation.size * normal(random)
+    moved = value + mutation.size * normal(random)
+    return moved if low <= moved <= high else _retry(random, value, mutation.size, low, high)
+
+
+@step(forceinline=False)
+def _retry(random: Random, value: float, size: float, low: float, high: float) -> float:
+    """After a first miss: a step that stays within the bounds or, failing that, a uniform value."""
+    for _ in range(TRIES - 1):
+        moved = value + size * normal(random)
         if low <= moved <= high:
             return moved
     return between(random, low, high)

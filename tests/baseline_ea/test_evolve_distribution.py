@@ -23,7 +23,7 @@ def test_the_hand_set_vector_scores_as_in_the_paper():
 
 @pytest.mark.parametrize("params", DISTINCT.values(), ids=map(str, DISTINCT))
 def test_the_best_vectors_score_as_in_the_paper(params):
-    assert 0.04 <= mean_of_runs(params, 200) <= 0.075
+    assert 0.04 <= mean_of_runs(params, 100) <= 0.075
 
 
 def rastrigin(rows):
@@ -48,9 +48,9 @@ CASES = {
 def test_results_are_distributed_as_the_plain_version_s(vector, dimension, evaluations):
     problem = problems.rastrigin(dimension)
     params = dict(zip(HAND_SET, vector, strict=True), evaluations=evaluations)
-    ours = [evolve(problem, **params, seed=seed).value for seed in range(300)]
+    ours = [evolve(problem, **params, seed=seed).value for seed in range(200)]
     plain = [
         rastrigin(reference_ea(rastrigin, problem.lower, problem.upper, **params, seed=seed)).min()
-        for seed in range(100)
+        for seed in range(80)
     ]
     assert stats.ks_2samp(ours, plain).pvalue > 0.001

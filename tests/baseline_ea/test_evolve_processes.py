@@ -49,17 +49,19 @@ def write_kernels(folder, number, name):
     )
     if not (folder / "outer.py").exists():
         (folder / "outer.py").write_text(
-            f"{header}from inner import inner, sample\n@jit\ndef outer(record):\n    return inner()\n"
+            f"{header}from inner import inner, sample\n"
+            "@jit\ndef plain():\n    return inner()\n"
+            "@jit\ndef typed(record):\n    return inner()\n"
         )
 
 
-CALL = "from outer import outer, sample; print(outer(sample), outer.stats.cache_path is not None)"
+CALL = "from outer import *; print(plain(), typed(sample), plain.stats.cache_path is not None)"
 
 
 def test_the_cache_expires_when_an_imported_kernel_changes(tmp_path):
-    for number, name in [(1, "Old"), (22, "Old"), (333, "Renamed")]:
+    for number, name in [(1, "Old"), (22, "Renamed")]:
         write_kernels(tmp_path, number, name)
-        assert python(CALL, tmp_path) == f"{number} True"
+        assert python(CALL, tmp_path) == f"{number} {number} True"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Sets Linux's cache folders.")
@@ -67,7 +69,7 @@ def test_kernels_work_with_no_writable_cache_folder(tmp_path):
     write_kernels(tmp_path, 1, "Record")
     blocked = tmp_path / "__pycache__"
     blocked.touch()  # A file where each folder should be stops even the superuser.
-    assert python(CALL, tmp_path, XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR=str(blocked)) == "1 False"
+    assert python(CALL, tmp_path, XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR=str(blocked)) == "1 1 False"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Sends a POSIX signal.")

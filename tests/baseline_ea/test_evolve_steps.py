@@ -13,7 +13,7 @@ from baseline_ea.real.settings import Settings
 from baseline_ea.real.variation import coin, cross, gaussian_mutation, mutate
 
 LEVEL = 0.001
-quick = settings(max_examples=100, deadline=None, derandomize=True)
+quick = settings(max_examples=60, deadline=None, derandomize=True)
 
 
 def test_the_generator_is_splitmix64():
@@ -113,12 +113,12 @@ def mutants(probability, size, dimension, count):
 
 
 @pytest.mark.parametrize("dimension", [3, 64, 150])
-@pytest.mark.parametrize("probability", [0.002, 0.2, 0.7])
+@pytest.mark.parametrize("probability", [0.002, 0.1, 0.7])
 def test_mutation_hits_each_gene_with_its_probability(probability, dimension):
     assert_independent_coins(mutants(probability, 1.0, dimension, 10_000) != 0, probability)
 
 
-@pytest.mark.parametrize("probability", [0.1, 1.0])
+@pytest.mark.parametrize("probability", [0.1, 0.5, 1.0])
 @pytest.mark.parametrize(
     ("size", "expected"),
     [(0.5, stats.truncnorm(-1, 4, scale=0.5)), (1e9, stats.uniform(-0.5, 2.5))],

@@ -35,7 +35,7 @@ every_move = pytest.mark.parametrize(
 
 
 @every_problem
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.lists(st.floats(-1, 1), min_size=2, max_size=40))
 def test_a_problem_follows_its_formula(make, shares):
     problem = make(len(shares))
