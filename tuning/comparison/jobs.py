@@ -1,0 +1,96 @@
+"""The unit of a comparison's work: one repeat's search, and the scoring of what it found."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tuning.comparison.plan import Plan, Sitting
+from tuning.comparison.sheet import Sheet, found, given
+from tuning.execution import Executor, open_executor
+from tuning.history import Event
+from tuning.storage.journal import FORMAT, Journal, Reader
+
+Record = Callable[[Event], None]
+
+_CPU_STEP = 0.05  # seconds between records of the tuner's CPU, which is all that a kill can lose of it
+
+
+@dataclass
+class Job:
+    variant: str | None  # None for the defaults
+    number: int  # of the repeat, from 1
+    folder: Path | None  # the search's study, with the sheet in `scores` under it
+    sitting: Sitting = "first"
+    sheet: Sheet = field(default_factory=Sheet)
+    error: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.folder is not None:
+            self.sheet = _read(Reader(self.folder / "scores"))
+
+
+def _read(reader: Reader) -> Sheet:
+    return Sheet.of(reader if reader.file.exists() else ())
+
+
+def perform(plan: Plan, job: Job, tell: Callable[[int], None] = lambda spent: None) -> Sheet:
+    """Fill in what the job's sheet lacks. `tell` hears how many tests the search has spent."""
+    sheet, setup = job.sheet, plan.setup
+    instances = setup.all_instances or None
+    with (
+        open_executor(plan.target, instances=instances, timeout=plan.timeout, apart=sheet.died) as run,
+        _recording(job) as record,
+    ):
+        if not sheet.vectors and job.variant is None:
+            record(given(setup.space, setup.defaults or {}))
+        elif not sheet.vectors:
+            _search(plan, job, run, record, tell)
+        for vector, count in sheet.wanted(plan, job.sitting).items():
+            tests = sheet.tests(plan, job.sitting, vector, count)
+            for test, outcome in run([test for test in tests if test.status == "pending"]):
+                place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
+                record({"event": "score", **place, **dataclasses.asdict(outcome)})
+    return sheet
+
+
+@contextmanager
+def _recording(job: Job) -> Iterator[Record]:
+    if job.folder is None:
+        yield job.sheet.apply
+        return
+    with closing(Journal(job.folder / "scores")) as journal:
+        _read(journal.reader)  # A journal appends after what it has read.
+
+        def record(event: Event) -> None:
+            journal.append(event)
+            job.sheet.apply(event)
+
+        record({"event": "start", "format": FORMAT})
+        try:
+            yield record
+        finally:
+            if journal.writable:
+                record({"event": "stop"})
+
+
+def _search(plan: Plan, job: Job, run: Executor, record: Record, tell: Callable[[int], None]) -> None:
+    """Run the study, and time its decisions: the tuner's, the estimator's and its own."""
+    assert job.variant is not None
+    cpu = 0.0
+    with plan.study(job.variant, job.number, job.folder) as study:
+        while True:
+            began = time.process_time()
+            tests = study.ask()
+            cpu += time.process_time() - began
+            if cpu >= _CPU_STEP or not tests:
+                record({"event": "cpu", "seconds": round(cpu, 6)})
+                cpu = 0.0
+            if not tests:
+                record(found(study.result()))
+                return
+            for test, outcome in run(tests):
+                study.tell(test, outcome)
+                tell(test.number + 1)

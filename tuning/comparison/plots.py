@@ -1,0 +1,198 @@
+"""The figures of a comparison. Each is a matplotlib Figure that pyplot does not know of."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from tuning.comparison.box import Box
+from tuning.comparison.tables import over_repeats
+from tuning.plots.style import COLOURS, COLUMN, MARKERS, PAGE, literal, new_figure
+from tuning.records import Params
+from tuning.results.display import show
+from tuning.space import Choice
+
+if TYPE_CHECKING:
+    from tuning.comparison.comparison import Comparison
+    from tuning.comparison.ranks import TaskRanks
+
+_FONT = 8  # points, at the size at which the figure is printed
+_ROW = 0.24  # inches for each variant
+_LINES = ("-", "--", ":", "-.")
+_BLUE, _RED, _GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
+
+
+def utilities(comparison: "Comparison") -> Figure:
+    figure, axes = _by_variant(comparison)
+    for row, values in enumerate(comparison.utilities.values()):
+        if values:
+            of = over_repeats(values)
+            axes.plot(values, row + _jitter(len(values)), "o", color=_BLUE, ms=3, alpha=0.5, mew=0)
+            axes.plot(of.median, row, "|", color="black", ms=11, mew=1.5)
+            if math.isfinite(of.median_low):
+                axes.plot([of.median_low, of.median_high], [row, row], color="black", lw=1.2)
+    shown = [value for values in comparison.utilities.values() for value in values]
+    axes.plot([], [], "o", color=_BLUE, ms=3, label="winner")
+    axes.plot([], [], "|-", color="black", label="median, 95% interval")
+    if comparison.baseline is not None and (value := comparison.baseline.utility) is not None:
+        # Far from the winners, a line for the defaults would squeeze them into a corner.
+        near = bool(shown) and min(shown) - np.ptp(shown) <= value <= max(shown) + np.ptp(shown)
+        if near:
+            axes.axvline(value, color=_RED, ls="--", lw=1, label="defaults")
+            shown.append(value)
+        else:
+            axes.set_title(f"The defaults score {value:.4g}", loc="right", size=_FONT)
+    _scale(axes.xaxis, shown)
+    _legend(figure, 3)
+    return figure
+
+
+def beliefs(comparison: "Comparison") -> Figure:
+    figure, axes = _by_variant(comparison)
+    rows = [(place, *row[1:3]) for place, row in enumerate(comparison.tables["beliefs"].rows)]
+    places, believed, fresh = np.array([row for row in rows if None not in row]).reshape(-1, 3).T
+    axes.hlines(places, believed, fresh, color=_GREY, lw=1)
+    axes.plot(believed, places, "s", color=_RED, mfc="white", ms=4, label="believed in the search")
+    axes.plot(fresh, places, "o", color=_BLUE, ms=4, label="on fresh tests")
+    axes.set_xlabel(f"Median utility {_direction(comparison)}")
+    _scale(axes.xaxis, [*believed, *fresh])
+    _legend(figure, 2)
+    return figure
+
+
+def anytime(comparison: "Comparison", variants: Sequence[str]) -> Figure:
+    figure = new_figure(COLUMN, 2.5 + 0.16 * math.ceil(len(variants) / 2))
+    axes = _styled(figure.add_subplot())
+    lines, shown = [], list[float]()
+    for place, name in enumerate(variants):
+        comparison.finished(name)  # refuses an unknown name
+        rows = [row[1:] for row in comparison.tables["anytime"].rows if row[0] == name]
+        spent, median, lower, upper = np.array(rows).reshape(-1, 4).T
+        colour, marker = COLOURS[place % len(COLOURS)], MARKERS[place % len(MARKERS)]
+        style = _LINES[place // len(COLOURS) % len(_LINES)]
+        lines += axes.plot(spent, median, color=colour, marker=marker, ls=style, ms=3.5, lw=1)
+        if len(variants) <= 5:  # more bands would hide the lines
+            axes.fill_between(spent, lower, upper, color=colour, alpha=0.15, lw=0)
+        shown += [*lower, *upper]
+    axes.set_xlabel("Tests spent", size=_FONT)
+    axes.set_ylabel(f"Median utility {_direction(comparison)}", size=_FONT)
+    _scale(axes.xaxis, [row[1] for row in comparison.tables["anytime"].rows])
+    _scale(axes.yaxis, shown)
+    names = [_label(name, 24) for name in variants]
+    figure.legend(lines, names, loc="outside lower center", ncols=2, fontsize=_FONT - 1, frameon=False)
+    return figure
+
+
+def parameters(comparison: "Comparison", variants: Sequence[str]) -> Figure:
+    space = comparison.setup.space
+    columns = min(3, len(space))
+    rows = math.ceil(len(space) / columns)
+    figure = new_figure(COLUMN if columns == 1 else PAGE, 0.3 + rows * (0.55 + _ROW * len(variants)))
+    winners = [[trial.best for trial in comparison.finished(name)] for name in variants]
+    for place, name in enumerate(space):
+        axes = _styled(figure.add_subplot(rows, columns, place + 1))
+        _name_rows(axes, variants)
+        axes.tick_params(labelleft=place % columns == 0)
+        _parameter(axes, comparison.box, name, winners)
+    figure.supxlabel("Dots: winners. Band: the range of the ten best, with their mean.", size=_FONT)
+    return figure
+
+
+def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> None:
+    parameter, best = box.space[name], box.places(name)
+    if isinstance(parameter, Choice):
+        for place in set(best) if box.is_unordered(name) or not best else np.arange(min(best), max(best) + 1):
+            axes.axvspan(place - 0.5, place + 0.5, color=_GREY, alpha=0.3, lw=0)
+        names = [_label(value, 12) for value in parameter.values]
+        axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 24 else 0)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    else:
+        if best:
+            axes.axvspan(min(best), max(best), color=_GREY, alpha=0.3, lw=0)
+            axes.axvline(float(np.mean(best)), color="black", lw=0.8)
+        axes.set_xscale("log" if parameter.log else "linear")
+        if not parameter.dependent and parameter.low < parameter.high:
+            axes.set_xlim(parameter.low, parameter.high)
+    for row, vectors in enumerate(winners):
+        values = [box.place(vector, name) for vector in vectors if name in vector]
+        axes.plot(values, row + _jitter(len(values)), "o", color=_BLUE, ms=3, alpha=0.7, mew=0, clip_on=False)
+    axes.set_title(_label(name), size=_FONT)
+
+
+def critical_difference(ranks: "TaskRanks") -> Figure:
+    """Each variant hangs from its mean rank, and a bar joins those that cannot be told apart."""
+    count, groups = len(ranks.mean_ranks), ranks.groups
+    depth = 0.4 * len(groups) + count
+    figure = new_figure(COLUMN, 0.8 + 0.17 * depth)
+    axes = _styled(figure.add_subplot())
+    rows = [0.4 * len(groups) + place + 1 for place in range(count)]
+    for row, rank in zip(rows, ranks.mean_ranks.values(), strict=True):
+        axes.plot([rank, rank, 0.8], [0, row, row], color=_GREY, lw=0.8)
+        axes.plot(rank, 0, "o", color="black", ms=3, clip_on=False)
+    for place, group in enumerate(groups):
+        ends = [ranks.mean_ranks[group[0]], ranks.mean_ranks[group[-1]]]
+        axes.plot(ends, [0.4 * (place + 1)] * 2, color=_BLUE, lw=2.5)
+    axes.set_yticks(rows, [f"{_label(name)} ({rank:.2f})" for name, rank in ranks.mean_ranks.items()])
+    axes.set(xlim=(0.8, count + 0.2), ylim=(depth + 0.4, 0), xticks=range(1, count + 1))
+    axes.xaxis.tick_top()
+    axes.tick_params(left=False)
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set_visible(True)
+    axes.set_title("Mean rank", size=_FONT)
+    gap = ranks.critical_difference
+    figure.supxlabel(f"Bars join what cannot be told apart. Critical difference: {gap:.2f}", size=_FONT - 1)
+    return figure
+
+
+def _by_variant(comparison: "Comparison") -> tuple[Figure, Axes]:
+    figure = new_figure(COLUMN, 1.0 + _ROW * len(comparison.variants))
+    axes = _styled(figure.add_subplot())
+    _name_rows(axes, comparison.variants)
+    axes.set_xlabel(f"Utility {_direction(comparison)}", size=_FONT)
+    return figure, axes
+
+
+def _name_rows(axes: Axes, variants: Sequence[str]) -> None:
+    axes.set_yticks(range(len(variants)), [_label(name, 24) for name in variants])
+    axes.set_ylim(len(variants) - 0.5, -0.5)
+
+
+def _styled(axes: Axes) -> Axes:
+    axes.tick_params(which="both", labelsize=_FONT)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _legend(figure: Figure, columns: int) -> None:
+    figure.legend(loc="outside lower center", ncols=columns, fontsize=_FONT - 1, frameon=False)
+
+
+def _scale(axis: Axis, values: Sequence[float]) -> None:
+    """Make the axis logarithmic if the values are positive and span an order of magnitude."""
+    if not len(values) or min(values) <= 0 or max(values) < 10 * min(values):
+        axis.set_major_locator(ticker.MaxNLocator(5))
+        return
+    (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
+    if max(values) < 100 * min(values):
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def _jitter(count: int) -> np.ndarray:
+    return np.linspace(-0.25, 0.25, count) if count > 1 else np.zeros(count)
+
+
+def _label(value: object, width: int = 32) -> str:
+    """A user's text on at most two lines."""
+    return literal(textwrap.fill(show(value), width, max_lines=2, placeholder="..."))
+
+
+def _direction(comparison: "Comparison") -> str:
+    return f"({'higher' if comparison.setup.maximize else 'lower'} is better)"

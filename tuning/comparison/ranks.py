@@ -1,0 +1,111 @@
+"""Comparisons on several tasks, joined by their ranks: values on different tasks do not compare."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tuning.comparison import significance
+from tuning.comparison.comparison import Comparison
+from tuning.comparison.table import Table
+from tuning.comparison.verdicts import listed
+from tuning.errors import TuningError
+from tuning.results import display
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TaskRanks:
+    mean_ranks: dict[str, float]  # best first; 1 is the best possible
+    p: float  # Friedman's test of whether any variants differ
+    critical_difference: float  # Nemenyi's, at 5%
+    table: Table  # each variant's rank on each task
+
+    @property
+    def groups(self) -> list[list[str]]:
+        """The largest sets of variants that cannot be told apart."""
+        ranks = self.mean_ranks
+        if self.p > significance.LEVEL:
+            return [list(ranks)]
+        groups: list[list[str]] = []
+        for place, rank in enumerate(ranks.values()):
+            group = [name for name in list(ranks)[place:] if ranks[name] - rank < self.critical_difference]
+            if len(group) > 1 and not (groups and group[-1] == groups[-1][-1]):
+                groups.append(group)
+        return groups
+
+    def plot(self) -> "Figure":
+        """The critical-difference diagram."""
+        from tuning.comparison import plots
+
+        return plots.critical_difference(self)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the table and the diagram, as `ranks` with the suffix of each format."""
+        from tuning.plots import style
+
+        self.table.save(stem := Path(folder).expanduser() / "ranks")
+        style.save(self.plot(), stem)
+
+    def _blocks(self) -> list[display.Block]:
+        return [
+            self.table.caption,
+            self.table.cells(),
+            f"Friedman's p is {self.p:.3g}, and the critical difference {self.critical_difference:.3g}.",
+            *(f"{listed(group)} cannot be told apart on these tasks." for group in self.groups),
+        ]
+
+    def __repr__(self) -> str:
+        return display.as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._blocks())
+
+
+def rank_tasks(comparisons: Mapping[str, Comparison]) -> TaskRanks:
+    """Rank the variants on each task by their median utility. `comparisons` has one for each task's name."""
+    from scipy.stats import rankdata
+
+    variants = _shared_variants(comparisons)
+    medians = [
+        [
+            comparison.setup.sign * np.median(values) if (values := comparison.utilities[name]) else np.inf
+            for name in variants
+        ]
+        for comparison in comparisons.values()
+    ]
+    ranks = rankdata(medians, axis=1)
+    means = ranks.mean(0).tolist()
+    order = np.argsort(means, kind="stable")
+    header = ["Variant", "Mean rank"]
+    return TaskRanks(
+        {variants[place]: means[place] for place in order},
+        significance.friedman(ranks),
+        significance.critical_difference(len(variants), len(comparisons)),
+        Table(
+            "Ranks by median utility; 1 is best. A variant that failed in every repeat comes last.",
+            header + [f"tasks.{task}" if task in header else str(task) for task in comparisons],
+            [[variants[place], means[place], *ranks[:, place].tolist()] for place in order],
+        ),
+    )
+
+
+def _shared_variants(comparisons: Mapping[str, Comparison]) -> list[str]:
+    if not isinstance(comparisons, Mapping) or not all(
+        isinstance(c, Comparison) for c in comparisons.values()
+    ):
+        raise TuningError("rank_tasks takes a dict from each task's name to what compare gave for it.")
+    if len(comparisons) < 2:
+        raise TuningError(f"rank_tasks needs at least two tasks, not {len(comparisons)}.")
+    variants = list(dict.fromkeys(name for one in comparisons.values() for name in one.variants))
+    if len(variants) < 2:
+        raise TuningError("rank_tasks needs at least two variants.")
+    for task, comparison in comparisons.items():
+        if missing := [name for name in variants if name not in comparison.variants]:
+            raise TuningError(f"The task {task!r} lacks {listed(missing)}: every task needs every variant.")
+    return variants

@@ -1,0 +1,140 @@
+"""`compare`: every variant searches under one budget, and fresh tests score what it found."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from os import PathLike
+from typing import Any
+
+from tuning import checks
+from tuning.comparison.comparison import Comparison
+from tuning.comparison.dispatch import Dispatch, open_dispatch
+from tuning.comparison.folder import Folder
+from tuning.comparison.jobs import Job
+from tuning.comparison.plan import Plan, check_variants, variants_of
+from tuning.errors import Interrupted, TuningError
+from tuning.execution import Target, check_settings, check_target
+from tuning.progress import progress_bar
+from tuning.space import Space
+from tuning.study.study import Study
+from tuning.tuners import RandomSearch
+
+_SCORING = 50  # as in Smit and Eiben's section V.C
+_AMPLE = 10**6  # a budget that is never refused
+
+
+@checks.spellchecked
+def compare(
+    target: Target,
+    space: Space,
+    variants: Any,
+    *,
+    budget: int,
+    repeats: int = 10,
+    seed: int | None = None,
+    scoring: int | None = None,
+    checkpoints: int = 9,
+    maximize: bool = False,
+    defaults: Mapping[str, Any] | None = None,
+    instances: Any = None,
+    test_instances: Any = None,
+    deterministic: bool = False,
+    utility: str | float = "mean",
+    penalty: float | None = None,
+    workers: Any = 1,
+    timeout: float | None = None,
+    path: str | PathLike[str] | None = None,
+    accept_changed_target: bool = False,
+    progress: bool = True,
+) -> Comparison:
+    """Tune `repeats` times with each of `variants`, a dict from names to a tuner or (tuner, estimator).
+
+    Each search gets `budget` tests, and each winner `scoring` more. docs/comparing.md explains the keywords.
+    """
+    methods = variants_of(variants)
+    repeats = checks.whole("repeats", repeats, 2)
+    # A study that is never run checks the task's settings, exactly as `tune` would.
+    setup = Study(
+        space,
+        budget=_AMPLE,
+        seed=seed,
+        tuner=RandomSearch(),
+        maximize=maximize,
+        defaults=defaults,
+        instances=instances,
+        test_instances=test_instances,
+        deterministic=deterministic,
+        utility=utility,
+        penalty=penalty,
+        target=target if callable(target) or hasattr(target, "identity") else None,
+    ).history.setup
+    check_target(target, list(space), instances=instances is not None)
+    check_settings(workers, timeout)
+    if scoring is None:
+        visited = max(1, len(setup.test_instances or setup.instances))
+        scoring = visited if setup.deterministic else max(_SCORING, visited)
+    plan = Plan(
+        target,
+        setup,
+        methods,
+        checks.whole("budget", budget),
+        checks.whole("scoring", scoring, 1),
+        checks.whole("checkpoints", checkpoints, 0),
+        timeout,
+    )
+    check_variants(plan)
+    if path is None:
+        return _run(plan, repeats, None, workers, progress)
+    with closing(Folder(path)) as folder:
+        plan = folder.adopt(plan, seed is not None, accept_changed_target)
+        return _run(plan, repeats, folder, workers, progress)
+
+
+def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: bool) -> Comparison:
+    # Repeat by repeat, so that a comparison cut short has treated the variants alike.
+    jobs = [
+        Job(variant, number, folder and folder.of_repeat(variant, number))
+        for number in range(1, repeats + 1)
+        for variant in plan.variants
+    ]
+    if plan.setup.defaults is not None:
+        jobs.append(Job(None, 0, folder and folder.of_defaults(plan)))
+
+    def so_far() -> Comparison:
+        return Comparison.of(plan, jobs, folder and folder.path)
+
+    try:
+        with open_dispatch(plan, workers) as dispatch:
+            _finish(plan, jobs, dispatch, "repeats", shown)
+            chosen = {(repeat.variant, repeat.number) for repeat in so_far().best_found}
+            best = [job for job in jobs if (job.variant, job.number) in chosen]
+            for job in best:
+                job.sitting = "second"
+            _finish(plan, best, dispatch, "of the best scored again", shown)
+    except KeyboardInterrupt:
+        raise _interruption(so_far()) from None
+    comparison = so_far()
+    if not comparison.best_found:
+        if folder is not None:
+            folder.release_target()
+        first = comparison.failures[0]
+        refusal = TuningError(f"Every repeat failed. The first, of {first.variant!r}:\n{first.error}")
+        refusal.result = comparison
+        raise refusal
+    return comparison
+
+
+def _finish(plan: Plan, jobs: list[Job], dispatch: Dispatch, unit: str, shown: bool) -> None:
+    if waiting := [job for job in jobs if not job.sheet.is_complete(plan, job.sitting)]:
+        with progress_bar(len(jobs), unit, done=len(jobs) - len(waiting), shown=shown) as advance:
+            dispatch(waiting, advance)
+
+
+def _interruption(comparison: Comparison) -> Interrupted:
+    advice = (
+        "They are in this exception's `result`. A comparison with path= can also be resumed."
+        if comparison.path is None
+        else f"Every finished test is stored in {comparison.path}. To go on, run the same call again."
+    )
+    interruption = Interrupted(f"Stopped after {len(comparison.repeats)} repeats. {advice}")
+    interruption.result = comparison
+    return interruption

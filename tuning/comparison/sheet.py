@@ -1,0 +1,102 @@
+"""A repeat's score sheet: what its search found, and what fresh tests made of that."""
+
+import bisect
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from tuning.comparison.plan import Plan, Sitting
+from tuning.history import Event
+from tuning.records import Params, Test
+from tuning.results.result import Result
+from tuning.space import Space, stored
+
+
+@dataclass
+class Sheet:
+    """`apply` is the only thing that changes it. A *vector* is known by its place in `vectors`."""
+
+    vectors: list[dict[str, Any]] = field(default_factory=list)  # stored form; empty until the search is over
+    trail: list[list[int]] = field(default_factory=list)  # tests spent, and the vector that then took over
+    believed: float | None = None
+    worst: dict[int | None, float] = field(default_factory=dict)  # the search's highest loss by instance
+    searched: int = 0  # tests in the search
+    search_seconds: float = 0.0  # that they took
+    cpu: float = 0.0  # seconds outside them
+    scores: dict[tuple[Sitting, int, int], Event] = field(default_factory=dict)  # by sitting, vector and test
+    died: bool = False  # work on it began, and did not stop in good order
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> Self:
+        sheet = cls()
+        for event in events:
+            sheet.apply(event)
+        return sheet
+
+    def apply(self, event: Event) -> None:
+        match event["event"]:
+            case "start" | "stop":
+                self.died = event["event"] == "start"
+            case "cpu":
+                self.cpu += event["seconds"]
+            case "found":
+                self.vectors, self.trail, self.believed = event["vectors"], event["trail"], event["believed"]
+                self.worst = dict(event["worst"])
+                self.searched, self.search_seconds = event["tests"], event["seconds"]
+            case "score":
+                self.scores[event["sitting"], event["vector"], event["test"]] = event
+
+    @property
+    def winner(self) -> int:
+        return self.trail[-1][1]
+
+    def incumbent(self, spent: int) -> int | None:
+        """The vector that the search would have named after `spent` tests."""
+        place = bisect.bisect_right([tests for tests, _ in self.trail], spent)
+        return self.trail[place - 1][1] if place else None
+
+    def tests(self, plan: Plan, sitting: Sitting, vector: int, count: int | None = None) -> list[Test]:
+        """A vector's scoring tests, pending ones included."""
+        params = stored.restore_params(plan.setup.space, self.vectors[vector])
+        tests = []
+        for test in plan.tests[sitting][:count]:
+            score = self.scores.get((sitting, vector, test.number), {})
+            outcome = {key: score[key] for key in ("value", "status", "error", "seconds") if key in score}
+            tests.append(dataclasses.replace(test, candidate=vector, params=params, **outcome))
+        return tests
+
+    def wanted(self, plan: Plan, sitting: Sitting) -> dict[int, int]:
+        """How many tests each vector needs: all for the winner, a few for the anytime curve."""
+        earlier = [self.incumbent(mark) for mark in plan.marks] if sitting == "first" else []
+        counts = {vector: plan.curve_tests for vector in earlier if vector is not None}
+        return counts | {self.winner: plan.scoring}
+
+    def is_complete(self, plan: Plan, sitting: Sitting) -> bool:
+        return bool(self.vectors) and all(
+            (sitting, vector, test) in self.scores
+            for vector, count in self.wanted(plan, sitting).items()
+            for test in range(count)
+        )
+
+
+def found(result: Result) -> Event:
+    """The event that sums up a finished search."""
+    trail = [(tests, stored.dump_params(result.space, params)) for tests, params in result.incumbents]
+    vectors = list({repr(vector): vector for _, vector in trail}.values())
+    return {
+        "event": "found",
+        "vectors": vectors,
+        "trail": [[tests, vectors.index(vector)] for tests, vector in trail],
+        "believed": result.believed,
+        "worst": list(result.history.worst.items()),
+        "tests": len(result.tests),
+        "seconds": sum(test.seconds for test in result.tests),
+    }
+
+
+def given(space: Space, params: Params) -> Event:
+    """The same for a vector that needed no search."""
+    vectors = [stored.dump_params(space, params)]
+    empty = {"believed": None, "worst": [], "tests": 0, "seconds": 0.0}
+    return {"event": "found", "vectors": vectors, "trail": [[0, 0]], **empty}

@@ -1,0 +1,88 @@
+"""A table of plain values, and the formats in which it leaves. In each of them, text stays text."""
+
+import io
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tuning import checks
+from tuning.results import display
+from tuning.spreadsheet import write_csv
+
+File = str | PathLike[str] | None
+
+_LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a row's end, this and the star would be read as options
+    "*": "{*}",
+}
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is safe
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Each `to_` method returns its text, and writes it to `path` if given one."""
+
+    caption: str
+    header: list[str]
+    rows: list[list[Any]]  # None where there is no figure
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.header, row, strict=True)) for row in self.rows]
+
+    def cells(self) -> display.Rows:
+        """The header and the rows as short texts."""
+        return [[_short(value) for value in row] for row in (self.header, *self.rows)]
+
+    def to_csv(self, path: File = None) -> str:
+        write_csv(text := io.StringIO(newline=""), self.header, self.rows)
+        return _written(text.getvalue(), path)
+
+    def to_markdown(self, path: File = None) -> str:
+        header, *rows = ([_MARKDOWN.sub(r"\\\g<0>", cell) for cell in row] for row in self.cells())
+        rule = ["--:" if numeric else "---" for numeric in self._numeric()]
+        return _written("".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)), path)
+
+    def to_latex(self, path: File = None) -> str:
+        """A tabular that needs no package."""
+        escapes = str.maketrans(_LATEX)
+        header, *rows = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self.cells())
+        columns = "".join("r" if numeric else "l" for numeric in self._numeric())
+        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
+        return _written("\n".join([*lines, r"\end{tabular}", ""]), path)
+
+    def save(self, stem: str | PathLike[str]) -> None:
+        """Write `stem.csv`, `stem.md` and `stem.tex`."""
+        self.to_csv(f"{stem}.csv")
+        self.to_markdown(f"{stem}.md")
+        self.to_latex(f"{stem}.tex")
+
+    def _numeric(self) -> list[bool]:
+        return [any(checks.is_number(row[place]) for row in self.rows) for place in range(len(self.header))]
+
+    def __repr__(self) -> str:
+        return display.as_text([self.caption, self.cells()])
+
+    def _repr_html_(self) -> str:
+        return display.as_html([self.caption, self.cells()])
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, float) and 1e4 <= abs(value) < 1e7:
+        return f"{value:.0f}"
+    return "-" if value is None else display.show(value)
+
+
+def _written(text: str, path: File) -> str:
+    if path is not None:
+        file = Path(path).expanduser()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    return text

@@ -1,0 +1,155 @@
+"""The tables of a comparison. All figures are in the user's own sign and scale."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tuning.comparison.scoring import Trial
+from tuning.comparison.table import Table
+from tuning.records import Test
+from tuning.statistics.estimate import Estimate, summarise
+
+if TYPE_CHECKING:
+    from tuning.comparison.comparison import Comparison
+
+
+def over_repeats(values: Sequence[float], maximize: bool = False) -> Estimate:
+    """The mean and median of one figure for each repeat, with their intervals."""
+    estimate = summarise([Test(0, 0, {}, 0, value=value) for value in values], maximize=maximize)
+    assert estimate is not None
+    return estimate
+
+
+def summary(comparison: "Comparison") -> Table:
+    setup = comparison.setup
+    header = ["Variant", "Repeats", "Failed", "Median", "95% low", "95% high"]
+    header += ["Mean", "Best", "Worst", "Spread", "In box"]
+    rows: list[list[Any]] = []
+    for name, values in comparison.utilities.items():
+        failed = sum(trial.variant == name for trial in comparison.failures)
+        rows.append([name, len(values) + failed, failed])
+        if values:
+            of = over_repeats(values, setup.maximize)
+            lower, upper = np.quantile(values, [0.25, 0.75]).tolist()
+            best = max(values) if setup.maximize else min(values)
+            rows[-1] += [of.median, of.median_low, of.median_high, of.mean, best, of.worst, upper - lower]
+            rows[-1].append(_inside(comparison, name))
+    if (baseline := comparison.baseline) is not None:
+        rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
+    aim = {None: "mean", 0.5: "median"}.get(setup.quantile) or f"{setup.quantile:g} quantile"
+    caption = (
+        f"Winners of searches of {comparison.budget} tests, seed {setup.seed}. A winner's utility is its "
+        f"{aim} on {comparison.scoring} fresh tests; {'higher' if setup.maximize else 'lower'} is better."
+    )
+    return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows])
+
+
+def pairs(comparison: "Comparison") -> Table:
+    return Table(
+        "Mann-Whitney tests. Effect is the chance that a repeat of the first beats one of the second.",
+        ["First", "Second", "Effect", "p", "Holm p", "Verdict"],
+        [[*pair, "first is better" if pair.differs else "cannot be told apart"] for pair in comparison.pairs],
+    )
+
+
+def effectiveness(comparison: "Comparison") -> Table:
+    space = comparison.setup.space
+    header = ["Variant", "All"]
+    return Table(
+        "The share of winners inside the box that the ten best span, for all parameters and for each.",
+        header + _columns(comparison, header),
+        [[name, *(_inside(comparison, name, one) for one in (None, *space))] for name in comparison.variants],
+    )
+
+
+def best(comparison: "Comparison") -> Table:
+    header = ["Rank", "Variant", "Utility", "Scored again"]
+    rows = [
+        [rank, trial.variant, trial.utility, trial.rescored, *_values(comparison, trial)]
+        for rank, trial in enumerate(comparison.best_found, start=1)
+    ]
+    rows.append([None, "Share of range", None, None, *map(comparison.box.share, comparison.setup.space)])
+    return Table(
+        "The ten best winners. Their utility is flattered by that choice; scored again, on other seeds.",
+        header + _columns(comparison, header),
+        rows,
+    )
+
+
+def beliefs(comparison: "Comparison") -> Table:
+    rows = []
+    for name, values in comparison.utilities.items():
+        believed = [trial.believed for trial in comparison.finished(name)]
+        flattered = comparison.setup.sign * (np.array(values) - np.array(believed, dtype=float)) > 0
+        rows.append([name, _median(believed), _median(values), float(flattered.mean()) if values else None])
+    return Table(
+        "The median utility of winners in the search and on fresh tests, and the share that was flattered.",
+        ["Variant", "Believed", "Fresh", "Flattered"],
+        rows,
+    )
+
+
+def anytime(comparison: "Comparison") -> Table:
+    rows = []
+    for name in comparison.variants:
+        curves = [trial.curve for trial in comparison.finished(name)]
+        # A median of only the repeats that already have an incumbent would be of a chosen few.
+        for mark in sorted(set.intersection(*map(set, curves)) if curves else ()):
+            quartiles = np.quantile([curve[mark] for curve in curves], [0.5, 0.25, 0.75]).tolist()
+            rows.append([name, mark, *quartiles])
+    return Table(
+        f"The incumbents' utility on {comparison.curve_tests} fresh tests, by the tests spent.",
+        ["Variant", "Tests", "Median", "Lower quartile", "Upper quartile"],
+        rows,
+    )
+
+
+def costs(comparison: "Comparison") -> Table:
+    rows = []
+    for name in comparison.variants:
+        trials = comparison.finished(name)
+        figures = [[t.searched for t in trials], [t.seconds for t in trials], [t.cpu for t in trials]]
+        rows.append([name, *map(_median, figures)])
+    return Table(
+        "The cost of one search: medians over the repeats.",
+        ["Variant", "Tests", "Seconds in tests", "Tuner's CPU seconds"],
+        rows,
+    )
+
+
+def repeats(comparison: "Comparison") -> Table:
+    header = ["Variant", "Repeat", "Seed", "Utility", "Believed", "Failed tests", "Error"]
+    rows = [
+        [
+            *(trial.variant, trial.number, trial.seed, trial.utility, trial.believed, trial.failures),
+            trial.error and trial.error.partition("\n")[0],
+            *_values(comparison, trial),
+        ]
+        for trial in comparison.repeats
+    ]
+    return Table("Every repeat and its winner.", header + _columns(comparison, header), rows)
+
+
+BUILDERS: dict[str, Callable[["Comparison"], Table]] = {
+    build.__name__: build for build in (summary, pairs, effectiveness, best, beliefs, anytime, costs, repeats)
+}
+
+
+def _inside(comparison: "Comparison", variant: str, parameter: str | None = None) -> float | None:
+    inside = [comparison.box.holds(trial.best, parameter) for trial in comparison.finished(variant)]
+    return sum(inside) / len(inside) if inside else None
+
+
+def _median(values: Sequence[Any]) -> float | None:
+    return float(np.median(values)) if values else None
+
+
+def _columns(comparison: "Comparison", taken: list[str]) -> list[str]:
+    return [f"params.{name}" if name in taken else name for name in comparison.setup.space]
+
+
+def _values(comparison: "Comparison", trial: Trial) -> list[Any]:
+    """The winner's values. None marks an inactive parameter, so a choice of None is spelt out."""
+    values = {name: "None" if value is None else value for name, value in trial.best.items()}
+    return [values.get(name) for name in comparison.setup.space]

@@ -1,0 +1,75 @@
+"""What a comparison shows, and what it cannot show, in sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from tuning.comparison.significance import LEVEL, least_p
+from tuning.results.display import show
+
+if TYPE_CHECKING:
+    from tuning.comparison.comparison import Comparison
+
+
+def of(comparison: "Comparison") -> list[str]:
+    return [*_differences(comparison), *_against_defaults(comparison), *_failures(comparison)]
+
+
+def listed(names: Iterable[str], word: str = "and") -> str:
+    *others, last = map(show, names)
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def _differences(comparison: "Comparison") -> Iterator[str]:
+    pairs, values = comparison.pairs, comparison.utilities
+    if not pairs:
+        return
+    if min(least_p(values[pair.first], values[pair.second]) for pair in pairs) * len(pairs) > LEVEL:
+        yield "The variants cannot be told apart: so few repeats could show no difference, however large."
+        return
+    for name in comparison.variants:
+        if beaten := [pair.second for pair in pairs if pair.first == name and pair.differs]:
+            yield f"{show(name)} beats {listed(beaten)}."
+    method = f"(Mann-Whitney tests at {LEVEL:.0%}, with Holm's correction)"
+    match [pair for pair in pairs if not pair.differs]:
+        case []:
+            yield f"Every pair differs {method}."
+        case [pair]:
+            yield f"{listed(pair[:2])} cannot be told apart by these repeats {method}."
+        case close if len(close) == len(pairs):
+            yield f"The variants cannot be told apart by these repeats {method}."
+        case close:
+            yield f"The other {len(close)} pairs cannot be told apart by these repeats {method}."
+
+
+def _against_defaults(comparison: "Comparison") -> Iterator[str]:
+    if (baseline := comparison.baseline) is None:
+        return
+    if baseline.utility is None:
+        yield f"The defaults could not be scored: {_first_line(baseline.error)}"
+        return
+    sign = comparison.setup.sign
+    values = [value for values in comparison.utilities.values() for value in values]
+    better = sum(sign * value < sign * baseline.utility for value in values)
+    yield f"{better} of the {len(values)} winners scored better than the defaults."
+
+
+def _failures(comparison: "Comparison") -> Iterator[str]:
+    for name in comparison.variants:
+        if failed := [trial for trial in comparison.failures if trial.variant == name]:
+            yield (
+                f"{show(name)} failed in repeat {listed(str(trial.number) for trial in failed)}, which its "
+                f"figures leave out. The first cause: {_first_line(failed[0].error)}"
+            )
+    counts = Counter[str]()
+    for trial in (*comparison.repeats, *filter(None, [comparison.baseline])):
+        counts[trial.variant] += trial.failures
+    if counts := +counts:
+        penalty = comparison.setup.penalty
+        value = "the worst value seen" if penalty is None else f"the penalty, {show(penalty)}"
+        where = listed(f"{count} of {name}" for name, count in counts.items())
+        yield f"Scoring tests failed: {where}. Each counts as {value}."
+
+
+def _first_line(error: str | None) -> str:
+    return (error or "").partition("\n")[0]
