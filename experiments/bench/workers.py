@@ -9,6 +9,7 @@ from rich.table import Table
 
 import tuning
 from tuning import Real, Space, tune
+from tuning.tuners import DEFAULT_TUNER
 
 SPACE = Space(x=Real(0, 1), y=Real(0, 1), z=Real(0, 1))
 
@@ -33,7 +34,7 @@ def main(
 
     title = f"Tests a second, for {budget} tests of {seconds:g} s"
     table = Table("Tuner", "1 worker", f"{workers} workers", "Ratio", "Same history", title=title)
-    for name in tuner or ["NoisyKriging"]:
+    for name in tuner or [type(DEFAULT_TUNER).__name__]:
         settings: dict[str, Any] = {"budget": budget, "seed": 1, "tuner": getattr(tuning, name)()}
         tune(lambda params, seed: params["x"], SPACE, **settings)  # The tuner's imports are not timed.
         rates, histories = [], []

@@ -1,6 +1,7 @@
 """The `evotune` command. Each of its commands is a module with a `main`."""
 
 import importlib
+import io
 import sys
 
 from tuning.errors import TuningError
@@ -11,6 +12,8 @@ COMMANDS = ("init", "check", "run", "show")
 def main(arguments: list[str] | None = None) -> None:
     import typer
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale lacks must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         help="Tune the parameters of a program or a Python function.",
         no_args_is_help=True,

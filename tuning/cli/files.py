@@ -62,7 +62,8 @@ def read_instances(file: Path, folder: Path) -> list[str]:
     lines = {}
     for number, line in enumerate(read_text(folder / file, 16).split("\n"), 1):
         if (line := line.strip()) and not line.startswith("#"):
-            lines[number] = line[1:-1] if re.fullmatch(r'"[^"]+"', line) else line
+            unquoted = line[1:-1] if re.fullmatch(r'"[^"]+"', line) else line
+            lines[number] = os.fsdecode(unquoted.encode())  # the same file or argument in any locale
     if not lines:
         raise TuningError(f"{file} lists no instances.")
     paths = {number: str(file.parent / line) for number, line in lines.items()}

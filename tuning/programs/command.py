@@ -190,7 +190,7 @@ class Command:
     def _pattern(self) -> re.Pattern[str]:
         if self.output is None:
             return LAST_NUMBER
-        if not isinstance(getattr(self.output, "pattern", self.output), str):
+        if not self.output or not isinstance(getattr(self.output, "pattern", self.output), str):
             raise TuningError(f"output must be a regular expression, not {self.output!r}.")
         try:
             return re.compile(self.output, re.MULTILINE) if isinstance(self.output, str) else self.output
