@@ -12,8 +12,6 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
-STEP_OPTIONS: Any = {"forceinline": True, "_nrt": False}
-
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """`numba.njit`, cached on disk where a folder is writable. Use as `@jit` or `@jit(**options)`.
@@ -34,7 +32,7 @@ def step(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 
     In return it counts no references, which would cost more than most steps do.
     """
-    return jit(function, **STEP_OPTIONS | options)
+    return jit(function, **{"forceinline": True, "_nrt": False, **options})
 
 
 class _Cache(FunctionCache):

@@ -1,10 +1,8 @@
 """The EA's loop: breed, evaluate, replace. It can pause after any evaluation and go on from there."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
 from numpy.typing import NDArray
 
 from baseline_ea._random import Random, between, generator
@@ -12,11 +10,19 @@ from baseline_ea.real.alias import AliasTable
 from baseline_ea.real.population import Group, group, replace_worst, select, tournament_table
 from baseline_ea.real.settings import Settings
 from baseline_ea.real.variation import Coin, Mutation, coin, cross, gaussian_mutation, mutate
-from problems._addresses import call_compiled
-from problems._jit import STEP_OPTIONS, step
+from problems._addresses import call_compiled, call_python
+from problems._jit import step
 from problems.continuous import Continuous, Frame, Vector, place
 
 CURVE_ROWS = 1024
+
+
+class Function(NamedTuple):
+    """The fitness function, by address, so that one compiled and cached loop serves them all."""
+
+    address: int
+    compiled: bool  # If not, it is a `Callback` that reads `Progress.argument`.
+    frame: Frame
 
 
 class State(NamedTuple):
@@ -70,11 +76,10 @@ def start(problem: Continuous, settings: Settings, seed: int, curve: bool) -> tu
 
 
 @step
-def advance(function: Any, frame: Frame, state: State, progress: Progress, pause: int, target: float) -> bool:
+def advance(function: Function, state: State, progress: Progress, pause: int, target: float) -> bool:
     """Go on until `pause` evaluations are spent, `target` is reached or the curve is full.
 
-    `function` is a compiled function's address; the result is False if it raised or gave NaN. For a Python
-    function this very loop runs uncompiled, as `advance.py_func`, and calls the same compiled steps.
+    Returns False if the function failed.
     """
     counts, genes, argument = progress.counts, state.genes, progress.argument
     rows, values = state.brood
@@ -83,8 +88,7 @@ def advance(function: Any, frame: Frame, state: State, progress: Progress, pause
             counts[BORN], counts[NEXT] = _next_brood(state, counts[BORN]), 0
         for child in range(counts[NEXT], min(counts[BORN], counts[NEXT] + pause - counts[SPENT])):
             solution = genes[rows[child]]
-            place(frame, solution, argument)
-            value = values[child] = _fitness(function, argument)
+            value = values[child] = _evaluate(function, solution, argument)
             if value != value:
                 return False
             counts[NEXT] = child + 1
@@ -96,14 +100,12 @@ def advance(function: Any, frame: Frame, state: State, progress: Progress, pause
     return True
 
 
-def _fitness(function: Callable[[Vector], float], argument: Vector) -> float:
-    return function(argument)
-
-
-@overload(_fitness, jit_options=STEP_OPTIONS)
-def _compiled_fitness(function, argument):  # type: ignore[no-untyped-def]
-    """Compiled code is given the function's address, so one cached loop serves every function."""
-    return lambda function, argument: call_compiled(function, (argument,))
+@step
+def _evaluate(function: Function, solution: Vector, argument: Vector) -> float:
+    place(function.frame, solution, argument)
+    return (
+        call_compiled(function.address, (argument,)) if function.compiled else call_python(function.address)
+    )
 
 
 @step

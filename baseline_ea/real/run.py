@@ -3,13 +3,14 @@
 import math
 import time
 from dataclasses import dataclass, field
+from functools import partial
 
 import numba
 import numpy as np
 
-from baseline_ea.real.generations import NEXT, RECORDED, SPENT, advance, start
+from baseline_ea.real.generations import NEXT, RECORDED, SPENT, Function, advance, start
 from baseline_ea.real.settings import Settings
-from problems._addresses import address_of
+from problems._addresses import Callback, address_of
 from problems._checks import real_number, whole_number
 from problems.continuous import SIGNATURE, UNMOVED, Continuous, Vector
 from problems.errors import FitnessError
@@ -100,8 +101,12 @@ class _Run:
         self.state, self.progress = start(problem, settings, seed, curve)
         self.problem, self.target = problem, target
         self.curve: list[Vector] | None = [] if curve else None
-        compiled = problem.compiled
-        self.address = None if compiled is None else address_of(compiled, SIGNATURE.args)
+        self.errors: list[BaseException] = []
+        if (compiled := problem.compiled) is None:
+            self.callback = Callback(partial(problem, self.progress.argument), self.errors)
+            self.function = Function(self.callback.address, False, UNMOVED)
+        else:
+            self.function = Function(address_of(compiled, SIGNATURE.args), True, problem.frame)
 
     @property
     def spent(self) -> int:
@@ -125,16 +130,14 @@ class _Run:
         return self._result()
 
     def _advance(self, pause: int) -> None:
-        arguments = self.state, self.progress, pause, self.target
-        try:
-            if self.address is None:
-                advance.py_func(self.problem, UNMOVED, *arguments)
-            elif not advance(self.address, self.problem.frame, *arguments):
-                solution = self.state.genes[self.state.brood.rows[self.progress.counts[NEXT]]]
-                self.problem(solution)  # From Python it fails with its own error, unless it is random.
-                raise FitnessError("raised or returned NaN", solution)
-        finally:
-            self._collect_curve()
+        succeeded = advance(self.function, self.state, self.progress, pause, self.target)
+        self._collect_curve()
+        if self.errors:
+            raise self.errors.pop()
+        if not succeeded:
+            solution = self.state.genes[self.state.brood.rows[self.progress.counts[NEXT]]]
+            self.problem(solution)  # From Python it fails with its own error, unless it is random.
+            raise FitnessError("raised or returned NaN", solution)
 
     def _collect_curve(self) -> None:
         if self.curve is not None and (rows := self.progress.counts[RECORDED]):

@@ -125,6 +125,21 @@ def test_a_failure_names_its_solution_and_keeps_the_best_so_far(build, function,
     assert error.run.curve.tolist() == before.curve.tolist()
 
 
+@pytest.mark.parametrize("signal", [KeyboardInterrupt, SystemExit])
+def test_a_request_to_stop_passes_through_at_once(signal):
+    seen = []
+
+    def stops(x):
+        seen.append(x)
+        if len(seen) == 50:
+            raise signal
+        return 0.0
+
+    with pytest.raises(signal):
+        evolve(Continuous(stops, *BOX), **PARAMS)
+    assert len(seen) == 50
+
+
 def test_a_failure_at_the_first_evaluation_has_no_best():
     with pytest.raises(FitnessError, match="returned None") as caught:
         evolve(Continuous(lambda x: None, *BOX), **PARAMS, curve=True)
