@@ -1,0 +1,46 @@
+"""A benchmark task, and the score of a vector on it."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tuning import Real, Space
+from tuning.records import Params
+
+_FIRST_FRESH_SEED = 2**31  # Every tuner's seeds lie below.
+_SEEDS_PER_BLOCK = 10**6
+
+
+@dataclass(frozen=True)
+class Task:
+    """A target to minimise. A test that fails returns NaN, and counts as `penalty`."""
+
+    name: str
+    target: Callable[..., float]
+    space: Space
+    instances: tuple[str | int, ...] | None = None
+    penalty: float | None = None
+    runs: int = 200  # fresh tests behind a score
+
+    def test(self, params: Params, seed: int, number: int = 0) -> float:
+        """One test's value, or the penalty. As `number` grows, the instances take turns."""
+        instance = (self.instances[number % len(self.instances)],) if self.instances else ()
+        value = float(self.target(params, seed, *instance))
+        if math.isfinite(value):
+            return value
+        if self.penalty is None:
+            raise ValueError(f"{self.name} has no penalty, but gave {value} for {params} with seed {seed}.")
+        return self.penalty
+
+    def score(self, params: Params, block: int = 0, runs: int | None = None) -> float:
+        """The mean over all instances, on a block of seeds that no tuner can draw."""
+        first = _FIRST_FRESH_SEED + block * _SEEDS_PER_BLOCK
+        turn = len(self.instances) if self.instances else 1
+        count = turn * math.ceil((runs or self.runs) / turn)
+        return statistics.fmean(self.test(params, first + number, number) for number in range(count))
+
+
+def unused(count: int) -> dict[str, Real]:
+    """Parameters that the target ignores."""
+    return {f"unused_{number}": Real(0, 1) for number in range(1, count + 1)}
