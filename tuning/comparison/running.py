@@ -92,15 +92,15 @@ def compare(
 def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: bool) -> Comparison:
     # Repeat by repeat, so that a comparison cut short has treated the variants alike.
     jobs = [
-        Job(variant, number, folder and folder.of_repeat(variant, number))
+        Job(variant, number, folder.of_repeat(variant, number) if folder else None)
         for number in range(1, repeats + 1)
         for variant in plan.variants
     ]
     if plan.setup.defaults is not None:
-        jobs.append(Job(None, 0, folder and folder.of_defaults(plan)))
+        jobs.append(Job(None, 0, folder.of_defaults(plan) if folder else None))
 
     def so_far() -> Comparison:
-        return Comparison.of(plan, jobs, folder and folder.path)
+        return Comparison.of(plan, jobs, folder.path if folder else None)
 
     try:
         with open_dispatch(plan, workers) as dispatch:

@@ -98,5 +98,5 @@ def found(result: Result) -> Event:
 def given(space: Space, params: Params) -> Event:
     """The same for a vector that needed no search."""
     vectors = [stored.dump_params(space, params)]
-    empty = {"believed": None, "worst": [], "tests": 0, "seconds": 0.0}
+    empty: Event = {"believed": None, "worst": [], "tests": 0, "seconds": 0.0}
     return {"event": "found", "vectors": vectors, "trail": [[0, 0]], **empty}

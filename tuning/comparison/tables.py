@@ -109,7 +109,7 @@ def costs(comparison: "Comparison") -> Table:
     rows = []
     for name in comparison.variants:
         trials = comparison.finished(name)
-        figures = [[t.searched for t in trials], [t.seconds for t in trials], [t.cpu for t in trials]]
+        figures = ([getattr(trial, key) for trial in trials] for key in ("searched", "seconds", "cpu"))
         rows.append([name, *map(_median, figures)])
     return Table(
         "The cost of one search: medians over the repeats.",
