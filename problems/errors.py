@@ -1,5 +1,6 @@
 """What goes wrong in a user's fitness function."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -18,4 +19,5 @@ class FitnessError(Exception):
 
     def __str__(self) -> str:
         shown = np.array2string(self.solution, separator=", ", threshold=100, max_line_width=10_000)
-        return f"The fitness function {self.fault} for the solution {shown}."
+        fault = textwrap.shorten(self.fault, 300)  # A long error is shown whole as the cause.
+        return f"The fitness function {fault} for the solution {shown}."
