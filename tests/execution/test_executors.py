@@ -87,6 +87,13 @@ def test_two_workers_run_at_once_and_get_a_bound_method_and_the_instances_once(t
     assert_all_end([int(file.name) for file in tmp_path.iterdir()])
 
 
+def test_a_choice_is_the_very_object_that_the_target_knows():
+    options = [lambda: 0, lambda: 0, object()]
+    tests = batch(*({"option": option} for option in options))
+    results = outcomes(lambda params, seed: options.index(params["option"]), tests, timeout=math.inf)
+    assert [result.value for result in results] == [0, 1, 2]
+
+
 def test_loading_the_target_does_not_count_against_the_timeout():
     class Slow:
         def __reduce__(self):

@@ -18,13 +18,13 @@ def serve(connection: Connection) -> None:
     with suppress(EOFError, ConnectionError):  # The study is over.
         job: Job = connection.recv()
         try:
-            target, instances = job.unpack()
+            target, shared = job.unpack()
         except (Exception, SystemExit) as error:
             connection.send(_refusal(error))
             return
         connection.send(None)
         while True:
-            test = unpack_test(connection.recv_bytes(), instances)
+            test = unpack_test(connection.recv_bytes(), shared)
             try:
                 outcome = target.run_test(test, job.timeout) if is_program(target) else call(target, test)
             except KeyboardInterrupt:  # The target raised it, which stops a study without workers too.

@@ -1,11 +1,16 @@
-"""Packs the target and the instances, which each worker process gets once, and the tests that follow."""
+"""Packs the target and the instances, which each worker process gets once, and the tests that follow.
 
+A test refers to the objects that a worker has already, and does not copy them. That keeps large instances out
+of it, and keeps `params["operator"] is two_point` true in a worker.
+"""
+
+import io
 import os
 import pickle
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +38,13 @@ class Job:
     keeps_timeout: bool  # whether the target does so itself
 
     def unpack(self) -> tuple[Target, list[Any]]:
+        """The target, and the objects that tests may refer to."""
         with suppress(OSError):  # A cluster's machines need not share our folders.
             os.chdir(self.folder)
         sys.path.extend(entry for entry in self.import_path if entry not in sys.path)
-        return pickle.loads(self.cargo)
+        unpickler = pickle.Unpickler(io.BytesIO(self.cargo))
+        target, _ = unpickler.load()
+        return target, unpickler.load()
 
 
 class Shipper:
@@ -45,40 +53,76 @@ class Shipper:
     def __init__(self, target: Target, instances: Sequence[Any] | None, timeout: float) -> None:
         self._target = target
         self._instances = [] if instances is None else list(instances)
-        self._places = {id(instance): place for place, instance in enumerate(self._instances)}
         self._timeout = timeout
-        self._by_value: list[str] = []
+        self._by_value: set[str] = set()
+        self._shared: list[Any] = []  # kept, so that their ids stay theirs
+        self._places: dict[int, int] = {}
 
     def job(self) -> Job:
-        with ExitStack() as stack:
-            for name in set(self._by_value) - cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-            cargo = _pickled((self._target, self._instances), "The target, or an instance,")
-        return Job(cargo, str(Path.cwd()), list(sys.path), self._timeout, is_program(self._target))
+        pickler = _JobPickler(cargo := io.BytesIO())
+        with self._pickling("The target, or an instance,"):
+            pickler.dump((self._target, self._instances))
+            self._shared = self._instances + pickler.objects
+            pickler.dump(self._shared)  # only references into the first pickle
+        self._places = {id(shared): place for place, shared in enumerate(self._shared)}
+        return Job(cargo.getvalue(), str(Path.cwd()), list(sys.path), self._timeout, is_program(self._target))
 
     def include(self, module: str | None) -> bool:
         """From now on send a module's code, not its name. Says whether that changes anything."""
         if module is None or module in self._by_value or module not in sys.modules:
             return False
-        self._by_value.append(module)
+        self._by_value.add(module)
         return True
 
     def pack(self, test: Test) -> bytes:
-        place = self._places.get(id(test.instance))
-        return _pickled((test if place is None else replace(test, instance=None), place), "A parameter value")
+        with self._pickling("A parameter's value"):
+            _TestPickler(packed := io.BytesIO(), self._places).dump(test)
+        return packed.getvalue()
+
+    @contextmanager
+    def _pickling(self, what: str) -> Iterator[None]:
+        with ExitStack() as stack:
+            for name in self._by_value - cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            try:
+                yield
+            except Exception as error:
+                raise ShippingError(
+                    f"{what} cannot be pickled, so it cannot be sent to a worker process: {error}. Create "
+                    "locks, open files and the like inside the target, or use workers=1 and no timeout."
+                ) from error
 
 
-def unpack_test(packed: bytes, instances: list[Any]) -> Test:
-    test, place = pickle.loads(packed)
-    return test if place is None else replace(test, instance=instances[place])
+def unpack_test(packed: bytes, shared: list[Any]) -> Test:
+    return _TestUnpickler(packed, shared).load()
 
 
-def _pickled(thing: object, what: str) -> bytes:
-    try:
-        return cloudpickle.dumps(thing)
-    except Exception as error:
-        raise ShippingError(
-            f"{what} cannot be pickled, so it cannot be sent to a worker process: {error}. Create such "
-            "objects (locks, open files, connections) inside the target, or use workers=1 and no timeout."
-        ) from error
+class _JobPickler(cloudpickle.Pickler):
+    """Notes every object that is not plain data."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.objects: list[Any] = []
+
+    def reducer_override(self, thing: Any) -> Any:
+        self.objects.append(thing)
+        return super().reducer_override(thing)
+
+
+class _TestPickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, places: dict[int, int]) -> None:
+        super().__init__(file)
+        self._places = places
+
+    def persistent_id(self, thing: Any) -> int | None:
+        return self._places.get(id(thing))
+
+
+class _TestUnpickler(pickle.Unpickler):
+    def __init__(self, packed: bytes, shared: list[Any]) -> None:
+        super().__init__(io.BytesIO(packed))
+        self._shared = shared
+
+    def persistent_load(self, place: int) -> Any:
+        return self._shared[place]
