@@ -1,0 +1,32 @@
+"""`python -m experiments contrast`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from experiments.studies._lima_lobo import PROBLEMS
+from experiments.studies.contrast import report
+from experiments.studies.contrast.measuring import Effort, binary_contrast, real_contrast
+from tuning.plots.style import save
+
+
+def main(
+    budget: Annotated[int, Option(min=1, help="Tests in each tuning.")] = 250,
+    tunings: Annotated[int, Option(min=1, help="Tunings of each problem; the median one is reported.")] = 3,
+    runs: Annotated[int, Option(min=2, help="Fresh runs of each algorithm.")] = 50,
+    seed: Annotated[int, Option(min=0, help="The first tuning's seed.")] = 1,
+    output: Path = Path("results/contrast"),
+) -> None:
+    """Does tuning pay? Set a standard EA, the same EA tuned, and the parameter-less methods side by side."""
+    output.mkdir(parents=True, exist_ok=True)
+    effort = Effort(budget, range(seed, seed + tunings), runs)
+    binary = [binary_contrast(problem, effort) for problem in PROBLEMS]
+    real, at_equal_evaluations = real_contrast(effort)
+    contrasts = [*binary, real]
+    report.costs(contrasts, output / "costs.csv")
+    report.break_evens(contrasts, output / "break_even.csv")
+    report.winners(contrasts, output / "winners.csv")
+    report.values(at_equal_evaluations, output / "equal_evaluations.csv")
+    save(report.figure(contrasts), output / "total_cost")
+    print(f"Files are in {output}.")
