@@ -1,5 +1,7 @@
 """Evotune's design layer: it finds good parameters for a stochastic algorithm in few runs."""
 
+from tuning.break_even import BreakEven, break_even
+from tuning.comparison import Comparison, compare
 from tuning.errors import Interrupted, TuningError
 from tuning.estimators import Estimator, Progress, Race, Racing, Repeat, Sharpening
 from tuning.programs import Command
@@ -16,8 +18,10 @@ __all__ = [
     "CMAES",
     "REVAC",
     "SPO",
+    "BreakEven",
     "Choice",
     "Command",
+    "Comparison",
     "Contest",
     "Estimate",
     "Estimator",
@@ -38,6 +42,8 @@ __all__ = [
     "Test",
     "Tuner",
     "TuningError",
+    "break_even",
+    "compare",
     "estimate",
     "load",
     "tune",

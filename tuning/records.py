@@ -41,6 +41,7 @@ class Outcome:
     status: Status = "ok"
     error: str | None = None
     seconds: float = 0.0
+    rejects: bool = False  # a failure so grave that its vector gets no more tests and ranks last
 
     @classmethod
     def failure(cls, cause: str, seconds: float = 0.0, status: Status = "failed") -> Self:

@@ -28,6 +28,7 @@ class Candidate:
     space: Space = field(repr=False)
     tests: dict[int, int] = field(default_factory=dict)  # slot to test number, pending tests included
     losses: dict[int, float] = field(default_factory=dict)  # search slot to loss; NaN for a failure
+    rejected: bool = False
 
     @cached_property
     def point(self) -> np.ndarray:
@@ -175,6 +176,7 @@ class History:
         self.deaths = 0
         if slot >= 0:
             loss = self.candidates[old.candidate].losses[slot] = self.loss(value)
+            self.candidates[old.candidate].rejected |= event.get("rejects", False)
             if value is not None:
                 self.worst[old.instance_index] = max(loss, self.worst.get(old.instance_index, loss))
 

@@ -68,10 +68,11 @@ def _utilities(history: History, tests: Table) -> np.ndarray:
 
 
 def rank(history: History, candidates: Sequence[int], slots: Sequence[int] | None = None) -> list[int]:
-    """Best first. Who never succeeded comes last; a tie goes to fewer failures, then to the first given."""
+    """Best first; last if rejected or never successful. A tie goes to fewer failures, then to the first."""
     tests = table(history, candidates, slots)
     counts, failures = (~np.isnan(tests.losses)).sum(1), tests.failed.sum(1)
     mantissas, exponents = np.frexp(_utilities(history, tests))
     scores = np.ldexp(mantissas.round(14), exponents)  # equal means of unequal counts differ in the last bit
-    order = np.lexsort((failures / np.maximum(counts, 1), scores, failures == counts))
+    out = (failures == counts) | [history.candidates[number].rejected for number in candidates]
+    order = np.lexsort((failures / np.maximum(counts, 1), scores, out))
     return [candidates[place] for place in order]

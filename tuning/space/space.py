@@ -77,9 +77,27 @@ class Space(Mapping[str, Parameter]):
 
     def snap(self, points: np.ndarray) -> np.ndarray:
         """Move each point to the one that stands for its vector."""
-        if self.conditional:
+        if any(not isinstance(p, Choice) and p.dependent for p in self.values()):
             return np.array([self.encode(self.decode(point)) for point in points]).reshape(points.shape)
-        return np.column_stack([p.snap(units) for p, units in zip(self.values(), points.T, strict=True)])
+        units: dict[str, np.ndarray] = {}  # NaN where inactive
+        for name, column, parameter in self._order:
+            units[name] = parameter.snap(points[:, column])
+            if isinstance(parameter.when, Rule):
+                units[name] = np.where(self._holds(parameter.when, units, len(points)), units[name], np.nan)
+        return np.nan_to_num(np.column_stack([units[name] for name in self]), nan=INACTIVE)
+
+    def _holds(self, rule: Rule, units: dict[str, np.ndarray], count: int) -> np.ndarray:
+        """A condition at many points. It is worked out once for each combination of its parameters."""
+        names = list(dict.fromkeys(rule.names()))
+        combinations = np.zeros(count, dtype=int)
+        for name in names:
+            combinations = combinations * count + np.unique(units[name], return_inverse=True)[1]
+            combinations = np.unique(combinations, return_inverse=True)[1]
+        verdicts = [
+            rule.holds({n: self[n].decode(units[n][row], {}) for n in names if not np.isnan(units[n][row])})
+            for row in np.unique(combinations, return_index=True)[1]
+        ]
+        return np.array(verdicts, dtype=bool)[combinations]
 
     def allows(self, params: Params) -> bool:
         """Whether a decoded vector may be tested."""

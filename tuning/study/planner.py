@@ -127,6 +127,7 @@ class Planner:
             )
         elif step.kind == "final":
             wanted = slots.missing(entrants, window)
+        wanted = [pair for pair in wanted if not history.candidates[pair[0]].rejected]
         if not history.tests:
             wanted = wanted[: max(_OPENING, getattr(self._tuner, "batch", None) or 0)]
         if wanted and self._left:
@@ -152,6 +153,9 @@ class Planner:
         met = [history.candidates[number].tests for number in entrants]
         counts = [
             next((k for k, slot in enumerate(window) if slot not in tests), len(window)) for tests in met
+        ]
+        counts = [
+            step.most if history.candidates[n].rejected else k for n, k in zip(entrants, counts, strict=True)
         ]
         race = Race(counts, len(window), step.keep, lambda: scores.table(history, everyone, window))
         allotted = list(self._estimator.allot(race))

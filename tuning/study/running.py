@@ -152,7 +152,9 @@ def estimate(
         progress_bar(count, shown=progress) as advance,
     ):
         for test, outcome in run(planned):
-            done.append(dataclasses.replace(test, **dataclasses.asdict(outcome)))
+            done.append(
+                dataclasses.replace(test, value=outcome.value, status=outcome.status, error=outcome.error)
+            )
             advance()
     done.sort(key=lambda test: test.number)
     if (summary := summarise(done, maximize=maximize, quantile=quantile)) is None:

@@ -138,7 +138,9 @@ class Study:
         outcome = value if isinstance(value, Outcome) else Outcome.of(value)
         event = {"event": "result", "test": number, "value": outcome.value, "status": outcome.status}
         event["seconds"] = round(outcome.seconds, 6)
-        self._record(event if outcome.error is None else event | {"error": outcome.error})
+        if outcome.value is None:
+            event |= {"error": outcome.error, "rejects": outcome.rejects}
+        self._record(event)
 
     def result(self) -> Result:
         """The study so far. Once every test is told, it has the winner's estimate."""

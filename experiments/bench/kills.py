@@ -1,0 +1,99 @@
+"""`python -m experiments bench kills`"""
+
+import itertools
+import multiprocessing
+import os
+import random
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tuning
+from experiments.variants import TunerName, variant
+from tuning import Choice, Integer, Real, Space
+from tuning.progress import progress_bar
+from tuning.storage.journal import FILE_NAME
+
+_SPACE = Space(
+    kind=Choice(["a", "b", None]), size=Integer(2, 99, log=True), pull=Real(0, 1, when={"kind": "b"})
+).forbid({"kind": "a", "size": [2, 3]})
+_SETTINGS: dict[str, Any] = {
+    "budget": 150,
+    "instances": [1, 10, 100],
+    "defaults": {"kind": None, "size": 10},
+    "accept_changed_target": True,  # each start logs its calls to a file of its own
+    "progress": False,
+}
+
+
+def _target(log: Path, params: dict[str, Any], seed: int, instance: int) -> float | None:
+    with log.open("a") as calls:
+        calls.write(f"{params} {seed}\n")
+    noise = random.Random(f"{params} {seed}").random()
+    return None if noise < 0.03 else instance * (params.get("pull", 1) + params["size"] / 99 + noise / 5)
+
+
+def _tune(folder: Path, log: Path, method: Any, seed: int, workers: int) -> tuning.Result:
+    options = {"tuner": method[0], "estimator": method[1], "seed": seed, "workers": workers, "path": folder}
+    return tuning.tune(partial(_target, log), _SPACE, **options, **_SETTINGS)
+
+
+def _recorded(folder: Path) -> list[tuning.Test]:
+    journal = folder / FILE_NAME
+    return tuning.load(folder).tests if journal.exists() and b"\n" in journal.read_bytes() else []
+
+
+def _kill_until_done(root: Path, method: Any, seed: int, kills: int, rng: random.Random) -> int:
+    """Run a study whole, then with up to `kills` kills. Give the kills made; exit at a broken promise."""
+    whole = _tune(root / "whole", root / "whole.log", method, seed, 1)
+    size = (root / "whole" / FILE_NAME).stat().st_size
+    folder, journal = root / "killed", root / "killed" / FILE_NAME
+    for attempt in itertools.count():
+        recorded, log = _recorded(folder), root / f"{attempt}.log"
+        log.touch()
+        # Forking spares each start the imports. Most kills wait for the journal to grow by a random amount.
+        workers = (1, 2, 1, 3)[(attempt + seed) % 4]
+        study = multiprocessing.get_context("fork").Process(
+            target=_tune, args=(folder, log, method, seed, workers)
+        )
+        mark = (journal.stat().st_size if journal.exists() else 0) + rng.uniform(-0.02, 0.2) * size
+        study.start()
+        if attempt < kills:
+            while study.is_alive() and (journal.stat().st_size if journal.exists() else 0) < mark:
+                time.sleep(0.0005)
+            time.sleep(rng.uniform(0, 0.002))
+            study.kill()
+        study.join()
+        if again := {f"{test.params} {test.seed}" for test in recorded} & set(log.read_text().splitlines()):
+            sys.exit(f"{method}, seed {seed}: the recorded test {again.pop()} ran twice.")
+        if study.exitcode != -9:
+            break
+    result = tuning.load(folder)
+    if study.exitcode or (result.tests, result.best) != (whole.tests, whole.best):
+        sys.exit(f"{method}, seed {seed}: the history differs from the uninterrupted one.")
+    return attempt
+
+
+def main(kills: int = 1_000, seed: int = 0) -> None:
+    """Kill studies at random moments, resume them with other numbers of workers, and check them."""
+    if not hasattr(os, "fork"):
+        sys.exit("This needs Linux or macOS.")
+    methods = [
+        variant(*choice[::-1]) for choice in itertools.product((False, True), (False, True), TunerName)
+    ]
+    most = max(1, kills // len(methods))  # so that every method has a turn
+    rng, done, studies = random.Random(seed), 0, 0
+    with progress_bar(kills, "kills") as advance:
+        while done < kills:
+            with tempfile.TemporaryDirectory() as root:
+                method = methods[studies % len(methods)]
+                made = _kill_until_done(Path(root), method, seed + studies, min(most, kills - done), rng)
+            done, studies = done + made, studies + 1
+            advance(made)
+    print(
+        f"{done} kills of {studies} studies, with {min(studies, len(methods))} pairs of tuner and estimator: "
+        "every history equals the uninterrupted one, and no recorded test ran twice."
+    )

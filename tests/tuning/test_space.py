@@ -1,0 +1,119 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from tuning import Choice, Integer, Real, Rule, Space, TuningError
+from tuning.space import rules, stored
+
+NESTED = Space(
+    depth=Integer(1, 4, when={"kind": ["tree"], "prune": True}),
+    kind=Choice(["tree", "line", None]),
+    prune=Choice([False, True], when={"kind": ["tree", None]}),
+    rate=Real(1e-3, 1, log=True, digits=4),
+    extra=Real(-1, 1, when=Rule(">", Rule("param", "depth"), 2)),
+)
+DEPENDENT = Space(ants=Integer(2, 50, when={"on": [1]}), on=Choice([0, 1]), rank=Integer(5, "ants"))
+units = st.floats(0, 1)
+
+
+@given(st.floats(-1e308, 1e308), st.floats(-1e308, 1e308), units)
+def test_a_real_stays_within_its_bounds_and_reaches_them(a, b, unit):
+    space = Space(x=Real(min(a, b), max(a, b)))
+    assert min(a, b) <= space.decode([unit])["x"] <= max(a, b)
+    assert [space.decode([end])["x"] for end in (0, 1)] == sorted([a, b])
+
+
+@given(st.integers(1, 10**12), st.integers(0, 10**12), st.booleans(), units)
+def test_an_integer_decodes_from_its_own_encoding(low, width, log, unit):
+    space = Space(n=Integer(low, low + width, log=log))
+    params = space.decode([unit])
+    assert type(params["n"]) is int and low <= params["n"] <= low + width
+    assert space.decode(space.encode(params)) == params
+    assert [space.decode([end])["n"] for end in (0, 1)] == [low, low + width]
+
+
+def test_draws_are_uniform_on_the_parameter_s_scale():
+    space, rng = Space(n=Integer(1, 5), r=Real(1e-4, 1, log=True)), np.random.default_rng(1)
+    draws = [space.decode(space.draw(rng)) for _ in range(2000)]
+    assert stats.chisquare(np.bincount([p["n"] for p in draws])[1:]).pvalue > 0.01
+    assert stats.kstest([p["r"] for p in draws], stats.loguniform(1e-4, 1).cdf).pvalue > 0.01
+
+
+@given(st.lists(units, min_size=5, max_size=5))
+def test_conditions_nest_in_any_order_of_declaration(point):
+    params = NESTED.decode(point)
+    assert ("prune" in params) == (params["kind"] != "line")
+    assert ("depth" in params) == (params["kind"] == "tree" and params["prune"])
+    assert ("extra" in params) == (params.get("depth", 0) > 2)
+    assert NESTED.check(params) == params
+
+
+@pytest.mark.parametrize("space", [NESTED, DEPENDENT, Space(x=Real(1, 1), n=Integer(3, 900, log=True))])
+def test_snapping_many_points_agrees_with_decoding_each(space):
+    points = np.random.default_rng(0).uniform(-0.1, 1.1, (500, len(space))).clip(0, 1)
+    assert space.snap(points) == pytest.approx(np.array([space.encode(space.decode(p)) for p in points]))
+
+
+def test_a_dependent_bound_follows_its_parameter():
+    rng = np.random.default_rng(0)
+    for params in (DEPENDENT.repair(rng.random(3), rng) for _ in range(300)):
+        assert params == {"on": 0} or 5 <= params["rank"] <= params["ants"]
+
+
+def test_forbidding_by_data_or_by_function_agrees_and_leaves_the_original_alone():
+    by_data = NESTED.forbid({"depth": [1, 2]})
+    by_function = NESTED.forbid(lambda p: p["depth"] < 3)  # an inactive depth forbids nothing
+    vectors = [NESTED.decode(point) for point in np.random.default_rng(0).random((300, 5))]
+    expected = [params.get("depth", 3) >= 3 for params in vectors]
+    assert [by_data.allows(p) for p in vectors] == [by_function.allows(p) for p in vectors] == expected
+    assert all(map(NESTED.allows, vectors)) and not all(expected)
+
+
+@pytest.mark.parametrize(
+    ("operator", "other", "expected"),
+    [("or", True, True), ("or", False, rules.UNKNOWN), ("and", False, False), ("and", True, rules.UNKNOWN)],
+)
+def test_logic_is_three_valued(operator, other, expected):
+    assert Rule(operator, Rule("<", Rule("param", "absent"), 1), other).value({}) is expected
+
+
+@pytest.mark.parametrize(
+    "space", [NESTED, DEPENDENT, Space(c=Choice([0.8, "sqrt", None, True, 1, (1, 2), math.inf]))]
+)
+def test_a_space_survives_json(space):
+    restored = stored.restore_space(json.loads(json.dumps(stored.dump_parameters(space))), [])
+    assert repr(restored) == repr(space)
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (lambda: Real(1, 0), "reversed"),
+        (lambda: Real(0, math.inf), "finite"),
+        (lambda: Integer(math.nan, 3), "whole"),
+        (lambda: Integer(0.5, 3), "whole"),
+        (lambda: Real(0, 1, log=True), "log scale"),
+        (lambda: Real(0, 1, logg=True), "Did you mean 'log'"),
+        (lambda: Choice([]), "empty"),
+        (lambda: Choice("abc"), "list of values"),
+        (lambda: Choice(["a", "b", "a"]), "repeated value 'a'"),
+        (lambda: Space(), "empty"),
+        (lambda: Space(x=(0, 1)), "'x' must be a Real"),
+        (lambda: Space(x=Real(0, 1, when={"z": [1]})), "unknown parameter 'z'"),
+        (lambda: Space(c=Choice(["a"]), x=Real(0, 1, when={"c": ["b"]})), "'b', which is not among"),
+        (lambda: Space(n=Integer(1, 3), x=Real(0, 1, when={"n": [4]})), "can never hold"),
+        (lambda: Space(x=Real(0, 1, when=lambda p: True)), "A condition is a dict"),
+        (lambda: Space(a=Choice([1], when={"b": 1}), b=Choice([1], when={"a": 1})), "cycle: . -> . -> ."),
+        (lambda: Space(x=Real(0, "y")), "unknown parameter 'y'"),
+        (lambda: NESTED.forbid({"knid": ["tree"]}), "unknown parameter 'knid'"),
+        (lambda: NESTED.forbid(lambda p: p["knid"]).draw(np.random.default_rng(0)), "KeyError.*knid"),
+    ],
+)
+def test_a_bad_space_is_refused_by_its_cause(build, cause):
+    with pytest.raises(TuningError, match=cause):
+        build()
