@@ -3,7 +3,9 @@
     features  (n, k)  points of the unit cube, with unordered choices one-hot
     values    (n,)    each point's mean, warped by the caller
     counts    (n,)    the tests behind each mean; its noise is tau^2 / count
-    kernel    (k+2,)  the logarithms of the signal's variance, k length scales and tau^2
+    groups    (n,)    optional labels; points with one label share a random shift, as from a common seed
+    kernel    (k+2,)  the logarithms of the signal's variance, k length scales and tau^2; with groups,
+                      the shifts' variance follows
 
 Importing this module loads scikit-learn, so import it where it is used.
 """
@@ -56,20 +58,27 @@ class Kriging:
         *,
         level: float | None = None,
         scatter: tuple[float, float] = (0.0, 0.0),
+        groups: np.ndarray | None = None,
     ) -> None:
         self._level, self._scale = values.mean() if level is None else level, values.std() or 1.0
-        standard = (values - self._level) / self._scale
-        theta = _typical(features.shape[1]) if kernel is None else np.array(kernel)
+        standard, size = (values - self._level) / self._scale, features.shape[1]
+        together = None if groups is None else groups[:, None] == groups
+        theta = _prior(size, groups is not None)[0] if kernel is None else np.array(kernel)
         if refit:
-            theta = _most_probable(
-                theta, features, standard, counts, (scatter[0] / self._scale**2, scatter[1])
-            )
+            repeats = scatter[0] / self._scale**2, scatter[1]
+            theta = _most_probable(theta, features, standard, counts, together, repeats)
         self.kernel: list[float] = theta.tolist()
-        signal, *lengths, noise = np.exp(theta)
+        signal, *lengths, noise = np.exp(theta[: size + 2])
+        self.lengths = np.array(lengths)
         self.noise = float(noise * self._scale**2)  # the variance of one test
-        covariance = ConstantKernel(signal, "fixed") * Matern(np.array(lengths), "fixed", nu=2.5)
+        covariance = ConstantKernel(signal, "fixed") * Matern(self.lengths, "fixed", nu=2.5)
+        self.shifts = np.zeros(len(values))  # each point's, as estimated; the model is of the rest
+        if together is not None:
+            shared = np.exp(theta[-1]) * together
+            total = covariance(features) + shared + np.diag(noise / counts + _JITTER)
+            self.shifts = self._scale * shared @ lapack.dposv(total, standard)[1]
         self._process = GaussianProcessRegressor(covariance, alpha=noise / counts + _JITTER, optimizer=None)
-        self._process.fit(features, standard)
+        self._process.fit(features, standard - self.shifts / self._scale)
 
     @one_thread
     def means(self, features: np.ndarray) -> np.ndarray:
@@ -99,9 +108,10 @@ class Kriging:
         return self._level + self._scale * means, self._scale / np.sqrt(precisions)
 
 
-def _typical(size: int) -> np.ndarray:
-    """The prior's centre. Distances grow with the root of the number of features, and so do length scales."""
-    return np.log([1.0, *[0.3 * np.sqrt(size)] * size, 0.05])
+def _prior(size: int, grouped: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and spread of each entry of the kernel. Length scales grow as distances in the cube do."""
+    centres = np.log([1.0, *[0.3 * np.sqrt(size)] * size, 0.05, *[0.02] * grouped])
+    return centres, np.array([1.5, *[1.25] * size, 3.0, *[3.0] * grouped])
 
 
 def _most_probable(
@@ -109,45 +119,52 @@ def _most_probable(
     features: np.ndarray,
     values: np.ndarray,
     counts: np.ndarray,
+    together: np.ndarray | None,
     scatter: tuple[float, float],
 ) -> np.ndarray:
     """The best kernel under log-normal priors, without which a few noisy points give wild length scales."""
     size = features.shape[1]
-    typical, spreads = _typical(size), np.array([1.5, *[1.25] * size, 3.0])
+    centres, spreads = _prior(size, together is not None)
     squares, freedom = scatter
 
     def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = surprise(theta, features, values, counts)
-        distances, repeats = (theta - typical) / spreads, squares * np.exp(-theta[-1])
-        gradient[-1] += (freedom - repeats) / 2
-        return value + (
-            distances @ distances + freedom * theta[-1] + repeats
-        ) / 2, gradient + distances / spreads
+        value, gradient = surprise(theta, features, values, counts, together)
+        distances, repeats = (theta - centres) / spreads, squares * np.exp(-theta[size + 1])
+        gradient[size + 1] += (freedom - repeats) / 2
+        value += (distances @ distances + freedom * theta[size + 1] + repeats) / 2
+        return value, gradient + distances / spreads
 
-    bounds = np.log([(1e-3, 1e3)] * (size + 1) + [(1e-6, 1e3)])
+    bounds = np.log([(1e-3, 1e3)] * (size + 1) + [(1e-6, 1e3)] * (len(start) - size - 1))
     options = {"maxiter": 40, "ftol": 1e-4}
     return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
 def surprise(
-    theta: np.ndarray, features: np.ndarray, values: np.ndarray, counts: np.ndarray
+    theta: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    counts: np.ndarray,
+    together: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray]:
     """The negative log likelihood, less its constant, and its gradient (Rasmussen and Williams, 5.8 and 5.9).
 
     scikit-learn's own builds an n x n x k array for the gradient, which then takes most of a study's time.
     """
-    signal, noises, scaled = np.exp(theta[0]), np.exp(theta[-1]) / counts, features / np.exp(theta[1:-1])
+    size, natural = features.shape[1], np.exp(theta)
+    scaled, noises = features / natural[1 : size + 1], natural[size + 1] / counts
     reach = np.sqrt(5) * cdist(scaled, scaled)
-    decay = signal * np.exp(-reach)
+    decay = natural[0] * np.exp(-reach)
     slope = (1 + reach) * decay
     covariance = slope + reach**2 / 3 * decay
-    factor, failed = lapack.dpotrf(covariance + np.diag(noises + _JITTER), lower=True)
+    shared = [] if together is None else [natural[-1] * together]
+    factor, failed = lapack.dpotrf(sum(shared, covariance + np.diag(noises + _JITTER)), lower=True)
     if failed:
         return np.inf, np.zeros(len(theta))
     weights = lapack.dpotrs(factor, values, lower=True)[0]
     inverse = lapack.dpotri(factor, lower=True)[0]
     misfit = inverse + np.tril(inverse, -1).T - np.outer(weights, weights)
     pull = misfit * slope
-    lengths = 5 / 3 * (pull.sum(1) @ scaled**2 - (scaled * (pull @ scaled)).sum(0))
-    gradient = np.array([np.vdot(misfit, covariance) / 2, *lengths, np.diag(misfit) @ noises / 2])
+    lengths = 10 / 3 * (pull.sum(1) @ scaled**2 - (scaled * (pull @ scaled)).sum(0))
+    doubled = [np.vdot(misfit, covariance), *lengths, np.diag(misfit) @ noises]
+    gradient = np.array(doubled + [np.vdot(misfit, part) for part in shared]) / 2
     return values @ weights / 2 + np.log(np.diag(factor)).sum(), gradient

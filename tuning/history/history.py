@@ -30,6 +30,10 @@ class Candidate:
     losses: dict[int, float] = field(default_factory=dict)  # search slot to loss; NaN for a failure
     rejected: bool = False
 
+    @property
+    def works(self) -> bool:
+        return not self.rejected and not all(map(math.isnan, self.losses.values()))
+
     @cached_property
     def point(self) -> np.ndarray:
         return self.space.encode(self.params)
@@ -49,6 +53,7 @@ class Step:
     state: Any  # the tuner's own
     start: int  # its first test's number
     end: int  # and one past its last
+    favourites: list[int] = field(default_factory=list)
     ranking: list[int] = field(default_factory=list)  # best first; empty until the step is over
     incumbent: int | None = None  # once it is over
 
@@ -143,6 +148,7 @@ class History:
         }
         points = np.array(event["points"], dtype=float).reshape(-1, len(self.setup.space))
         self.steps.append(Step(**fields, points=points, start=len(self.tests), end=len(self.tests)))
+        self.steps[-1].favourites = event.get("favourites", [])
         self.stage.closing |= event["kind"] == "final"
 
     def _start_round(self, event: Event) -> None:

@@ -32,11 +32,12 @@ def table(history: History, candidates: Sequence[int], slots: Sequence[int] | No
     failed = np.zeros(losses.shape, dtype=bool)
     losses[cells], failed[cells] = values, np.isnan(values)
     if failed.any():
-        losses = np.where(failed, [_penalty(history, instance) for instance in instances], losses)
+        losses = np.where(failed, [penalty(history, instance) for instance in instances], losses)
     return Table(losses, failed, np.array([instance or 0 for instance in instances], dtype=int))
 
 
-def _penalty(history: History, instance: int | None) -> float:
+def penalty(history: History, instance: int | None) -> float:
+    """The loss that a failure counts as."""
     if history.setup.penalty is not None:
         return history.loss(history.setup.penalty)
     if instance in history.worst:

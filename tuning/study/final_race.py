@@ -1,6 +1,7 @@
 """The race among the leaders that ends every search: heats of equal cost, each dropping the worse half."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tuning.history import History, scores
@@ -16,10 +17,16 @@ class Heat(NamedTuple):
     tests: int  # that each entrant is to have
 
 
-def next_heat(history: History, slots: Slots, first_slot: int, left: int) -> Heat | None:
+def next_heat(
+    history: History, slots: Slots, first_slot: int, left: int, favourites: Sequence[int]
+) -> Heat | None:
     """The next heat that `left` tests allow, or None once there is a winner."""
     last = history.steps[-1]
-    entrants = last.ranking[: last.keep] if history.stage.closing else _leaders(history, left)
+    entrants = (
+        last.ranking[: last.keep]
+        if history.stage.closing
+        else _leaders(history, left, favourites or last.favourites)
+    )
     if len(entrants) < 2:
         return None
     while True:
@@ -34,17 +41,24 @@ def next_heat(history: History, slots: Slots, first_slot: int, left: int) -> Hea
     return Heat(entrants, math.ceil(len(entrants) / 2), tests + (heats == 1))
 
 
-def _leaders(history: History, left: int) -> list[int]:
-    """The incumbent, the best of the recent contests and past incumbents, and the defaults."""
+def _leaders(history: History, left: int, favourites: Sequence[int]) -> list[int]:
+    """The tuner's favourites or else the best by their own tests, with the defaults in second place."""
+    first, *others = favourites or _best_tested(history)
+    defaults = [] if history.setup.defaults is None else [0]
+    leaders = list(dict.fromkeys([first, *defaults, *others]))
+    return leaders[: min(_MOST_LEADERS, len(defaults) + max(2, 1 + left // 12))]
+
+
+def _best_tested(history: History) -> list[int]:
+    """The incumbent, then the best of the recent contests and of past incumbents."""
     recent = [step for step in history.steps[-_RECENT:] if step.ranking]
     pool = [number for step in recent for number in (step.incumbent, *step.ranking[:_MOST_LEADERS])]
     ranking = scores.rank(history, [number for number in dict.fromkeys(pool) if number is not None])
-    working = [n for n in ranking if not all(map(math.isnan, history.candidates[n].losses.values()))]
+    working = [number for number in ranking if history.candidates[number].works]
     # A good figure from a test or two is mostly luck, so the well tested go first.
     working.sort(key=lambda number: 3 * len(history.candidates[number].losses) < recent[-1].most)
     assert history.incumbent is not None
-    first = [history.incumbent] + ([] if history.setup.defaults is None else [0])
-    return list(dict.fromkeys(first + working))[: min(_MOST_LEADERS, max(2, len(first) + left // 12))]
+    return [history.incumbent, *working]
 
 
 def _affordable(slots: Slots, entrants: list[int], first_slot: int, quota: int) -> int:

@@ -1,6 +1,7 @@
 """Decides what a study does next. The answer depends on the history alone, which is why a study resumes."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ class Planner:
             return self._advance(step)
         if history.stage.checks is not None:
             return {"event": "end"}
-        return (None if history.stage.closing else self._contest()) or self._final() or self._validation()
+        contest, event = (None, None) if history.stage.closing else self._contest()
+        return event or self._final(contest.favourites if contest else ()) or self._validation()
 
     @property
     def _left(self) -> int:
@@ -73,15 +75,16 @@ class Planner:
             _check(contest, self._tuner, search)
         return contest
 
-    def _contest(self) -> Event | None:
+    def _contest(self) -> tuple[Contest | None, Event | None]:
+        """What the tuner proposes, and the step for it if the budget has room."""
         history = self._history
         recent = history.steps[-_IDLE:]
         if len(recent) == _IDLE and recent[0].start == len(history.tests):
-            return None
+            return None, None
         room = self._budget.contests_end(history.stage) - len(history.tests)
         search = self._search(room)
         if (contest := self._ask_tuner(search)) is None:
-            return None
+            return None, None
         first = max(history.next_slot, self._first_slot + search.tests_per_vector) if contest.fresh else None
         first = self._first_slot if first is None or not history.steps else first
         event = self._step("tuner", contest, first, search.tests_per_vector, search.rng)
@@ -94,7 +97,7 @@ class Planner:
             raise TuningError(
                 f"The first contest of {self._tuner!r} takes {cost} tests; the budget leaves {room}."
             )
-        return event if cost <= room else None
+        return contest, event if cost <= room else None
 
     def _step(self, kind: str, contest: Contest, first: int, most: int, rng: np.random.Generator) -> Event:
         space = self._history.setup.space
@@ -107,6 +110,7 @@ class Planner:
             "points": points.tolist(),
             "entrants": [*numbers, *map(int, contest.again)],
             "rivals": list(map(int, contest.rivals)),
+            "favourites": list(map(int, contest.favourites)),
             "keep": int(contest.keep),
             "first_slot": first,
             "most": most,
@@ -119,7 +123,7 @@ class Planner:
         window = slots.window(step.first_slot, step.most)
         entrants = list(dict.fromkeys(step.entrants))
         everyone = list(dict.fromkeys([*entrants, *step.rivals]))
-        holder = [] if history.incumbent is None else [history.incumbent]
+        holder = [] if history.incumbent is None or step.favourites else [history.incumbent]
         wanted: Wanted = []
         if step.kind == "tuner":
             wanted = list(
@@ -133,9 +137,9 @@ class Planner:
         if wanted and self._left:
             return slots.round(wanted[: self._left])
 
-        ranking = scores.rank(history, everyone)
-        if step.kind == "final":
-            return {"event": "ranking", "ranking": ranking, "incumbent": ranking[0]}
+        ranking = scores.rank(history, everyone, window if step.kind == "final" else None)
+        if step.kind == "final" or step.favourites:
+            return {"event": "ranking", "ranking": ranking, "incumbent": (step.favourites or ranking)[0]}
         # The best entrant takes over only if it beats the incumbent on the full window of slots.
         best = next((number for number in ranking if number in entrants and number not in holder), ranking[0])
         if holder:
@@ -188,11 +192,11 @@ class Planner:
         contest = Contest(search.hypercube(min(_PROBES, self._left)))
         return self._step("probe", contest, history.next_slot, 1, search.rng)
 
-    def _final(self) -> Event | None:
+    def _final(self, favourites: Sequence[int]) -> Event | None:
         if not self._budget.final_share:
             return None
         search = self._search(room=0)
-        heat = final_race.next_heat(self._history, self._slots, self._first_slot, self._left)
+        heat = final_race.next_heat(self._history, self._slots, self._first_slot, self._left, favourites)
         if heat is None:
             return None
         contest = Contest([], again=heat.entrants, keep=heat.keep)
@@ -216,7 +220,11 @@ def _check(contest: Contest, tuner: Tuner, search: Search) -> None:
         raise TuningError(f"{name}'s points must be rows of {size} finite numbers, not {contest.points!r}.")
     if not points.size and not len(contest.again):
         raise TuningError(f"{name} posed a contest without entrants.")
-    if unknown := [n for n in (*contest.again, *contest.rivals) if not 0 <= n < len(search.candidates)]:
+    if unknown := [
+        n
+        for n in (*contest.again, *contest.rivals, *contest.favourites)
+        if not 0 <= n < len(search.candidates)
+    ]:
         raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
     try:
         json.dumps(contest.state)

@@ -20,6 +20,7 @@ class Contest:
     rivals: Sequence[int] = ()  # known candidates that are only compared against
     keep: int = 1  # how many of the best must be told from the rest
     fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
+    favourites: Sequence[int] = ()  # known candidates that a model thinks best; they lead, untested further
     state: Any = None  # small and JSON-like; it comes back as `Search.state`
 
 
