@@ -19,21 +19,24 @@ def show(value: Any) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def aim_of(quantile: float | None) -> str:
+    """The name of a study's utility."""
+    return {None: "mean", 0.5: "median"}.get(quantile) or f"{quantile:g} quantile"
+
+
+def headline(result: Any) -> str:
+    setup = result.setup
+    progress = "" if result.finished else f" of {result.budget} so far"
+    return (
+        f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
+        f"a {'higher' if setup.maximize else 'lower'} {aim_of(setup.quantile)} is better."
+    )
+
+
 def blocks(result: Any) -> list[Block]:
     """The sentences and tables that describe a Result."""
     setup = result.setup
-    aim = (
-        "mean"
-        if setup.quantile is None
-        else "median"
-        if setup.quantile == 0.5
-        else f"{setup.quantile:g} quantile"
-    )
-    progress = "" if result.finished else f" of {result.budget} so far"
-    parts: list[Block] = [
-        f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
-        f"a {'higher' if setup.maximize else 'lower'} {aim} is better."
-    ]
+    parts: list[Block] = [headline(result)]
     if result.best:
         vectors = {"Tuned" if result.finished else "Best so far": result.best, "Defaults": setup.defaults}
         vectors = {title: params for title, params in vectors.items() if params is not None}
@@ -42,14 +45,18 @@ def blocks(result: Any) -> list[Block]:
             for name in setup.space
         ]
         parts.append([["Parameter", *vectors], *rows])
-    parts += _estimates(result, aim)
-    parts += _instances(result)
+    parts += validation(result)
     if failed := Counter(test.error.partition("\n")[0] for test in result.tests if test.error):
         cause = failed.most_common(1)[0][0]
         parts.append(
             f"{failed.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
         )
     return parts
+
+
+def validation(result: Any) -> list[Block]:
+    """How the winner and the defaults did on the tests that checked them."""
+    return _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
 
 
 def _estimates(result: Any, aim: str) -> list[Block]:

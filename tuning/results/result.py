@@ -2,8 +2,10 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tuning.errors import TuningError
 from tuning.history import History, Setup, scores
@@ -11,6 +13,10 @@ from tuning.records import Params, Test
 from tuning.results import display
 from tuning.space import Space
 from tuning.statistics.estimate import Estimate, summarise
+
+if TYPE_CHECKING:
+    from tuning.landscape import Landscape
+    from tuning.plots.gallery import Plots
 
 
 class Incumbent(NamedTuple):
@@ -127,6 +133,29 @@ class Result:
         except ImportError:
             raise TuningError("to_frame needs pandas: install it, or use to_rows.") from None
         return pandas.DataFrame(self.to_rows())
+
+    def landscape(self) -> "Landscape":
+        """A model of the utility over the whole space, from these tests. It is fitted once."""
+        return self._landscape
+
+    @cached_property
+    def _landscape(self) -> "Landscape":
+        from tuning.landscape import Landscape
+
+        return Landscape(self)
+
+    @property
+    def plot(self) -> "Plots":
+        """The study's figures, as in `result.plot.progress()`."""
+        from tuning.plots.gallery import Plots
+
+        return Plots(self)
+
+    def report(self, path: str | PathLike[str] = "report.html") -> Path:
+        """Write the result, its landscape and its figures as one HTML page that works offline."""
+        from tuning.report import write_report
+
+        return write_report(self, path)
 
     def __repr__(self) -> str:
         return display.as_text(display.blocks(self))

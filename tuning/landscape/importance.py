@@ -1,0 +1,125 @@
+"""Sobol's shares of variance, by picking and freezing coordinates on the model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tuning.errors import TuningError
+from tuning.landscape import cube
+from tuning.results import display
+
+if TYPE_CHECKING:
+    from tuning.landscape.surface import Surface
+
+
+@dataclass(frozen=True)
+class Share:
+    main: float  # of the variance, that the parameter explains alone
+    total: float  # alone or together with others
+    main_low: float  # 95% intervals, from what the model does not know
+    main_high: float
+    total_low: float
+    total_high: float
+    relevance: float | None = None  # REVAC's own measure, where REVAC ran
+
+
+@dataclass(frozen=True, repr=False)
+class Importance(Mapping[str, Share]):
+    """Shares by parameter name, the largest total first. All are 0 unless something was `found`."""
+
+    shares: dict[str, Share]
+    found: bool
+    scale: str  # on which the variance is taken
+    where: str
+
+    def __getitem__(self, name: str) -> Share:
+        if name not in self.shares:
+            raise UnknownName(f"There is no parameter {name!r}. The space has: {', '.join(self.shares)}.")
+        return self.shares[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.shares)
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    def blocks(self) -> list[display.Block]:
+        if not self.found:
+            return ["Nothing was found: the tests show no effect of any parameter."]
+        rows = [["Parameter", "Alone (95% interval)", "In all (95% interval)"]]
+        for name, share in self.items():
+            main = f"{share.main:.0%} ({share.main_low:.0%} to {share.main_high:.0%})"
+            total = f"{share.total:.0%} ({share.total_low:.0%} to {share.total_high:.0%})"
+            relevance = [] if share.relevance is None else [f"{share.relevance:.0%}"]
+            rows.append([display.show(name), main, total, *relevance])
+        rows[0] += ["REVAC's relevance"] * (len(rows[1]) - len(rows[0]))
+        return [f"Shares of the variance of {self.scale}, {self.where}.", rows]
+
+    def __repr__(self) -> str:
+        return display.as_text(self.blocks())
+
+
+class UnknownName(TuningError, KeyError):
+    """A KeyError too, as a mapping's `in` and `get` expect."""
+
+    __str__ = Exception.__str__
+
+
+class Variance:
+    """The model's variance over the whole space or, with `members`, over values drawn from their columns."""
+
+    def __init__(self, surface: "Surface", on_values: bool, members: np.ndarray | None = None) -> None:
+        self._surface, self._on_values = surface, on_values
+        space = surface.space
+        rng, size = np.random.default_rng(0), len(space)
+        halves = np.hsplit(cube.sobol(2_048 if size <= 4 else 1_024 if size <= 16 else 256, 2 * size), 2)
+        if members is not None:
+            ordered = np.sort(members, axis=0)
+            halves = [np.take_along_axis(ordered, (half * len(members)).astype(int), 0) for half in halves]
+            self._a, self._b = (
+                np.where(cube.usable(space, half)[:, None], half, rng.choice(members, len(half)))
+                for half in halves
+            )
+        else:
+            self._a, self._b = (cube.made_allowed(space, half, rng) for half in halves)
+        self._at_a, self._at_b = self._heights(self._a), self._heights(self._b)
+        self._singles = [self._mixed([column]) for column in range(size)]
+        both = np.vstack([self._at_a, self._at_b])
+        self._centre, self._unit = both.mean(0), np.ptp(both, axis=0) + 1e-300  # keeps squares finite
+        self._variance = np.maximum(((both - self._centre) / self._unit).var(0), 1e-300)
+
+    def shares(self) -> list[tuple[float, ...]]:
+        """For each parameter the first six fields of a Share, by Saltelli's and Jansen's estimators."""
+        rows: list[tuple[float, ...]] = []
+        for mixed in self._singles:
+            change = (mixed - self._at_a) / self._unit
+            total = ((change**2).mean(0) / 2 / self._variance).clip(0, 1)
+            main = (((self._at_b - self._centre) / self._unit * change).mean(0) / self._variance).clip(
+                0, total
+            )
+            rows.append((float(main[0]), float(total[0]), *_interval(main), *_interval(total)))
+        return rows
+
+    def joint(self, first: int, second: int) -> tuple[float, float, float]:
+        """The share of all terms that hold both parameters (Liu and Owen's estimator), and its interval."""
+        twist = self._mixed([first, second]) - self._singles[first] - self._singles[second] + self._at_a
+        share = (((twist / self._unit) ** 2).mean(0) / 4 / self._variance).clip(0, 1)
+        return float(share[0]), *_interval(share)
+
+    def _mixed(self, columns: list[int]) -> np.ndarray:
+        """The heights at the first sample with `columns` from the second. A forbidden move is not made."""
+        points = self._a.copy()
+        points[:, columns] = self._b[:, columns]
+        return self._heights(np.where(cube.usable(self._surface.space, points)[:, None], points, self._a))
+
+    def _heights(self, points: np.ndarray) -> np.ndarray:
+        levels = self._surface.draws(points)
+        return self._surface.bounded(levels) if self._on_values else levels
+
+
+def _interval(shares: np.ndarray) -> tuple[float, float]:
+    """Two deviations around the plausible surfaces' mean, and no less around the mean surface's share."""
+    margin, centres = 2 * shares[1:].std(), (shares[0], shares[1:].mean())
+    return float(max(0, min(centres) - margin)), float(min(1, max(centres) + margin))

@@ -1,0 +1,147 @@
+"""The vectors that are about as good as the best."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tuning import checks
+from tuning.landscape import cube
+from tuning.landscape.effects import Z
+from tuning.records import Params
+from tuning.results import display
+from tuning.space import Choice
+
+if TYPE_CHECKING:
+    from tuning.landscape.surface import Surface
+
+Range = tuple[Any, Any] | list[Any]  # the ends of a number's range, or a choice's good values
+
+_WALKERS, _STEPS = 96, 40
+
+
+class Region:
+    """The vectors whose whole 95% interval lies within `tolerance` of the utility of `best`.
+
+    Where nothing was `found`, no vector can be told from the best, and the region is the whole space.
+    """
+
+    def __init__(self, surface: "Surface", best: Params, tolerance: float | None) -> None:
+        self._surface, self._space, self._centre = surface, surface.space, surface.space.encode(best)
+        self.best, self.found = best, surface.quality.found
+        level, deviation = (float(figure[0]) for figure in surface.levels(self._centre[None]))
+        lowest = float(surface.loss(np.array(level)))
+        if tolerance is None:
+            typical = np.median(surface.levels(surface.sample)[0])
+            step = max((typical - level) / 10, 2 * Z * deviation)
+            tolerance = float(f"{surface.loss(np.array(level + step)) - lowest:.2g}")
+        self.tolerance, self._limit = tolerance, lowest + tolerance
+        self.limit = surface.setup.sign * self._limit  # the worst utility that counts as good
+
+    @cached_property
+    def ranges(self) -> dict[str, Range]:
+        """How far each parameter can move while all others stay at `best`. They hold one at a time."""
+        return {name: self._span(name, vectors) for name, vectors in self._lines.items()}
+
+    @cached_property
+    def jointly(self) -> float:
+        """The share of vectors that are still good when all parameters move within `ranges` at once."""
+        rng, points = np.random.default_rng(0), np.tile(self._centre, (256, 1))
+        for name, line in self._lines.items():
+            column = list(self._space).index(name)
+            points[:, column] = rng.choice(line[:, column], len(points))
+        return float(self._holds(points).mean())
+
+    @cached_property
+    def extent(self) -> dict[str, Range]:
+        """The values that each parameter takes in the region: good only if the others are set to suit."""
+        points = np.vstack([self.members, *self._lines.values()])
+        return {name: span for name in self._space if (span := self._span(name, points))}
+
+    def sample(self, count: int = 20, seed: int = 0) -> list[Params]:
+        """Vectors from all over the region. If it is too small to move in, they repeat."""
+        rng = np.random.default_rng(checks.whole("seed", seed, 0))
+        starts = rng.choice(self.members, checks.whole("count", count, 1))
+        return [self._space.decode(point) for point in self._walk(starts, _STEPS // 2, rng)[-1]]
+
+    def __contains__(self, params: Params) -> bool:
+        return bool(self._holds(self._space.encode(self._space.check(params))[None])[0])
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """Points of the region in the unit cube, from walks that start at the good tested vectors."""
+        rng = np.random.default_rng(0)
+        known = np.vstack([self._centre, self._surface.seen.points, self._surface.sample])
+        starts = rng.choice(known[self._holds(known)], _WALKERS)
+        return np.vstack(self._walk(starts, _STEPS, rng)[_STEPS // 2 :])
+
+    def _holds(self, points: np.ndarray) -> np.ndarray:
+        allowed = cube.usable(self._space, points)
+        if not self.found:
+            return allowed
+        levels, deviations = self._surface.levels(points)
+        good = allowed & (self._surface.loss(levels + Z * deviations) <= self._limit)
+        return good | (np.abs(self._space.snap(points) - self._centre).max(1) < 1e-9)
+
+    def _walk(self, points: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Metropolis steps of all sizes, in few or many coordinates, which even the points out."""
+        trail, size = [], points.shape[1]
+        for _ in range(steps):
+            shares = np.exp(rng.uniform(-np.log(size), 0, (len(points), 1)))
+            moves = np.exp(rng.uniform(-4, 0, points.shape)) * rng.standard_normal(points.shape)
+            moved = 1 - np.abs((points + moves * (rng.random(points.shape) < shares)) % 2 - 1)  # reflected
+            trail.append(points := np.where(self._holds(moved)[:, None], moved, points))
+        return trail
+
+    @cached_property
+    def _lines(self) -> dict[str, np.ndarray]:
+        """For each parameter of `best`, the good points on its axis through `best`, up to the first gap."""
+        lines = {}
+        for name in self.best:
+            own = self._centre[list(self._space).index(name)]
+            units = np.union1d(cube.axis(self._space, name, 201), own)
+            line = cube.crossed(self._space, self._centre[None], {name: units})[:, 0]
+            good = self._holds(line)
+            if not isinstance(self._space[name], Choice):
+                stretches = np.cumsum(~good)
+                good &= stretches == stretches[np.searchsorted(units, own)]
+            lines[name] = line[good]
+        return lines
+
+    def _span(self, name: str, points: np.ndarray) -> Range:
+        parameter, space = self._space[name], self._space
+        units = points[:, list(space).index(name)]
+        if space.conditional:
+            vectors = [space.decode(point) for point in points[:: 1 + len(points) // 500]]
+            vectors += [space.decode(points[place]) for place in (units.argmin(), units.argmax())]
+            values = [params[name] for params in (self.best, *vectors) if name in params]
+        else:
+            values = cube.values_at(space, name, np.unique(units))
+        if isinstance(parameter, Choice):
+            return [parameter.values[place] for place in sorted({parameter.index(v) or 0 for v in values})]
+        return (min(values), max(values)) if values else []
+
+    def blocks(self) -> list[display.Block]:
+        if not self.found:
+            return ["Nothing was found: the tests cannot tell a good region from the rest of the space."]
+        rows = [["Parameter", "Best", "Moved alone", "With the others to suit"]]
+        for name in self.extent:
+            best = display.show(self.best[name]) if name in self.best else "-"
+            rows.append([display.show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
+        return [
+            f"A good utility is within {self.tolerance:.4g} of the best's: {self.limit:.4g} or better.",
+            rows,
+            f"The ranges hold one at a time. When all parameters move at once, each as far as it may alone, "
+            f"{self.jointly:.0%} of the vectors stay in the region.",
+        ]
+
+    def __repr__(self) -> str:
+        return display.as_text(self.blocks())
+
+
+def worded(span: Range | None) -> str:
+    if not span:
+        return "-"
+    if isinstance(span, list):
+        return ", ".join(map(display.show, span))
+    return " to ".join(dict.fromkeys(map(display.show, span)))

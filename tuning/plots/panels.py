@@ -1,0 +1,137 @@
+"""Small panels, and axes that show parameters and values as the user knows them."""
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from tuning.history import Setup
+from tuning.plots.style import COLOURS, literal, new_figure
+from tuning.results import display
+from tuning.space import Choice, Integer, Space
+
+BLUE, RED, GREEN, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[-1]
+FONT = 8  # points
+WIDTH, HEIGHT = 3.7, 2.7  # of a panel, in inches
+LARGEST = 1e100  # matplotlib overflows on margins around values near the largest float
+
+_MOST_TICKS = 16
+
+
+def panel(height: float = HEIGHT, width: float = WIDTH) -> tuple[Figure, Axes]:
+    figure = new_figure(width, height)
+    return figure, _plain(figure.add_subplot())
+
+
+def panels(names: Sequence[str], draw: Callable[[Axes, str], None]) -> Figure:
+    """A panel for each name, in rows of three."""
+    columns = min(3, len(names))
+    rows = math.ceil(len(names) / columns)
+    figure = new_figure(WIDTH * columns, HEIGHT * rows)
+    for place, name in enumerate(names, start=1):
+        draw(_plain(figure.add_subplot(rows, columns, place)), name)
+    return figure
+
+
+def notice(text: str) -> Figure:
+    """Words in place of a figure that would have nothing to show."""
+    figure = new_figure(WIDTH, 1.2)
+    figure.text(0.5, 0.5, textwrap.fill(text, 56), ha="center", va="center", size=FONT)
+    return figure
+
+
+def _plain(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(which="both", labelsize=FONT)
+    for label in (axes.xaxis.label, axes.yaxis.label):
+        label.set_fontsize(FONT + 1)
+    return axes
+
+
+def legend(axes: Axes, columns: int = 3) -> None:
+    options: Any = {"fontsize": FONT - 1, "frameon": False, "columnspacing": 1, "handletextpad": 0.4}
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0, **options)
+
+
+def short(value: Any, width: int = 32) -> str:
+    """A user's name or value as a label."""
+    text = display.show(value)
+    return literal(text if len(text) <= width else f"{text[: width - 1]}…")
+
+
+def utility_label(setup: Setup) -> str:
+    return (
+        f"{display.aim_of(setup.quantile).capitalize()} ({'higher' if setup.maximize else 'lower'} is better)"
+    )
+
+
+def parameter_axis(axis: Axis, space: Space, name: str) -> None:
+    """Label an axis of the unit cube with a parameter's own values."""
+    parameter, title = space[name], short(name)
+    if isinstance(parameter, Choice):
+        values = parameter.values[:: math.ceil(len(parameter.values) / _MOST_TICKS)]
+        labels = [short(value, 18) for value in values]
+        slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 40
+        axis.set_ticks(
+            [parameter.encode(value, {}) for value in values], labels, **slanted if crowded else {}
+        )
+    elif parameter.dependent:
+        title += " (share of its range)"
+    else:
+        low, high, whole = parameter.low, parameter.high, isinstance(parameter, Integer)
+        locator: ticker.Locator = ticker.MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10])
+        if parameter.log and high > 8 * low:
+            locator = ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
+        ticks: list[Any] = (
+            [tick for tick in locator.tick_values(low, high) if low <= tick <= high] if low < high else [low]
+        )
+        axis.set_ticks([parameter.encode(tick, {}) for tick in ticks], [f"{tick:g}" for tick in ticks])
+    axis.set_label_text(title)
+    (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(-0.02, 1.02)
+
+
+def value_scale(values: Any) -> tuple[str, dict[str, float]]:
+    """A matplotlib scale and its settings: logarithmic where the values span orders of magnitude."""
+    values = np.ravel(values)
+    values = values[np.isfinite(values)]
+    sizes = np.abs(values[values != 0])
+    if not len(sizes):
+        return "linear", {}
+    lower = float(np.quantile(sizes, 0.25, method="lower"))
+    if values.min() > 0 and sizes.max() > 30 * sizes.min():
+        return "log", {}
+    return ("symlog", {"linthresh": lower}) if sizes.max() > 300 * lower else ("linear", {})
+
+
+def value_axis(axis: Axis, values: Any) -> None:
+    name, settings = value_scale(values)
+    (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)(name, **settings)
+    if name != "linear":
+        plain_numbers(axis)
+
+
+def plain_numbers(axis: Axis) -> None:
+    """Label a logarithmic axis with 0.01 and 100, not with powers."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def dots(axes: Axes, x: Any, y: Any, colour: str = GREY, label: str | None = None, size: float = 2.5) -> None:
+    """Many points, as a bitmap even in a vector file."""
+    axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=0.55, rasterized=True, label=label, zorder=1.5)
+
+
+def jittered(space: Space, name: str, units: np.ndarray) -> np.ndarray:
+    """Coordinates, with those of a choice spread out so that they can be counted."""
+    parameter = space[name]
+    if not isinstance(parameter, Choice):
+        return units
+    rng = np.random.default_rng(list(space).index(name))
+    return units + rng.uniform(-0.25, 0.25, len(units)) / len(parameter.values)
