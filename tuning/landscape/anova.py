@@ -26,7 +26,8 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from tuning.kriging import Kriging, one_thread
 
-_ROWS = 2_048  # of a covariance matrix at a time, which bounds memory
+_ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
+_BLOCK = 128  # rows that fit the processor's cache
 
 
 class AnovaKriging(Kriging):
@@ -93,12 +94,12 @@ class _Product(Kernel):
     def __call__(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
         right = left if right is None else right
         lengths, weights, bends = _unpack(self.settings)
-        covariance = np.full((len(left), len(right)), np.exp(self.settings[-3]))
-        for rows, columns, weight in zip(
-            (_bent(left, bends) / lengths).T, (_bent(right, bends) / lengths).T, weights, strict=True
-        ):
-            distinct, places = np.unique(rows, return_inverse=True)  # few, on a grid
-            covariance *= _factor(distinct, columns, weight)[places]
+        left, right = _bent(left, bends) / lengths, (_bent(right, bends) / lengths).T.copy()
+        covariance = np.full((len(left), right.shape[1]), np.exp(self.settings[-3]))
+        for at in range(0, len(left), _BLOCK):
+            for rows, columns, weight in zip(left[at : at + _BLOCK].T, right, weights, strict=True):
+                distinct, places = np.unique(rows, return_inverse=True)  # few, where neighbours are alike
+                covariance[at : at + _BLOCK] *= _factor(distinct, columns, weight)[places]
         return covariance
 
     def diag(self, features: np.ndarray) -> np.ndarray:

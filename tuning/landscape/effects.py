@@ -70,7 +70,8 @@ def averaged(surface: "Surface", axes: dict[str, np.ndarray]) -> Grid:
     bases = (surface.sample[active] if active.any() else surface.sample)[: 128 if len(axes) == 1 else 32]
     points = cube.crossed(space, bases, axes).reshape(-1, len(space))
     allowed = cube.usable(space, points).reshape(-1, len(bases), 1)
-    levels = surface.draws(points).reshape(len(allowed), len(bases), -1)
+    by_base = points.reshape(len(allowed), len(bases), -1).swapaxes(0, 1).reshape(points.shape)
+    levels = surface.draws(by_base).reshape(len(bases), len(allowed), -1).swapaxes(0, 1)
     with np.errstate(invalid="ignore"):  # 0 / 0 where nothing is allowed
         weights = allowed / allowed.sum(1, keepdims=True)
     common = np.append(0, np.random.default_rng(0).normal(0, surface.doubt**0.5, levels.shape[2] - 1))

@@ -85,7 +85,8 @@ class Variance:
         else:
             self._a, self._b = (cube.made_allowed(space, half, rng) for half in halves)
         self._at_a, self._at_b = self._heights(self._a), self._heights(self._b)
-        self._singles = [self._mixed([column]) for column in range(size)]
+        self._singles = self._mixed([[column] for column in range(size)])
+        self._joint: dict[tuple[int, int], tuple[float, float, float]] = {}
         both = np.vstack([self._at_a, self._at_b])
         self._centre, self._unit = both.mean(0), np.ptp(both, axis=0) + 1e-300  # keeps squares finite
         self._variance = np.maximum(((both - self._centre) / self._unit).var(0), 1e-300)
@@ -102,17 +103,22 @@ class Variance:
             rows.append((float(main[0]), float(total[0]), *_interval(main), *_interval(total)))
         return rows
 
-    def joint(self, first: int, second: int) -> tuple[float, float, float]:
-        """The share of all terms that hold both parameters (Liu and Owen's estimator), and its interval."""
-        twist = self._mixed([first, second]) - self._singles[first] - self._singles[second] + self._at_a
-        share = (((twist / self._unit) ** 2).mean(0) / 4 / self._variance).clip(0, 1)
-        return float(share[0]), *_interval(share)
+    def joint(self, pairs: list[tuple[int, int]]) -> list[tuple[float, float, float]]:
+        """The share of all terms that hold both columns (Liu and Owen's estimator), and its interval."""
+        if new := [pair for pair in pairs if pair not in self._joint]:
+            for (first, second), mixed in zip(new, self._mixed([list(pair) for pair in new]), strict=True):
+                twist = mixed - self._singles[first] - self._singles[second] + self._at_a
+                share = (((twist / self._unit) ** 2).mean(0) / 4 / self._variance).clip(0, 1)
+                self._joint[first, second] = float(share[0]), *_interval(share)
+        return [self._joint[pair] for pair in pairs]
 
-    def _mixed(self, columns: list[int]) -> np.ndarray:
-        """The heights at the first sample with `columns` from the second. A forbidden move is not made."""
-        points = self._a.copy()
-        points[:, columns] = self._b[:, columns]
-        return self._heights(np.where(cube.usable(self._surface.space, points)[:, None], points, self._a))
+    def _mixed(self, groups: list[list[int]]) -> np.ndarray:
+        """The heights at the first sample with each group of columns from the second, if allowed."""
+        taken = [np.isin(np.arange(self._a.shape[1]), group) for group in groups]
+        points = np.where(taken, self._b[:, None], self._a[:, None]).reshape(-1, self._a.shape[1])
+        allowed = cube.usable(self._surface.space, points)[:, None]
+        heights = self._heights(np.where(allowed, points, self._a.repeat(len(groups), 0)))
+        return heights.reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
 
     def _heights(self, points: np.ndarray) -> np.ndarray:
         levels = self._surface.draws(points)

@@ -108,12 +108,14 @@ class Landscape:
         if first == second:
             raise TuningError(f"An interaction needs two different parameters, not {first!r} twice.")
         columns = list(self.space).index(first), list(self.space).index(second)
-        return self._variance.joint(*columns) if self.found else (0.0, 0.0, 1.0)
+        return self._variance.joint([columns])[0] if self.found else (0.0, 0.0, 1.0)
 
     def pairs(self, count: int = 3) -> list[tuple[str, str]]:
         """The pairs that interact most, among the five parameters that matter most."""
         leaders = list(self.importance())[:5]
         pairs = [(first, second) for place, first in enumerate(leaders) for second in leaders[place + 1 :]]
+        if self.found:  # all at once is quicker
+            self._variance.joint([(list(self.space).index(a), list(self.space).index(b)) for a, b in pairs])
         return sorted(pairs, key=lambda pair: -round(self.joint_share(*pair)[0], 2))[:count]
 
     def good_region(self, tolerance: float | None = None) -> Region:

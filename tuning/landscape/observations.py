@@ -29,7 +29,7 @@ class Observations:
         if all(test.value is None for test in tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
         losses = [
-            scores._penalty(history, test.instance_index) if test.value is None else history.loss(test.value)
+            scores.penalty(history, test.instance_index) if test.value is None else history.loss(test.value)
             for test in tests
         ]
         numbers, vectors = np.unique([test.candidate for test in tests], return_inverse=True)

@@ -43,6 +43,9 @@ def picture(figure: Figure, caption: str) -> Picture:
     file = io.BytesIO()
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        if (layout := figure.get_layout_engine()) is not None:  # savefig would draw everything twice for it
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(file, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
     return Picture(source, caption, figure.get_figwidth() > 5)
