@@ -12,8 +12,8 @@ from tuning.comparison.plan import Plan
 from tuning.errors import TuningError
 from tuning.history import Event
 from tuning.space import stored
-from tuning.storage.journal import FORMAT, Journal
-from tuning.storage.resuming import _NAMES, _differences, load
+from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
+from tuning.storage.resuming import _NAMES, _differences
 from tuning.study import identity
 
 _FREE = ("tuner", "estimator", "defaults", "target")  # parts of a setup that the header leaves out
@@ -38,9 +38,8 @@ class Folder:
         new = []
         for event in json.loads(json.dumps(_describe(plan))):
             old = known.get((event["event"], event.get("name")))
-            if event["event"] == "target" and old and (accept_changed_target or old["target"] is None):
-                old = old if old["target"] == event["target"] else None
-            if old is None:
+            retargeted = old is not None and old.get("target") != event.get("target")
+            if old is None or (retargeted and (accept_changed_target or not self._has_values())):
                 new.append(event)
             else:
                 self._refuse_changes(old, event)
@@ -67,11 +66,10 @@ class Folder:
                 f"The comparison in {self.path} cannot be resumed, because {'; '.join(changes[:5])}. {remedy}"
             )
 
-    def release_target(self) -> None:
-        """Let a target that has never given a value be mended freely."""
-        studies = self.path.glob("*/repeat-*/journal.jsonl")
-        if not any(load(study).history.successes for study in studies):
-            self._journal.append({"event": "target", "target": None})
+    def _has_values(self) -> bool:
+        """A target that has never given a value can be mended freely."""
+        readers = (Reader(file.parent) for file in self.path.glob(f"*/repeat-*/{FILE_NAME}"))
+        return any(event.get("status") == "ok" for reader in readers for event in reader)
 
     def of_repeat(self, variant: str, number: int) -> Path:
         # The digest keeps apart the names that the file system, or dropping characters, would merge.
@@ -79,6 +77,7 @@ class Folder:
         return self.path / f"{readable}-{labels.digest(ascii(variant).encode())[:8]}" / f"repeat-{number}"
 
     def of_defaults(self, plan: Plan) -> Path:
+        # With the target in the name, tests that failed before it was mended are not held against them.
         vector = stored.dump_params(plan.setup.space, plan.setup.defaults or {})
         return self.path / f"defaults-{labels.digest(json.dumps([vector, plan.setup.target]).encode())}"
 

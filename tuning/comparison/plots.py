@@ -84,7 +84,7 @@ def anytime(comparison: "Comparison", variants: Sequence[str]) -> Figure:
     axes.set_ylabel(f"Median utility {_direction(comparison)}", size=_FONT)
     _scale(axes.xaxis, [row[1] for row in comparison.tables["anytime"].rows])
     _scale(axes.yaxis, shown)
-    names = [_label(name, 24) for name in variants]
+    names = [f" {_label(name, 24)}" for name in variants]  # a legend may drop what starts with "_"
     figure.legend(lines, names, loc="outside lower center", ncols=2, fontsize=_FONT - 1, frameon=False)
     return figure
 
@@ -116,12 +116,14 @@ def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> 
         if best:
             axes.axvspan(min(best), max(best), color=_GREY, alpha=0.3, lw=0)
             axes.axvline(float(np.mean(best)), color="black", lw=0.8)
-        axes.set_xscale("log" if parameter.log else "linear")
+        if parameter.log:
+            _logarithmic(axes.xaxis, [parameter.low, parameter.high] if not parameter.dependent else best)
         if not parameter.dependent and parameter.low < parameter.high:
             axes.set_xlim(parameter.low, parameter.high)
     for row, vectors in enumerate(winners):
-        values = [box.place(vector, name) for vector in vectors if name in vector]
-        axes.plot(values, row + _jitter(len(values)), "o", color=_BLUE, ms=3, alpha=0.7, mew=0, clip_on=False)
+        if values := [box.place(vector, name) for vector in vectors if name in vector]:
+            rows = row + _jitter(len(values))
+            axes.plot(values, rows, "o", color=_BLUE, ms=3, alpha=0.7, mew=0, clip_on=False)
     axes.set_title(_label(name), size=_FONT)
 
 
@@ -161,6 +163,8 @@ def _by_variant(comparison: "Comparison") -> tuple[Figure, Axes]:
 def _name_rows(axes: Axes, variants: Sequence[str]) -> None:
     axes.set_yticks(range(len(variants)), [_label(name, 24) for name in variants])
     axes.set_ylim(len(variants) - 0.5, -0.5)
+    for row in range(1, len(variants)):
+        axes.axhline(row - 0.5, color=_GREY, lw=0.3, alpha=0.6)
 
 
 def _styled(axes: Axes) -> Axes:
@@ -176,10 +180,14 @@ def _legend(figure: Figure, columns: int) -> None:
 def _scale(axis: Axis, values: Sequence[float]) -> None:
     """Make the axis logarithmic if the values are positive and span an order of magnitude."""
     if not len(values) or min(values) <= 0 or max(values) < 10 * min(values):
-        axis.set_major_locator(ticker.MaxNLocator(5))
-        return
+        axis.set_major_locator(ticker.MaxNLocator(4))
+    else:
+        _logarithmic(axis, values)
+
+
+def _logarithmic(axis: Axis, values: Sequence[float]) -> None:
     (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
-    if max(values) < 100 * min(values):
+    if len(values) and max(values) < 100 * min(values):
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(ticker.NullFormatter())

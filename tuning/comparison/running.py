@@ -15,6 +15,7 @@ from tuning.errors import Interrupted, TuningError
 from tuning.execution import Target, check_settings, check_target
 from tuning.progress import progress_bar
 from tuning.space import Space
+from tuning.study import arguments
 from tuning.study.study import Study
 from tuning.tuners import RandomSearch
 
@@ -51,7 +52,9 @@ def compare(
     Each search gets `budget` tests, and each winner `scoring` more. docs/comparing.md explains the keywords.
     """
     methods = variants_of(variants)
-    repeats = checks.whole("repeats", repeats, 2)
+    repeats = _count("repeats", repeats, 2, 10_000)
+    check_target(target, list(arguments.space_of(space)), instances=instances is not None)
+    check_settings(workers, timeout)
     # A study that is never run checks the task's settings, exactly as `tune` would.
     setup = Study(
         space,
@@ -65,10 +68,8 @@ def compare(
         deterministic=deterministic,
         utility=utility,
         penalty=penalty,
-        target=target if callable(target) or hasattr(target, "identity") else None,
+        target=target,
     ).history.setup
-    check_target(target, list(space), instances=instances is not None)
-    check_settings(workers, timeout)
     if scoring is None:
         visited = max(1, len(setup.test_instances or setup.instances))
         scoring = visited if setup.deterministic else max(_SCORING, visited)
@@ -77,8 +78,8 @@ def compare(
         setup,
         methods,
         checks.whole("budget", budget),
-        checks.whole("scoring", scoring, 1),
-        checks.whole("checkpoints", checkpoints, 0),
+        _count("scoring", scoring, 1, 1_000_000),
+        _count("checkpoints", checkpoints, 0, 1_000),
         timeout,
     )
     check_variants(plan)
@@ -87,6 +88,12 @@ def compare(
     with closing(Folder(path)) as folder:
         plan = folder.adopt(plan, seed is not None, accept_changed_target)
         return _run(plan, repeats, folder, workers, progress)
+
+
+def _count(name: str, value: Any, least: int, most: int) -> int:
+    if (count := checks.whole(name, value, least)) > most:
+        raise TuningError(f"{name} must be at most {most:,}, not {value!r}.")
+    return count
 
 
 def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: bool) -> Comparison:
@@ -114,8 +121,6 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
         raise _interruption(so_far()) from None
     comparison = so_far()
     if not comparison.best_found:
-        if folder is not None:
-            folder.release_target()
         first = comparison.failures[0]
         refusal = TuningError(f"Every repeat failed. The first, of {first.variant!r}:\n{first.error}")
         refusal.result = comparison

@@ -15,9 +15,9 @@ def of(comparison: "Comparison") -> list[str]:
     return [*_differences(comparison), *_against_defaults(comparison), *_failures(comparison)]
 
 
-def listed(names: Iterable[str], word: str = "and") -> str:
+def listed(names: Iterable[str]) -> str:
     *others, last = map(show, names)
-    return f"{', '.join(others)} {word} {last}" if others else last
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _differences(comparison: "Comparison") -> Iterator[str]:
@@ -57,9 +57,10 @@ def _against_defaults(comparison: "Comparison") -> Iterator[str]:
 def _failures(comparison: "Comparison") -> Iterator[str]:
     for name in comparison.variants:
         if failed := [trial for trial in comparison.failures if trial.variant == name]:
+            which = f"repeat {failed[0].number}" if len(failed) == 1 else f"{len(failed)} repeats"
             yield (
-                f"{show(name)} failed in repeat {listed(str(trial.number) for trial in failed)}, which its "
-                f"figures leave out. The first cause: {_first_line(failed[0].error)}"
+                f"{show(name)} failed in {which}, which its figures leave out. "
+                f"The first cause: {_first_line(failed[0].error)}"
             )
     counts = Counter[str]()
     for trial in (*comparison.repeats, *filter(None, [comparison.baseline])):

@@ -10,8 +10,7 @@ from typer import Option
 
 from experiments.studies.compare import claims, paper, timing
 from experiments.studies.compare.design import FULL, QUICK, Problem, chosen, task_of
-from tuning import TuningError
-from tuning.comparison import Comparison, compare
+from tuning import Comparison, TuningError, compare
 from tuning.plots import style
 
 

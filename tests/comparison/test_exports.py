@@ -1,0 +1,79 @@
+import csv
+import html
+import io
+
+import pytest
+from markdown_it import MarkdownIt
+from matplotlib.text import Text
+
+from tests.comparison.support import bowl, small
+from tuning import Choice, RandomSearch, Real, Space, TuningError
+from tuning.comparison import Table
+
+NAMES = ["=1+1", r"$\oops$ 50% & _a_", "_b | <i>c</i> *d* [e](f)", "two\nlines"]
+
+
+class Broken:
+    def propose(self, search):
+        raise ValueError("<b>broken</b>")
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    space = Space({"x": Real(0, 1), r"$\no$": Choice([r"$\nor$", None]), "Variant": Real(1, 9, log=True)})
+    variants = dict.fromkeys(NAMES, RandomSearch()) | {"broken": Broken()}
+    return small(bowl, variants, space, defaults={"x": 0.4, r"$\no$": None, "Variant": 1})
+
+
+def test_csv_keeps_numbers_whole_and_starts_no_formula(comparison, tmp_path):
+    comparison.to_csv(tmp_path / "summary.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "summary.csv").read_text("utf-8"))))
+    assert [row["Variant"] for row in rows] == ["'=1+1", *NAMES[1:], "broken", "Defaults"]
+    assert float(rows[0]["Median"]) == comparison.to_rows()[0]["Median"]
+    assert (rows[4]["Failed"], rows[4]["Median"]) == ("3", "")
+
+
+def test_markdown_and_html_show_names_as_typed(comparison):
+    rendered = MarkdownIt().enable("table").render(comparison.to_markdown())
+    for page in (rendered, comparison._repr_html_()):
+        assert all(f"<td>{html.escape(name)}</td>" in page for name in NAMES[:3])
+        assert page.count("<tr>") == 7 and "<b>" not in page
+
+
+def test_latex_escapes_every_special_character():
+    table = Table("", ["a_b", "n"], [[r"[\input{x} & 5% #$~^<>|*", 0.25]])
+    assert table.to_latex().splitlines()[:5] == [
+        r"\begin{tabular}{lr}",
+        r"\hline",
+        r"a\_b & n \\",
+        r"\hline",
+        r"{[}\textbackslash{}input\{x\} \& 5\% \#\$\textasciitilde{}\textasciicircum{}"
+        r"\textless{}\textgreater{}\textbar{}{*} & 0.25 \\",
+    ]
+
+
+def test_a_parameter_does_not_hide_a_column_of_the_same_name(comparison):
+    row = comparison.tables["repeats"].to_rows()[0]
+    assert (row["Variant"], row["params.Variant"]) == (NAMES[0], comparison.repeats[0].best["Variant"])
+
+
+def test_everything_is_saved_although_names_look_like_mathematics(comparison, tmp_path):
+    comparison.save(tmp_path)
+    expected = {f"{name}.{suffix}" for name in comparison.tables for suffix in ("csv", "md", "tex")}
+    plots = ("utilities", "anytime", "beliefs", "parameters")
+    expected |= {f"{name}.{suffix}" for name in plots for suffix in ("png", "pdf")}
+    assert {file.name for file in tmp_path.iterdir()} == expected
+
+
+def test_figures_show_the_data(comparison):
+    def drawn(figure, axis):
+        return [list(line.get_data()[axis]) for line in figure.axes[0].lines]
+
+    name = NAMES[2]
+    assert comparison.utilities[name] in drawn(comparison.plot_utilities(), 0)
+    assert [t.best["x"] for t in comparison.finished(name)] in drawn(comparison.plot_parameters([name]), 0)
+    figure = comparison.plot_anytime([name])
+    assert drawn(figure, 1) == [[row[2] for row in comparison.tables["anytime"].rows if row[0] == name]]
+    assert name in [text.get_text().strip() for text in figure.findobj(Text)]
+    with pytest.raises(TuningError, match="Did you mean 'broken'"):
+        comparison.plot_anytime(["brokn"])
