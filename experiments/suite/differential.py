@@ -94,7 +94,10 @@ def _cross(random: Random, settings: Settings, parent: np.ndarray, child: np.nda
 
 
 def _target(params: Params, seed: int) -> float:
-    codes = {"strategy": _STRATEGIES.index(params["strategy"]), "repair": _REPAIRS.index(params["repair"])}
+    codes: Params = {
+        "strategy": _STRATEGIES.index(params["strategy"]),
+        "repair": _REPAIRS.index(params["repair"]),
+    }
     return differ(generator(seed), Settings(**params | codes), _EVALUATIONS)
 
 

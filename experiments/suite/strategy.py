@@ -98,7 +98,7 @@ def _mutate(random: Random, strategy: Strategy, scales: np.ndarray, factor: floa
 
 def _target(params: Params, seed: int) -> float:
     used = {name: params[name] for name in Strategy._fields if name in params}
-    codes = {name: options.index(params[name]) for name, options in _OPTIONS.items()}
+    codes: Params = {name: options.index(params[name]) for name, options in _OPTIONS.items()}
     scales = _STRETCHES * [params[f"scale_{1 + gene // 2}"] for gene in range(_DIMENSION)]
     return adapt(generator(seed), Strategy(**used | codes), scales, _EVALUATIONS)
 

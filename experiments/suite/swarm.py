@@ -42,7 +42,7 @@ def fly(random: Random, swarm: Swarm, evaluations: int) -> float:
             places[particle, axis] = between(random, -_BOUND, _BOUND) - _OPTIMUM[axis]
             speeds[particle, axis] = swarm.first_speed * between(random, -_BOUND, _BOUND)
         values[particle] = _fitness(places[particle])
-    memories, best = places.copy(), values.argmin()
+    memories, best = places.copy(), int(np.argmin(values))
     for spent in range(swarm.size, evaluations):
         particle = spent % swarm.size
         guide = best if swarm.topology == _STAR else _best_neighbour(random, swarm, values, particle)

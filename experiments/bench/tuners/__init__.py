@@ -1,0 +1,74 @@
+"""`python -m experiments bench tuners`"""
+
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from experiments import suite
+from experiments.bench.tuners import ours, peers, records, tables
+from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET
+from experiments.bench.tuners.report import Part, Report
+from experiments.bench.tuners.scores import Scores
+from tuning import TuningError
+
+
+def main(
+    tuner: Annotated[str | None, typer.Option(help="A class of `tuning`; else the default tuner.")] = None,
+    part: Annotated[list[Part] | None, typer.Option(help="Only these parts of the report.")] = None,
+    task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
+    budget: Annotated[list[int] | None, typer.Option(help="Run only these budgets.")] = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Tunings for each task and budget.")] = 10,
+    first_repeat: Annotated[int, typer.Option(min=1, help="The first tuning's seed.")] = 1,
+    set_aside: Annotated[bool, typer.Option(help="Take in the tasks set aside: only to report.")] = False,
+    recompute: Annotated[bool, typer.Option(help="Redo cached tunings older than `tuning`.")] = False,
+    run_peer: Annotated[
+        list[str] | None, typer.Option(help="Do not report, but store what this peer, or `all`, lacks.")
+    ] = None,
+    store: Annotated[Path, typer.Option(help="The peers' results.", show_default=False)] = records.STORE,
+    out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/tuners"),
+) -> None:
+    """Compare a tuner with the stored results of irace, SMAC3, Optuna and random search."""
+    known = {name: suite.TASKS[name] for name in suite.OPEN + (suite.SET_ASIDE if set_aside else ())}
+    known[suite.WIDE.name] = suite.WIDE
+    if hidden := [name for name in task or () if name in suite.TASKS.keys() - known]:
+        raise TuningError(f"The task {hidden[0]} is set aside. To report on it, add --set-aside.")
+    tasks = [known[name] for name in _chosen("--task", task, known)]
+    budgets = _chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS))
+    seeds = range(first_repeat, first_repeat + repeats)
+    if run_peer:
+        for name in _chosen("--run-peer", None if "all" in run_peer else run_peer, peers.PEERS):
+            peers.run(name, tasks, budgets, seeds, store)
+    else:
+        _report(Report(ours.named(tuner), part or list(Part), tasks, budgets), seeds, store, out, recompute)
+
+
+def _chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> list[Any]:
+    for item in given or ():
+        if item not in known:
+            raise TuningError(f"{option} is {item}, but must be one of: {', '.join(map(str, known))}.")
+    return [item for item in known if not given or item in given]
+
+
+def _report(report: Report, seeds: range, store: Path, out: Path, recompute: bool) -> None:
+    from experiments.bench.tuners.figure import draw
+    from tuning.plots.style import save
+
+    stored, made = records.read(store), []
+    for part in Part:
+        if jobs := [(task, budget, seed) for seed in seeds for task, budget in report.cases(part)]:
+            tuner = report.batched if part is Part.BATCHES else report.tuner
+            made += ours.cached(tuner, jobs, out / "cache.jsonl", recompute)
+    scores = Scores(stored + made)
+    sections = [*report.sections(scores), ("Versions", tables.versions(stored))]
+    text = "\n\n".join(f"### {title}\n\n{body}" for title, body in sections) + "\n"
+    if outdated := ours.outdated(made):
+        text += f"\n**{outdated} tunings are older than the `tuning` package. Add --recompute.**\n"
+    print(text, end="")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "report.md").write_text(text, encoding="utf-8")
+    if report.names:
+        save(draw(scores, ours.label(report.tuner), report.names), out / "tuners")
+    print(f"The report and its figure are in {out}.", file=sys.stderr)

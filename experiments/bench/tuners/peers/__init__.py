@@ -1,0 +1,81 @@
+"""The tuners that ours are compared with, and the run that stores their results."""
+
+import importlib.metadata
+import json
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from experiments import suite
+from experiments.bench.tuners import records
+from experiments.bench.tuners.peers import irace, optuna, random_search, smac
+from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter
+from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
+from experiments.suite import Task
+from tuning.progress import progress_bar
+
+
+@dataclass(frozen=True)
+class Peer:
+    tune: Adapter
+    version: Callable[[], str | None]  # None if it is not installed
+    random: bool = False
+
+
+def _installed(*packages: str) -> str | None:
+    try:
+        return ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+# Cheapest first.
+PEERS = {
+    "random-1": Peer(partial(random_search.tune, tests=1), partial(_installed, "numpy"), random=True),
+    "random-5": Peer(
+        partial(random_search.tune, tests=TESTS_PER_TRIAL), partial(_installed, "numpy"), random=True
+    ),
+    "optuna-tpe": Peer(partial(optuna.tune, sampler="TPE"), partial(_installed, "optuna")),
+    "irace": Peer(partial(irace.tune, test="F-test"), irace.version),
+    "irace-t": Peer(partial(irace.tune, test="t-test"), irace.version),
+    "optuna-gp": Peer(partial(optuna.tune, sampler="GP"), partial(_installed, "optuna", "torch")),
+    "smac3": Peer(smac.tune, partial(_installed, "smac", "scikit-learn")),
+}
+
+
+def budgets_of(name: str, task: Task) -> tuple[int, ...]:
+    """The budgets at which the benchmark wants a peer on a task."""
+    if not PEERS[name].random:
+        return () if task is suite.WIDE else BUDGETS
+    # One test a vector suits random search where vectors are too few for the space.
+    return (SMALL_BUDGET, *BUDGETS) if task is suite.WIDE or name == "random-5" else (SMALL_BUDGET,)
+
+
+def run(name: str, tasks: Sequence[Task], budgets: Sequence[int], repeats: range, store: Path) -> None:
+    """Add to `store` the peer's tunings that it lacks, a repeat at a time, so that a part is of use too."""
+    peer = PEERS[name]
+    if (version := peer.version()) is None:
+        print(f"{name} is not installed, so it is skipped. See docs/benchmark.md.", file=sys.stderr)
+        return
+    known = {(old.task, old.budget, old.repeat) for old in records.read(store) if old.tuner == name}
+    with progress_bar(len(repeats) * len(tasks), f"tunings with {name}") as advance, threadpool_limits(1):
+        for repeat in repeats:
+            for task in tasks:
+                wanted = [budget for budget in budgets_of(name, task) if budget in budgets]
+                if missing := [budget for budget in wanted if (task.name, budget, repeat) not in known]:
+                    records.append(store, _scored(name, version, task, missing, repeat))
+                advance()
+
+
+def _scored(name: str, version: str, task: Task, budgets: list[int], repeat: int) -> list[Tuning]:
+    scores: dict[str, float | None] = {"null": None}  # A winner often stays from one budget to the next.
+    tunings = []
+    for budget, winner in PEERS[name].tune(task, budgets, repeat).items():
+        if (key := json.dumps(winner)) not in scores:
+            scores[key] = task.score(winner or {}, repeat)
+        tunings.append(Tuning(name, version, task.name, budget, repeat, scores[key], winner))
+    return tunings

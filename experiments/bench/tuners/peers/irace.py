@@ -1,0 +1,80 @@
+"""irace, in an R process that asks for tests through a pipe. It plans for its budget, so each has a run."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from experiments.bench.tuners.peers.trials import Winners, condition
+from experiments.suite import Task
+from tuning import Choice, Integer, Space, TuningError
+from tuning.records import Params
+
+_SCRIPT = Path(__file__).with_name("irace.R")
+_REFUSALS = ("not have enough budget", "Insufficient budget")
+
+
+def version() -> str | None:
+    try:
+        asked = ["Rscript", "-e", 'cat("irace", format(packageVersion("irace")))']
+        return subprocess.run(asked, capture_output=True, text=True, check=True).stdout
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        return None
+
+
+def tune(task: Task, budgets: Sequence[int], seed: int, *, test: str) -> Winners:
+    return {budget: _run(task, budget, seed, test) for budget in budgets}
+
+
+def _run(task: Task, budget: int, seed: int, test: str) -> Params | None:
+    arguments = [table(task.space), budget, seed, len(task.instances or "1"), test]
+    command = ["Rscript", str(_SCRIPT), *map(str, arguments)]
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True
+        ) as r,
+    ):
+        for line in r.stdout or ():
+            match line.split():
+                case "@test", test_seed, instance, *words:
+                    cost = task.test(_params(task.space, words), int(test_seed), int(instance))
+                    print(cost, file=r.stdin, flush=True)
+                case "@winner", *words:
+                    return _params(task.space, words)
+        errors.seek(0)
+        message = errors.read()
+    if any(refusal in message for refusal in _REFUSALS):
+        return None
+    raise TuningError(f"irace failed on {task.name} with a budget of {budget} and seed {seed}:\n{message}")
+
+
+def table(space: Space) -> str:
+    """The space in irace's format."""
+    rows = []
+    for name, parameter in space.items():
+        if isinstance(parameter, Choice):
+            row = f'{name} "" c ({_quoted(parameter.values)})'
+        else:
+            kind = ("i" if isinstance(parameter, Integer) else "r") + (",log" if parameter.log else "")
+            row = f'{name} "" {kind} ({parameter.low}, {parameter.high})'
+        rows.append(
+            f"{row} | {when[0]} %in% c({_quoted(when[1])})" if (when := condition(parameter)) else row
+        )
+    return "\n".join(rows)
+
+
+def _quoted(values: Sequence[object]) -> str:
+    return ", ".join(f'"{value}"' for value in values)
+
+
+def _params(space: Space, words: list[str]) -> Params:
+    params: Params = {}
+    for (name, parameter), word in zip(space.items(), words, strict=True):
+        if word == "NA":
+            continue
+        if isinstance(parameter, Choice):
+            params[name] = {str(value): value for value in parameter.values}[word]
+        else:
+            params[name] = int(word) if isinstance(parameter, Integer) else float(word)
+    return space.check(params)

@@ -1,0 +1,17 @@
+"""Plain random search. It shares no logic with `tuning.RandomSearch`, so its stored results stay true."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from experiments.bench.tuners.peers.trials import Winners, trial
+from experiments.suite import Task
+
+
+def tune(task: Task, budgets: Sequence[int], seed: int, *, tests: int) -> Winners:
+    rng = np.random.default_rng(seed)
+    vectors, means = [], []
+    for _ in range(max(budgets) // tests):
+        vectors.append(task.space.decode(task.space.draw(rng)))
+        means.append(trial(task, vectors[-1], rng, tests, first=seed))
+    return {budget: vectors[np.argmin(means[: budget // tests])] for budget in budgets}

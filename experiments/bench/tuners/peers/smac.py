@@ -1,0 +1,60 @@
+"""SMAC3's facade for algorithm configuration. One run serves every budget."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from experiments.bench.tuners.peers.trials import Winners, condition
+from experiments.suite import Task
+from tuning import Choice, Integer, Space
+from tuning.records import Params
+
+
+def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
+    from smac import AlgorithmConfigurationFacade, Scenario
+    from smac.runhistory import TrialValue
+
+    # SMAC3 asks for features with instances, and suggests their indices where there are no others.
+    features = {str(number): [float(number)] for number in range(len(task.instances or ()))}
+    winners: Winners = {}
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = Scenario(
+            _configuration_space(task.space, seed),
+            deterministic=False,
+            n_trials=max(budgets),
+            instances=list(features) or None,
+            instance_features=features or None,
+            output_directory=Path(folder),
+            seed=seed,
+        )
+        smac = AlgorithmConfigurationFacade(scenario, logging_level=40, overwrite=True)
+        for spent in range(1, max(budgets) + 1):
+            asked = smac.ask()
+            cost = task.test(_params(task, asked.config), asked.seed, int(asked.instance or 0))
+            smac.tell(asked, TrialValue(cost), save=False)
+            if spent in budgets:
+                winners[spent] = _params(task, smac.intensifier.get_incumbent())
+    return winners
+
+
+def _params(task: Task, configuration: Any) -> Params:
+    values = {name: np.asarray(value).item() for name, value in configuration.items()}
+    return task.space.check(values)
+
+
+def _configuration_space(space: Space, seed: int) -> Any:
+    import ConfigSpace
+
+    translated = ConfigSpace.ConfigurationSpace(seed=seed)
+    for name, parameter in space.items():
+        if isinstance(parameter, Choice):
+            translated.add(ConfigSpace.Categorical(name, parameter.values))
+        else:
+            kind = ConfigSpace.Integer if isinstance(parameter, Integer) else ConfigSpace.Float
+            translated.add(kind(name, (parameter.low, parameter.high), log=parameter.log))
+        if when := condition(parameter):
+            translated.add(ConfigSpace.InCondition(translated[name], translated[when[0]], when[1]))
+    return translated

@@ -1,0 +1,34 @@
+"""A finished tuning, and the JSON Lines files that hold such records."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+from tuning.records import Params
+
+BUDGETS = (100, 250, 500, 1_000)
+SMALL_BUDGET = 30  # for the comparison with random search alone
+STORE = Path(__file__).with_name("peers.jsonl")
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+    tuner: str
+    version: str
+    task: str
+    budget: int
+    repeat: int  # the tuner's seed, and the block of fresh seeds behind the score
+    score: float | None  # None if the tuner refused the budget
+    winner: Params | None
+
+
+def read(path: Path) -> list[Tuning]:
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return [Tuning(**json.loads(line)) for line in lines if line.strip()]
+
+
+def append(path: Path, tunings: list[Tuning]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = [json.dumps(dataclasses.asdict(tuning), separators=(",", ":")) + "\n" for tuning in tunings]
+    with path.open("a", encoding="utf-8") as file:
+        file.write("".join(lines))
