@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -140,16 +141,23 @@ class Choice:
         values = tuple(value.item() if isinstance(value, np.generic) else value for value in self.values)
         if not values:
             raise TuningError("Choice is empty: give it at least one value.")
-        for place, value in enumerate(values):
+        object.__setattr__(self, "values", values)
+        for place, value in enumerate(values if len(self._texts) < len(values) else ()):
             if any(type(value) is type(other) and same(value, other) for other in values[:place]):
                 raise TuningError(f"Choice has the repeated value {value!r}: list each value once.")
-        object.__setattr__(self, "values", values)
         object.__setattr__(self, "ordered", checks.flag("Choice's ordered", self.ordered))
         object.__setattr__(self, "when", None if self.when is None else Rule.of(self.when))
+
+    @cached_property
+    def _texts(self) -> dict[str, int]:
+        """The places of the values that are plain text, so that long lists of them need no search."""
+        return {value: place for place, value in enumerate(self.values) if type(value) is str}
 
     def index(self, value: Any) -> int | None:
         """The place of `value` in the list: of the very object, else of its like in type, else its equal."""
         value = value.item() if isinstance(value, np.generic) else value
+        if type(value) is str and (value in self._texts or len(self._texts) == len(self.values)):
+            return self._texts.get(value)
         matches = [
             (option is not value, type(option) is not type(value), place)
             for place, option in enumerate(self.values)

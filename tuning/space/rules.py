@@ -1,16 +1,20 @@
 """Conditions, dependent bounds and forbidden rules as data, so that a stored study needs no user code.
 
-An inactive parameter is *unknown*, and so is whatever is computed from it. `and` and `or` are
-three-valued, and a rule whose value is unknown does not hold.
+An inactive parameter is *unknown*, and so is whatever is computed from it, or has no answer (0 / 0).
+`and` and `or` are three-valued, and a rule whose value is unknown does not hold.
 """
 
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tuning import checks, labels
 from tuning.errors import TuningError
+from tuning.space import numerals
 
 UNKNOWN: Any = object()  # None will not do: it can be a choice
 
@@ -25,11 +29,41 @@ def _known(function: Callable[..., Any]) -> Callable[..., Any]:
         if any(value is UNKNOWN for value in values):
             return UNKNOWN
         try:
-            return function(*values)
+            result = function(*values)
         except ArithmeticError:
             return UNKNOWN
+        return UNKNOWN if isinstance(result, float) and math.isnan(result) else result
 
     return apply
+
+
+def _floating(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Floating-point arithmetic, in which 1 / 0 is infinite and not an error."""
+
+    def apply(*values: Any) -> float:
+        with np.errstate(all="ignore"):
+            return float(function(*map(float, values)))
+
+    return _known(apply)
+
+
+def _round(value: float, digits: float = 0) -> float:
+    return round(float(value), int(min(max(digits, -400), 400)))
+
+
+def _floor(value: float, digits: int = 0) -> float:
+    """Round down. With `digits`, a value that is short of a step by float noise alone stays on it."""
+    nearest = _round(value, digits)
+    if nearest <= value or (digits and math.isclose(nearest, value, rel_tol=1e-15)):
+        return nearest
+    return _round(nearest - 10.0**-digits, digits)
+
+
+def _number(value: Any) -> float:
+    try:
+        return math.nan if "_" in str(value) else float(value)
+    except ValueError:
+        return math.nan
 
 
 def _connective(decisive: bool) -> Callable[..., Any]:
@@ -58,6 +92,26 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "/": _known(operator.truediv),
     "min": _known(min),
     "max": _known(max),
+    "abs": _known(abs),
+    "divide": _floating(np.divide),  # unlike "/", it is infinite where the divisor is zero
+    "quotient": _floating(np.floor_divide),
+    "remainder": _floating(np.remainder),  # with the divisor's sign
+    "power": _floating(np.power),
+    "sqrt": _floating(np.sqrt),
+    "exp": _floating(np.exp),
+    "log": _floating(np.log),
+    "log2": _floating(np.log2),
+    "log10": _floating(np.log10),
+    "truncate": _floating(np.trunc),
+    # These three take a number of decimal places as an optional second operand.
+    "round": _known(_round),
+    "floor": _known(_floor),
+    "ceiling": _known(lambda value, digits=0: -_floor(-value, digits)),
+    "number": _known(_number),
+    "text": _known(numerals.shortest),
+    "alphabetical": _known(lambda text: (text.lower(), text.swapcase())),  # a key that sorts a, A, b, B
+    "unknown": lambda: UNKNOWN,
+    "is_unknown": lambda value: value is UNKNOWN,
 }
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import graphlib
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ from tuning.space.rules import UNKNOWN, Rule
 
 INACTIVE = 0.5  # the coordinate of a parameter that is not in use
 _DRAWS = 20_000  # random vectors to try before a space counts as all forbidden
+
+_Column = tuple[str, int, Parameter]  # a parameter's name, its coordinate and itself
 
 
 class Space(Mapping[str, Parameter]):
@@ -40,6 +43,7 @@ class Space(Mapping[str, Parameter]):
         columns = {name: column for column, name in enumerate(self)}
         self._order = [(name, columns[name], self[name]) for name in order]  # parents first
         self.conditional = any(parents.values()) or any(p.when is not None for p in self.values())
+        self._entangled = self._entangle(parents)
 
     def __getitem__(self, name: str) -> Parameter:
         return self._parameters[name]
@@ -53,23 +57,27 @@ class Space(Mapping[str, Parameter]):
     def __repr__(self) -> str:
         return f"Space({self._parameters!r})"
 
-    def forbid(self, rule: Callable[[Params], Any] | Mapping[str, Any] | Rule) -> "Space":
-        """This space less the vectors for which `rule` holds: a function of the params, or a condition."""
-        if not callable(rule):
-            rule = Rule.of(rule)
-            self._check_rule(rule, "A forbidden rule")
+    def forbid(self, *rules: Callable[[Params], Any] | Mapping[str, Any] | Rule) -> "Space":
+        """This space less the vectors for which a rule holds: a function of the params, or a condition."""
+        added = [rule if callable(rule) else Rule.of(rule) for rule in rules]
+        for rule in added:
+            if isinstance(rule, Rule):
+                self._check_rule(rule, "A forbidden rule")
         smaller = copy.copy(self)
-        smaller.forbidden = (*self.forbidden, rule)
+        smaller.forbidden = (*self.forbidden, *added)
         return smaller
 
     def decode(self, point: Any) -> Params:
         """The active parameters' values at a point of the unit cube."""
-        units = np.clip(point, 0.0, 1.0).tolist()
+        params = self._decode(np.clip(point, 0.0, 1.0).tolist(), self._order)
+        return {name: params[name] for name in self if name in params}
+
+    def _decode(self, units: list[float], order: list[_Column]) -> Params:
         params: Params = {}
-        for name, column, parameter in self._order:
+        for name, column, parameter in order:
             if not self.conditional or self._active(parameter, params):
                 params[name] = parameter.decode(units[column], params)
-        return {name: params[name] for name in self if name in params}
+        return params
 
     def encode(self, params: Params) -> np.ndarray:
         """The point that stands for a vector."""
@@ -77,14 +85,29 @@ class Space(Mapping[str, Parameter]):
 
     def snap(self, points: np.ndarray) -> np.ndarray:
         """Move each point to the one that stands for its vector."""
-        if any(not isinstance(p, Choice) and p.dependent for p in self.values()):
-            return np.array([self.encode(self.decode(point)) for point in points]).reshape(points.shape)
         units: dict[str, np.ndarray] = {}  # NaN where inactive
+        if self._entangled:
+            rows = [self._decode(point, self._entangled) for point in points.clip(0, 1).tolist()]
+            for name, _, parameter in self._entangled:
+                units[name] = np.array([parameter.encode(p[name], p) if name in p else np.nan for p in rows])
         for name, column, parameter in self._order:
+            if name in units:
+                continue
             units[name] = parameter.snap(points[:, column])
             if isinstance(parameter.when, Rule):
                 units[name] = np.where(self._holds(parameter.when, units, len(points)), units[name], np.nan)
         return np.nan_to_num(np.column_stack([units[name] for name in self]), nan=INACTIVE)
+
+    def _entangle(self, parents: dict[str, list[str]]) -> list[_Column]:
+        """What `snap` must decode point by point: dependent ranges, their descendants, and all they need."""
+        names = {name for name, p in self.items() if not isinstance(p, Choice) and p.dependent}
+        for name, _, _ in self._order:
+            if not names.isdisjoint(parents[name]):
+                names.add(name)
+        for name, _, _ in reversed(self._order):
+            if name in names:
+                names.update(parents[name])
+        return [entry for entry in self._order if entry[0] in names]
 
     def _holds(self, rule: Rule, units: dict[str, np.ndarray], count: int) -> np.ndarray:
         """A condition at many points. It is worked out once for each combination of its parameters."""
@@ -155,7 +178,7 @@ class Space(Mapping[str, Parameter]):
         if isinstance(parameter, Choice) or not parameter.dependent:
             return True
         low, high = parameter.bounds(params)
-        if low is UNKNOWN or high is UNKNOWN:
+        if low is UNKNOWN or high is UNKNOWN or math.inf in (abs(low), abs(high)):
             return False
         if parameter.log and min(low, high) <= 0:
             raise TuningError(f"A log scale needs bounds above zero, but {params} gives {low} and {high}.")
@@ -202,7 +225,8 @@ class Space(Mapping[str, Parameter]):
             match part.operator, part.operands:
                 case "in", (Rule(operator="param", operands=(name,)), *values):
                     for value in values:
-                        self._check_value(name, value, user)
+                        if not isinstance(value, Rule):
+                            self._check_value(name, value, user)
 
     def _check_value(self, name: str, value: Any, user: str) -> None:
         parameter = self[name]
