@@ -14,7 +14,8 @@ from experiments.bench.tuners.records import BUDGETS
 from experiments.bench.tuners.scores import RIVALS, Scores
 from tuning.plots.style import COLOURS, MARKERS, PAGE, new_figure
 
-_CEILING = 5  # An axis ends at this multiple of the best median, so that the close contests show.
+# So that close contests show, an axis ends at this multiple of the best median, unless that hides a tuner.
+_CEILING = 5
 
 
 def draw(scores: Scores, tuner: str, tasks: Sequence[str]) -> Figure:
@@ -35,7 +36,7 @@ def draw(scores: Scores, tuner: str, tasks: Sequence[str]) -> Figure:
 def _panel(axes: Axes, scores: Scores, tuner: str, task: str) -> None:
     styles = dict(zip((tuner, *RIVALS), zip(COLOURS, MARKERS, strict=True), strict=False))
     styles["random-5"] = COLOURS[-1], MARKERS[-1]
-    shown = []
+    shown, ends = [], []
     for name, (colour, marker) in styles.items():
         if not (budgets := [b for b in BUDGETS if scores.of(name, task, b)]):
             continue
@@ -46,15 +47,16 @@ def _panel(axes: Axes, scores: Scores, tuner: str, task: str) -> None:
             low, high = np.transpose([scores.interval(name, task, budget) for budget in budgets])
             axes.fill_between(budgets, low, high, color=colour, alpha=0.15, lw=0)
         shown += medians
+        ends.append(min(medians))
     if best := scores.best(task):
         axes.axhline(best.median, color="black", ls=":", lw=1, label=f"best peer at {BUDGETS[-1]:,}")
     axes.set_title(task + (" (set aside)" if task in suite.SET_ASIDE else ""), fontsize=8.5)
     axes.set(xscale="log", yscale="log", xlim=(0.88 * BUDGETS[0], 1.13 * BUDGETS[-1]))
     axes.set_xticks(BUDGETS, [f"{budget:,}" for budget in BUDGETS])
     if shown:
-        span = max(min(max(shown) / min(shown), _CEILING), 1.01)
+        span = max(min(max(shown) / min(shown), _CEILING), max(ends) / min(shown), 1.01)
         axes.set_ylim(min(shown) / span**0.12, min(shown) * span**1.08)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)) if span > 3 else MaxNLocator(5))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if span > 4.9 else MaxNLocator(5))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_locator(NullLocator())

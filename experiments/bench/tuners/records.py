@@ -23,7 +23,7 @@ class Tuning:
 
 
 def read(path: Path) -> list[Tuning]:
-    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
     return [Tuning(**json.loads(line)) for line in lines if line.strip()]
 
 
