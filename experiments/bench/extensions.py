@@ -6,14 +6,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from baseline_ea.binary.ecga import ECGA
-from baseline_ea.binary.gomea import GOMEA
-from baseline_ea.binary.ils import ILS
-from baseline_ea.binary.solve import solve
+from baseline_ea import ECGA, GOMEA, ILS, solve
 from experiments.studies._lima_lobo import LIMIT, PROBLEMS
 from experiments.studies._solves import Solves, expected, in_words, repeat, show
-from problems.binary import Binary
-from problems.binary_landscapes import max_sat, nk_landscape
+from problems import Binary, max_sat, nk_landscape
 
 COMBINATIONS: dict[str, dict[str, Any]] = {
     "ILS+ECGA": {"methods": [ILS(), ECGA()]},

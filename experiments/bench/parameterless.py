@@ -11,14 +11,9 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from baseline_ea.binary.ecga import ECGA
-from baseline_ea.binary.gomea import GOMEA
-from baseline_ea.binary.ils import ILS
-from baseline_ea.binary.search import Method
-from baseline_ea.binary.solve import solve
+from baseline_ea import ECGA, GOMEA, ILS, Method, solve
 from experiments.studies._solves import Solves, expected, in_words, repeat, show
-from problems.binary import Binary
-from problems.binary_benchmarks import trap
+from problems import Binary, trap
 
 LIMIT = 20_000_000
 _TRAP_SCORES = np.array([3, 2, 1, 0, 4])

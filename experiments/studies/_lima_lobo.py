@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from baseline_ea.binary.ecga import ECGA
-from baseline_ea.binary.ils import ILS
-from baseline_ea.binary.search import Method
-from baseline_ea.binary.simple_ga import SimpleGA
-from problems.binary import Binary
-from problems.binary_benchmarks import (
+from baseline_ea import ECGA, ILS, Method, SimpleGA
+from problems import (
+    Binary,
     binary_rastrigin,
     four_peaked_himmelblau,
     onemax,

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from typer import Option
 
-from baseline_ea.binary.solve import solve
+from baseline_ea import solve
 from experiments.studies import _bands
 from experiments.studies._lima_lobo import LIMIT, PROBLEMS, RUNS, TABLE, methods
 from experiments.studies._solves import Solves, repeat, show

@@ -7,18 +7,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from problems import Continuous, FitnessError, rastrigin
-from problems._packed import field, pack, unpack
-from problems.binary import Binary
-from problems.binary_benchmarks import (
+from problems import (
+    Binary,
+    Continuous,
+    Encoded,
+    FitnessError,
     binary_rastrigin,
     four_peaked_himmelblau,
+    max_sat,
+    nk_landscape,
     onemax,
+    rastrigin,
     trap,
     unimodal_himmelblau,
 )
-from problems.binary_encoding import Encoded
-from problems.binary_landscapes import max_sat, nk_landscape
+from problems._packed import field, pack, unpack
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 

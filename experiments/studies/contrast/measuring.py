@@ -5,19 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-import baseline_ea
-import problems
-from baseline_ea.binary.ecga import ECGA
-from baseline_ea.binary.gomea import GOMEA
-from baseline_ea.binary.ils import ILS
-from baseline_ea.binary.run import Run
-from baseline_ea.binary.search import Method
-from baseline_ea.binary.simple_ga import SimpleGA
-from baseline_ea.binary.solve import solve
+from baseline_ea import ECGA, GOMEA, ILS, Method, Run, SimpleGA, evolve, solve
 from experiments import tasks
 from experiments.studies._lima_lobo import HAND_TUNED, LIMIT, PROBLEMS
 from experiments.studies._solves import Solves, repeat
-from problems.binary import Binary
+from problems import Binary, rastrigin
 from tuning import Choice, Integer, Real, Space, tune
 from tuning.break_even import expected_cost
 
@@ -130,11 +122,11 @@ def real_contrast(effort: Effort) -> tuple[Contrast, dict[str, Solves]]:
     It is tuned for its best value in 20,000 evaluations. On the way to the target, every algorithm may then
     use as many evaluations as the tuning and one such run together.
     """
-    task, problem = tasks.rastrigin(evaluations=REAL_EVALUATIONS), problems.rastrigin(20)
+    task, problem = tasks.rastrigin(evaluations=REAL_EVALUATIONS), rastrigin(20)
     whole = {"evaluations": (effort.budget + 1) * REAL_EVALUATIONS, "target": REAL_TARGET}
 
     def evolving(params: Params) -> Callable[..., Any]:
-        return lambda seed, **limits: baseline_ea.evolve(problem, **params, seed=seed, **limits)
+        return lambda seed, **limits: evolve(problem, **params, seed=seed, **limits)
 
     def tuned(seed: int) -> Tuning:
         result = tune(

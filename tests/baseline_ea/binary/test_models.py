@@ -10,13 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baseline_ea import GOMEA, solve
 from baseline_ea._random import generator
 from baseline_ea.binary import linkage_tree, marginal_product
 from baseline_ea.binary.ecga import ECGA, sample
-from baseline_ea.binary.gomea import GOMEA
-from baseline_ea.binary.solve import solve
+from problems import Binary
 from problems._packed import pack, unpack
-from problems.binary import Binary
 
 
 def fit(rows, copies=None):

@@ -5,17 +5,15 @@ import math
 import numpy as np
 import pytest
 
+from baseline_ea import Search, solve
 from baseline_ea._random import generator
 from baseline_ea.binary.ils import ILS, first_strength, next_strength
 from baseline_ea.binary.optimal_mixing import mix
 from baseline_ea.binary.sampling import mutate
-from baseline_ea.binary.search import Search
 from baseline_ea.binary.simple_ga import SimpleGA, cross
-from baseline_ea.binary.solve import solve
 from baseline_ea.binary.tournament import select
+from problems import Binary, onemax, trap
 from problems._packed import pack, unpack
-from problems.binary import Binary
-from problems.binary_benchmarks import onemax, trap
 
 
 def strings_tried(function, bits, method, evaluations):

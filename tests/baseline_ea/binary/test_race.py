@@ -3,11 +3,10 @@ import math
 
 import numpy as np
 
+from baseline_ea import ECGA, Search
 from baseline_ea.binary import race
-from baseline_ea.binary.ecga import ECGA
 from baseline_ea.binary.population import Population
-from baseline_ea.binary.search import Search
-from problems.binary_benchmarks import onemax
+from problems import onemax
 
 
 def started(problem):

@@ -12,15 +12,8 @@ import numba
 import numpy as np
 import pytest
 
-from baseline_ea.binary.ecga import ECGA
-from baseline_ea.binary.gomea import GOMEA
-from baseline_ea.binary.ils import ILS
-from baseline_ea.binary.run import Interrupted
-from baseline_ea.binary.simple_ga import SimpleGA
-from baseline_ea.binary.solve import ils_ecga, solve
-from problems import Continuous, FitnessError, sphere
-from problems.binary import Binary
-from problems.binary_benchmarks import onemax, trap
+from baseline_ea import ECGA, GOMEA, ILS, Interrupted, SimpleGA, ils_ecga, solve
+from problems import Binary, Continuous, FitnessError, onemax, sphere, trap
 
 
 class Guessing:

@@ -5,14 +5,13 @@ import csv
 import numpy as np
 import pytest
 
-from baseline_ea.binary.gomea import GOMEA
-from baseline_ea.binary.solve import solve
+from baseline_ea import GOMEA, solve
 from experiments.bench.parameterless import IN_PYTHON
 from experiments.studies import _bands, parameterless
 from experiments.studies._lima_lobo import PROBLEMS, TABLE
 from experiments.studies._solves import Solves, expected
 from experiments.studies.contrast import measuring, report
-from problems.binary import Binary
+from problems import Binary
 
 CHEAP = [
     *((problem, method) for problem, method in TABLE if problem in ("Onemax", "Unimodal", "Four-peaked")),
