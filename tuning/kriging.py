@@ -80,21 +80,31 @@ class Kriging:
         self._process = GaussianProcessRegressor(covariance, alpha=noise / counts + _JITTER, optimizer=None)
         self._process.fit(features, standard - self.shifts / self._scale)
 
+    # These read the fitted process directly: its own `predict` spends half its time checking its input.
+
     @one_thread
     def means(self, features: np.ndarray) -> np.ndarray:
-        return self._level + self._scale * self._process.predict(features)
+        process = self._process
+        return self._level + self._scale * (process.kernel_(features, process.X_train_) @ process.alpha_)
 
     @one_thread
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means and standard deviations of the noiseless values."""
-        means, deviations = self._process.predict(features, return_std=True)
-        return self._level + self._scale * means, self._scale * deviations
+        means, explained = self._explain(features)
+        variances = self._process.kernel_.diag(features) - (explained**2).sum(0)
+        return means, self._scale * np.sqrt(np.maximum(variances, 0))
 
     @one_thread
     def jointly(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means and covariance matrix of the noiseless values."""
-        means, covariance = self._process.predict(features, return_cov=True)
-        return self._level + self._scale * means, self._scale**2 * covariance
+        means, explained = self._explain(features)
+        return means, self._scale**2 * (self._process.kernel_(features, features) - explained.T @ explained)
+
+    def _explain(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        process = self._process
+        across = process.kernel_(features, process.X_train_)
+        explained = solve_triangular(process.L_, across.T, lower=True, check_finite=False)
+        return self._level + self._scale * (across @ process.alpha_), explained
 
     @one_thread
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +113,7 @@ class Kriging:
         Rasmussen and Williams, "Gaussian Processes for Machine Learning", equation 5.12.
         """
         process = self._process
-        precisions = (solve_triangular(process.L_, np.eye(len(process.L_)), lower=True) ** 2).sum(0)
+        precisions = (lapack.dtrtri(process.L_, lower=True)[0] ** 2).sum(0)
         means = process.y_train_ - process.alpha_ / precisions
         return self._level + self._scale * means, self._scale / np.sqrt(precisions)
 
