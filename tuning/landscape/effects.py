@@ -67,7 +67,7 @@ def averaged(surface: "Surface", axes: dict[str, np.ndarray]) -> Grid:
     """Over an even sample of the vectors in which the parameters are active."""
     space = surface.space
     active = cube.usable(space, surface.sample, list(axes))
-    bases = (surface.sample[active] if active.any() else surface.sample)[: 128 if len(axes) == 1 else 32]
+    bases = (surface.sample[active] if active.any() else surface.sample)[: 64 if len(axes) == 1 else 32]
     points = cube.crossed(space, bases, axes).reshape(-1, len(space))
     allowed = cube.usable(space, points).reshape(-1, len(bases), 1)
     by_base = points.reshape(len(allowed), len(bases), -1).swapaxes(0, 1).reshape(points.shape)

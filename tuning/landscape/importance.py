@@ -74,7 +74,8 @@ class Variance:
         self._surface, self._on_values = surface, on_values
         space = surface.space
         rng, size = np.random.default_rng(0), len(space)
-        halves = np.hsplit(cube.sobol(2_048 if size <= 4 else 1_024 if size <= 16 else 256, 2 * size), 2)
+        count = 2_048 if size <= 4 else 1_024 if size <= 16 else 512
+        halves = np.hsplit(cube.sobol(count if members is None else count // 2, 2 * size), 2)
         if members is not None:
             ordered = np.sort(members, axis=0)
             halves = [np.take_along_axis(ordered, (half * len(members)).astype(int), 0) for half in halves]
@@ -126,6 +127,9 @@ class Variance:
 
 
 def _interval(shares: np.ndarray) -> tuple[float, float]:
-    """Two deviations around the plausible surfaces' mean, and no less around the mean surface's share."""
-    margin, centres = 2 * shares[1:].std(), (shares[0], shares[1:].mean())
+    """Three deviations around the mean surface's share and around the plausible surfaces' mean.
+
+    Two are too few, since all those surfaces take the fitted kernel for the true one.
+    """
+    margin, centres = 3 * shares[1:].std(), (shares[0], shares[1:].mean())
     return float(max(0, min(centres) - margin)), float(min(1, max(centres) + margin))

@@ -111,8 +111,8 @@ class Landscape:
         return self._variance.joint([columns])[0] if self.found else (0.0, 0.0, 1.0)
 
     def pairs(self, count: int = 3) -> list[tuple[str, str]]:
-        """The pairs that interact most, among the five parameters that matter most."""
-        leaders = list(self.importance())[:5]
+        """The pairs that interact most, among the four parameters that matter most."""
+        leaders = list(self.importance())[:4]
         pairs = [(first, second) for place, first in enumerate(leaders) for second in leaders[place + 1 :]]
         if self.found:  # all at once is quicker
             self._variance.joint([(list(self.space).index(a), list(self.space).index(b)) for a, b in pairs])
@@ -141,9 +141,9 @@ class Landscape:
     def _best_with(self, names: tuple[str, ...]) -> Params:
         """The tested vector of which the model is surest that it is good, among those that use `names`."""
         seen = self.surface.seen
-        levels, deviations = self.surface.levels(seen.points)
+        levels = self.surface.draws(seen.points)
         missing = [sum(name not in params for name in names) for params in seen.params]
-        return dict(seen.params[np.lexsort((levels + deviations, missing))[0]])
+        return dict(seen.params[np.lexsort((levels[:, 0] + levels.std(1), missing))[0]])
 
     @cached_property
     def _variance(self) -> Variance:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Range = tuple[Any, Any] | list[Any]  # the ends of a number's range, or a choice's good values
 
-_WALKERS, _STEPS = 96, 40
+_WALKERS, _STEPS = 64, 40
 
 
 class Region:
@@ -71,7 +71,8 @@ class Region:
     def members(self) -> np.ndarray:
         """Points of the region in the unit cube, from walks that start at the good tested vectors."""
         rng = np.random.default_rng(0)
-        known = np.vstack([self._centre, self._surface.seen.points, self._surface.sample])
+        leaders = self._surface.seen.points[np.argsort(self._surface.tested)[:256]]
+        known = np.vstack([self._centre, leaders, self._surface.sample])
         starts = rng.choice(known[self._holds(known)], _WALKERS)
         return np.vstack(self._walk(starts, _STEPS, rng)[_STEPS // 2 :])
 

@@ -19,7 +19,6 @@ from tuning.landscape.scales import VALUES, scales
 
 _DRAWS = 64  # plausible surfaces, from which intervals come
 _FEWEST = 6  # vectors that can be cross-validated
-_SURE = 0.3  # the model has data where its deviation is below this share of that among the vectors
 _ROWS = 2_048  # predicted at a time, which bounds memory
 
 
@@ -40,7 +39,11 @@ class Surface:
             fit.shifts.doubt if found else float((fit.values + fit.shifts.seeds).var() / len(fit.values))
         )
 
-        levels = self.levels(seen.points)[0][seen.vectors]
+        # The model has data where it is about as sure as at tested vectors, or errs little beside them.
+        at_tests = np.quantile(self.levels(seen.points[members[:200]])[1], 0.9)
+        self._sure = np.clip(1.5 * at_tests, 0.15 * self._spread, 0.7 * self._spread) if found else 0.0
+
+        levels = self.draws(seen.points)[seen.vectors, 0]
         residuals = fit.values + fit.shifts.seeds - levels
         self.loss = link(setup, fit.scale, levels, residuals, fit.shifts.instances)
         reach = np.inf if fit.scale.name.startswith(VALUES) else 0.0
@@ -91,7 +94,7 @@ class Surface:
         return self.loss(levels.clip(*self._reach))
 
     def known(self, deviations: np.ndarray) -> np.ndarray:
-        return (deviations < _SURE * self._spread) & (self._model is not None)
+        return deviations < self._sure
 
     @cached_property
     def _surfaces(self) -> Callable[[np.ndarray], np.ndarray]:

@@ -34,7 +34,7 @@ def paint(
 ) -> None:
     """Contours of a model, hatched outside `known`; without `known`, a cell for each measured vector."""
     heights = np.ma.masked_invalid(shades.norm(utilities.T.ravel())).reshape(utilities.T.shape).clip(0, 1)
-    edges = [np.concatenate([[0], (one[1:] + one[:-1]) / 2, [1]]) for one in units]
+    edges = [cell_edges(one) for one in units]
     stepped = any(isinstance(setup.space[name], Choice) for name in names) or min(map(len, units)) < 10
     if known is None or stepped:
         axes.pcolormesh(*edges, heights, cmap=shades.cmap, vmin=0, vmax=1, rasterized=True)
@@ -45,9 +45,16 @@ def paint(
         rows, columns = (np.searchsorted(one[1:-1], fine) for one in edges)
         gaps = ~known[np.ix_(rows, columns)].T
         axes.contourf(fine, fine, gaps.astype(float), [0.5, 1.5], colors=[(1, 1, 1, 0.45)], hatches=["//"])
-    for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
-        panels.parameter_axis(axis, setup.space, name)
-    axes.set(xlim=(0, 1), ylim=(0, 1))
+    for axis, name, cuts in zip((axes.xaxis, axes.yaxis), names, edges, strict=True):
+        panels.parameter_axis(axis, setup.space, name, cuts[[0, -1]])
+
+
+def cell_edges(units: np.ndarray) -> np.ndarray:
+    """Halfway between the coordinates, and as far again beyond the ends, within the unit interval."""
+    if len(units) == 1:
+        return np.array([0.0, 1.0])
+    padded = np.pad(units, 1, "reflect", reflect_type="odd")
+    return ((padded[1:] + padded[:-1]) / 2).clip(0, 1)
 
 
 def key(axes: Axes, setup: Setup, shades: ScalarMappable) -> None:

@@ -30,7 +30,7 @@ def plot_scan(measured: "Scan") -> Figure:
     if setup.quantile is None:
         axes.set_ylim(axes.get_ylim())  # the interval of a few tests can be far wider than the curve
         axes.vlines(units, low, high, color=BLUE, lw=1)
-    panels.parameter_axis(axes.xaxis, setup.space, name)
+    panels.parameter_axis(axes.xaxis, setup.space, name, maps.cell_edges(units)[[0, -1]] + [-0.01, 0.01])
     axes.set_ylabel(panels.utility_label(setup))
     return figure
 

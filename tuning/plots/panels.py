@@ -22,6 +22,7 @@ WIDTH, HEIGHT = 3.7, 2.7  # of a panel, in inches
 LARGEST = 1e100  # matplotlib overflows on margins around values near the largest float
 
 _MOST_TICKS = 16
+_MOST_DOTS = 2_000
 
 
 def panel(height: float = HEIGHT, width: float = WIDTH) -> tuple[Figure, Axes]:
@@ -71,8 +72,8 @@ def utility_label(setup: Setup) -> str:
     )
 
 
-def parameter_axis(axis: Axis, space: Space, name: str) -> None:
-    """Label an axis of the unit cube with a parameter's own values."""
+def parameter_axis(axis: Axis, space: Space, name: str, view: Any = (-0.02, 1.02)) -> None:
+    """Label the stretch `view` of an axis of the unit cube with a parameter's own values."""
     parameter, title = space[name], short(name)
     if isinstance(parameter, Choice):
         values = parameter.values[:: math.ceil(len(parameter.values) / _MOST_TICKS)]
@@ -85,7 +86,8 @@ def parameter_axis(axis: Axis, space: Space, name: str) -> None:
     elif parameter.dependent:
         title += " (share of its range)"
     else:
-        low, high, whole = parameter.low, parameter.high, isinstance(parameter, Integer)
+        low, high = (parameter.decode(unit, {}) for unit in view)
+        whole = isinstance(parameter, Integer)
         locator: ticker.Locator = ticker.MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10])
         if parameter.log and high > 8 * low:
             locator = ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
@@ -94,7 +96,7 @@ def parameter_axis(axis: Axis, space: Space, name: str) -> None:
         )
         axis.set_ticks([parameter.encode(tick, {}) for tick in ticks], [f"{tick:g}" for tick in ticks])
     axis.set_label_text(title)
-    (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(-0.02, 1.02)
+    (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(*view)
 
 
 def value_scale(values: Any) -> tuple[str, dict[str, float]]:
@@ -124,8 +126,13 @@ def plain_numbers(axis: Axis) -> None:
 
 
 def dots(axes: Axes, x: Any, y: Any, colour: str = GREY, label: str | None = None, size: float = 2.5) -> None:
-    """Many points, as a bitmap even in a vector file."""
+    """Points, or an even sample of very many, as a bitmap even in a vector file."""
+    x, y = thinned(x), thinned(y)
     axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=0.55, rasterized=True, label=label, zorder=1.5)
+
+
+def thinned(items: Any) -> Any:
+    return items[:: 1 + len(items) // _MOST_DOTS]
 
 
 def jittered(space: Space, name: str, units: np.ndarray) -> np.ndarray:

@@ -48,7 +48,15 @@ def races(result: "Result") -> Figure:
             spent.setdefault(test.candidate, []).append(test.number + 1)
     lives = {number: np.column_stack([times, np.arange(len(times)) + 1]) for number, times in spent.items()}
     winner = lives.pop(-1 if result.history.incumbent is None else result.history.incumbent, None)
-    axes.add_collection(LineCollection(list(lives.values()), colors=GREY, lw=0.5, alpha=0.6, rasterized=True))
+    axes.add_collection(
+        LineCollection(
+            panels.thinned([life for life in lives.values() if len(life) > 1]),
+            colors=GREY,
+            lw=0.5,
+            alpha=0.6,
+            rasterized=True,
+        )
+    )
     times, counts = np.array([life[-1] for life in lives.values()]).reshape(-1, 2).T
     panels.dots(axes, times, counts, RED, "dropped", 3)
     if winner is not None:

@@ -1,0 +1,88 @@
+"""`python -m experiments bench importance`"""
+
+import itertools
+import warnings
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Option
+
+import tuning
+from experiments.sensitivity import FUNCTIONS, Known
+from tuning.measured import survey
+from tuning.progress import progress_bar
+
+_DESIGNS = ("survey", "NoisyKriging", "SPO", "CMAES", "REVAC", "RandomSearch")
+_ALLOWED = 0.1
+
+
+def main(
+    function: Annotated[list[str] | None, Option(help=f"Any of {', '.join(FUNCTIONS)}.")] = None,
+    design: Annotated[list[str] | None, Option(help="survey, or a tuner's class name.")] = None,
+    budget: int = 600,
+    repeats: int = 10,
+    first_seed: int = 1,
+) -> None:
+    """Compare the landscape's shares and Optuna's importances, from the same tests, with Sobol's indices.
+
+    An error is the largest over all main and total shares. Optuna's figures sum to 1, so they are held
+    against the main or the total indices scaled to sum to 1, whichever is nearer.
+    """
+    designs = design or [name for name in _DESIGNS if name == "survey" or hasattr(tuning, name)]
+    columns = "Median", "Worst", "Under 0.1", "Dummy", "Covered", "fANOVA", "PED-ANOVA"
+    print(f"{'Function':12}{'Tests from':14}" + "".join(f"{column:>10}" for column in columns))
+    for name, source in itertools.product(function or FUNCTIONS, designs):
+        known, rows = FUNCTIONS[name](), []
+        with progress_bar(repeats, f"studies of {name} by {source}") as advance:
+            for seed in range(first_seed, first_seed + repeats):
+                options: Any = {"budget": budget, "seed": seed, "progress": False}
+                if source == "survey":
+                    result = survey(known.target, known.space, **options)
+                else:
+                    result = tuning.tune(
+                        known.target, known.space, tuner=getattr(tuning, source)(), **options
+                    )
+                rows.append([*_ours(known, result), *_optunas(known, result)])
+                advance()
+        errors, dummies, covered, *peers = np.array(rows).T
+        print(
+            f"{name:12}{source:14}{np.median(errors):10.3f}{errors.max():10.3f}"
+            f"{f'{(errors < _ALLOWED).sum()}/{repeats}':>10}{dummies.max():10.3f}{covered.mean():10.0%}"
+            + "".join(f"{np.median(peer):10.3f}" for peer in peers)
+        )
+
+
+def _ours(known: Known, result: tuning.Result) -> tuple[float, float, float]:
+    """The largest error, the dummy's total share, and the share of nonzero truths inside their intervals."""
+    importance = result.landscape().importance()
+    shares = [importance[name] for name in known.space]
+    found, low, high = (
+        np.array([getattr(share, kind + end) for kind in ("main", "total") for share in shares])
+        for end in ("", "_low", "_high")
+    )
+    truth = np.array([*known.main, *known.total])
+    return np.abs(found - truth).max(), shares[-1].total, ((low <= truth) & (truth <= high))[truth > 0].mean()
+
+
+def _optunas(known: Known, result: tuning.Result) -> list[float]:
+    import optuna
+    from optuna import importance
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    space: Any = known.space
+    ranges: Any = {name: optuna.distributions.FloatDistribution(p.low, p.high) for name, p in space.items()}
+    study = optuna.create_study()
+    study.add_trials(
+        optuna.trial.create_trial(params=test.params, distributions=ranges, value=test.value)
+        for test in result.tests
+    )
+    truths = [np.array(indices) / sum(indices) for indices in (known.main, known.total) if sum(indices)]
+    errors = []
+    with warnings.catch_warnings(action="ignore"):  # of evaluators that are experimental
+        for evaluator in (
+            importance.FanovaImportanceEvaluator(seed=0),
+            importance.PedAnovaImportanceEvaluator(),
+        ):
+            shares = importance.get_param_importances(study, evaluator=evaluator)
+            errors.append(min(np.abs([shares[name] for name in space] - truth).max() for truth in truths))
+    return errors

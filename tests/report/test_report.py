@@ -1,0 +1,158 @@
+import base64
+import os
+import re
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.landscape.support import CUBE, own_noise
+from tuning import CMAES, REVAC, Choice, Racing, RandomSearch, Real, Repeat, Space, Study, TuningError, tune
+from tuning.cli import report as command
+from tuning.comparison import compare
+from tuning.measured import survey
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+SCRIPT, PRICE, FOREIGN = "<script>alert(1)</script>", r"_cost $\frac{a$ {{7}}", "变异率 μ"
+CHOICES = ["<img src=//x.test>", "$a$ & b", "عربي"]
+
+
+class Page(HTMLParser):
+    """A report's text, its tags, and the texts inside each of its pictures."""
+
+    def __init__(self, file):
+        super().__init__()
+        self.file, self.text, self.tags, self.pictures = file, "", set(), []
+        self.feed(file.read_text("utf-8"))
+        self.first_screen = self.text.partition("\0")[0]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.text += "\0" if tag == "nav" else ""
+        if tag == "img":
+            drawing = ElementTree.fromstring(base64.b64decode(dict(attributes)["src"].partition(",")[2]))
+            self.pictures.append([node.text for node in drawing.iter("{http://www.w3.org/2000/svg}text")])
+
+    def handle_data(self, data):
+        self.text += "" if self.lasttag == "style" else data
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """A study with awkward names, failures, races and REVAC, so that its page has every part."""
+
+    def target(params, seed):
+        if params[PRICE] > 0.85:
+            raise ValueError("</pre><b>too dear")
+        return (
+            3 * params[SCRIPT]
+            + params[PRICE]
+            + CHOICES.index(params[FOREIGN])
+            + 0.05 * own_noise(params, seed)
+        )
+
+    space = Space({SCRIPT: Real(0, 1), PRICE: Real(0, 1), FOREIGN: Choice(CHOICES)})
+    defaults = {SCRIPT: 0.8, PRICE: 0.5, FOREIGN: CHOICES[2]}
+    result = tune(
+        target, space, budget=400, seed=1, tuner=REVAC(), estimator=Racing(Repeat(5)), defaults=defaults
+    )
+    return result, Page(result.report(tmp_path_factory.mktemp("report") / "new folder" / "report.html"))
+
+
+def test_the_first_screen_answers_the_four_questions(awkward):
+    result, page = awkward
+    for answer in (result.best[SCRIPT], result.estimate.mean, result.baseline.mean):
+        assert f"{answer:.4g}" in page.first_screen
+    assert f"{result.gain.mean:.4g} better" in page.first_screen
+    assert f"What mattered{next(iter(result.landscape().importance()))}" in page.first_screen
+
+
+def test_the_rest_has_failures_and_what_is_needed_to_repeat_the_study(awkward):
+    result, page = awkward
+    assert f"{sum(test.value is None for test in result.tests)} of 400 tests failed" in page.text
+    assert "Racing(inner=Repeat(times=5), minimum=2" in page.text and repr(result.best[PRICE]) in page.text
+    labels = {text for picture in page.pictures for text in picture}
+    assert {"Entropy in bits", "Tests that failed", "Tests per vector", "Tests of the vector"} <= labels
+
+
+def test_users_text_appears_as_typed(awkward):
+    _, page = awkward
+    drawn = {text for picture in page.pictures for text in picture}
+    for text in (SCRIPT, PRICE, FOREIGN, *CHOICES):
+        assert text in page.text and text in drawn
+    assert "</pre><b>too dear" in page.text and "script" not in page.tags
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_chromium_shows_the_page_without_an_error_or_a_request(awkward, tmp_path):
+    # The page's policy turns any request into a console error. The added image shows that one is noticed.
+    file = tmp_path / "page.html"
+    file.write_bytes(awkward[1].file.read_bytes() + b'<img src="canary.png">')
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --enable-logging=stderr --dump-dom"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    places = [f"--user-data-dir={tmp_path / 'profile'}", file.as_uri()]
+    run = subprocess.run(["chromium", *flags.split(), *places], capture_output=True, text=True, timeout=120)
+    assert run.returncode == 0 and run.stdout.count("<figure") == len(awkward[1].pictures)
+    messages = [line for line in run.stderr.splitlines() if ":CONSOLE" in line]
+    assert messages and all("canary.png" in message for message in messages)
+    links = re.findall(r'<[^>]* (?:src|href)="([^"]{0,5})', awkward[1].file.read_text("utf-8"))
+    assert set(links) == {"data:", "#part"}
+
+
+def first(params, seed):
+    return 5 * next(iter(params.values())) + 0.1 * own_noise(params, seed)
+
+
+@pytest.mark.parametrize(
+    ("target", "space", "budget", "answer"),
+    [
+        (first, Space(x=Real(1e-4, 1, log=True)), 40, "What matteredx"),
+        (first, Space(p=Choice([0, 1, 2]), q=Choice(["a", None])), 60, "What matteredp"),
+        (first, Space({f"x{k}": Real(0, 1) for k in range(50)}), 100, "What matteredx0The"),
+        (lambda params, seed: 3, CUBE, 30, "Nothing was found"),
+        (own_noise, Space(x=Real(0, 1)), 80, "Nothing was found"),
+        (first, Space(x=Real(0, 1), y=Real(2, 2)), 4, "Nothing was found"),
+    ],
+    ids=["one parameter", "only choices", "50 parameters", "constant", "noise", "a handful"],
+)
+def test_unusual_studies_give_sensible_pages(target, space, budget, answer, tmp_path):
+    page = Page(survey(target, space, budget=budget, seed=1).report(tmp_path / "report.html"))
+    assert answer in page.first_screen and all(name in page.first_screen for name in space)
+    assert not re.search(r"\bnan\b", page.text) and page.file.stat().st_size < 3e6
+    assert any("averaged" in picture for picture in page.pictures) == ("Nothing" not in answer)
+
+
+def test_the_command_reports_a_running_study_from_its_first_moment(tmp_path, capsys):
+    def reported():
+        command.main(tmp_path / "study", tmp_path / "report.html")
+        assert capsys.readouterr().out.strip() == str(tmp_path / "report.html")
+        return Page(tmp_path / "report.html")
+
+    with Study(Space(x=Real(0, 1)), budget=100, seed=1, tuner=CMAES(), path=tmp_path / "study") as study:
+        tests = study.ask()
+        assert "No test has given a value" in reported().first_screen
+        study.tell(tests[0], 1.5)
+        assert "unfinished" in (text := reported().first_screen) and "1.5Not validated" in text
+        with pytest.raises(TuningError, match="cannot be written"):
+            study.result().report(tmp_path)
+
+
+def test_a_comparison_has_a_report_too(tmp_path):
+    variants = {SCRIPT: CMAES(), "random $1$": RandomSearch()}
+    comparison = compare(
+        first, Space(x=Real(0, 1)), variants, budget=60, repeats=3, seed=1, defaults={"x": 1}
+    )
+    page = Page(comparison.report(tmp_path / "report.html"))
+    assert all(text in page.first_screen for text in (*variants, *comparison.verdicts))
+    assert "random $1$" in page.pictures[0] and "script" not in page.tags
+
+
+def test_importing_the_landscape_loads_no_heavy_library():
+    code = "import sys, tuning.landscape, tuning.measured; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"sklearn", "matplotlib", "jinja2", "scipy"} & set(loaded.split())
