@@ -9,6 +9,7 @@ from rich.table import Table
 
 import tuning
 from tuning import Real, Space, tune
+from tuning.execution import open_executor
 from tuning.tuners import DEFAULT_TUNER
 
 SPACE = Space(x=Real(0, 1), y=Real(0, 1), z=Real(0, 1))
@@ -44,4 +45,8 @@ def main(
             rates.append(len(histories[-1]) / (time.perf_counter() - start))
         figures = (f"{figure:.2f}" for figure in (*rates, rates[1] / rates[0]))
         table.add_row(name, *figures, "yes" if histories[0] == histories[1] else "NO")
+    start = time.perf_counter()
+    with open_executor(target, workers=workers):
+        pass
+    table.caption = f"Starting and ending the workers takes {time.perf_counter() - start:.2f} s."
     Console().print(table)
