@@ -1,5 +1,6 @@
 """`python -m experiments bench importance`"""
 
+import dataclasses
 import itertools
 import warnings
 from typing import Annotated, Any
@@ -22,6 +23,8 @@ def main(
     budget: int = 600,
     repeats: int = 10,
     first_seed: int = 1,
+    optuna: Annotated[bool, Option(help="Optuna's fANOVA takes most of the time.")] = True,
+    noise: Annotated[bool, Option(help="Instead, count how often pure noise shows a pattern.")] = False,
 ) -> None:
     """Compare the landscape's shares and Optuna's importances, from the same tests, with Sobol's indices.
 
@@ -29,20 +32,17 @@ def main(
     against the main or the total indices scaled to sum to 1, whichever is nearer.
     """
     designs = design or [name for name in _DESIGNS if name == "survey" or hasattr(tuning, name)]
-    columns = "Median", "Worst", "Under 0.1", "Dummy", "Covered", "fANOVA", "PED-ANOVA"
+    seeds = range(first_seed, first_seed + repeats)
+    if noise:
+        return _false_alarms(designs, budget, seeds)
+    columns = "Median", "Worst", "Under 0.1", "Dummy", "Covered", *("fANOVA", "PED-ANOVA") * optuna
     print(f"{'Function':12}{'Tests from':14}" + "".join(f"{column:>10}" for column in columns))
     for name, source in itertools.product(function or FUNCTIONS, designs):
         known, rows = FUNCTIONS[name](), []
         with progress_bar(repeats, f"studies of {name} by {source}") as advance:
-            for seed in range(first_seed, first_seed + repeats):
-                options: Any = {"budget": budget, "seed": seed, "progress": False}
-                if source == "survey":
-                    result = survey(known.target, known.space, **options)
-                else:
-                    result = tuning.tune(
-                        known.target, known.space, tuner=getattr(tuning, source)(), **options
-                    )
-                rows.append([*_ours(known, result), *_optunas(known, result)])
+            for seed in seeds:
+                result = _study(source, known.target, known.space, budget, seed)
+                rows.append([*_ours(known, result), *(_optunas(known, result) if optuna else ())])
                 advance()
         errors, dummies, covered, *peers = np.array(rows).T
         print(
@@ -50,6 +50,25 @@ def main(
             f"{f'{(errors < _ALLOWED).sum()}/{repeats}':>10}{dummies.max():10.3f}{covered.mean():10.0%}"
             + "".join(f"{np.median(peer):10.3f}" for peer in peers)
         )
+
+
+def _study(design: str, target: Any, space: tuning.Space, budget: int, seed: int) -> tuning.Result:
+    options: Any = {"budget": budget, "seed": seed, "progress": False}
+    if design == "survey":
+        return survey(target, space, **options)
+    return tuning.tune(target, space, tuner=getattr(tuning, design)(), **options)
+
+
+def _false_alarms(designs: list[str], budget: int, seeds: range) -> None:
+    """On noise that is each vector's own, that all vectors on a seed share, and that is mostly shared."""
+    flat = dataclasses.replace(FUNCTIONS["bowl"](), function=lambda *values: 0.0, noise=1.0)
+    for design, (own, shared) in itertools.product(designs, [(1, 0), (0, 1), (0.5, 1)]):
+
+        def target(params: dict[str, float], seed: int, own: float = own, shared: float = shared) -> float:
+            return own * flat.target(params, seed) + shared * np.random.default_rng(seed).standard_normal()
+
+        found = sum(_study(design, target, flat.space, budget, seed).landscape().found for seed in seeds)
+        print(f"{design:14}own noise {own:3}, shared {shared}: a pattern in {found} of {len(seeds)}")
 
 
 def _ours(known: Known, result: tuning.Result) -> tuple[float, float, float]:

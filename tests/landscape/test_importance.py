@@ -92,6 +92,14 @@ def test_in_a_tiny_space_repeats_are_evidence_enough():
     assert [shares["p"].main, shares["q"].main] == pytest.approx([0.8, 0.2], abs=0.06)
 
 
+def test_where_the_good_region_is_flat_nothing_matters_within_it():
+    space = Space(p=Choice([0, 1]), dummy=Choice(["a", "b", "c"]))
+    landscape = survey(
+        lambda p, seed: p["p"] + 0.1 * own_noise(p, seed), space, budget=90, seed=1
+    ).landscape()
+    assert landscape.found and not landscape.importance(landscape.good_region(0.5)).found
+
+
 def test_within_the_good_region_a_parameter_can_matter_more():
     def target(params, seed):
         return 50 * max(0, params["x"] - 0.5) ** 2 + params["y"] + 0.01 * own_noise(params, seed)

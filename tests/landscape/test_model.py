@@ -13,13 +13,14 @@ from tuning.landscape.shifts import shifts
 
 RNG = np.random.default_rng(1)
 POINTS, COUNTS, THETA = RNG.random((25, 2)), RNG.integers(1, 5, 25), RNG.normal(-1, 1, 9)
+SLACK = np.arange(25) % 2 / 4
 VALUES = np.sin(5 * POINTS[:, 0]) + RNG.normal(0, 0.1, 25)
 
 
 def observations(losses, vectors, slots, instances=None):
     points = np.random.default_rng(0).random((max(vectors) + 1, 2))
     instances = np.zeros(len(losses), int) if instances is None else instances
-    return Observations(losses, vectors, slots, instances, points, [])
+    return Observations(losses, np.zeros(len(losses), bool), vectors, slots, instances, points, [])
 
 
 def test_the_likelihood_is_that_of_the_kernel_as_written():
@@ -27,16 +28,16 @@ def test_the_likelihood_is_that_of_the_kernel_as_written():
     signal, noise, roughness = np.exp(THETA[6:])
     bent = np.log(1 + (np.exp(bends) - 1) * POINTS) / bends
     factors = 1 - weights + weights * np.exp(-(((bent[:, None] - bent) / lengths) ** 2) / 2)
-    covariance = signal * factors.prod(2) + np.diag(noise / COUNTS + roughness)
+    covariance = signal * factors.prod(2) + np.diag(noise / COUNTS + roughness + SLACK)
     expected = -multivariate_normal(cov=covariance).logpdf(VALUES) - 25 / 2 * np.log(2 * np.pi)
-    value, gradient = surprise(THETA, POINTS, VALUES, COUNTS)
+    value, gradient = surprise(THETA, POINTS, VALUES, COUNTS, SLACK)
     assert value == pytest.approx(expected)
-    numeric = approx_fprime(THETA, lambda theta: surprise(theta, POINTS, VALUES, COUNTS)[0])
+    numeric = approx_fprime(THETA, lambda theta: surprise(theta, POINTS, VALUES, COUNTS, SLACK)[0])
     assert gradient == pytest.approx(numeric, abs=1e-3)
 
 
 def test_drawn_surfaces_have_the_mean_and_spread_that_scikit_learn_gives():
-    model = AnovaKriging(POINTS, VALUES, COUNTS, np.zeros(25), THETA.tolist(), np.arange(25), steps=0)
+    model = AnovaKriging(POINTS, VALUES, COUNTS, np.zeros(25), SLACK, THETA.tolist(), np.arange(25), steps=0)
     places = np.random.default_rng(2).random((300, 2))
     means, deviations = model.predict(places)
     draws = model.draws(places[:50], 2_000, np.random.default_rng(3))(places)

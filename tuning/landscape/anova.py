@@ -40,6 +40,7 @@ class AnovaKriging(Kriging):
         values: np.ndarray,
         counts: np.ndarray,
         squares: np.ndarray,  # the sum of squares among each point's repeats
+        slack: np.ndarray,  # variance that each point has besides, as a share of that of all values
         kernel: list[float] | None,
         fitted: np.ndarray,
         steps: int,
@@ -49,12 +50,12 @@ class AnovaKriging(Kriging):
         theta = _prior(features.shape[1])[0] if kernel is None else np.array(kernel)
         if steps:
             data = features[fitted], standard[fitted], counts[fitted], squares[fitted] / self._scale**2
-            theta = _most_probable(theta, *data, steps)
+            theta = _most_probable(theta, *data, slack[fitted], steps)
         self.kernel = theta.tolist()
         noise, roughness = np.exp(theta[-2:])
         self.noise, self.roughness = float(noise * self._scale**2), float(roughness * self._scale**2)
         self._process = GaussianProcessRegressor(
-            _Product(theta), alpha=noise / counts + roughness, optimizer=None
+            _Product(theta), alpha=noise / counts + roughness + slack, optimizer=None
         ).fit(features, standard)
 
     @one_thread
@@ -153,6 +154,7 @@ def _most_probable(
     values: np.ndarray,
     counts: np.ndarray,
     squares: np.ndarray,
+    slack: np.ndarray,
     steps: int,
 ) -> np.ndarray:
     centres, spreads, bounds = _prior(features.shape[1])
@@ -161,7 +163,7 @@ def _most_probable(
     freedom, scatter = freedoms.sum(), (squares / np.maximum(counts - 1, 1)) @ freedoms
 
     def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = surprise(theta, features, values, counts)
+        value, gradient = surprise(theta, features, values, counts, slack)
         distances, repeats = (theta - centres) / spreads, scatter * np.exp(-theta[-2])
         gradient[-2] += (freedom - repeats) / 2
         value += (distances @ distances + freedom * theta[-2] + repeats) / 2
@@ -172,7 +174,7 @@ def _most_probable(
 
 
 def surprise(
-    theta: np.ndarray, features: np.ndarray, values: np.ndarray, counts: np.ndarray
+    theta: np.ndarray, features: np.ndarray, values: np.ndarray, counts: np.ndarray, slack: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """The negative log likelihood under this kernel, less its constant, and its gradient."""
     lengths, weights, bends = _unpack(theta)
@@ -183,7 +185,7 @@ def surprise(
     covariance = np.full(factors[0].shape, signal)
     for factor in factors:
         covariance *= factor
-    lower, failed = lapack.dpotrf(covariance + np.diag(noise / counts + roughness), lower=True)
+    lower, failed = lapack.dpotrf(covariance + np.diag(noise / counts + roughness + slack), lower=True)
     if failed:
         return np.inf, np.zeros(len(theta))
     solved = lapack.dpotrs(lower, values, lower=True)[0]

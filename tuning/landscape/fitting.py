@@ -10,6 +10,7 @@ from tuning.landscape.shifts import shifts
 _MOST_VECTORS = 1_000  # in a model
 _WORK = 250_000  # vectors^2 * features in a trial fit of the kernel; the final fit gets four times as much
 _FOLDS = 3
+_SLACK = 0.25  # A penalty is no measurement. Made to meet it exactly, the model would ring around the cliff.
 
 
 def representatives(seen: Observations) -> np.ndarray:
@@ -35,8 +36,9 @@ class Fit:
         self.values = scale.scaled - self.shifts.instances[seen.instances] - self.shifts.seeds
         means = seen.means(self.values)
         squares = np.bincount(seen.vectors, (self.values - means[seen.vectors]) ** 2)
+        slack = _SLACK * seen.means(seen.failed)
         self.means, self._slopes = means[members], seen.means(scale.slopes)[members]
-        self._data = features[members], self.means, seen.counts[members], squares[members]
+        self._data = features[members], self.means, seen.counts[members], squares[members], slack[members]
         self._size = max(100, int((_WORK / max(1, features.shape[1])) ** 0.5))
         self._kernel: list[float] | None = None
 
@@ -61,5 +63,5 @@ class Fit:
         return self._model(count, self._kernel, np.arange(count)[: 2 * self._size], steps=40)
 
     def _model(self, count: int, kernel: list[float] | None, fitted: np.ndarray, steps: int) -> AnovaKriging:
-        features, means, counts, squares = (array[:count] for array in self._data)
-        return AnovaKriging(features, means, counts, squares, kernel, fitted, steps)
+        features, means, counts, squares, slack = (array[:count] for array in self._data)
+        return AnovaKriging(features, means, counts, squares, slack, kernel, fitted, steps)

@@ -47,7 +47,7 @@ class Importance(Mapping[str, Share]):
 
     def blocks(self) -> list[display.Block]:
         if not self.found:
-            return ["Nothing was found: the tests show no effect of any parameter."]
+            return [f"Nothing was found: {self.where}, the tests show no effect of any parameter."]
         rows = [["Parameter", "Alone (95% interval)", "In all (95% interval)"]]
         for name, share in self.items():
             main = f"{share.main:.0%} ({share.main_low:.0%} to {share.main_high:.0%})"
@@ -91,6 +91,12 @@ class Variance:
         both = np.vstack([self._at_a, self._at_b])
         self._centre, self._unit = both.mean(0), np.ptp(both, axis=0) + 1e-300  # keeps squares finite
         self._variance = np.maximum(((both - self._centre) / self._unit).var(0), 1e-300)
+
+    @property
+    def beyond_doubt(self) -> bool:
+        """Whether the mean surface varies by more than the plausible ones depart from it."""
+        heights = self._at_a / self._unit.max()
+        return bool(heights[:, 0].var() > (heights[:, 1:] - heights[:, :1]).var(0).mean())
 
     def shares(self) -> list[tuple[float, ...]]:
         """For each parameter the first six fields of a Share, by Saltelli's and Jansen's estimators."""

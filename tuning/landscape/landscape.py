@@ -66,20 +66,20 @@ class Landscape:
             raise TuningError(f"scale must be 'values' or 'model', not {scale!r}.")
         if not isinstance(within, Region | None):
             raise TuningError(f"within must be what good_region() returns, not {within!r}.")
-        rows: list[Any] = [(0.0, 0.0, 0.0, 1.0, 0.0, 1.0)] * len(self.space)
-        if self.found and within is None and scale == "values":
-            rows = self._variance.shares()
-        elif self.found:
-            rows = Variance(
-                self.surface, scale == "values", None if within is None else within.members
-            ).shares()
+        found, rows = self.found, list[Any]([(0.0, 0.0, 0.0, 1.0, 0.0, 1.0)] * len(self.space))
+        if found and within is not None:
+            variance = Variance(self.surface, scale == "values", within.members)
+            found = variance.beyond_doubt
+            rows = variance.shares() if found else rows
+        elif found:
+            rows = (self._variance if scale == "values" else Variance(self.surface, on_values=False)).shares()
         shares = {
             name: Share(*row, *self._relevance.get(name, ()))
             for name, row in zip(self.space, rows, strict=True)
         }
         return Importance(
             dict(sorted(shares.items(), key=lambda item: -item[1].total)),
-            self.found,
+            found,
             VALUES if scale == "values" else self.quality.scale,
             "over the whole space" if within is None else "among the values of the good region",
         )

@@ -13,9 +13,10 @@ from tuning.records import Params, Test
 
 @dataclass(frozen=True)
 class Observations:
-    """The first four arrays have an entry for each test. Vectors, slots and instances count from 0."""
+    """The first five arrays have an entry for each test. Vectors, slots and instances count from 0."""
 
     losses: np.ndarray  # the penalty where a test failed, as in the search
+    failed: np.ndarray
     vectors: np.ndarray
     slots: np.ndarray
     instances: np.ndarray
@@ -36,6 +37,7 @@ class Observations:
         candidates = [history.candidates[number] for number in numbers]
         return cls(
             np.array(losses),
+            np.array([test.value is None for test in tests]),
             vectors,
             np.unique([test.seed for test in tests], return_inverse=True)[1],
             np.unique([test.instance_index or 0 for test in tests], return_inverse=True)[1],

@@ -6,8 +6,7 @@ import numpy as np
 
 from tuning.landscape.observations import Observations
 
-# Left-out predictions are not independent, so a nominal level flatters them: on pure noise this one is
-# passed in under 1% of studies.
+# Strict, since left-out predictions are not independent and a nominal level flatters them.
 _LEVEL = 1e-4
 _LEAST_EXPLAINED = 0.02
 

@@ -107,7 +107,7 @@ def value_scale(values: Any) -> tuple[str, dict[str, float]]:
     if not len(sizes):
         return "linear", {}
     lower = float(np.quantile(sizes, 0.25, method="lower"))
-    if values.min() > 0 and sizes.max() > 30 * sizes.min():
+    if values.min() > 0 and sizes.max() > 100 * sizes.min():
         return "log", {}
     return ("symlog", {"linthresh": lower}) if sizes.max() > 300 * lower else ("linear", {})
 
@@ -128,6 +128,7 @@ def plain_numbers(axis: Axis) -> None:
 def dots(axes: Axes, x: Any, y: Any, colour: str = GREY, label: str | None = None, size: float = 2.5) -> None:
     """Points, or an even sample of very many, as a bitmap even in a vector file."""
     x, y = thinned(x), thinned(y)
+    size *= 1.8 if len(x) < 50 else 1
     axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=0.55, rasterized=True, label=label, zorder=1.5)
 
 

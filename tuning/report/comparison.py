@@ -63,7 +63,9 @@ def _tiles(comparison: "Comparison") -> list[Tile]:
         return [Tile("The best median", "None", "Every repeat failed.")]
     leader = min(medians, key=lambda name: comparison.setup.sign * medians[name])
     beaten = sum(pair.first == leader and pair.differs for pair in comparison.pairs)
-    note = f"It beats {beaten or 'none'} of the {len(medians) - 1} others by more than chance."
+    note = (
+        f"It beats {beaten} of {len(medians) - 1} by more than chance." if beaten else "That may be chance."
+    )
     tiles = [
         Tile("The best median", show(leader), note if len(medians) > 1 else "No other variant has a winner."),
         Tile(

@@ -47,7 +47,7 @@ def write_report(result: Result, path: str | PathLike[str]) -> Path:
 def _landscape(landscape: Landscape, region: Region | None) -> Iterator[Section]:
     plot, shares = landscape.result.plot, landscape.importance()
     names = list(shares)[:_MOST_PANELS]
-    effects = [picture(plot.effects(name), show(name)) for name in names]
+    effects = [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
     some = f" These are {len(names)} of the {len(shares)} parameters." if len(names) < len(shares) else ""
     if region is None:
         yield Section(
@@ -106,6 +106,7 @@ def _failures(result: Result) -> Section:
         return Section("Failures", ["No test failed."])
     common = sorted(causes.items(), key=lambda item: -len(item[1]))[:_MOST_CAUSES]
     words = f"{sum(map(len, causes.values()))} of {len(result.tests)} tests failed. "
+    words += "The landscape counts each as the penalty. "
     if len(causes) > len(common):
         words += f"These are the {len(common)} most common of {len(causes)} messages. "
     pictures = [
