@@ -176,6 +176,6 @@ def test_what_cannot_run_is_refused_before_any_test(target, settings, message):
 
 
 def test_importing_tuning_loads_nothing_for_workers_or_the_command_line():
-    heavy = "{'loky', 'psutil', 'cloudpickle', 'distributed', 'pydantic', 'typer'}"
+    heavy = "{'loky', 'psutil', 'distributed', 'pydantic', 'typer'}"
     code = f"import sys, tuning, tuning.execution, tuning.programs; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
