@@ -6,7 +6,7 @@ import sys
 
 from tuning.errors import TuningError
 
-COMMANDS = ("init", "check", "run", "show")
+COMMANDS = ("init", "check", "run", "show", "irace")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -13,6 +13,7 @@ from tuning import labels
 from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.errors import TuningError
+from tuning.irace.runner import Runner
 from tuning.programs import Command
 from tuning.results.result import Result
 from tuning.spreadsheet import write_csv
@@ -59,6 +60,8 @@ def _winning_command(result: Result) -> str | None:
     """The command of one of the winner's tests, so that it gives that test's value again."""
     identity = result.setup.target or {}
     test = next((test for test in reversed(result.tests) if test.params == result.best), None)
+    if test is not None and identity.get("protocol") == "irace":
+        return Runner.restore(identity).for_shell(test)
     if test is None or "arguments" not in identity or not identity.keys() <= _COMMAND_FIELDS:
         return None
     return Command(**identity).for_shell(test)

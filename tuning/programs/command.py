@@ -8,7 +8,7 @@ import shlex
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -86,6 +86,15 @@ class Command:
     def template(self) -> Template:
         return Template(tuple(self.arguments), self.switch, self.switches)
 
+    def line(self, test: Test) -> list[str]:
+        """A test's arguments. A subclass with another protocol replaces this and `judge`."""
+        return self.template().fill(test)
+
+    def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
+        """What a run that ended well has given."""
+        value = self._value(stdout, seconds)
+        return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
+
     def identity(self) -> dict[str, Any]:
         """What decides the values, as JSON. `Command(**identity)` writes the same command lines."""
         return {
@@ -103,7 +112,7 @@ class Command:
     def for_shell(self, test: Test) -> str:
         """A test's command, quoted to be pasted into a POSIX shell."""
         variables = [f"{name}={value}" for name, value in self._environment().items()]
-        line = shlex.join([*(["env", *variables] if variables else []), *self.template().fill(test)])
+        line = shlex.join([*(["env", *variables] if variables else []), *self.line(test)])
         return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
 
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
@@ -129,14 +138,14 @@ class Command:
         """Run a test in a worker process, which has a guardian already."""
         for _ in range(1 + self.retries):
             outcome = self.run(test, timeout, guarded=False).outcome
-            if outcome.status == "ok":
+            if outcome.status == "ok" or outcome.rejects:
                 break
         return outcome
 
     def run(self, test: Test, timeout: float = math.inf, *, guarded: bool = True) -> Run:
         """Run the program once. If `guarded`, it does not outlive this process."""
         try:
-            line = self.template().fill(test)
+            line = self.line(test)
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
@@ -158,12 +167,16 @@ class Command:
             for name, capture in (("Standard output", stdout), ("Standard error", stderr)):
                 lines = capture.last_lines()
                 transcript += f"\n{name} ends with:\n{lines}" if lines else f"\n{name} is empty."
-            value = self._value(stdout, seconds) if status in self.exit_codes else f"The program {end}."
-        if not isinstance(value, str):
-            return Run(Outcome(value, seconds=seconds), transcript)
+            ended_well = status in self.exit_codes
+            verdict = (
+                self.judge(stdout, stderr, seconds) if ended_well else Outcome.failure(f"The program {end}.")
+            )
+        if verdict.value is not None:
+            return Run(Outcome(verdict.value, seconds=seconds), transcript)
         await_own_end(status or 0)
-        cause = f"{value}\n{transcript}"
-        return Run(Outcome.failure(cause, seconds, "timeout" if status is None else "failed"), transcript)
+        cause = f"{verdict.error}\n{transcript}"
+        failure = Outcome.failure(cause, seconds, "timeout" if status is None else "failed")
+        return Run(replace(failure, rejects=verdict.rejects), transcript)
 
     def _value(self, stdout: Capture, seconds: float) -> float | str:
         """The value, or a sentence on why there is none."""

@@ -1,0 +1,64 @@
+"""Tunes one scenario with irace and with Evotune, and scores the winners on the same fresh tests."""
+
+import dataclasses
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+from rich.progress import track
+from rich.table import Table
+
+from tuning import TuningError, estimate, tune
+from tuning.irace import Scenario, read_scenario
+from tuning.irace.configurations import read_configurations
+from tuning.records import Params
+from tuning.tuners import DEFAULT_TUNER
+
+_TUNE = """
+arguments <- commandArgs(TRUE)
+irace::irace_cmdline(c("--scenario", arguments[1], "--seed", arguments[2], "--log-file", arguments[3]))
+log <- irace::read_logfile(arguments[3])
+write.table(irace::removeConfigurationsMetaData(irace::getFinalElites(log, n = 1)), "winner.txt")
+"""
+
+
+def table(file: Path, repeats: int, rscript: str | None) -> Table:
+    """Without `rscript`, irace is left out."""
+    scenario, seeds = read_scenario(file), range(1, repeats + 1)
+    winners: dict[str, list[Params]] = {}
+    if rscript is not None:
+        winners["irace"] = [
+            _irace_winner(file, scenario, seed, rscript) for seed in track(seeds, "irace", transient=True)
+        ]
+    settings = {key: value for key, value in scenario.settings.items() if key != "seed"}
+    winners[f"Evotune ({type(DEFAULT_TUNER).__name__})"] = [
+        tune(scenario.target, scenario.space, seed=seed, **settings).best for seed in seeds
+    ]
+    if "defaults" in scenario.settings:
+        winners["Starting configuration"] = [scenario.settings["defaults"]]
+    title = f"Mean cost of the winners of {repeats} studies of {scenario.settings['budget']} runs"
+    shown = Table("", "Mean", "Standard error", "Best", "Worst", title=title)
+    for name, vectors in winners.items():
+        costs = [_score(scenario, params) for params in track(vectors, "Scoring", transient=True)]
+        error = f"{statistics.stdev(costs) / len(costs) ** 0.5:.2f}" if costs[1:] else "-"
+        shown.add_row(name, f"{statistics.mean(costs):.2f}", error, f"{min(costs):.2f}", f"{max(costs):.2f}")
+    return shown
+
+
+def _irace_winner(file: Path, scenario: Scenario, seed: int, rscript: str) -> Params:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "tune.R").write_text(_TUNE, "utf-8")
+        command = [rscript, "tune.R", str(file), str(seed), f"{folder}/irace.Rdata"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise TuningError(f"irace failed on {file}:\n{done.stderr}")
+        return read_configurations(Path(folder, "winner.txt"), scenario.space)[0][0]
+
+
+def _score(scenario: Scenario, params: Params) -> float:
+    """The mean cost on the test instances, if there are any."""
+    runner, instances = scenario.target, scenario.settings["instances"]
+    if unseen := scenario.settings["test_instances"]:
+        runner, instances = dataclasses.replace(runner, training=0), unseen
+    return estimate(runner, params, instances=instances, tests=60, seed=1_000_003, progress=False).mean

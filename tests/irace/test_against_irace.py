@@ -1,0 +1,36 @@
+"""These need R with irace on the PATH."""
+
+import subprocess
+from pathlib import Path
+
+from experiments.bench.irace import agreement
+from tuning import Test
+from tuning.irace import read_scenario
+
+
+def test_irace_agrees_on_conditions_rules_and_command_lines(rscript):
+    counts = agreement.compare(Path(__file__).with_name("semantics.txt"), 150, rscript)
+    assert counts.rows == 300 and counts.forbidden > 0 and counts.differences == 0
+
+
+def test_the_runner_gets_what_irace_gives_it(rscript, folder, write, tmp_path):
+    write("start.txt", "a x f\n'p q' 0.0001 k")
+    lines = """
+        configurationsFile = "start.txt"
+        trainInstancesDir = "./set"
+        targetRunnerLauncher = "sh"
+        boundMax = 5
+        targetCmdline =
+            "-e {targetRunner} {configurationID} {instanceID} {seed} i={instance} {bound} {targetRunnerArgs}"
+    """
+    parameters = 'x "--x=" r (0, 1)\na "-y -a " c ("p q", z)\nf "" c (k)'
+    file = folder(f"{lines}\nmaxExperiments = 200", parameters=parameters, instances="one --t 'u v'")
+    write("set/one", "")
+    subprocess.run([rscript, "-e", "irace::irace_cmdline('--check')"], cwd=tmp_path, check=True)
+    theirs = (tmp_path / "calls").read_text().splitlines()[0]
+    scenario = read_scenario(file)
+    test = Test(
+        0, 0, scenario.settings["defaults"], int(theirs.split("][")[2]), scenario.settings["instances"][0], 0
+    )
+    assert scenario.target.run(test).outcome.value == 1.5
+    assert (tmp_path / "calls").read_text().splitlines()[-1] == theirs

@@ -1,0 +1,225 @@
+"""Translates R expressions into rules.
+
+R converts between text, numbers and logicals as it goes. The kind of every parameter is known from its
+file, so the conversions are written into the rule here, and whatever is constant is worked out at once.
+"""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from tuning import checks
+from tuning.errors import TuningError
+from tuning.irace import syntax
+from tuning.irace.source import brief
+from tuning.space import Choice, Integer, Parameter, Rule
+from tuning.space.rules import OPERATORS, UNKNOWN
+
+MOST_VALUES = 100_000  # in all the lists and ranges of one file
+
+
+class Kind(IntEnum):
+    """Where two kinds meet, R converts to the higher."""
+
+    LOGICAL = 0
+    NUMBER = 1
+    TEXT = 2
+
+
+class Term(NamedTuple):
+    item: Any  # a constant or a Rule
+    kind: Kind
+
+
+Vector = list[Term]
+
+NA = Term(Rule("unknown"), Kind.LOGICAL)
+_CONSTANTS: dict[str, Vector] = {
+    "TRUE": [Term(True, Kind.LOGICAL)],
+    "FALSE": [Term(False, Kind.LOGICAL)],
+    "Inf": [Term(float("inf"), Kind.NUMBER)],
+    "NA": [NA],
+    "NULL": [],
+}
+_ARITHMETIC = {"+": "+", "-": "-", "*": "*", "/": "divide", "%%": "remainder", "%/%": "quotient"}
+_ARITHMETIC |= {"^": "power", "**": "power"}
+_MATHEMATICS = {name: name for name in ("abs", "sqrt", "exp", "log", "log2", "log10", "floor", "ceiling")}
+_MATHEMATICS |= {"round": "round", "trunc": "truncate"}
+_CONVERSIONS = ("is.na", "as.numeric", "as.double", "as.integer", "as.character")
+_FUNCTIONS = ("c", "min", "max", *_MATHEMATICS, *_CONVERSIONS)
+
+
+class Translator:
+    """Reads the expressions of one file. `names` says what each name stands for."""
+
+    def __init__(self, names: Mapping[str, Vector]) -> None:
+        self.names = names
+        self.domains: Mapping[str, Parameter] = {}  # of the parameters that conditions compare
+        self.strays: list[tuple[str, Any]] = []  # a parameter, and a value that it is compared with but lacks
+        self._listed = 0
+
+    def vector(self, text: str) -> Vector:
+        return self._vector(syntax.parse(text))
+
+    def term(self, text: str) -> Term:
+        return self._term(syntax.parse(text))
+
+    def condition(self, text: str) -> Rule:
+        item = _numeric(self.term(text), "a condition")
+        return item if isinstance(item, Rule) else Rule("and", bool(item))
+
+    def _vector(self, node: Any) -> Vector:
+        match node.data, node.children:
+            case "name", [token]:
+                return self._named(str(token).strip("`"))
+            case "span", [first, last]:
+                return self._span(self._term(first).item, self._term(last).item)
+            case "call", ["c", *arguments]:
+                return _alike(self._joined(arguments))
+        return [self._single(node)]
+
+    def _term(self, node: Any) -> Term:
+        if len(vector := self._vector(node)) != 1:
+            raise TuningError(
+                f"a list of {len(vector)} values stands where one is needed. Did you mean %in%?"
+            )
+        return vector[0]
+
+    def _single(self, node: Any) -> Term:
+        match node.data, node.children:
+            case "number", [token]:
+                return Term(_literal(str(token)), Kind.NUMBER)
+            case "string", [token]:
+                return Term(syntax.unquote(str(token)), Kind.TEXT)
+            case (("either" | "both" | "negated") as word, operands):
+                operator = {"either": "or", "both": "and", "negated": "not"}[word]
+                items = [_numeric(self._term(operand), "&, | or !") for operand in operands]
+                return _apply(Kind.LOGICAL, operator, *items)
+            case "signed", [sign, operand]:
+                return _apply(Kind.NUMBER, str(sign), 0, _numeric(self._term(operand), sign))
+            case "binary", [left, "%in%", right]:
+                return self._member(self._term(left), self._vector(right))
+            case "binary", [left, sign, right] if sign in _ARITHMETIC:
+                items = [_numeric(self._term(operand), sign) for operand in (left, right)]
+                return _apply(Kind.NUMBER, _ARITHMETIC[sign], *items)
+            case "binary", [left, sign, right]:
+                return self._comparison(str(sign), self._term(left), self._term(right))
+        return self._call(str(node.children[0]), node.children[1:])
+
+    def _named(self, name: str) -> Vector:
+        if name in _CONSTANTS:
+            return _CONSTANTS[name]
+        if name not in self.names:
+            hint = checks.suggestion(name[:80], self.names) if 0 < len(self.names) < 500 else ""
+            raise TuningError(f"{brief(name)} is not defined; text needs quotes. {hint}".strip())
+        if len(vector := self.names[name]) > 1:
+            self._count(len(vector))
+        return vector
+
+    def _joined(self, arguments: list[Any]) -> Vector:
+        self._count(len(arguments))
+        return [term for argument in arguments for term in self._vector(argument)]
+
+    def _span(self, first: Any, last: Any) -> Vector:
+        first, last = (checks.whole("each end of a range such as 1:5", end) for end in (first, last))
+        self._count(abs(last - first) + 1)
+        step = 1 if first <= last else -1
+        return [Term(number, Kind.NUMBER) for number in range(first, last + step, step)]
+
+    def _count(self, values: int) -> None:
+        self._listed += values
+        if self._listed > MOST_VALUES:
+            raise TuningError(
+                f"the file's lists and ranges hold more than the limit of {MOST_VALUES:,} values."
+            )
+
+    def _call(self, name: str, arguments: list[Any]) -> Term:
+        if name not in _FUNCTIONS:
+            raise TuningError(
+                f"the R function {brief(name)} is not supported. These are: {', '.join(_FUNCTIONS)}."
+            )
+        if name in ("min", "max") and (terms := self._joined(arguments)):
+            items = [_as_number(term, name) for term in terms]
+            return _apply(Kind.NUMBER, name, *items) if items[1:] else Term(items[0], Kind.NUMBER)
+        if len(arguments) != 1 and (name, len(arguments)) != ("round", 2):
+            raise TuningError(f"{name} is given {len(arguments)} arguments, but takes one.")
+        terms = [self._term(argument) for argument in arguments]
+        if name in _MATHEMATICS:
+            return _apply(Kind.NUMBER, _MATHEMATICS[name], *(_numeric(term, name) for term in terms))
+        if name == "is.na":
+            return _apply(Kind.LOGICAL, "is_unknown", terms[0].item)
+        if name == "as.character":
+            return _converted(terms[0], Kind.TEXT)
+        number = _apply(Kind.NUMBER, "number", terms[0].item)
+        return _apply(Kind.NUMBER, "truncate", number.item) if name == "as.integer" else number
+
+    def _comparison(self, sign: str, left: Term, right: Term) -> Term:
+        left, right = _alike([left, right])
+        if sign in ("==", "!="):
+            self._may_equal(left.item, right.item)
+            self._may_equal(right.item, left.item)
+        elif left.kind == Kind.TEXT:
+            left, right = (_apply(Kind.TEXT, "alphabetical", term.item) for term in (left, right))
+        return _apply(Kind.LOGICAL, sign, left.item, right.item)
+
+    def _member(self, term: Term, options: Vector) -> Term:
+        item, *items = (one.item for one in _alike([term, *options]))
+        return _apply(Kind.LOGICAL, "in", item, *(one for one in items if self._may_equal(item, one)))
+
+    def _may_equal(self, subject: Any, value: Any) -> bool:
+        """False if `subject` is a parameter that lacks the constant `value`: irace allows it, `Space` not."""
+        if not isinstance(subject, Rule) or subject.operator != "param" or isinstance(value, Rule):
+            return True
+        if (parameter := self.domains.get(name := subject.operands[0])) is None:
+            return True
+        if isinstance(parameter, Choice):
+            if parameter.index(value) is None:
+                self.strays.append((name, value))
+                return False
+            return True
+        if abs(value) == float("inf") or (isinstance(parameter, Integer) and value != int(value)):
+            return False
+        return parameter.dependent or parameter.low <= value <= parameter.high
+
+
+def _apply(kind: Kind, operator: str, *items: Any) -> Term:
+    if any(isinstance(item, Rule) for item in items):
+        return Term(Rule(operator, *items), kind)
+    value = OPERATORS[operator](*items)
+    if isinstance(value, int) and abs(value) > 2**53:  # a chain of products must not grow without bound
+        value = float(value)
+    return Term(NA.item if value is UNKNOWN else value, kind)
+
+
+def _literal(token: str) -> float:
+    digits = token.removesuffix("L")
+    try:
+        number = float.fromhex(digits) if digits[:2] in ("0x", "0X") else float(digits)
+    except OverflowError:
+        return float("inf")
+    return int(number) if token[-1] == "L" and number < 2**31 and number.is_integer() else number
+
+
+def _numeric(term: Term, user: str) -> Any:
+    if term.kind == Kind.TEXT:
+        raise TuningError(
+            f"text cannot be used in {user}. Values of types c and o are text: compare them with ==, "
+            "or convert them with as.numeric()."
+        )
+    return term.item
+
+
+def _as_number(term: Term, user: str) -> Any:
+    _numeric(term, user)
+    return _converted(term, Kind.NUMBER).item
+
+
+def _converted(term: Term, kind: Kind) -> Term:
+    if term.kind == kind:
+        return term
+    return _apply(kind, "text", term.item) if kind == Kind.TEXT else _apply(kind, "+", 0, term.item)
+
+
+def _alike(terms: Vector) -> Vector:
+    kind = max((term.kind for term in terms), default=Kind.LOGICAL)
+    return [_converted(term, kind) for term in terms]

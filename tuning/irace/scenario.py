@@ -1,0 +1,213 @@
+"""A whole irace scenario, as the arguments of `tune`."""
+
+import os
+import re
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tuning import checks, tuners
+from tuning.errors import TuningError
+from tuning.irace import instances, keys, words
+from tuning.irace.assignments import Assignment, read_assignments
+from tuning.irace.configurations import read_configurations
+from tuning.irace.parameters import ParameterFile, read_parameter_file
+from tuning.irace.runner import Runner
+from tuning.irace.source import at, brief
+from tuning.irace.starts import WarmStart
+from tuning.space import Choice, Space
+
+_DEFAULTS = {"parameterFile": "./parameters.txt", "targetRunner": "./target-runner", "execDir": "./"}
+
+Given = defaultdict[str, Assignment]  # a key that is not set has an empty one
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Run it with `tune(scenario.target, scenario.space, **scenario.settings)`."""
+
+    target: Runner
+    space: Space
+    settings: dict[str, Any]
+    notes: list[str]  # what a user should know: keys that are not used, and probable mistakes
+
+
+def read_scenario(path: str | PathLike[str] | None = "scenario.txt", **overrides: Any) -> Scenario:
+    """Read and check a scenario and the files that it names.
+
+    The overrides that are not None replace its keys, and their paths start from the current folder. With
+    `path=None` they are the whole scenario.
+    """
+    file = None if path is None else Path(path).expanduser()
+    given = _given(file, overrides)
+    notes = []
+    if idle := [key for key, value in given.items() if key in keys.NOT_USED and value]:
+        notes.append(f"Not used, since they steer only irace's own search and records: {', '.join(idle)}.")
+    budget = _budget(given)
+    parameters = _parameters(given)
+    space = parameters.space
+    train_folder, training = _instances(given, "train", "instances")
+    test_folder, unseen = _instances(given, "test", "testInstances")
+    if not training:
+        raise TuningError(f"{given['instances'].place}: set trainInstancesDir, trainInstancesFile or both.")
+    settings: dict[str, Any] = {
+        "budget": budget,
+        "seed": given["seed"].whole() if given["seed"] else None,
+        "instances": training,
+        "test_instances": unseen or None,
+        "deterministic": bool(given["deterministic"]) and given["deterministic"].flag(),
+        "workers": _count(given["parallel"]) or 1,
+        "timeout": (given["targetRunnerTimeout"] and given["targetRunnerTimeout"].number()) or None,
+    }
+    notes += parameters.notes
+    if given["configurationsFile"]:
+        starts, remarks = read_configurations(_file(given["configurationsFile"]), space)
+        notes += remarks
+        if starts:
+            settings |= {"defaults": starts[0], "tuner": WarmStart(tuners.DEFAULT_TUNER, starts)}
+    runner = _runner(given, parameters, len(training), (train_folder, test_folder), file)
+    return Scenario(runner, space, settings, notes + _unexpanded([*training, *unseen], parameters))
+
+
+def _given(file: Path | None, overrides: dict[str, Any]) -> Given:
+    """Every key's value. All keys that cannot be honoured are refused at once, before any file is opened."""
+    folder, origin = (Path.cwd(), "The scenario") if file is None else (file.absolute().parent, str(file))
+    assignments, problems = ({}, []) if file is None else read_assignments(file)
+    for key, value in overrides.items():
+        if key not in keys.KNOWN:
+            raise TuningError(f"irace has no key {key!r}. {checks.suggestion(key, keys.KNOWN)}")
+        if value is not None:
+            listed = value if isinstance(value, list | tuple) else [value]
+            values = [os.fspath(one) if isinstance(one, PathLike) else one for one in listed]
+            assignments[key] = Assignment(values, f"The option for {key}", Path.cwd())
+    for key, assignment in assignments.items():
+        if key in keys.REFUSED and assignment and not _is_off(key, assignment, file):
+            problems.append(f"{assignment.place}: it is not supported. {keys.REFUSED[key]}")
+    if problems:
+        raise TuningError("\n".join(problems))
+    given = defaultdict(lambda: Assignment([], origin, folder), assignments)
+    defaults = dict(_DEFAULTS)
+    # irace 3 looked in ./Instances, and put it before the lines of an instance file too.
+    wanted = not given["trainInstancesFile"] or any(key in assignments for key in keys.OLD)
+    if wanted and "trainInstancesDir" not in assignments and (folder / "Instances").is_dir():
+        defaults["trainInstancesDir"] = "" if given["instances"] else "./Instances"
+    for key, value in defaults.items():
+        given[key] = given[key] or Assignment([value], f"{origin}, {key} (by default)", folder)
+    return given
+
+
+def _is_off(key: str, assignment: Assignment, file: Path | None) -> bool:
+    if key == "scenarioFile":
+        return file is not None and assignment.path() == Path(os.path.abspath(file))  # noqa: PTH100
+    return assignment.values in ([[1], ["1"]] if key == "boundPar" else [[0], ["0"], ["FALSE"]])
+
+
+def _count(assignment: Assignment) -> int:
+    return assignment.whole() if assignment else 0
+
+
+def _budget(given: Given) -> int:
+    most, least = _count(given["maxExperiments"]), _count(given["minExperiments"])
+    if 0 < most < least:
+        raise TuningError(f"{given['minExperiments'].place}: it is above maxExperiments, which is {most}.")
+    if not most and not least:
+        raise TuningError(f"{given['maxExperiments'].place}: set maxExperiments to the number of runs.")
+    return most or least
+
+
+def _file(assignment: Assignment) -> Path:
+    if not os.path.isfile(path := assignment.path()):  # noqa: PTH113 (Path.is_file raises on a long name)
+        raise TuningError(f"{assignment.place}: there is no file {path}.")
+    return path
+
+
+def _folder(assignment: Assignment) -> Path:
+    if not os.path.isdir(path := assignment.path()):  # noqa: PTH112
+        raise TuningError(f"{assignment.place}: there is no folder {path}.")
+    return path
+
+
+def _program(assignment: Assignment) -> str:
+    """A file or, as in irace, a bare name on the PATH."""
+    name = assignment.text()
+    if os.sep not in name and not os.path.isfile(assignment.path()) and shutil.which(name):  # noqa: PTH113
+        return name
+    return str(_file(assignment))
+
+
+def _parameters(given: Given) -> ParameterFile:
+    digits = given["digits"].whole() if given["digits"] else None
+    if digits is not None and not 1 <= digits <= 15:
+        raise TuningError(f"{given['digits'].place}: it must be from 1 to 15, not {digits}.")
+    forbidden = _file(given["forbiddenFile"]) if given["forbiddenFile"] else None
+    parameters = read_parameter_file(file := _file(given["parameterFile"]), digits, forbidden)
+    if all(isinstance(one, Choice) and len(one.values) == 1 for one in parameters.space.values()):
+        raise TuningError(f"{file}: every parameter is fixed, so there is nothing to tune.")
+    return parameters
+
+
+def _instances(given: Given, stage: str, literal: str) -> tuple[str, list[str]]:
+    """The folder to put before each instance, or "", and the instances."""
+    folder, listing = given[f"{stage}InstancesDir"], given[f"{stage}InstancesFile"]
+    if given[literal]:
+        if folder or listing:
+            raise TuningError(f"{(folder or listing).place}: {literal} is set too. Remove one of them.")
+        return "", given[literal].texts()
+    if listing:  # A line need not name a file, so the folder need not exist.
+        return str(folder.path()) if folder else "", instances.listed_in(_file(listing))
+    if not folder:
+        return "", []
+    path = _folder(folder)
+    with at(folder.place):
+        return str(path), instances.found_under(path)
+
+
+def _runner(
+    given: Given, parameters: ParameterFile, training: int, folders: tuple[str, str], file: Path | None
+) -> Runner:
+    for name, switch in parameters.switches.items():
+        if switch.count("'") % 2:
+            raise TuningError(
+                f"{given['parameterFile'].path()}: the switch of {name} leaves a quote open. "
+                "To pass all parameters as one argument, put quotes around them in targetCmdline."
+            )
+    launcher, old = given["targetRunnerLauncher"], given["targetRunnerLauncherArgs"]
+    cmdline = given["targetCmdline"].text() if given["targetCmdline"] else words.DEFAULT_CMDLINE
+    if launcher and old:  # There, {targetRunnerArgs} stood for all of the runner's arguments.
+        cmdline = old.text().replace("{targetRunnerArgs}", cmdline)
+    if launcher and "{targetRunner}" not in cmdline:
+        cmdline = f"{{targetRunner}} {cmdline}"
+    with at((given["targetCmdline"] or old).place):
+        words.check_cmdline(cmdline)
+    bound = given["boundMax"].number() if given["boundMax"] else 0
+    if bound and "{bound}" not in cmdline:
+        raise TuningError(f"{given['boundMax'].place}: targetCmdline has no {{bound}} to receive it.")
+    runner = _program(given["targetRunner"])
+    target = Runner(
+        [_program(launcher) if launcher else runner],
+        cwd=_folder(given["execDir"]),
+        retries=_count(given["targetRunnerRetries"]),
+        runner=(shutil.which(runner) or runner) if launcher else runner,
+        cmdline=cmdline,
+        labels=parameters.switches,
+        training=training,
+        folders=folders,
+        bound=bound,
+        home=os.path.abspath(file.parent if file else "."),  # noqa: PTH100
+    )
+    with at((launcher or given["targetRunner"]).place):
+        target.check(None, True)
+    return target
+
+
+def _unexpanded(lines: list[str], parameters: ParameterFile) -> list[str]:
+    """A note if irace's shell would have acted on an instance, a switch or a value."""
+    choices = [one.values for one in parameters.space.values() if isinstance(one, Choice)]
+    texts = [*lines, *parameters.switches.values(), *(value for values in choices for value in values)]
+    for text in texts:
+        if re.search(r"[$`;|&<>*]|(?<!\S)~", re.sub(r"'[^']*'", "", text)):
+            return [f"No shell reads {brief(text)} or its like: the runner gets the characters as they are."]
+    return []
