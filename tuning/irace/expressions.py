@@ -33,7 +33,7 @@ class Term(NamedTuple):
 
 Vector = list[Term]
 
-NA = Term(Rule("unknown"), Kind.LOGICAL)
+NA = Term(Rule("number", "NA"), Kind.LOGICAL)  # unknown, since that text is no number
 _CONSTANTS: dict[str, Vector] = {
     "TRUE": [Term(True, Kind.LOGICAL)],
     "FALSE": [Term(False, Kind.LOGICAL)],

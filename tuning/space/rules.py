@@ -110,7 +110,6 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "number": _known(_number),
     "text": _known(numerals.shortest),
     "alphabetical": _known(lambda text: (text.lower(), text.swapcase())),  # a key that sorts a, A, b, B
-    "unknown": lambda: UNKNOWN,
     "is_unknown": lambda value: value is UNKNOWN,
 }
 
