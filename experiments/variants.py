@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 
-from tuning import CMAES, REVAC, SPO, Estimator, Racing, RandomSearch, Repeat, Sharpening, Tuner
+from tuning import CMAES, REVAC, SPO, Estimator, NoisyKriging, Racing, RandomSearch, Repeat, Sharpening, Tuner
 
 
 class TunerName(StrEnum):
+    NOISY_KRIGING = "noisy-kriging"
     CMAES = "cmaes"
     REVAC = "revac"
     SPO = "spo"
@@ -14,6 +15,7 @@ class TunerName(StrEnum):
 
 # Each tuner, the tests from which its sharpening starts (the paper gives none), and its threshold.
 _SETTINGS: dict[TunerName, tuple[Tuner, int, int]] = {
+    TunerName.NOISY_KRIGING: (NoisyKriging(), 1, 100),
     TunerName.CMAES: (CMAES(), 5, 18),
     TunerName.REVAC: (REVAC(), 2, 100),
     TunerName.SPO: (SPO(), 1, 20),
@@ -22,7 +24,7 @@ _SETTINGS: dict[TunerName, tuple[Tuner, int, int]] = {
 
 
 def variant(name: TunerName, racing: bool = False, sharpening: bool = False) -> tuple[Tuner, Estimator]:
-    """A tuner and its estimator. SPO sharpens of its own accord, unless it is given racing alone."""
+    """A tuner and its estimator. Without add-ons that is its own, which for the Kriging tuners sharpens."""
     tuner, start, threshold = _SETTINGS[name]
     if not racing and not sharpening:
         return tuner, getattr(tuner, "estimator", Repeat(5))

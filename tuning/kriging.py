@@ -10,6 +10,7 @@
 Importing this module loads scikit-learn, so import it where it is used.
 """
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,8 +44,7 @@ class Kriging:
     """A Matern 5/2 model with a length scale for each feature.
 
     The kernel starts from `kernel`, an earlier model's, and is fitted unless `refit` is off. Far from the
-    data the model returns to `level`, by default the values' mean. `scatter` is the sum of squares among
-    repeats of the same points and its degrees of freedom: direct evidence of the noise.
+    data the model returns to `level`, by default the values' mean.
     """
 
     @one_thread
@@ -57,7 +57,6 @@ class Kriging:
         refit: bool = True,
         *,
         level: float | None = None,
-        scatter: tuple[float, float] = (0.0, 0.0),
         groups: np.ndarray | None = None,
     ) -> None:
         self._level, self._scale = values.mean() if level is None else level, values.std() or 1.0
@@ -65,8 +64,7 @@ class Kriging:
         together = None if groups is None else groups[:, None] == groups
         theta = _prior(size, groups is not None)[0] if kernel is None else np.array(kernel)
         if refit:
-            repeats = scatter[0] / self._scale**2, scatter[1]
-            theta = _most_probable(theta, features, standard, counts, together, repeats)
+            theta = _most_probable(theta, features, standard, counts, together)
         self.kernel: list[float] = theta.tolist()
         signal, *lengths, noise = np.exp(theta[: size + 2])
         self.lengths = np.array(lengths)
@@ -79,6 +77,15 @@ class Kriging:
             self.shifts = self._scale * shared @ lapack.dposv(total, standard)[1]
         self._process = GaussianProcessRegressor(covariance, alpha=noise / counts + _JITTER, optimizer=None)
         self._process.fit(features, standard - self.shifts / self._scale)
+
+    @one_thread
+    def refitted(self, values: np.ndarray, counts: np.ndarray) -> "Kriging":
+        """The model of other values at the same points, under the same kernel and level."""
+        other, process = copy.copy(self), self._process
+        noises = self.noise / self._scale**2 / counts + _JITTER
+        other._process = GaussianProcessRegressor(process.kernel_, alpha=noises, optimizer=None)
+        other._process.fit(process.X_train_, (values - self._level) / self._scale)
+        return other
 
     # These read the fitted process directly: its own `predict` spends half its time checking its input.
 
@@ -130,19 +137,15 @@ def _most_probable(
     values: np.ndarray,
     counts: np.ndarray,
     together: np.ndarray | None,
-    scatter: tuple[float, float],
 ) -> np.ndarray:
     """The best kernel under log-normal priors, without which a few noisy points give wild length scales."""
     size = features.shape[1]
     centres, spreads = _prior(size, together is not None)
-    squares, freedom = scatter
 
     def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = surprise(theta, features, values, counts, together)
-        distances, repeats = (theta - centres) / spreads, squares * np.exp(-theta[size + 1])
-        gradient[size + 1] += (freedom - repeats) / 2
-        value += (distances @ distances + freedom * theta[size + 1] + repeats) / 2
-        return value, gradient + distances / spreads
+        distances = (theta - centres) / spreads
+        return value + distances @ distances / 2, gradient + distances / spreads
 
     bounds = np.log([(1e-3, 1e3)] * (size + 1) + [(1e-6, 1e3)] * (len(start) - size - 1))
     options = {"maxiter": 40, "ftol": 1e-4}

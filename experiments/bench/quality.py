@@ -23,7 +23,7 @@ def main(repeats: int = 10, budget: int = 1_000, runs: int = 600, first_seed: in
         in_tests += time.process_time() - start
         return value
 
-    print(f"{'Tuner':8}{'Median':>8}{'Best':>8}{'Worst':>8}{'Own CPU s':>11}{'Tests CPU s':>13}{'Ratio':>7}")
+    print(f"{'Tuner':14}{'Median':>8}{'Best':>8}{'Worst':>8}{'Own CPU s':>11}{'Tests CPU s':>13}{'Ratio':>7}")
     for name in TunerName:
         options: Any = {"tuner": variant(name)[0], "progress": False}
         tuning.tune(task.target, task.space, budget=60, seed=0, **options)  # imports and compilation
@@ -37,6 +37,6 @@ def main(repeats: int = 10, budget: int = 1_000, runs: int = 600, first_seed: in
                 advance()
         own = total - in_tests
         print(
-            f"{name:8}{np.median(scores):8.3f}{min(scores):8.3f}{max(scores):8.3f}"
+            f"{name:14}{np.median(scores):8.3f}{min(scores):8.3f}{max(scores):8.3f}"
             f"{own / repeats:11.2f}{in_tests / repeats:13.2f}{own / in_tests:7.2f}"
         )

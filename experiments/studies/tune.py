@@ -11,9 +11,9 @@ from experiments.variants import TunerName, variant
 
 
 def main(
-    tuner: TunerName = TunerName.SPO,
+    tuner: TunerName = TunerName.NOISY_KRIGING,
     racing: Annotated[bool, Option(help="Drop clearly good or bad vectors early.")] = False,
-    sharpening: Annotated[bool, Option(help="Test more as the search stalls. SPO does so anyway.")] = False,
+    sharpening: Annotated[bool, Option(help="Test more as the search stalls.")] = False,
     budget: Annotated[int, Option(help="EA runs in all, validation included.")] = 1_000,
     seed: int = 1,
     workers: int = 1,

@@ -16,6 +16,7 @@ from tuning import (
     SPO,
     Choice,
     Integer,
+    NoisyKriging,
     Racing,
     RandomSearch,
     Real,
@@ -29,7 +30,7 @@ from tuning import (
 )
 
 DOCS = pages.run(pages.ROOT / "docs" / "extending.md")
-TUNERS = [CMAES(), REVAC(), SPO(), RandomSearch(), DOCS.Climber()]
+TUNERS = [NoisyKriging(), CMAES(), REVAC(), SPO(), RandomSearch(), DOCS.Climber()]
 ESTIMATORS = {
     "default": None,
     "repeat": Repeat(3),

@@ -6,7 +6,7 @@ import sys
 
 from tuning.errors import TuningError
 
-COMMANDS = ("init", "check", "run", "show", "irace")
+COMMANDS = ("init", "check", "run", "show", "report", "irace")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -59,9 +59,7 @@ def _utilities(history: History, tests: Table) -> np.ndarray:
         tested &= ~(broken & (tested & ~broken).any(1, keepdims=True))
         losses = np.where(tested, losses, np.nan)
     rows, columns = tested.any(1), tested.any(0)
-    quantile = history.setup.quantile
-    if quantile is not None and history.setup.maximize:
-        quantile = 1 - quantile
+    quantile = history.setup.loss_quantile
     scores = np.full(len(losses), np.inf)
     if rows.any():
         scores[rows] = utility.utilities(losses[rows][:, columns], instances[columns], quantile)

@@ -32,6 +32,10 @@ class Setup:
         return -1 if self.maximize else 1
 
     @property
+    def loss_quantile(self) -> float | None:
+        return 1 - self.quantile if self.quantile is not None and self.maximize else self.quantile
+
+    @property
     def all_instances(self) -> tuple[Any, ...]:
         """What a test's `instance_index` counts through."""
         return self.instances + self.test_instances

@@ -4,13 +4,19 @@ import numpy as np
 
 
 def warp(values: np.ndarray) -> np.ndarray:
-    """log(v - min + s), with s the distance from the minimum to the lower quartile of the distinct values.
+    return close_gaps(log_excess(values)[0])
 
-    Gaps between neighbours are then capped at 1, so that a value like 1e300 cannot flatten the rest.
-    """
-    distinct, places = np.unique(values, return_inverse=True)
+
+def log_excess(values: np.ndarray) -> tuple[np.ndarray, float]:
+    """log(1 + (v - min) / s) and s, the distance from the minimum to the distinct values' lower quartile."""
+    distinct = np.unique(values)
     if len(distinct) < 2:
-        return np.zeros(np.shape(values))
-    above = distinct - distinct[0]
-    logs = np.log(above + above[max(1, len(above) // 4)])
-    return np.concatenate([[0.0], np.cumsum(np.minimum(np.diff(logs), 1.0))])[places]
+        return np.zeros(np.shape(values)), 0.0
+    scale = float(distinct[max(1, len(distinct) // 4)] - distinct[0])
+    return np.log(values - distinct[0] + scale) - np.log(scale), scale
+
+
+def close_gaps(values: np.ndarray) -> np.ndarray:
+    """Cap the gaps between neighbouring values at 1, so that a value like 1e300 cannot flatten the rest."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.concatenate([[0.0], np.cumsum(np.minimum(np.diff(distinct), 1.0))])[places]

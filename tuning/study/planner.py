@@ -32,7 +32,7 @@ class Planner:
         self._cache = {}
         if contest is None:
             raise TuningError(f"{self._tuner!r} proposed no first contest.")
-        return len(contest.points) * search.tests_per_vector
+        return (len(contest.points) + len(contest.again)) * search.tests_per_vector
 
     def next_event(self) -> Event:
         """Call it when no test is pending and the stage is not finished."""
@@ -139,7 +139,8 @@ class Planner:
 
         ranking = scores.rank(history, everyone, window if step.kind == "final" else None)
         if step.kind == "final" or step.favourites:
-            return {"event": "ranking", "ranking": ranking, "incumbent": (step.favourites or ranking)[0]}
+            working = [number for number in step.favourites if history.candidates[number].works]
+            return {"event": "ranking", "ranking": ranking, "incumbent": (working or ranking)[0]}
         # The best entrant takes over only if it beats the incumbent on the full window of slots.
         best = next((number for number in ranking if number in entrants and number not in holder), ranking[0])
         if holder:

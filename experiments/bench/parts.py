@@ -1,0 +1,116 @@
+"""`python -m experiments bench parts`"""
+
+import random
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+import tuning
+from tuning import Choice, Real, Space
+from tuning.progress import progress_bar
+from tuning.records import Params
+
+_CUBE = {name: Real(0, 1) for name in "wxyz"}
+
+
+class Trap(NamedTuple):
+    """A made-up task with one difficulty, and what a vector truly costs above the best."""
+
+    target: Callable[..., float]
+    regret: Callable[[Params], float]
+    space: Space = Space(_CUBE)
+    instances: list[Any] | None = None
+
+
+def _bowl(params: Params, centre: float = 0.3) -> float:
+    return sum((params[name] - centre) ** 2 for name in _CUBE)
+
+
+def _luck(params: Params, seed: int) -> random.Random:
+    return random.Random(f"{params} {seed}")
+
+
+def _basins(params: Params) -> float:
+    """Four choices are decent anywhere; the fifth is poor except in a far basin, where it is best."""
+    return 1 - np.exp(-3 * _bowl(params, 0.75)) if params["kind"] == 4 else 0.3 + 0.2 * _bowl(params)
+
+
+def _risk(params: Params) -> float:
+    return 0.06 * (params["x"] < 0.5)
+
+
+def _scaled(params: Params, instance: int) -> float:
+    return instance * _bowl(params, 0.3 if instance > 1 else 0.6)
+
+
+def _noisy(regret: Callable[[Params], float], size: Callable[[Params], float]) -> Callable[..., float]:
+    return lambda params, seed: regret(params) + size(params) * _luck(params, seed).gauss(0, 1)
+
+
+# Each part of NoisyKriging, what stands in for it when it is taken out, and the trap that it is there for.
+PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
+    "acquisition.rival": (
+        lambda *_: [],
+        Trap(_noisy(_basins, lambda p: 0.02), _basins, Space(_CUBE, kind=Choice(range(5)))),
+    ),
+    "belief.groups": (
+        lambda seen: None,
+        Trap(
+            lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + random.Random(seed).gauss(0, 0.5), _bowl
+        ),
+    ),
+    "belief.excess": (
+        lambda residuals, deviations: 0 * residuals,
+        Trap(lambda p, seed: _bowl(p) + 0.01 * _luck(p, seed).lognormvariate(0, 2), _bowl),
+    ),
+    "belief.noise_ratios": (
+        lambda nearness, standardised: np.ones(len(nearness)),
+        Trap(_noisy(_bowl, lambda p: 0.01 + 0.3 * abs(p["w"] - 0.3)), _bowl),
+    ),
+    "belief.tail_premium": (
+        lambda *_: 0,
+        Trap(
+            lambda p, seed: (
+                _noisy(_bowl, lambda p: 0.02)(p, seed) + 50 * (_luck(p, -seed).random() < _risk(p))
+            ),
+            lambda p: _bowl(p) + 50 * _risk(p) - 0.04,
+        ),
+    ),
+    "observations.instance_weights": (
+        lambda scales: np.ones(len(scales)),
+        Trap(
+            lambda p, seed, instance: _scaled(p, instance) + 0.02 * instance * _luck(p, seed).gauss(0, 1),
+            _bowl,
+            instances=[1, 1, 1, 1000],
+        ),
+    ),
+}
+
+
+def regrets(part: str, seeds: range, budget: int, removed: bool = False) -> list[float]:
+    """What the winners on a part's trap cost above the best, with the part in place or taken out."""
+    substitute, trap = PARTS[part]
+    change: AbstractContextManager[Any] = nullcontext()
+    with patch(f"tuning.tuners.noisy_kriging.{part}", substitute) if removed else change:
+        options: Any = {"budget": budget, "instances": trap.instances, "validation": 0, "progress": False}
+        return [
+            trap.regret(tuning.tune(trap.target, trap.space, seed=seed, **options).best) for seed in seeds
+        ]
+
+
+def main(repeats: int = 20, budget: int = 250, first_seed: int = 1, part: list[str] | None = None) -> None:
+    """Take each part out of NoisyKriging in turn, on a made-up task with the difficulty that it is for."""
+    from scipy.stats import mannwhitneyu
+
+    seeds = range(first_seed, first_seed + repeats)
+    print("| Part | Mean regret with it | Without | p |\n|---|---|---|---|")
+    for name in part or PARTS:
+        with progress_bar(2, f"series for {name}") as advance:
+            whole = regrets(name, seeds, budget)
+            advance()
+            less = regrets(name, seeds, budget, removed=True)
+        p = mannwhitneyu(whole, less, alternative="less").pvalue
+        print(f"| `{name}` | {np.mean(whole):.3g} | {np.mean(less):.3g} | {p:.2g} |", flush=True)

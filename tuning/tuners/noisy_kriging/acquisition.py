@@ -1,0 +1,108 @@
+"""Chooses the next batch: the model's own minimum, a rival choice, and the rest by lower confidence bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tuning.kriging import Kriging, features
+from tuning.space import Choice, Space
+from tuning.tuners.protocol import Search
+
+_OPTIMISM = 2  # standard deviations in the lower confidence bound
+_SAMPLE = 200  # points scored in each of three rounds, for a batch of up to 20
+
+
+class Pool(NamedTuple):
+    points: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+
+    def best(self, count: int, optimism: float = _OPTIMISM) -> np.ndarray:
+        return self.points[np.argsort(self.means - optimism * self.deviations, kind="stable")[:count]]
+
+
+def choose(search: Search, model: Kriging, known: np.ndarray, size: int, untested: bool) -> np.ndarray:
+    """Up to `size` distinct points. `known` holds the modelled ones, best predicted first."""
+    space, pool = search.space, _explore(search, model, known, _SAMPLE * max(1, size // 20))
+    certain = [*pool.best(1, optimism=0), *(rival(search, model, known, pool) if size > 2 else ())]
+    shortlist = {p.tobytes(): p for p in (*certain, *pool.best(80 + 2 * size), *pool.best(20, optimism=0))}
+    if untested:
+        anywhere = _scored(space, model, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
+        shortlist |= {point.tobytes(): point for point in anywhere}
+        shortlist = {key: point for key, point in shortlist.items() if not search.tested(space.decode(point))}
+    if not shortlist:
+        return np.empty((0, len(space)))
+    points = np.array(list(shortlist.values()))
+    # A batch of one or two cannot spare a place for the minimum every time.
+    first = (
+        len({point.tobytes() for point in certain} & shortlist.keys()) if size > 2 or search.room < 3 else 0
+    )
+    means, covariance = model.jointly(features(space, points))
+    picks: list[int] = []
+    for turn in range(min(size, len(points))):
+        bounds = means - _OPTIMISM * np.sqrt(np.maximum(np.diag(covariance), 0))
+        bounds[picks] = np.inf
+        picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
+        # Whatever this test will give, the doubt around it shrinks by a known amount.
+        doubt = covariance[pick, pick] + model.noise / search.tests_per_vector
+        covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
+    return points[picks]
+
+
+def _explore(search: Search, model: Kriging, known: np.ndarray, count: int) -> Pool:
+    """A short evolution on the model, from the ten best known points and from anywhere."""
+    space, rng = search.space, search.rng
+    start = [known[:10], _near(search, known[:10], count), rng.random((count // 5, len(space)))]
+    pool = _scored(space, model, np.vstack(start))
+    for _ in range(2):
+        parents = np.vstack([pool.best(3, optimism=0), pool.best(6)])
+        mothers, fathers = parents[rng.integers(len(parents), size=(2, count // 5))]
+        crossed = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
+        children = _scored(space, model, np.vstack([crossed, _near(search, parents, 3 * count // 5)]))
+        pool = Pool(*map(np.concatenate, zip(pool, children, strict=True)))
+    return pool
+
+
+def rival(search: Search, model: Kriging, known: np.ndarray, pool: Pool) -> list[np.ndarray]:
+    """The most promising point with another choice than the leader's, unless the data rule that choice out.
+
+    Its best values for the other parameters may lie far from the leader's, where no other point would go.
+    """
+    space, rng = search.space, search.rng
+    choices = [
+        (column, p) for column, p in enumerate(space.values()) if isinstance(p, Choice) and len(p.values) > 1
+    ]
+    if not choices or 2 * search.room * search.tests_per_vector < search.steps[-1].end:  # too late to switch
+        return []
+    column, choice = choices[rng.integers(len(choices))]
+    count = len(choice.values)
+    place = (choice.places(known[0, column]) + rng.integers(1, count)) % count
+    parents = np.vstack([known[choice.places(known[:, column]) == place][:3], known[:1]])
+    points = np.vstack([_near(search, parents, 80), rng.random((20, len(space)))])
+    points[:, column] = (place + 0.5) / count
+    rivals = _scored(space, model, points)
+    alive = (rivals.means - (_OPTIMISM + 1) * rivals.deviations < pool.means.min()).any()
+    return list(rivals.best(1)) if alive else []
+
+
+def _near(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
+    """Mutants at many scales, in anything from one coordinate to all."""
+    rng, size = search.rng, len(search.space)
+    origins = parents[rng.integers(len(parents), size=count)]
+    scales = np.exp(rng.uniform(np.log(0.01), np.log(0.4), (count, 1)))
+    moved = rng.random((count, size)) < np.exp(rng.uniform(np.log(min(1, 1.5 / size)), 0, (count, 1)))
+    moved[np.arange(count), rng.integers(size, size=count)] = True
+    points = origins + moved * scales * rng.standard_normal((count, size))
+    # Clipping reaches an optimum on a bound; reflecting keeps the faces from getting more than their share.
+    points = np.where(rng.random((count, 1)) < 0.5, points, 1 - np.abs(1 - np.abs(points))).clip(0, 1)
+    unordered = np.array([isinstance(p, Choice) and not p.ordered for p in search.space.values()])
+    redrawn = np.where(moved & (rng.random((count, size)) < 0.3), rng.random((count, size)), origins)
+    return np.where(unordered, redrawn, points)
+
+
+def _scored(space: Space, model: Kriging, points: np.ndarray) -> Pool:
+    """The distinct, allowed vectors among `points`, with the model's opinion of them."""
+    points = np.array(list({point.tobytes(): point for point in space.snap(points)}.values()))
+    if space.forbidden or any(not isinstance(p, Choice) and p.dependent for p in space.values()):
+        points = points[[space.allows(space.decode(point)) for point in points]]
+    return Pool(points, *model.predict(features(space, points)))
