@@ -10,7 +10,6 @@
 Importing this module loads scikit-learn, so import it where it is used.
 """
 
-import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -77,15 +76,6 @@ class Kriging:
             self.shifts = self._scale * shared @ lapack.dposv(total, standard)[1]
         self._process = GaussianProcessRegressor(covariance, alpha=noise / counts + _JITTER, optimizer=None)
         self._process.fit(features, standard - self.shifts / self._scale)
-
-    @one_thread
-    def refitted(self, values: np.ndarray, counts: np.ndarray) -> "Kriging":
-        """The model of other values at the same points, under the same kernel and level."""
-        other, process = copy.copy(self), self._process
-        noises = self.noise / self._scale**2 / counts + _JITTER
-        other._process = GaussianProcessRegressor(process.kernel_, alpha=noises, optimizer=None)
-        other._process.fit(process.X_train_, (values - self._level) / self._scale)
-        return other
 
     # These read the fitted process directly: its own `predict` spends half its time checking its input.
 

@@ -1,12 +1,13 @@
 """`python -m experiments bench parts`"""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from typer import Option
 
 import tuning
 from tuning import Choice, Real, Space
@@ -22,7 +23,8 @@ class Trap(NamedTuple):
     target: Callable[..., float]
     regret: Callable[[Params], float]
     space: Space = Space(_CUBE)
-    instances: list[Any] | None = None
+    instances: Sequence[Any] | None = None
+    utility: str | float = "mean"
 
 
 def _bowl(params: Params, centre: float = 0.3) -> float:
@@ -40,6 +42,10 @@ def _basins(params: Params) -> float:
 
 def _risk(params: Params) -> float:
     return 0.06 * (params["x"] < 0.5)
+
+
+def _spread(params: Params) -> float:
+    return 0.02 + params["w"] / 2
 
 
 def _scaled(params: Params, instance: int) -> float:
@@ -62,15 +68,11 @@ PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
             lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + random.Random(seed).gauss(0, 0.5), _bowl
         ),
     ),
-    "belief.excess": (
-        lambda residuals, deviations: 0 * residuals,
-        Trap(lambda p, seed: _bowl(p) + 0.01 * _luck(p, seed).lognormvariate(0, 2), _bowl),
+    "belief.Belief.spread_premium": (
+        lambda *_: 0,
+        Trap(_noisy(_bowl, _spread), lambda p: _bowl(p) + 1.2816 * _spread(p) - 0.1156, utility=0.9),
     ),
-    "belief.noise_ratios": (
-        lambda nearness, standardised: np.ones(len(nearness)),
-        Trap(_noisy(_bowl, lambda p: 0.01 + 0.3 * abs(p["w"] - 0.3)), _bowl),
-    ),
-    "belief.tail_premium": (
+    "belief.Belief.tail_premium": (
         lambda *_: 0,
         Trap(
             lambda p, seed: (
@@ -90,27 +92,49 @@ PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
 }
 
 
-def regrets(part: str, seeds: range, budget: int, removed: bool = False) -> list[float]:
-    """What the winners on a part's trap cost above the best, with the part in place or taken out."""
-    substitute, trap = PARTS[part]
+def regrets(trap: Trap, seeds: range, budget: int, without: str | None = None, **options: Any) -> list[float]:
+    """What the winners cost, with NoisyKriging whole or `without` one of its parts."""
     change: AbstractContextManager[Any] = nullcontext()
-    with patch(f"tuning.tuners.noisy_kriging.{part}", substitute) if removed else change:
-        options: Any = {"budget": budget, "instances": trap.instances, "validation": 0, "progress": False}
+    options |= {
+        "budget": budget,
+        "instances": trap.instances,
+        "utility": trap.utility,
+        "validation": 0,
+        "progress": False,
+    }
+    with patch(f"tuning.tuners.noisy_kriging.{without}", PARTS[without][0]) if without else change:
         return [
             trap.regret(tuning.tune(trap.target, trap.space, seed=seed, **options).best) for seed in seeds
         ]
 
 
-def main(repeats: int = 20, budget: int = 250, first_seed: int = 1, part: list[str] | None = None) -> None:
+def main(
+    repeats: int = 20,
+    budget: int = 250,
+    first_seed: int = 1,
+    part: list[str] | None = None,
+    task: Annotated[
+        str | None, Option(help="A task of `bench tuners`, in place of the made-up ones.")
+    ] = None,
+) -> None:
     """Take each part out of NoisyKriging in turn, on a made-up task with the difficulty that it is for."""
     from scipy.stats import mannwhitneyu
 
-    seeds = range(first_seed, first_seed + repeats)
-    print("| Part | Mean regret with it | Without | p |\n|---|---|---|---|")
-    for name in part or PARTS:
-        with progress_bar(2, f"series for {name}") as advance:
-            whole = regrets(name, seeds, budget)
+    seeds, parts = range(first_seed, first_seed + repeats), part or list(PARTS)
+    traps, penalty = {name: PARTS[name][1] for name in parts}, None
+    if task is not None:
+        from experiments.suite import TASKS
+
+        real = TASKS[task]
+        traps = dict.fromkeys(parts, Trap(real.target, real.score, real.space, real.instances))
+        penalty = real.penalty
+    whole: dict[int, list[float]] = {}
+    print("| Part | Mean cost with it | Without | p |\n|---|---|---|---|")
+    with progress_bar(len(parts), "parts") as advance:
+        for name, trap in traps.items():
+            if id(trap) not in whole:
+                whole[id(trap)] = regrets(trap, seeds, budget, penalty=penalty)
+            kept, less = whole[id(trap)], regrets(trap, seeds, budget, name, penalty=penalty)
+            p = mannwhitneyu(kept, less, alternative="less").pvalue
+            print(f"| `{name}` | {np.mean(kept):.3g} | {np.mean(less):.3g} | {p:.2g} |", flush=True)
             advance()
-            less = regrets(name, seeds, budget, removed=True)
-        p = mannwhitneyu(whole, less, alternative="less").pvalue
-        print(f"| `{name}` | {np.mean(whole):.3g} | {np.mean(less):.3g} | {p:.2g} |", flush=True)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
@@ -27,6 +28,17 @@ def test_it_finds_the_function_the_noise_and_the_idle_feature():
     assert model.noise == pytest.approx(1, rel=0.4)
     assert np.argmax(model.kernel[1:-1]) == 2
     assert np.diag(model.jointly(points[:5])[1]) == pytest.approx(deviations[:5] ** 2)
+
+
+def test_shifts_that_groups_share_are_found_and_taken_out():
+    groups = np.arange(120) // 6
+    shifts = np.random.default_rng(2).normal(0, 10, 20)[groups]
+    model = Kriging(X, VALUES + shifts, COUNTS, groups=groups)
+    assert np.std(model.shifts - shifts) < 1
+    assert np.std(model.means(X) - VALUES) < 1
+    theta, together = np.array(model.kernel), groups[:, None] == groups
+    numeric = approx_fprime(theta, lambda t: surprise(t, X, VALUES - 50, COUNTS, together)[0], 1e-6)
+    assert surprise(theta, X, VALUES - 50, COUNTS, together)[1] == pytest.approx(numeric, rel=1e-3)
 
 
 def test_leaving_one_out_agrees_with_fitting_without_it():

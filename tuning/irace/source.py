@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tuning.cli.files import read_text
 from tuning.errors import TuningError
+from tuning.text_files import read_text
 
 MEBIBYTES = 1  # the largest file, except for lists of instances
 

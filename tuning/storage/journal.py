@@ -1,6 +1,5 @@
 """The append-only JSON Lines file that holds a study. docs/journal.md gives the format."""
 
-import importlib.metadata
 import io
 import json
 import os
@@ -92,8 +91,9 @@ class Journal:
             ) from error
 
     def start(self, setup: dict[str, Any]) -> None:
-        version = importlib.metadata.version("evotune")
-        self.append({"event": "study", "format": FORMAT, "evotune": version, **setup})
+        from importlib.metadata import version
+
+        self.append({"event": "study", "format": FORMAT, "evotune": version("evotune"), **setup})
 
     def append(self, event: Event) -> None:
         if not self.writable:

@@ -55,18 +55,19 @@ class NoisyKriging:
         return Contest(points, again=[] if setup.defaults is None else [0], state=state)
 
     def _next(self, search: Search, rows: list[Row]) -> Contest | None:
-        from tuning.tuners.noisy_kriging import acquisition, belief
+        from tuning.tuners.noisy_kriging import acquisition
+        from tuning.tuners.noisy_kriging.belief import Belief
 
         state, last, setup = search.state, search.steps[-1], search.history.setup
         seen = observe(search, rows)
         refit = last.end >= _REFIT_GROWTH * state["fitted"]
-        model, kernel = belief.fit(search, seen, state["kernel"], refit)
-        order = np.argsort(model.means(seen.features), kind="stable")
+        belief = Belief(seen, setup.loss_quantile, state["kernel"], refit)
+        order = np.argsort(belief.utilities(seen.features, belief.model.means(seen.features)), kind="stable")
 
         size = self.batch or min(20, max(4, int(_BATCH_SHARE * last.end / search.tests_per_vector)))
         size = min(size, max(1, search.room))
         exact = setup.deterministic and len(setup.instances) < 2  # then one test says all about a vector
-        points = acquisition.choose(search, model, seen.points[order], size, untested=exact)
+        points = acquisition.choose(search, belief, seen.points[order], size, untested=exact)
         if not len(points):
             return None
         ranked = dict.fromkeys(rows[place].candidate for place in order)
@@ -79,7 +80,7 @@ class NoisyKriging:
             state={
                 "rows": _thinned(rows, order, max(_MODEL_SIZE - size, _MODEL_SIZE // 2)),
                 "designs": 0,
-                "kernel": kernel,
+                "kernel": belief.model.kernel,
                 "fitted": last.end if refit else state["fitted"],
             },
         )

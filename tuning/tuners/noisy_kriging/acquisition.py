@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.kriging import Kriging, features
+from tuning.kriging import features
 from tuning.space import Choice, Space
+from tuning.tuners.noisy_kriging.belief import Belief
 from tuning.tuners.protocol import Search
 
 _OPTIMISM = 2  # standard deviations in the lower confidence bound
@@ -21,13 +22,13 @@ class Pool(NamedTuple):
         return self.points[np.argsort(self.means - optimism * self.deviations, kind="stable")[:count]]
 
 
-def choose(search: Search, model: Kriging, known: np.ndarray, size: int, untested: bool) -> np.ndarray:
+def choose(search: Search, belief: Belief, known: np.ndarray, size: int, untested: bool) -> np.ndarray:
     """Up to `size` distinct points. `known` holds the modelled ones, best predicted first."""
-    space, pool = search.space, _explore(search, model, known, _SAMPLE * max(1, size // 20))
-    certain = [*pool.best(1, optimism=0), *(rival(search, model, known, pool) if size > 2 else ())]
+    space, pool = search.space, _explore(search, belief, known, _SAMPLE * max(1, size // 20))
+    certain = [*pool.best(1, optimism=0), *(rival(search, belief, known, pool) if size > 2 else ())]
     shortlist = {p.tobytes(): p for p in (*certain, *pool.best(80 + 2 * size), *pool.best(20, optimism=0))}
     if untested:
-        anywhere = _scored(space, model, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
+        anywhere = _scored(space, belief, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
         shortlist |= {point.tobytes(): point for point in anywhere}
         shortlist = {key: point for key, point in shortlist.items() if not search.tested(space.decode(point))}
     if not shortlist:
@@ -37,33 +38,34 @@ def choose(search: Search, model: Kriging, known: np.ndarray, size: int, unteste
     first = (
         len({point.tobytes() for point in certain} & shortlist.keys()) if size > 2 or search.room < 3 else 0
     )
-    means, covariance = model.jointly(features(space, points))
+    typical, covariance = belief.model.jointly(seen := features(space, points))
+    means = belief.utilities(seen, typical)
     picks: list[int] = []
     for turn in range(min(size, len(points))):
         bounds = means - _OPTIMISM * np.sqrt(np.maximum(np.diag(covariance), 0))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
         # Whatever this test will give, the doubt around it shrinks by a known amount.
-        doubt = covariance[pick, pick] + model.noise / search.tests_per_vector
+        doubt = covariance[pick, pick] + belief.model.noise / search.tests_per_vector
         covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
     return points[picks]
 
 
-def _explore(search: Search, model: Kriging, known: np.ndarray, count: int) -> Pool:
+def _explore(search: Search, belief: Belief, known: np.ndarray, count: int) -> Pool:
     """A short evolution on the model, from the ten best known points and from anywhere."""
     space, rng = search.space, search.rng
     start = [known[:10], _near(search, known[:10], count), rng.random((count // 5, len(space)))]
-    pool = _scored(space, model, np.vstack(start))
+    pool = _scored(space, belief, np.vstack(start))
     for _ in range(2):
         parents = np.vstack([pool.best(3, optimism=0), pool.best(6)])
         mothers, fathers = parents[rng.integers(len(parents), size=(2, count // 5))]
         crossed = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
-        children = _scored(space, model, np.vstack([crossed, _near(search, parents, 3 * count // 5)]))
+        children = _scored(space, belief, np.vstack([crossed, _near(search, parents, 3 * count // 5)]))
         pool = Pool(*map(np.concatenate, zip(pool, children, strict=True)))
     return pool
 
 
-def rival(search: Search, model: Kriging, known: np.ndarray, pool: Pool) -> list[np.ndarray]:
+def rival(search: Search, belief: Belief, known: np.ndarray, pool: Pool) -> list[np.ndarray]:
     """The most promising point with another choice than the leader's, unless the data rule that choice out.
 
     Its best values for the other parameters may lie far from the leader's, where no other point would go.
@@ -75,14 +77,17 @@ def rival(search: Search, model: Kriging, known: np.ndarray, pool: Pool) -> list
     if not choices or 2 * search.room * search.tests_per_vector < search.steps[-1].end:  # too late to switch
         return []
     column, choice = choices[rng.integers(len(choices))]
-    count = len(choice.values)
-    place = (choice.places(known[0, column]) + rng.integers(1, count)) % count
-    parents = np.vstack([known[choice.places(known[:, column]) == place][:3], known[:1]])
+    count, places = len(choice.values), choice.places(known[:, column])
+    neglect = (np.arange(count) != places[0]) / (1 + np.bincount(places, minlength=count)) ** 2
+    place = rng.choice(count, p=neglect / neglect.sum())
+    parents = np.vstack([known[places == place][:2], known[:1]])
     points = np.vstack([_near(search, parents, 80), rng.random((20, len(space)))])
     points[:, column] = (place + 0.5) / count
-    rivals = _scored(space, model, points)
-    alive = (rivals.means - (_OPTIMISM + 1) * rivals.deviations < pool.means.min()).any()
-    return list(rivals.best(1)) if alive else []
+    rivals = _scored(space, belief, points)
+    # The model judges a choice by where it has been tried, so it may rule one out only after a fair trial.
+    tried = np.count_nonzero(places == place) >= 3 * len(space)
+    hopeless = (rivals.means - (_OPTIMISM + 1) * rivals.deviations > pool.means.min()).all()
+    return [] if tried and hopeless else list(rivals.best(1))
 
 
 def _near(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
@@ -100,9 +105,10 @@ def _near(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
     return np.where(unordered, redrawn, points)
 
 
-def _scored(space: Space, model: Kriging, points: np.ndarray) -> Pool:
+def _scored(space: Space, belief: Belief, points: np.ndarray) -> Pool:
     """The distinct, allowed vectors among `points`, with the model's opinion of them."""
     points = np.array(list({point.tobytes(): point for point in space.snap(points)}.values()))
     if space.forbidden or any(not isinstance(p, Choice) and p.dependent for p in space.values()):
         points = points[[space.allows(space.decode(point)) for point in points]]
-    return Pool(points, *model.predict(features(space, points)))
+    typical, deviations = belief.model.predict(seen := features(space, points))
+    return Pool(points, belief.utilities(seen, typical), deviations)

@@ -1,6 +1,4 @@
-"""A model of the utility, in two passes. The first learns the kernel and what each test's residual is. The
-second is fitted to values corrected for what one Gaussian noise level cannot express.
-"""
+"""Kriging on the logarithms gives a typical value. A *premium* turns that into the utility asked for."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -8,65 +6,57 @@ from scipy.special import ndtri
 
 from tuning.kriging import Kriging, one_thread
 from tuning.tuners.noisy_kriging.observations import Observations
-from tuning.tuners.protocol import Search
 
-_TRIM, _OUTLIER = 2, 3  # standard deviations above the prediction
+_OUTLIER = 3  # standard deviations above the prediction
 _PRIOR_WEIGHT = 3  # a local average starts from this many ordinary tests
 
 
-@one_thread
-def fit(
-    search: Search, seen: Observations, kernel: list[float] | None, refit: bool
-) -> tuple[Kriging, list[float]]:
-    """The model, and the kernel from which the next one should start."""
-    values, size = seen.means(seen.values), seen.features.shape[1]
-    level = float(np.quantile(values, 0.75))  # untested ground is taken to be poor, as most of it is
-    first = Kriging(seen.features, values, seen.weights, kernel, refit, level=level, groups=groups(seen))
-    expected, errors = first.left_out()
-    residuals = seen.values - (first.shifts + expected)[seen.rows]
-    # `errors` are those of rows' means; one test is noisier by its row's count.
-    deviations = np.sqrt(errors**2 + first.noise * (seen.counts - 1) / seen.weights)[seen.rows]
-    # Risk and noise can hang on parameters that leave the typical value alone, so no scale is long here.
-    scaled = seen.features / np.minimum(first.lengths, 0.25 * np.sqrt(size))
-    nearness = np.exp(-cdist(scaled, scaled, "sqeuclidean"))
+class Belief:
+    def __init__(
+        self, seen: Observations, quantile: float | None, kernel: list[float] | None, refit: bool
+    ) -> None:
+        values = seen.means(seen.values)
+        level = float(np.quantile(values, 0.75))  # untested ground is taken to be poor, as most of it is
+        model = Kriging(seen.features, values, seen.weights, kernel, refit, level=level, groups=groups(seen))
+        self.model, self._seen, self._quantile = model, seen, quantile
+        expected, errors = model.left_out()
+        # `errors` are those of rows' means; one test is noisier by its row's count.
+        deviations = np.sqrt(errors**2 + model.noise * (seen.counts - 1) / seen.weights)
+        surprises = (seen.values - (model.shifts + expected)[seen.rows]) / deviations[seen.rows]
+        sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))
+        # Summed over each row's tests:
+        self._tails = np.bincount(seen.rows, sizes * (surprises > _OUTLIER))
+        self._squares = np.bincount(seen.rows, np.minimum(surprises**2, _OUTLIER**2))
 
-    trimmed = values - first.shifts - seen.means(excess(residuals, deviations))
-    ratios = noise_ratios(nearness, (trimmed - expected) / errors)
-    if (quantile := search.history.setup.loss_quantile) is not None:
-        premium = ndtri(quantile) * np.sqrt(first.noise * ratios)
-    else:
-        tails = np.exp(np.minimum(seen.logs - first.shifts[seen.rows], 30)) * (
-            residuals > _OUTLIER * deviations
-        )
-        premium = tail_premium(
-            nearness, np.bincount(seen.rows, tails), seen.counts, first.means(seen.features)
-        )
-    return first.refitted(trimmed + premium, seen.weights / ratios), first.kernel
+    @one_thread
+    def utilities(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
+        """The utility at points whose typical values the model has given."""
+        if self._quantile is not None:
+            return typical + self.spread_premium(features, self._quantile)
+        return typical + self.tail_premium(features, typical)
+
+    def tail_premium(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
+        """What rare terrible runs nearby add to the logarithm of the mean. The model hardly sees them."""
+        if np.count_nonzero(terrible := self._tails > 0) < 2:
+            return np.zeros(len(features))
+        nearness = self._nearness(features)
+        shares = nearness[:, terrible] * self._tails[terrible]
+        added = np.maximum(shares.sum(1) - shares.max(1), 0)  # the largest is forgiven as a stray
+        added /= nearness @ self._seen.counts + _PRIOR_WEIGHT
+        return np.log1p(added * np.exp(-typical))
+
+    def spread_premium(self, features: np.ndarray, quantile: float) -> np.ndarray:
+        """How far the quantile lies from the typical value, given how noisy the tests nearby are."""
+        nearness = self._nearness(features)
+        ratios = (nearness @ self._squares + _PRIOR_WEIGHT) / (nearness @ self._seen.counts + _PRIOR_WEIGHT)
+        return ndtri(quantile) * np.sqrt(self.model.noise * ratios)
+
+    def _nearness(self, features: np.ndarray) -> np.ndarray:
+        """Risk and noise can hang on parameters that leave the typical value alone, so no scale is long."""
+        lengths = np.minimum(self.model.lengths, 0.25 * np.sqrt(features.shape[1]))
+        return np.exp(-cdist(features / lengths, self._seen.features / lengths, "sqeuclidean"))
 
 
 def groups(seen: Observations) -> np.ndarray | None:
     """Rows with the same slots share a shift: the seeds', and what scaling left of the instances'."""
     return seen.groups
-
-
-def excess(residuals: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-    """What to trim from each test, so that one bad run or a cliff does not distort the ground around it."""
-    return np.maximum(residuals - _TRIM * deviations, 0)
-
-
-def noise_ratios(nearness: np.ndarray, standardised: np.ndarray) -> np.ndarray:
-    """How much noisier than the model expects each row's neighbours are."""
-    others = nearness - np.eye(len(nearness))
-    return (others @ np.minimum(standardised**2, _OUTLIER**2) + _PRIOR_WEIGHT) / (
-        others.sum(1) + _PRIOR_WEIGHT
-    )
-
-
-def tail_premium(nearness: np.ndarray, tails: np.ndarray, counts: np.ndarray, logs: np.ndarray) -> np.ndarray:
-    """What rare terrible runs add to the logarithm of the mean, which a model of logarithms hardly sees.
-
-    `tails` is each row's sum of outliers before the logarithm. The largest share is forgiven as a stray.
-    """
-    shares = nearness * tails
-    added = np.maximum(shares.sum(1) - shares.max(1), 0) / (nearness @ counts + _PRIOR_WEIGHT)
-    return np.minimum(np.log1p(added * np.exp(-logs)), 5)

@@ -1,0 +1,59 @@
+"""What NoisyKriging does beyond the contract. `bench parts` measures each of these at length."""
+
+import numpy as np
+import pytest
+
+from experiments.bench.parts import PARTS, regrets
+from tests.tuning.common import PLANE, bowl, distance, noise
+from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
+
+
+@pytest.mark.parametrize(
+    "part", ["belief.groups", "belief.Belief.tail_premium", "observations.instance_weights"]
+)
+def test_taking_a_part_out_hurts(part):
+    whole, less = (regrets(PARTS[part][1], range(3), 200, without) for without in (None, part))
+    assert np.mean(whole) < np.mean(less)
+
+
+def test_it_is_the_default_and_starts_from_the_defaults():
+    result = tune(bowl, PLANE, budget=60, defaults={"x": 0.9, "y": 0.1}, seed=1)
+    assert result.setup.tuner["name"] == "NoisyKriging"
+    assert 0 in result.history.contests[0].entrants
+    assert distance(result.best) < 0.1
+
+
+@pytest.mark.parametrize(("utility", "low", "high"), [(0.1, 0.7, 1), (0.9, 0, 0.3)])
+def test_a_quantile_seeks_or_shuns_the_noise(utility, low, high):
+    def target(params, seed):
+        return (params["y"] - 0.5) ** 2 + (0.02 + 0.3 * params["x"]) * noise(params, seed)
+
+    winners = [tune(target, PLANE, budget=300, utility=utility, seed=seed).best["x"] for seed in (1, 2, 3)]
+    assert low <= np.median(winners) <= high
+
+
+def test_it_learns_where_tests_fail():
+    result = tune(lambda p, s: None if p["x"] > 0.4 else bowl(p, s), PLANE, budget=200, seed=1)
+    assert np.mean([test.status == "failed" for test in result.tests[60:]]) < 0.15  # 0.6 at random
+
+
+def test_a_large_batch_is_filled_with_distinct_vectors():
+    study = Study(PLANE, budget=300, tuner=NoisyKriging(batch=32), seed=1)
+    for _ in range(3):
+        assert len({test.candidate for test in study.ask()}) == 32
+        for test in study.ask():
+            study.tell(test, bowl(test.params, test.seed))
+
+
+def test_the_model_stays_bounded_in_a_long_study():
+    steps = tune(bowl, PLANE, budget=2_000, seed=1).history.contests
+    assert max(len(step.state["rows"]) + len(step.points) for step in steps) == 200
+    assert steps[-1].most > steps[0].most
+
+
+def test_it_beats_random_search_among_many_idle_parameters():
+    space = Space({name: Real(0, 1) for name in ["x", "y", *map(str, range(48))]})
+    ours, random = (
+        tune(bowl, space, budget=150, tuner=t, seed=1).best for t in (NoisyKriging(), RandomSearch())
+    )
+    assert distance(ours) < distance(random)
