@@ -134,7 +134,7 @@ class Comparison:
         if self.tables["anytime"].rows:
             style.save(self.plot_anytime(), folder / "anytime")
 
-    def report(self, path: str | PathLike[str]) -> Any:
+    def report(self, path: str | PathLike[str]) -> Path:
         """Write it all as one HTML page."""
         from tuning.report import write_comparison_report
 

@@ -85,4 +85,4 @@ def chosen(words: list[str] | None) -> list[tuple[str, Any]]:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"\W", "", name.lower())
+    return re.sub(r"\W|search", "", name.lower())
