@@ -10,7 +10,7 @@ from typer import Option
 
 import tuning
 from experiments.sensitivity import FUNCTIONS, Known
-from tuning.measured import survey
+from tuning import survey
 from tuning.progress import progress_bar
 
 _DESIGNS = ("survey", "NoisyKriging", "SPO", "CMAES", "REVAC", "RandomSearch")
@@ -23,7 +23,7 @@ def main(
     budget: int = 600,
     repeats: int = 10,
     first_seed: int = 1,
-    optuna: Annotated[bool, Option(help="Optuna's fANOVA takes most of the time.")] = True,
+    optuna: Annotated[bool, Option(help="Its fANOVA takes half a minute a study.")] = True,
     noise: Annotated[bool, Option(help="Instead, count how often pure noise shows a pattern.")] = False,
 ) -> None:
     """Compare the landscape's shares and Optuna's importances, from the same tests, with Sobol's indices.

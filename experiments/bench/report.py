@@ -14,7 +14,7 @@ from typer import Option
 
 import tuning
 from experiments.tasks import EA_SPACE
-from tuning.measured import survey
+from tuning import survey
 
 
 def main(

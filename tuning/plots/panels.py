@@ -42,8 +42,9 @@ def panels(names: Sequence[str], draw: Callable[[Axes, str], None]) -> Figure:
 
 def notice(text: str) -> Figure:
     """Words in place of a figure that would have nothing to show."""
-    figure = new_figure(WIDTH, 1.2)
-    figure.text(0.5, 0.5, textwrap.fill(text, 56), ha="center", va="center", size=FONT)
+    figure, axes = panel(1.2)
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, textwrap.fill(text, 56), ha="center", va="center", size=FONT)
     return figure
 
 
