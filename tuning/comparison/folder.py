@@ -13,7 +13,7 @@ from tuning.errors import TuningError
 from tuning.history import Event
 from tuning.space import stored
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
-from tuning.storage.resuming import _NAMES, _differences
+from tuning.storage.resuming import SETTING_NAMES, differences
 from tuning.study import identity
 
 _FREE = ("tuner", "estimator", "defaults", "target")  # parts of a setup that the header leaves out
@@ -53,7 +53,7 @@ class Folder:
             change
             for key in new
             if key in old
-            for change in _differences(owner + _NAMES.get(key, key), old[key], new[key], key == "space")
+            for change in differences(owner + SETTING_NAMES.get(key, key), old[key], new[key], key == "space")
         ]
         remedy = {
             "comparison": "Undo the change, or give a new path.",

@@ -26,15 +26,17 @@ class Reader:
 
     def __init__(self, folder: Path) -> None:
         self.file = folder / FILE_NAME
-        self.line = self.size = 0  # the lines and bytes that are read and whole
+        self.line = self.size = 0  # the line being read, and the bytes in whole lines so far
 
     def __iter__(self) -> Iterator[Event]:
         try:
             with self.file.open("rb") as stream:
                 for text in stream:
+                    self.line += 1
+                    if b"\r" in text.rstrip():  # or all its records would pass for one line, cut off
+                        raise self.damage("it holds a carriage return; save the file with LF line ends")
                     if not text.endswith(b"\n"):
                         return
-                    self.line += 1
                     self.size += len(text)
                     if text := text.strip().removeprefix(b"\xef\xbb\xbf"):
                         yield self._parse(text)

@@ -12,7 +12,7 @@ from tuning.history import Event, History, Setup
 from tuning.results.result import Result
 from tuning.storage.journal import FILE_NAME, Journal, Reader
 
-_NAMES = {
+SETTING_NAMES = {
     "maximize": "the direction (maximize)",
     "quantile": "the utility (its quantile)",
     "forbidden": "the space's forbidden rules",
@@ -44,7 +44,7 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
         change
         for key, value in now.items()
         if key != "target"
-        for change in _differences(_NAMES.get(key, key), header[key], value, ordered=key == "space")
+        for change in differences(SETTING_NAMES.get(key, key), header[key], value, ordered=key == "space")
     ]
     refusal = f"The study in {journal.folder} cannot be resumed, because "
     if changes:
@@ -52,7 +52,7 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
     history = _replay(reader, events, History(dataclasses.replace(setup, target=stored_setup.target)))
     # A target that has never given a value can be mended freely.
     if history.target and now["target"] and history.successes and not accept_changed_target:
-        for change in _differences("the target", history.target, now["target"]):
+        for change in differences("the target", history.target, now["target"]):
             raise TuningError(
                 f"{refusal}{change}. If its values still compare with the stored ones, "
                 "pass accept_changed_target=True; if not, give a new path."
@@ -75,7 +75,7 @@ def _replay(reader: Reader, events: Iterator[Event], history: History) -> Histor
     return history
 
 
-def _differences(name: str, old: Any, new: Any, ordered: bool = False) -> Iterator[str]:
+def differences(name: str, old: Any, new: Any, ordered: bool = False) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         if "settings" in old and "settings" in new:  # a tuner or an estimator
             if old["name"] != new["name"]:
@@ -84,12 +84,12 @@ def _differences(name: str, old: Any, new: Any, ordered: bool = False) -> Iterat
             # A later Evotune may add settings, and the study must still go on.
             old, new = old["settings"], {key: new["settings"].get(key, _ABSENT) for key in old["settings"]}
         for key in old | new:
-            yield from _differences(f"{name} > {key}", old.get(key, _ABSENT), new.get(key, _ABSENT))
+            yield from differences(f"{name} > {key}", old.get(key, _ABSENT), new.get(key, _ABSENT))
         if ordered and old.keys() == new.keys() and list(old) != list(new):
             yield f"{name} had the order {list(old)} and now has {list(new)}"
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for place, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from _differences(f"{name} > item {place + 1}", before, after)
+            yield from differences(f"{name} > item {place + 1}", before, after)
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
         yield f"{name} was {_brief(old)} and is now {_brief(new)}"
 

@@ -24,6 +24,7 @@ VARIANTS: dict[str, Any] = {
     "REVAC (S)": variant(TunerName.REVAC, sharpening=True),
     "REVAC (R, S)": variant(TunerName.REVAC, racing=True, sharpening=True),
     "Random search": variant(TunerName.RANDOM),
+    "NoisyKriging": variant(TunerName.NOISY_KRIGING),
 }
 
 
