@@ -80,6 +80,6 @@ def _rule(rule: Any) -> str:
             return (
                 f"{first} is {' or '.join(rest)}" if len(rest) == 1 else f"{first} is in [{', '.join(rest)}]"
             )
-        case "not" | "min" | "max":
+        case word if len(terms) == 1 or (word.isidentifier() and word not in ("and", "or")):
             return f"{rule.operator}({', '.join(terms)})"
     return f"({f' {rule.operator} '.join(terms)})"
