@@ -107,7 +107,7 @@ def _scaling(methods: list[Method], bits: int, runs: int) -> list[str]:
 
 
 def main(
-    runs: Annotated[int, Option(min=1, help="Runs per problem. The 400-bit trap gets a tenth.")] = 30,
+    runs: Annotated[int, Option(min=1, help="Runs per problem. Rastrigin and 400 bits get a tenth.")] = 40,
     output: Path = Path("results/bench-parameterless"),
 ) -> None:
     """Time our GOMEA beside the gomea package, and the parameter-less methods on traps of 40 and 400 bits."""
@@ -120,7 +120,10 @@ def main(
     for problem in (trap(), IN_PYTHON["Trap"]):
         _ours(problem, [ILS(), ECGA(), GOMEA()], 1)
 
-    rows = [_side_by_side(name, problem, runs) for name, problem in IN_PYTHON.items()]
+    rows = [
+        _side_by_side(name, problem, few if name == "Rastrigin" else runs)
+        for name, problem in IN_PYTHON.items()
+    ]
     show(
         "GOMEA on the same Python functions, per solve",
         ["Problem", "Our evaluations", "Package's", "Our CPU ms", "Package's", "CPU ratio", "Per evaluation"],

@@ -8,10 +8,12 @@ from typer import Option
 from experiments.studies._lima_lobo import PROBLEMS
 from experiments.studies.contrast import report
 from experiments.studies.contrast.measuring import Effort, binary_contrast, real_contrast
+from experiments.variants import TunerName, variant
 from tuning.plots.style import save
 
 
 def main(
+    tuner: Annotated[TunerName | None, Option(help="Another tuner than the default.")] = None,
     budget: Annotated[int, Option(min=1, help="Tests in each tuning.")] = 250,
     tunings: Annotated[int, Option(min=1, help="Tunings of each problem; the median one is reported.")] = 3,
     runs: Annotated[int, Option(min=2, help="Fresh runs of each algorithm.")] = 50,
@@ -20,7 +22,9 @@ def main(
 ) -> None:
     """Does tuning pay? Set a standard EA, the same EA tuned, and the parameter-less methods side by side."""
     output.mkdir(parents=True, exist_ok=True)
-    effort = Effort(budget, range(seed, seed + tunings), runs)
+    effort = Effort(
+        variant(tuner, False, False)[0] if tuner else None, budget, range(seed, seed + tunings), runs
+    )
     binary = [binary_contrast(problem, effort) for problem in PROBLEMS]
     real, at_equal_evaluations = real_contrast(effort)
     contrasts = [*binary, real]

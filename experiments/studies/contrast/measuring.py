@@ -10,7 +10,7 @@ from experiments import tasks
 from experiments.studies._lima_lobo import HAND_TUNED, LIMIT, PROBLEMS
 from experiments.studies._solves import Solves, repeat
 from problems import Binary, rastrigin
-from tuning import Choice, Integer, Real, Space, tune
+from tuning import Choice, Integer, Real, Space, Tuner, tune
 from tuning.break_even import expected_cost
 
 Params = dict[str, Any]
@@ -42,6 +42,7 @@ _FIRST_FRESH_SEED = 2**31
 
 
 class Effort(NamedTuple):
+    tuner: Tuner | None
     budget: int
     tuning_seeds: range
     runs: int
@@ -86,7 +87,7 @@ def simple_ga(params: Params) -> SimpleGA:
     )
 
 
-def tune_ga(problem: Binary, budget: int, seed: int) -> tuple[Params, int]:
+def tune_ga(problem: Binary, budget: int, seed: int, tuner: Tuner | None = None) -> tuple[Params, int]:
     """Tune the simple GA for evaluations to the target. Return the winner and the evaluations spent."""
     spent = 0
 
@@ -97,7 +98,9 @@ def tune_ga(problem: Binary, budget: int, seed: int) -> tuple[Params, int]:
         # A failure counts as ten limits, and more the farther it ended from the target: else most would tie.
         return run.evaluations if run.solved else 10 * LIMIT * (1 + abs(run.value - (problem.target or 0)))
 
-    best = tune(target, GA_SPACE, defaults=GA_DEFAULTS, budget=budget, validation=0, seed=seed).best
+    best = tune(
+        target, GA_SPACE, defaults=GA_DEFAULTS, tuner=tuner, budget=budget, validation=0, seed=seed
+    ).best
     return best, spent
 
 
@@ -107,7 +110,7 @@ def binary_contrast(name: str, effort: Effort) -> Contrast:
     def fresh(label: str, methods: Any) -> Solves:
         return repeat(f"{name}, {label}", partial(_run, problem, methods), effort.fresh_seeds)
 
-    found = [tune_ga(problem, effort.budget, seed) for seed in effort.tuning_seeds]
+    found = [tune_ga(problem, effort.budget, seed, effort.tuner) for seed in effort.tuning_seeds]
     rivals = {STANDARD: SimpleGA(), BY_HAND: HAND_TUNED[name], **PARAMETERLESS}
     return Contrast(
         name,
@@ -130,7 +133,13 @@ def real_contrast(effort: Effort) -> tuple[Contrast, dict[str, Solves]]:
 
     def tuned(seed: int) -> Tuning:
         result = tune(
-            task.target, task.space, defaults=task.defaults, budget=effort.budget, validation=0, seed=seed
+            task.target,
+            task.space,
+            defaults=task.defaults,
+            tuner=effort.tuner,
+            budget=effort.budget,
+            validation=0,
+            seed=seed,
         )
         solves = repeat(TUNED, partial(evolving(result.best), **whole), effort.fresh_seeds)
         return Tuning(result.best, len(result.tests) * REAL_EVALUATIONS, solves)

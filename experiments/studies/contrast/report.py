@@ -77,7 +77,7 @@ def winners(contrasts: list[Contrast], file: Path) -> None:
     rows = [
         [
             one.problem,
-            ", ".join(f"{name}={value:.5g}" for name, value in tuning.params.items() if name != "mutation"),
+            ", ".join(f"{name}={value:g}" for name, value in tuning.params.items() if name != "mutation"),
             f"{tuning.cost:,}",
             _cost(tuning.solves),
             ratio_in_words(tuning.solves, one.rivals.get(BY_HAND)),
