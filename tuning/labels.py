@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 _LONGEST_LABEL = 200
+_DEPTH = 3  # levels of attributes that count in an object's state
 
 
 def digest(data: bytes) -> str:
@@ -29,7 +30,21 @@ def dump(value: Any) -> Any:
         return {"tuple": [dump(item) for item in value]}
     if isinstance(value, dict):
         return {"dict": [[dump(key), dump(item)] for key, item in value.items()]}
-    return {"label": label(value)}
+    return {"label": label(value)} | ({"state": _state(value, _DEPTH)} if _attributes(value) else {})
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    if hasattr(value, "__qualname__"):
+        return {}
+    return {name: item for name, item in getattr(value, "__dict__", {}).items() if name[:1] != "_"}
+
+
+def _state(value: Any, depth: int) -> str:
+    """A digest of an object's public attributes, which tells apart what its `repr` does not."""
+    parts = [label(value)]
+    if depth:
+        parts += [f"{name}={_state(item, depth - 1)}" for name, item in _attributes(value).items()]
+    return digest(repr(parts).encode())
 
 
 def restore(data: Any) -> Any:

@@ -89,7 +89,7 @@ def _racing(task: tasks.Task, races: int) -> None:
             ]
             best = set(np.argsort(truth)[:_KEEP].tolist())
             for name, estimator in estimators.items():
-                tuner = _OneContest(points)
+                tuner: Any = _OneContest(points)
                 run = tuning.tune(
                     task.target,
                     task.space,

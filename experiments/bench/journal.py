@@ -26,7 +26,7 @@ def _optuna(tests: int, path: Path | None) -> None:
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(
-        storage=path and f"sqlite:///{path}", sampler=optuna.samplers.RandomSampler(1)
+        storage=f"sqlite:///{path}" if path else None, sampler=optuna.samplers.RandomSampler(1)
     )
     study.optimize(lambda trial: sum(trial.suggest_float(name, 0, 1) for name in _NAMES), tests)
 

@@ -24,7 +24,6 @@ class Trap(NamedTuple):
     regret: Callable[[Params], float]
     space: Space = Space(_CUBE)
     instances: Sequence[Any] | None = None
-    utility: str | float = "mean"
 
 
 def _bowl(params: Params, centre: float = 0.3) -> float:
@@ -44,12 +43,14 @@ def _risk(params: Params) -> float:
     return 0.06 * (params["x"] < 0.5)
 
 
-def _spread(params: Params) -> float:
-    return 0.02 + params["w"] / 2
+def _astray(params: Params, seed: int, instance: float) -> float:
+    return _bowl(params, instance) + 0.02 * _luck(params, seed).gauss(0, 1)
 
 
-def _scaled(params: Params, instance: int) -> float:
-    return instance * _bowl(params, 0.3 if instance > 1 else 0.6)
+def _ungrouped(*data: Any, groups: Any, **options: Any) -> Any:
+    from tuning.kriging import Kriging
+
+    return Kriging(*data, **options)
 
 
 def _noisy(regret: Callable[[Params], float], size: Callable[[Params], float]) -> Callable[..., float]:
@@ -62,17 +63,13 @@ PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
         lambda *_: [],
         Trap(_noisy(_basins, lambda p: 0.02), _basins, Space(_CUBE, kind=Choice(range(5)))),
     ),
-    "belief.groups": (
-        lambda seen: None,
+    "belief.Kriging": (
+        _ungrouped,
         Trap(
             lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + random.Random(seed).gauss(0, 0.5), _bowl
         ),
     ),
-    "belief.Belief.spread_premium": (
-        lambda *_: 0,
-        Trap(_noisy(_bowl, _spread), lambda p: _bowl(p) + 1.2816 * _spread(p) - 0.1156, utility=0.9),
-    ),
-    "belief.Belief.tail_premium": (
+    "belief.Belief.premium": (
         lambda *_: 0,
         Trap(
             lambda p, seed: (
@@ -81,13 +78,9 @@ PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
             lambda p: _bowl(p) + 50 * _risk(p) - 0.04,
         ),
     ),
-    "observations.instance_weights": (
-        lambda scales: np.ones(len(scales)),
-        Trap(
-            lambda p, seed, instance: _scaled(p, instance) + 0.02 * instance * _luck(p, seed).gauss(0, 1),
-            _bowl,
-            instances=[1, 1, 1, 1000],
-        ),
+    "blocks.Blocks.tests": (
+        lambda self, progress: self.inner.tests(progress),
+        Trap(_astray, _bowl, instances=[0.05, 0.55]),
     ),
 }
 
@@ -98,7 +91,6 @@ def regrets(trap: Trap, seeds: range, budget: int, without: str | None = None, *
     options |= {
         "budget": budget,
         "instances": trap.instances,
-        "utility": trap.utility,
         "validation": 0,
         "progress": False,
     }

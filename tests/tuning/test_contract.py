@@ -209,6 +209,19 @@ def test_an_easy_instance_never_makes_a_candidate_look_good(method, scaled):
     assert Counter(test.instance for test in result.checks[0]) == dict.fromkeys(range(10), 3)
 
 
+@pytest.mark.parametrize("optima", [[0.3, 0.7], [0.2, 0.25, 0.3, 0.9], np.linspace(0, 1, 20)], ids=len)
+def test_instances_that_disagree_give_the_optimum_of_their_mean(tuner, optima):
+    def target(params, seed, instance):
+        return (params["x"] - instance) ** 2 + 0.002 * noise(params, seed)
+
+    options = {"budget": 300, "tuner": tuner, "instances": optima}
+    misses = [
+        abs(tune(target, Space(x=Real(0, 1)), seed=k, **options).best["x"] - np.mean(optima))
+        for k in (1, 2, 3)
+    ]
+    assert np.median(misses) < (0.1 if len(optima) < 20 else 0.15)
+
+
 @pytest.mark.parametrize("instances", [None, [1, 2, 3, 4, 5, 6, 7]])
 def test_a_deterministic_target_never_repeats_a_run(tuner, instances):
     def target(params, seed, instance=0):

@@ -128,6 +128,42 @@ def test_a_target_that_always_failed_can_be_mended(tmp_path):
     assert len(result.tests) == 200 and result.estimate.mean < 0.1
 
 
+def test_a_mended_deterministic_target_gets_its_tests_again(tmp_path):
+    options = {
+        "space": Space(n=Integer(1, 4)),
+        "budget": 50,
+        "deterministic": True,
+        "path": tmp_path,
+        "seed": 1,
+    }
+    with pytest.raises(TuningError, match="ZeroDivisionError"):
+        tune(lambda p, s: 1 / 0, **options)
+    assert tune(lambda p, s: abs(p["n"] - 3), **options).best == {"n": 3}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_little_more_budget_does_not_lose_the_winner(tmp_path, seed):
+    def target(params, seed):
+        return (-0.5 if params == needle else params["x"] ** 2) + 0.1 * noise(params, seed)
+
+    needle = {"x": 0.9, "y": 0.9}
+    for budget in (100, 115, 135):
+        assert tune(target, PLANE, budget=budget, defaults=needle, seed=seed, path=tmp_path).best == needle
+
+
+def test_instances_that_are_objects_are_known_by_their_attributes(tmp_path):
+    class Graph:
+        def __init__(self, size):
+            self.size, self.itself = size, self
+
+    def study(size):
+        return tune(lambda p, s, i: i.size, instances=[Graph(size)], path=tmp_path, **QUICK)
+
+    assert study(1).tests[0].value == study(1).tests[0].value == 1
+    with pytest.raises(TuningError, match="instances > item 1 > state"):
+        study(2)
+
+
 def test_the_budget_can_be_raised_at_any_point(journal, tmp_path):
     lines = journal.read_bytes().splitlines(keepends=True)
     for count in range(len(lines)):
@@ -238,7 +274,7 @@ def stored_study(path, budget):
         pull=Real(0, 1, when={"strategy": ["tobest"]}),
     ).forbid({"strategy": "rand1", "size": range(4, 8)})
     options = {"instances": ["a", "b"], "test_instances": ["c"], "defaults": {"strategy": None, "size": 50}}
-    study = Study(space, budget=budget, tuner=SPO(), seed=7, path=path, **options)
+    study = Study(space, budget=budget, tuner=SPO(), estimator=SPO.estimator, seed=7, path=path, **options)
     return finish(study, lambda p, seed, instance: None if p["size"] > 120 else mixed(p, seed))
 
 

@@ -8,9 +8,7 @@ from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
 
 
-@pytest.mark.parametrize(
-    "part", ["belief.groups", "belief.Belief.tail_premium", "observations.instance_weights"]
-)
+@pytest.mark.parametrize("part", ["belief.Kriging", "belief.Belief.premium", "blocks.Blocks.tests"])
 def test_taking_a_part_out_hurts(part):
     whole, less = (regrets(PARTS[part][1], range(3), 200, without) for without in (None, part))
     assert np.mean(whole) < np.mean(less)
@@ -30,6 +28,14 @@ def test_a_quantile_seeks_or_shuns_the_noise(utility, low, high):
 
     winners = [tune(target, PLANE, budget=300, utility=utility, seed=seed).best["x"] for seed in (1, 2, 3)]
     assert low <= np.median(winners) <= high
+
+
+def test_a_quantile_that_the_seeds_make_is_optimised():
+    def target(params, seed):
+        return params["x"] * (1 + 3 * noise(None, seed))
+
+    winners = [tune(target, Space(x=Real(0, 1)), budget=300, utility=0.1, seed=k).best["x"] for k in range(5)]
+    assert np.median(winners) > 0.8
 
 
 def test_it_learns_where_tests_fail():

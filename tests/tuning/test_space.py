@@ -65,6 +65,17 @@ def test_a_dependent_bound_follows_its_parameter():
         assert params == {"on": 0} or 5 <= params["rank"] <= params["ants"]
 
 
+def test_numpy_values_match_in_conditions():
+    k = np.arange(1, 5)
+    space = Space(k=Choice(k), y=Real(0, 1, when={"k": k[2:]})).forbid({"k": k[0]})
+    vectors = [space.decode([unit, 0]) for unit in (0.1, 0.3, 0.6, 0.9)]
+    assert [("y" in p, space.allows(p)) for p in vectors] == [(0, 0), (0, 1), (1, 1), (1, 1)]
+
+
+def test_an_integer_stays_above_a_real_bound():
+    assert Space(x=Real(1, 5), n=Integer("x", 10)).decode([0.99, 0])["n"] == 5
+
+
 def test_forbidding_by_data_or_by_function_agrees_and_leaves_the_original_alone():
     by_data = NESTED.forbid({"depth": [1, 2]})
     by_function = NESTED.forbid(lambda p: p["depth"] < 3)  # an inactive depth forbids nothing
@@ -109,6 +120,8 @@ def test_a_space_survives_json(space):
         (lambda: Space(n=Integer(1, 3), x=Real(0, 1, when={"n": [4]})), "can never hold"),
         (lambda: Space(x=Real(0, 1, when=lambda p: True)), "A condition is a dict"),
         (lambda: Space(a=Choice([1], when={"b": 1}), b=Choice([1], when={"a": 1})), "cycle: . -> . -> ."),
+        (lambda: Space(x=Real(0, 1), y=Real(0, 1, when={"x": (0.2, 0.8)})), "exact values of the real"),
+        (lambda: Space(x=Real(0, 1), y=Real(0, 1, when=Rule(">", "x", 0.5))), "reads no parameter"),
         (lambda: Space(x=Real(0, "y")), "unknown parameter 'y'"),
         (lambda: NESTED.forbid({"knid": ["tree"]}), "unknown parameter 'knid'"),
         (lambda: NESTED.forbid(lambda p: p["knid"]).draw(np.random.default_rng(0)), "KeyError.*knid"),

@@ -180,10 +180,22 @@ def test_ctrl_c_leaves_the_finished_tests_within_reach():
 def test_a_result_shows_itself_and_keeps_text_as_text():
     space = Space({"<b>": Choice(["$x$ [red]"]), "seed": Real(0, 1)})
     result = tune(lambda p, s: p["seed"], space, budget=60, **QUICK)
-    assert f"{result.estimate.mean:.4g}" in str(result) and "$x$ [red]" in str(result)
+    assert f"{result.estimate.worst:.4g}" in str(result) and "$x$ [red]" in str(result)
     assert "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
     frame = result.to_frame()
     assert list(frame["params.seed"]) == list(frame["value"]) == [test.value for test in result.tests]
+
+
+def test_a_result_shows_the_digits_that_matter():
+    space, defaults = Space(cooling=Real(0.9999, 1)), {"cooling": 0.99999}
+    text = str(tune(lambda p, s: 21282 + noise(p, s), space, budget=100, defaults=defaults, **QUICK))
+    assert "0.99999" in text and "2128" in text and "e+" not in text
+
+
+def test_a_target_that_shuffles_its_instance_spoils_nothing():
+    cities = [1, 2, 3]
+    result = tune(lambda p, s, i: i.reverse() or i[0], PLANE, budget=60, instances=[cities], **QUICK)
+    assert {test.value for test in result.tests} == {3} and cities == [1, 2, 3]
 
 
 def test_progress_shows_on_a_terminal_only(monkeypatch, capsys):

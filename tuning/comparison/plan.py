@@ -92,7 +92,7 @@ class Plan:
         return sorted({round(mark) for mark in marks.tolist()})
 
 
-def variants_of(variants: Any) -> dict[str, Method]:
+def variants_of(variants: Any, instances: Any) -> dict[str, Method]:
     """Tuners and estimators by name, from a dict or a list of pairs."""
     pairs = list(variants.items()) if isinstance(variants, Mapping) else variants
     if not isinstance(pairs, list | tuple) or not all(_is_pair(pair) for pair in pairs):
@@ -106,7 +106,7 @@ def variants_of(variants: Any) -> dict[str, Method]:
         if any(name.split() == other.split() for other in methods):
             raise TuningError(f"variants has the duplicate name {name!r}: give each variant its own.")
         try:
-            methods[name] = arguments.method_of(*(method if _is_pair(method) else (method, None)))
+            methods[name] = arguments.method_of(*(method if _is_pair(method) else (method, None)), instances)
         except TuningError as error:
             raise TuningError(f"Variant {name!r}: {error}") from None
     return methods

@@ -51,7 +51,7 @@ def compare(
 
     Each search gets `budget` tests, and each winner `scoring` more. docs/comparing.md explains the keywords.
     """
-    methods = variants_of(variants)
+    methods = variants_of(variants, instances)
     repeats = _count("repeats", repeats, 2, 10_000)
     check_target(target, list(arguments.space_of(space)), instances=instances is not None)
     check_settings(workers, timeout)

@@ -12,6 +12,8 @@ from tuning.history.scores import Table
 class Progress:
     vectors: int  # that the tuner has proposed so far
     improvements: Sequence[int]  # what `vectors` was at each new incumbent
+    instances: int = 0  # to tune on
+    quantile: float | None = None  # the utility; None for the mean
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,9 @@ def call(target: Target, test: Test) -> Outcome:
         name: copy.deepcopy(value) if isinstance(value, list | dict | set) else value
         for name, value in test.params.items()
     }
-    extra = () if test.instance_index is None else (test.instance,)
+    # Shuffling a list of cities in place must not change later tests. Instances can be large: no deep copy.
+    instance = copy.copy(test.instance) if isinstance(test.instance, list | dict | set) else test.instance
+    extra = () if test.instance_index is None else (instance,)
     start = time.perf_counter()
     try:
         answer = target(params, test.seed, *extra)

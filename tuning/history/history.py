@@ -67,6 +67,7 @@ class Stage:
     start: int
     closing: bool = False  # the tuner has had its last turn
     checks: list[int] | None = None  # the slots of the estimate, once the winner is chosen
+    winner: int | None = None
     finished: bool = False
 
 
@@ -128,6 +129,8 @@ class History:
                 self.stage.finished = True
             case "halt":
                 self.halted_at = len(self.tests)
+                for candidate in self.candidates:  # the target was at fault, and may be mended
+                    candidate.tests, candidate.losses, candidate.rejected = {}, {}, False
             case "resume":
                 self.deaths += 1
                 self.target = event["target"]
@@ -165,7 +168,7 @@ class History:
             self.seeds.add(seed)
             self.next_slot, self.lowest_slot = max(self.next_slot, slot + 1), min(self.lowest_slot, slot)
         if event["phase"] == "validation":
-            self.stage.closing, self.stage.checks = True, event["slots"]
+            self.stage.closing, self.stage.checks, self.stage.winner = True, event["slots"], self.incumbent
         else:
             self.steps[-1].end = len(self.tests)
 

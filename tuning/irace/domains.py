@@ -42,7 +42,11 @@ def read_domain(kind: str, text: str, digits: int, translator: Translator) -> Pa
         remedy = f"For a fixed value, write c ({numerals.plain(low)})." if low == high else "Swap them."
         raise TuningError(f"the lower bound must be below the upper one in ({text}). {remedy}")
     if kind[0] == "i":
-        return Integer(low, high, log=log)
+        return Integer(
+            Rule("truncate", low) if isinstance(low, Rule) else low,
+            Rule("truncate", high) if isinstance(high, Rule) else high,
+            log=log,
+        )
     return Real(_on_grid(low, digits, "ceiling"), _on_grid(high, digits, "floor"), log=log, digits=digits)
 
 

@@ -42,9 +42,9 @@ def _utility(result: Result) -> Tile:
     aim = aim_of(quantile)
     if estimate is not None:
         ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
-        interval = "95%: {:.4g} to {:.4g}. ".format(*ends[quantile]) if quantile in ends else ""
+        interval = "95%: {} to {}. ".format(*map(show, ends[quantile])) if quantile in ends else ""
         failed = f", of which {estimate.failures} failed" if estimate.failures else ""
-        note = f"{interval}From {estimate.n} validation tests{failed}; the worst gave {estimate.worst:.4g}."
+        note = f"{interval}From {estimate.n} validation tests{failed}; the worst gave {show(estimate.worst)}."
         return Tile(f"The winner's {aim}", show(estimate.utility), note)
     if result.checks[0]:
         return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
@@ -66,9 +66,9 @@ def _gain(result: Result) -> Tile:
         return Tile(title, "No gain", "Nothing beat the defaults.")
     if gain is None or result.baseline is None:
         return Tile(title, "Not compared", "On no validation seed did both give a value.")
-    figure = f"{abs(gain.mean):.4g} {'better' if gain.mean >= 0 else 'worse'}"
-    note = f"The mean gain's 95% interval is {gain.low:.4g} to {gain.high:.4g}. "
-    note += f"The defaults' {aim_of(result.setup.quantile)} is {result.baseline.utility:.4g}."
+    figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
+    note = f"The mean gain's 95% interval is {show(gain.low)} to {show(gain.high)}. "
+    note += f"The defaults' {aim_of(result.setup.quantile)} is {show(result.baseline.utility)}."
     return Tile(title, "No clear gain" if gain.low <= 0 <= gain.high else figure, note)
 
 

@@ -1,10 +1,13 @@
 """A result in words and tables, for a terminal and for a notebook."""
 
 import html
+import math
 from collections import Counter
 from typing import Any
 
 from tuning import labels
+from tuning.space import Real
+from tuning.statistics.digits import figure, interval
 from tuning.statistics.estimate import Estimate
 
 Rows = list[list[str]]  # the first is the heading
@@ -13,9 +16,9 @@ Block = str | Rows
 _MOST_INSTANCES = 30
 
 
-def show(value: Any) -> str:
-    """A parameter's value or an instance, on one line."""
-    text = f"{value:.4g}" if isinstance(value, float) else labels.label(value)
+def show(value: Any, spread: float = math.inf) -> str:
+    """A parameter's value or an instance, on one line. A narrow `spread` gives a number more digits."""
+    text = figure(value, spread) if isinstance(value, float) else labels.label(value)
     return text if text.isprintable() else repr(text)
 
 
@@ -41,8 +44,8 @@ def blocks(result: Any) -> list[Block]:
         vectors = {"Tuned" if result.finished else "Best so far": result.best, "Defaults": setup.defaults}
         vectors = {title: params for title, params in vectors.items() if params is not None}
         rows = [
-            [show(name), *(show(p[name]) if name in p else "-" for p in vectors.values())]
-            for name in setup.space
+            [show(name), *(show(p[name], _range(parameter)) if name in p else "-" for p in vectors.values())]
+            for name, parameter in setup.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
     parts += validation(result)
@@ -52,6 +55,14 @@ def blocks(result: Any) -> list[Block]:
             f"{failed.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
         )
     return parts
+
+
+def _range(parameter: Any) -> float:
+    return (
+        parameter.high - parameter.low
+        if isinstance(parameter, Real) and not parameter.dependent
+        else math.inf
+    )
 
 
 def validation(result: Any) -> list[Block]:
@@ -66,13 +77,11 @@ def _estimates(result: Any, aim: str) -> list[Block]:
             "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
         ]
     setup = result.setup
-    source = (
-        "Unseen instances"
-        if setup.test_instances
-        else "Exact values"
-        if setup.deterministic
-        else "Fresh seeds"
-    )
+    source = "Fresh seeds"
+    if setup.test_instances:
+        source = "Unseen instances"
+    elif setup.deterministic:
+        source = "Exact values" if len(winner) >= len(setup.instances) else "Some instances"
     extra = [aim.capitalize()] if aim.endswith("quantile") else []
     rows = [[source, "Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]]
     for title, estimate, tests in (
@@ -93,7 +102,7 @@ def _estimates(result: Any, aim: str) -> list[Block]:
         verdict = (
             "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."
         )
-        parts.append(f"Mean gain over the defaults: {_mean(gain)}.{verdict}")
+        parts.append(f"Mean gain over the defaults: {_mean(gain)}.{verdict if aim == 'mean' else ''}")
     return parts
 
 
@@ -111,11 +120,11 @@ def _instances(result: Any) -> list[Block]:
 
 
 def _mean(estimate: Estimate) -> str:
-    return f"{estimate.mean:.4g} ({estimate.low:.4g} to {estimate.high:.4g})"
+    return interval(estimate.mean, estimate.low, estimate.high)
 
 
 def _median(estimate: Estimate) -> str:
-    return f"{estimate.median:.4g} ({estimate.median_low:.4g} to {estimate.median_high:.4g})"
+    return interval(estimate.median, estimate.median_low, estimate.median_high)
 
 
 def as_text(parts: list[Block]) -> str:

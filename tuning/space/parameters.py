@@ -107,13 +107,17 @@ class Integer(_Range):
     def _number(self, name: str, value: Any) -> int:
         return checks.whole(name, value)
 
+    def whole_bounds(self, params: Params) -> tuple[int, int]:
+        low, high = self.bounds(params)
+        return math.ceil(low), math.floor(high)
+
     def decode(self, unit: float, params: Params) -> int:
-        low, high = map(int, self.bounds(params))
+        low, high = self.whole_bounds(params)
         value = low if unit <= 0 else high if unit >= 1 else math.floor(self._stretch(unit, low, high + 1))
         return min(max(value, low), high)
 
     def encode(self, value: int, params: Params) -> float:
-        low, high = map(int, self.bounds(params))
+        low, high = self.whole_bounds(params)
         return float(self._shrink(value + 0.5, low, high + 1))
 
     def snap(self, units: np.ndarray) -> np.ndarray:

@@ -21,7 +21,12 @@ UNKNOWN: Any = object()  # None will not do: it can be a choice
 
 def same(left: Any, right: Any) -> bool:
     """Equality under which True is not 1."""
-    return left is right or (isinstance(left, bool) == isinstance(right, bool) and (left == right) is True)
+    try:
+        return left is right or (
+            isinstance(left, bool) == isinstance(right, bool) and (left == right) is True
+        )
+    except ValueError:  # containers of arrays
+        return False
 
 
 def _known(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -127,7 +132,9 @@ class Rule:
                 f"A Rule has no operator {operator!r}. {checks.suggestion(operator, OPERATORS)}"
             )
         object.__setattr__(self, "operator", operator)
-        object.__setattr__(self, "operands", operands)
+        object.__setattr__(
+            self, "operands", tuple(o.item() if isinstance(o, np.generic) else o for o in operands)
+        )
 
     @classmethod
     def of(cls, rule: "Rule | Mapping[str, Any]") -> "Rule":
@@ -138,7 +145,9 @@ class Rule:
             raise TuningError(f"A condition is a dict such as {{'strategy': ['tobest']}}, not {rule!r}.")
         terms = []
         for name, values in rule.items():
-            options = list(values) if isinstance(values, list | tuple | set | range) else [values]
+            options = (
+                list(values) if isinstance(values, list | tuple | set | range | np.ndarray) else [values]
+            )
             if not options:
                 raise TuningError(f"The condition on {name!r} lists no values, so it can never hold.")
             options = sorted(options, key=labels.label) if isinstance(values, set) else options

@@ -189,7 +189,7 @@ class Space(Mapping[str, Parameter]):
             if not isinstance(parameter := self[name], Choice):
                 low, high = parameter.bounds(params)
                 if isinstance(parameter, Integer):
-                    low, high = int(low), int(high)
+                    low, high = parameter.whole_bounds(params)
                 if not low <= params[name] <= high:
                     return f"{name!r} is {params[name]!r}, but its bounds are {low} and {high}"
         return None
@@ -221,6 +221,12 @@ class Space(Mapping[str, Parameter]):
     def _check_rule(self, rule: Rule, user: str) -> None:
         for name in rule.names():
             self.require(name, user)
+        if not rule.names() and any(
+            isinstance(operand, str) and operand in self for operand in rule.operands
+        ):
+            raise TuningError(
+                f"{user} reads no parameter. Write Rule('param', name) for a parameter's value."
+            )
         for part in rule.parts():
             match part.operator, part.operands:
                 case "in", (Rule(operator="param", operands=(name,)), *values):
@@ -230,6 +236,11 @@ class Space(Mapping[str, Parameter]):
 
     def _check_value(self, name: str, value: Any, user: str) -> None:
         parameter = self[name]
+        if isinstance(parameter, Real) and parameter.digits is None and parameter.low != parameter.high:
+            raise TuningError(
+                f"{user} lists exact values of the real parameter {name!r}, which it will hardly ever have. "
+                f"Compare instead, as in Rule('>', Rule('param', {name!r}), {value!r})."
+            )
         value = parameter.check(f"{user} can never hold: its value for {name!r}", value)
         if isinstance(parameter, Choice) or parameter.dependent:
             return

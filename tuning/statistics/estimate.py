@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuning.records import Test
+from tuning.statistics.digits import figure, interval
 from tuning.statistics.utility import statistic
 
 _TAIL = 0.025  # each side of a 95% interval
@@ -31,9 +32,9 @@ class Estimate:
     def __str__(self) -> str:
         failed = f", of which {self.failures} failed and are left out" if self.failures else ""
         return (
-            f"mean {self.mean:.4g} (95%: {self.low:.4g} to {self.high:.4g}), "
-            f"median {self.median:.4g} (95%: {self.median_low:.4g} to {self.median_high:.4g}), "
-            f"worst {self.worst:.4g}; {self.n} tests{failed}"
+            f"mean {interval(self.mean, self.low, self.high)}, "
+            f"median {interval(self.median, self.median_low, self.median_high)}, with 95% intervals; "
+            f"worst {figure(self.worst)}; {self.n} tests{failed}"
         )
 
 

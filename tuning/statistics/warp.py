@@ -4,16 +4,16 @@ import numpy as np
 
 
 def warp(values: np.ndarray) -> np.ndarray:
-    return close_gaps(log_excess(values)[0])
+    return close_gaps(log_excess(values))
 
 
-def log_excess(values: np.ndarray) -> tuple[np.ndarray, float]:
-    """log(1 + (v - min) / s) and s, the distance from the minimum to the distinct values' lower quartile."""
+def log_excess(values: np.ndarray) -> np.ndarray:
+    """log(1 + (v - min) / s), with s the distance from the minimum to the distinct values' lower quartile."""
     distinct = np.unique(values)
     if len(distinct) < 2:
-        return np.zeros(np.shape(values)), 0.0
+        return np.zeros(np.shape(values))
     scale = float(distinct[max(1, len(distinct) // 4)] - distinct[0])
-    return np.log(values - distinct[0] + scale) - np.log(scale), scale
+    return np.log(values - distinct[0] + scale) - np.log(scale)
 
 
 def close_gaps(values: np.ndarray) -> np.ndarray:

@@ -21,6 +21,12 @@ _SEAL = b',"crc":"%08x"}'
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
+def folder_of(path: str | PathLike[str]) -> Path:
+    if not isinstance(path, str | PathLike) or not str(path):
+        raise TuningError(f"path must name a folder, not {path!r}.")
+    return Path(path).expanduser().absolute()
+
+
 class Reader:
     """Yields a journal's header, then its events. A last line that was cut off is left out."""
 
@@ -72,9 +78,7 @@ class Journal:
     def __init__(self, path: str | PathLike[str]) -> None:
         import filelock
 
-        if not isinstance(path, str | PathLike) or not str(path):
-            raise TuningError(f"path must name a folder, not {path!r}.")
-        self.folder = Path(path).expanduser().absolute()
+        self.folder = folder_of(path)
         self.reader = Reader(self.folder)
         self.writable = True
         self._stream: io.FileIO | None = None

@@ -4,13 +4,12 @@ import dataclasses
 import json
 from collections.abc import Iterator
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from tuning.errors import TuningError
 from tuning.history import Event, History, Setup
 from tuning.results.result import Result
-from tuning.storage.journal import FILE_NAME, Journal, Reader
+from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
 
 SETTING_NAMES = {
     "maximize": "the direction (maximize)",
@@ -23,7 +22,7 @@ _ABSENT = "absent"
 
 def load(path: str | PathLike[str]) -> Result:
     """The result so far of a finished or running study. It needs no user code, and writes nothing."""
-    folder = Path(path).expanduser().absolute()
+    folder = folder_of(path)
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
     events = iter(reader)
     if not reader.file.is_file() or (header := next(events, None)) is None:

@@ -11,6 +11,7 @@ from tuning import checks
 from tuning.errors import TuningError
 from tuning.estimators import Estimator, Repeat
 from tuning.estimators.protocol import check_estimator
+from tuning.estimators.widening import Widening
 from tuning.space import Space
 from tuning.tuners import DEFAULT_TUNER, Tuner
 
@@ -21,12 +22,15 @@ def space_of(space: Any) -> Space:
     return space
 
 
-def method_of(tuner: Any, estimator: Any) -> tuple[Tuner, Estimator]:
+def method_of(tuner: Any, estimator: Any, instances: Any) -> tuple[Tuner, Estimator]:
     """The tuner and the estimator, with their defaults filled in."""
     tuner = DEFAULT_TUNER if tuner is None else tuner
     if isinstance(tuner, type) or not isinstance(tuner, Tuner):
         raise TuningError(f"tuner must be a tuner such as CMAES(), brackets included, not {tuner!r}.")
-    estimator = getattr(tuner, "estimator", Repeat(5)) if estimator is None else estimator
+    if estimator is None:
+        estimator = getattr(tuner, "estimator", Repeat(5))
+        if instances is not None and getattr(tuner, "widens", False):
+            estimator = Widening(estimator)
     check_estimator("estimator", estimator)
     return tuner, estimator
 
@@ -59,6 +63,8 @@ def instances_of(name: str, instances: Any) -> tuple[Any, ...]:
     # A set's order differs from one process to the next; a dict could mean its keys or its values.
     if not isinstance(instances, Iterable) or isinstance(instances, set | frozenset | Mapping | bytes):
         raise TuningError(f"{name} must be a list or a file pattern, not {type(instances).__name__}.")
+    if hasattr(instances, "columns"):  # a table iterates over its column names
+        raise TuningError(f"{name} is a table. Give its rows as a list, or one of its columns.")
     if not (listed := tuple(instances)):
         raise TuningError(f"{name} is empty: list at least one, or leave it out.")
     return listed

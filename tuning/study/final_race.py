@@ -22,23 +22,21 @@ def next_heat(
 ) -> Heat | None:
     """The next heat that `left` tests allow, or None once there is a winner."""
     last = history.steps[-1]
-    entrants = (
-        last.ranking[: last.keep]
-        if history.stage.closing
-        else _leaders(history, left, favourites or last.favourites)
-    )
-    if len(entrants) < 2:
-        return None
-    while True:
+    # An earlier stage's winner holds its place until it is beaten in a race.
+    holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
+    if history.stage.closing:
+        entrants = last.ranking[: last.keep]
+    else:
+        entrants = list(dict.fromkeys(holder + _leaders(history, left, favourites or last.favourites)))
+    while len(entrants) > 1:
         heats = math.ceil(math.log2(len(entrants)))
         tests = _affordable(slots, entrants, first_slot, left // heats)
         # A leader with fewer tests than the search gave the incumbent could win by luck alone.
         if history.stage.closing or tests >= last.most:
-            break
-        if len(entrants := entrants[:-1]) < 2:
-            return None
-    # The last heat is cut off by the budget, so that no test is left over.
-    return Heat(entrants, math.ceil(len(entrants) / 2), tests + (heats == 1))
+            # The last heat is cut off by the budget, so that no test is left over.
+            return Heat(entrants, math.ceil(len(entrants) / 2), tests + (heats == 1))
+        entrants = entrants[:-1]
+    return Heat(holder, 1, 0) if holder and not history.stage.closing else None
 
 
 def _leaders(history: History, left: int, favourites: Sequence[int]) -> list[int]:

@@ -64,7 +64,10 @@ class Planner:
     def _search(self, room: int) -> Search:
         """The tuner's view, with `room` tests to spend."""
         history = self._history
-        tests = self._estimator.tests(Progress(history.vectors, history.improvements))
+        setup = history.setup
+        tests = self._estimator.tests(
+            Progress(history.vectors, history.improvements, len(setup.instances), setup.quantile)
+        )
         most = len(self._slots.window(0, max(1, int(tests + 0.5))))
         rng = np.random.default_rng([len(history.steps), history.setup.seed])
         return Search(history, rng, most, max(0, room) // most, self._cache)

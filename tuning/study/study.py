@@ -51,7 +51,7 @@ class Study:
         accept_changed_target: bool = False,
     ) -> None:
         space = arguments.space_of(space)
-        tuner, estimator = arguments.method_of(tuner, estimator)
+        tuner, estimator = arguments.method_of(tuner, estimator, instances)
         budget = checks.whole("budget", budget)
         validation = None if validation is None else checks.whole("validation", validation, 0)
         setup = Setup(

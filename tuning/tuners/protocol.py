@@ -82,8 +82,9 @@ class Search:
 class Tuner(Protocol):
     """A tuner holds settings only, so one object serves any number of studies.
 
-    Two attributes are optional: `estimator`, its default (else `Repeat(5)`), and `final_share`, the share
-    of the search that goes to the final race (else a tenth).
+    Three attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
+    default give more tests until every instance has one; and `final_share`, the share of the search that
+    goes to the final race (else a tenth).
     """
 
     def propose(self, search: Search) -> Contest | None:

@@ -1,6 +1,7 @@
 """Random search: the baseline that any tuner should beat."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tuning import checks
 from tuning.tuners.protocol import Contest, Search
@@ -12,6 +13,7 @@ class RandomSearch:
     """Enter `batch` uniformly random vectors at a time: by default 10, or what the budget has room for."""
 
     batch: int | None = None
+    widens: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)

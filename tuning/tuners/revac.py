@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,9 +25,11 @@ class REVAC:
     parents: int | None = None
     smoothing: int | None = None
     batch: int = 1
+    widens: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        checks.counts(self, population=2, parents=1, smoothing=1, batch=1)
+        checks.counts(self, population=2, parents=1, smoothing=1)
+        object.__setattr__(self, "batch", checks.whole("REVAC's batch", self.batch, 1))
         sizes = self._sizes(room=0)
         if max(sizes["parents"], self.batch) > sizes["population"]:
             raise TuningError(f"REVAC's parents and batch cannot exceed its population of {self.population}.")

@@ -26,6 +26,7 @@ class SPO:
     initial: int | None = None
     batch: int | None = None
     estimator: ClassVar[Estimator] = Sharpening(Repeat(1), threshold=20)
+    widens: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         checks.counts(self, initial=2, batch=1)

@@ -1,19 +1,19 @@
 """The default tuner: Kriging on single noisy tests. docs/noisy-kriging.md gives the method."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from tuning import checks
 from tuning.estimators import Estimator, Repeat, Sharpening
+from tuning.tuners.noisy_kriging.blocks import Blocks
 from tuning.tuners.noisy_kriging.observations import Row, observe
 from tuning.tuners.protocol import Contest, Search
 
 _MODEL_SIZE = 200  # rows at most: a fit's cost is cubic in them
 _REFIT_GROWTH = 1.3  # the kernel is fitted again once the study's tests have grown by this factor
 _BATCH_SHARE = 0.08  # of the tests so far; a smaller batch would teach the model too little to pay for a step
-_PER_INSTANCE = 10  # tests on an instance before moving on: fewer would not tell its scale
 _FAVOURITES = 4
 
 
@@ -27,7 +27,7 @@ class NoisyKriging:
 
     batch: int | None = None
     # Many vectors with one test teach a model most. Repeats come in as the model fills up.
-    estimator: ClassVar[Estimator] = Sharpening(Repeat(1), threshold=100, count="all", ceiling=16)
+    estimator: ClassVar[Estimator] = Blocks(Sharpening(Repeat(1), threshold=100, count="all", ceiling=16))
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)
@@ -40,19 +40,17 @@ class NoisyKriging:
         rows = [Row(*row) for row in state["rows"]] + [
             Row(len(search.steps) - 1, number) for number in tested
         ]
-        if state["designs"] or not rows:
-            state = state | {"rows": rows, "designs": max(0, state["designs"] - 1)}
-            return Contest(search.hypercube(len(last.points)), fresh=True, state=state)
-        return self._next(search, rows)
+        # In a tiny space, the study's probes may have left the design nothing to test.
+        return self._next(search, rows) if rows else self._first(search)
 
     def _first(self, search: Search) -> Contest:
-        """The design comes in parts on different instances, so that like vectors set each one's scale."""
-        setup, room = search.history.setup, search.room
+        room = search.room
         size = min(60, max(4, int(0.12 * room), min(room // 3, len(search.space) + 6)))
-        parts = max(1, min(len(setup.instances), size // _PER_INSTANCE))
-        state: dict[str, Any] = {"rows": [], "designs": parts - 1, "kernel": None, "fitted": 0}
-        points = search.hypercube(max(size // parts, min(self.batch or 0, room // 3)))
-        return Contest(points, again=[] if setup.defaults is None else [0], state=state)
+        return Contest(
+            search.hypercube(max(size, min(self.batch or 0, room // 3))),
+            again=[] if search.history.setup.defaults is None else [0],
+            state={"rows": [], "kernel": None, "fitted": 0},
+        )
 
     def _next(self, search: Search, rows: list[Row]) -> Contest | None:
         from tuning.tuners.noisy_kriging import acquisition
@@ -61,10 +59,11 @@ class NoisyKriging:
         state, last, setup = search.state, search.steps[-1], search.history.setup
         seen = observe(search, rows)
         refit = last.end >= _REFIT_GROWTH * state["fitted"]
-        belief = Belief(seen, setup.loss_quantile, state["kernel"], refit)
+        belief = Belief(seen, setup.quantile is None, state["kernel"], refit)
         order = np.argsort(belief.utilities(seen.features, belief.model.means(seen.features)), kind="stable")
 
-        size = self.batch or min(20, max(4, int(_BATCH_SHARE * last.end / search.tests_per_vector)))
+        least = 4 if search.tests_per_vector < 3 else 3
+        size = self.batch or min(20, max(least, int(_BATCH_SHARE * last.end / search.tests_per_vector)))
         size = min(size, max(1, search.room))
         exact = setup.deterministic and len(setup.instances) < 2  # then one test says all about a vector
         points = acquisition.choose(search, belief, seen.points[order], size, untested=exact)
@@ -72,14 +71,12 @@ class NoisyKriging:
             return None
         ranked = dict.fromkeys(rows[place].candidate for place in order)
         favourites = [] if exact else [number for number in ranked if search.candidates[number].works]
-        repeated = last.end - last.start < len(last.points)  # the last slots have little left to offer
         return Contest(
             points,
-            fresh=repeated or np.count_nonzero(seen.instances == seen.instances[-1]) >= _PER_INSTANCE,
+            fresh=True,
             favourites=favourites[:_FAVOURITES],
             state={
                 "rows": _thinned(rows, order, max(_MODEL_SIZE - size, _MODEL_SIZE // 2)),
-                "designs": 0,
                 "kernel": belief.model.kernel,
                 "fitted": last.end if refit else state["fitted"],
             },
