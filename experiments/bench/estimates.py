@@ -79,7 +79,11 @@ def _racing(task: tasks.Task, races: int) -> None:
         for s in (1, 2)
     ]
     generations = [step.points for study in studies for step in study.history.contests][:races]
-    estimators = {"Repeat(5)": Repeat(5), "Racing(Repeat(5))": Racing(Repeat(5)), "Repeat(2)": Repeat(2)}
+    estimators: dict[str, Any] = {
+        "Repeat(5)": Repeat(5),
+        "Racing(Repeat(5))": Racing(Repeat(5)),
+        "Repeat(2)": Repeat(2),
+    }
     rows: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in estimators}
     with progress_bar(len(generations), "generations") as advance:
         for seed, points in enumerate(generations, start=100):

@@ -106,7 +106,8 @@ def variants_of(variants: Any, instances: Any) -> dict[str, Method]:
         if any(name.split() == other.split() for other in methods):
             raise TuningError(f"variants has the duplicate name {name!r}: give each variant its own.")
         try:
-            methods[name] = arguments.method_of(*(method if _is_pair(method) else (method, None)), instances)
+            tuner, estimator = method if _is_pair(method) else (method, None)
+            methods[name] = arguments.method_of(tuner, estimator, instances)
         except TuningError as error:
             raise TuningError(f"Variant {name!r}: {error}") from None
     return methods
