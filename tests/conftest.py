@@ -1,4 +1,5 @@
 import os
+import signal
 
 # Test processes already fill the cores, and the matrices are small.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -7,3 +8,6 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# A shell starts background jobs with Ctrl-C ignored, and several tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)

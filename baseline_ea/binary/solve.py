@@ -69,7 +69,7 @@ def solve(
 
     The run ends at `target` (by default the problem's own), after `evaluations` or after `seconds`, whichever
     comes first. A `Continuous` problem gets 16 bits to a variable; for another precision, pass an `Encoded`.
-    With `share="time"` the methods get equal time, and the seed no longer fixes the result.
+    With `share="time"` the methods get equal time, and the seed does not fix the result.
 
     A failing fitness function raises `FitnessError`, and Ctrl-C raises `Interrupted`. Both have the best so
     far as `.run`.

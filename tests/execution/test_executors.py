@@ -1,3 +1,4 @@
+import collections
 import math
 import os
 import signal
@@ -79,7 +80,7 @@ def test_two_workers_run_at_once_and_get_a_bound_method_and_the_instances_once(t
             instance.append(seed)
             return self.calls * (len(instance) == self.calls)
 
-    instance = []
+    instance = collections.deque()  # a list would be copied for each test
     tests = batch(*[{}] * 6, instance=instance)
     results = outcomes(Meeting().target, tests, instances=[instance], workers=2, timeout=30)
     values = [result.value for result in results]

@@ -53,7 +53,7 @@ def _task(name: str, test: bytes | None) -> Any:
     outpost: Any = distributed.get_worker().plugins.get(name)
     try:
         if outpost is None:
-            raise Dismissed("The study is no longer on this worker.")
+            raise Dismissed("The study has left this worker.")
         return outpost.crew.prepare() if test is None else outpost.crew.run(test)
     except (TuningError, KeyboardInterrupt) as error:
         if isinstance(error, Dismissed) and distributed.get_worker().status.name.startswith("clos"):
