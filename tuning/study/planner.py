@@ -28,9 +28,7 @@ class Planner:
     def first_cost(self) -> int:
         """The tests in the smallest first contest that the tuner will pose."""
         search = self._search(room=0)
-        contest = self._ask_tuner(search)
-        self._cache = {}
-        if contest is None:
+        if (contest := self._ask_tuner(search)) is None:
             raise TuningError(f"{self._tuner!r} proposed no first contest.")
         return (len(contest.points) + len(contest.again)) * search.tests_per_vector
 
@@ -88,8 +86,9 @@ class Planner:
         search = self._search(room)
         if (contest := self._ask_tuner(search)) is None:
             return None, None
-        first = max(history.next_slot, self._first_slot + search.tests_per_vector) if contest.fresh else None
-        first = self._first_slot if first is None or not history.steps else first
+        first = self._first_slot
+        if contest.fresh and history.steps:
+            first = max(history.next_slot, first + search.tests_per_vector)
         event = self._step("tuner", contest, first, search.tests_per_vector, search.rng)
         known = {number for number in event["entrants"] if number < len(history.candidates)} - {
             history.incumbent
