@@ -47,24 +47,35 @@ def _astray(params: Params, seed: int, instance: float) -> float:
     return _bowl(params, instance) + 0.02 * _luck(params, seed).gauss(0, 1)
 
 
-def _ungrouped(*data: Any, groups: Any, **options: Any) -> Any:
-    from tuning.kriging import Kriging
+def _one_batch(data: Any, *others: Any) -> Any:
+    from tuning.tuners.noisy_kriging.model import Model
 
-    return Kriging(*data, **options)
+    return Model(data._replace(batches=0 * data.batches), *others)
+
+
+def _best_predicted(search: Any, rows: list[Any], seen: Any, belief: Any) -> list[int]:
+    return list(dict.fromkeys(rows[place].candidate for place in np.argsort(belief.utilities)))[:4]
 
 
 def _noisy(regret: Callable[[Params], float], size: Callable[[Params], float]) -> Callable[..., float]:
     return lambda params, seed: regret(params) + size(params) * _luck(params, seed).gauss(0, 1)
 
 
+# One instance of five goes wrong where x < 0.5, and the others pull that way.
+_LEDGE = Trap(
+    lambda p, seed, instance: 9 if instance == 2 and p["x"] < 0.5 else _astray(p, seed, 0.3),
+    lambda p: _bowl(p) + 1.8 * (p["x"] < 0.5) - 0.04,
+    instances=range(5),
+)
+
 # Each part of NoisyKriging, what stands in for it when it is taken out, and the trap that it is there for.
-PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
+PARTS: dict[str, tuple[Any, Trap]] = {
     "acquisition.rival": (
         lambda *_: [],
         Trap(_noisy(_basins, lambda p: 0.02), _basins, Space(_CUBE, kind=Choice(range(5)))),
     ),
-    "belief.Kriging": (
-        _ungrouped,
+    "belief.Model": (
+        _one_batch,
         Trap(
             lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + random.Random(seed).gauss(0, 0.5), _bowl
         ),
@@ -78,10 +89,27 @@ PARTS: dict[str, tuple[Callable[..., Any], Trap]] = {
             lambda p: _bowl(p) + 50 * _risk(p) - 0.04,
         ),
     ),
-    "blocks.Blocks.tests": (
-        lambda self, progress: self.inner.tests(progress),
+    "belief.discounted": (
+        lambda seen, values: seen.weights,
+        Trap(
+            lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + (_luck(p, -seed).random() < 0.15), _bowl
+        ),
+    ),
+    "blocks._SCOUTING": (
+        0,
+        Trap(
+            lambda p, seed, instance: instance * (1 + _noisy(_basins, lambda p: 0.02)(p, seed)),
+            _basins,
+            Space(_CUBE, kind=Choice(range(5))),
+            [1, 3, 10, 30, 100],
+        ),
+    ),
+    "model._own": (
+        lambda data, _: np.zeros((1, len(data.values))),
         Trap(_astray, _bowl, instances=[0.05, 0.55]),
     ),
+    "blocks.Blocks.tests": (lambda self, progress: self.inner.tests(progress), _LEDGE),
+    "step.favourites": (_best_predicted, _LEDGE),
 }
 
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
@@ -27,21 +26,12 @@ def test_it_finds_the_function_the_noise_and_the_idle_feature():
     assert errors.std() < 0.5 and np.mean(np.abs(errors) < 2 * deviations) > 0.85
     assert model.noise == pytest.approx(1, rel=0.4)
     assert np.argmax(model.kernel[1:-1]) == 2
-    assert np.diag(model.jointly(points[:5])[1]) == pytest.approx(deviations[:5] ** 2)
-
-
-def test_shifts_that_groups_share_are_found_and_taken_out():
-    groups = np.arange(120) // 6
-    shifts = np.random.default_rng(2).normal(0, 10, 20)[groups]
-    model = Kriging(X, VALUES + shifts, COUNTS, groups=groups)
-    assert np.std(model.shifts - shifts) < 1
-    assert np.std(model.means(X) - VALUES) < 1
-    theta, together = np.array(model.kernel), groups[:, None] == groups
-    numeric = approx_fprime(theta, lambda t: surprise(t, X, VALUES - 50, COUNTS, together)[0], 1e-6)
-    assert surprise(theta, X, VALUES - 50, COUNTS, together)[1] == pytest.approx(numeric, rel=1e-3)
 
 
 def test_leaving_one_out_agrees_with_fitting_without_it():
     model = Kriging(X, VALUES, COUNTS)
-    without = Kriging(X[1:], VALUES[1:], COUNTS[1:], model.kernel, refit=False, level=VALUES.mean())
-    assert model.left_out()[0][0] == pytest.approx(without.means(X[:1])[0])
+    others = VALUES[1:] - VALUES.mean()
+    signal, *lengths, noise = np.exp(model.kernel)
+    kernel = ConstantKernel(signal) * Matern(lengths, nu=2.5)
+    without = GaussianProcessRegressor(kernel, alpha=noise / COUNTS[1:], optimizer=None).fit(X[1:], others)
+    assert model.left_out()[0][0] == pytest.approx(VALUES.mean() + without.predict(X[:1])[0])

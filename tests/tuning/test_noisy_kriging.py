@@ -8,7 +8,7 @@ from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
 
 
-@pytest.mark.parametrize("part", ["belief.Kriging", "belief.Belief.premium", "blocks.Blocks.tests"])
+@pytest.mark.parametrize("part", ["belief.Model", "belief.Belief.premium", "belief.discounted"])
 def test_taking_a_part_out_hurts(part):
     whole, less = (regrets(PARTS[part][1], range(3), 200, without) for without in (None, part))
     assert np.mean(whole) < np.mean(less)
@@ -36,6 +36,18 @@ def test_a_quantile_that_the_seeds_make_is_optimised():
 
     winners = [tune(target, Space(x=Real(0, 1)), budget=300, utility=0.1, seed=k).best["x"] for k in range(5)]
     assert np.median(winners) > 0.8
+
+
+def test_vectors_get_one_instance_at_first_and_all_of_them_in_the_end():
+    result = tune(lambda p, s, i: i * bowl(p, s), PLANE, budget=200, instances=[1, 2, 3, 4], seed=1)
+    steps = result.history.contests
+    assert {test.instance for test in result.tests[: steps[3].end]} == {1, 2, 3, 4}
+    assert [steps[3].most, steps[-1].most] == [1, 4]
+    assert {test.instance for test in result.tests[:180] if test.params == result.best} == {1, 2, 3, 4}
+
+
+def test_the_winner_is_not_one_that_goes_wrong_on_a_single_instance():
+    assert max(regrets(PARTS["step.favourites"][1], range(3), 250)) < 0.5  # 1.8 over the ledge
 
 
 def test_it_learns_where_tests_fail():

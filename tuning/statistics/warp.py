@@ -8,12 +8,16 @@ def warp(values: np.ndarray) -> np.ndarray:
 
 
 def log_excess(values: np.ndarray) -> np.ndarray:
-    """log(1 + (v - min) / s), with s the distance from the minimum to the distinct values' lower quartile."""
-    distinct = np.unique(values)
-    if len(distinct) < 2:
+    """log(1 + (v - min) / yardstick)."""
+    if not (scale := yardstick(values)):
         return np.zeros(np.shape(values))
-    scale = float(distinct[max(1, len(distinct) // 4)] - distinct[0])
-    return np.log(values - distinct[0] + scale) - np.log(scale)
+    return np.log(values - np.min(values) + scale) - np.log(scale)
+
+
+def yardstick(values: np.ndarray) -> float:
+    """The distance from the minimum to the distinct values' lower quartile; 0 if all are equal."""
+    distinct = np.unique(values)
+    return float(distinct[max(1, len(distinct) // 4)] - distinct[0]) if len(distinct) > 1 else 0.0
 
 
 def close_gaps(values: np.ndarray) -> np.ndarray:

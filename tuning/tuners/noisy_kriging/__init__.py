@@ -1,20 +1,13 @@
 """The default tuner: Kriging on single noisy tests. docs/noisy-kriging.md gives the method."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
-
-import numpy as np
 
 from tuning import checks
 from tuning.estimators import Estimator, Repeat, Sharpening
 from tuning.tuners.noisy_kriging.blocks import Blocks
-from tuning.tuners.noisy_kriging.observations import Row, observe
 from tuning.tuners.protocol import Contest, Search
-
-_MODEL_SIZE = 200  # rows at most: a fit's cost is cubic in them
-_REFIT_GROWTH = 1.3  # the kernel is fitted again once the study's tests have grown by this factor
-_BATCH_SHARE = 0.08  # of the tests so far; a smaller batch would teach the model too little to pay for a step
-_FAVOURITES = 4
 
 
 @checks.spellchecked
@@ -28,66 +21,37 @@ class NoisyKriging:
     batch: int | None = None
     # Many vectors with one test teach a model most. Repeats come in as the model fills up.
     estimator: ClassVar[Estimator] = Blocks(Sharpening(Repeat(1), threshold=100, count="all", ceiling=16))
+    final_share: ClassVar[float] = 0.05  # the model has done most of the choosing
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)
 
     def propose(self, search: Search) -> Contest | None:
         if not search.steps:
-            return self._first(search)
+            return _design(search, [], self._design_sizes(search))
         state, last = search.state, search.steps[-1]
         tested = dict.fromkeys(test.candidate for test in search.history.tests[last.start : last.end])
-        rows = [Row(*row) for row in state["rows"]] + [
-            Row(len(search.steps) - 1, number) for number in tested
-        ]
+        rows = state["rows"] + [[len(search.steps) - 1, number] for number in tested]
         # In a tiny space, the study's probes may have left the design nothing to test.
-        return self._next(search, rows) if rows else self._first(search)
+        if state["design"] or not rows:
+            return _design(search, rows, state["design"] or self._design_sizes(search))
+        from tuning.tuners.noisy_kriging.step import next_contest
 
-    def _first(self, search: Search) -> Contest:
-        room = search.room
+        return next_contest(search, rows, self.batch)
+
+    def _design_sizes(self, search: Search) -> list[int]:
+        """The design comes in parts, so that it meets several instances."""
+        room, instances = search.room, len(search.history.setup.instances)
         size = min(60, max(4, int(0.12 * room), min(room // 3, len(search.space) + 6)))
-        return Contest(
-            search.hypercube(max(size, min(self.batch or 0, room // 3))),
-            again=[] if search.history.setup.defaults is None else [0],
-            state={"rows": [], "kernel": None, "fitted": 0},
-        )
-
-    def _next(self, search: Search, rows: list[Row]) -> Contest | None:
-        from tuning.tuners.noisy_kriging import acquisition
-        from tuning.tuners.noisy_kriging.belief import Belief
-
-        state, last, setup = search.state, search.steps[-1], search.history.setup
-        seen = observe(search, rows)
-        refit = last.end >= _REFIT_GROWTH * state["fitted"]
-        belief = Belief(seen, setup.quantile is None, state["kernel"], refit)
-        order = np.argsort(belief.utilities(seen.features, belief.model.means(seen.features)), kind="stable")
-
-        least = 4 if search.tests_per_vector < 3 else 3
-        size = self.batch or min(20, max(least, int(_BATCH_SHARE * last.end / search.tests_per_vector)))
-        size = min(size, max(1, search.room))
-        exact = setup.deterministic and len(setup.instances) < 2  # then one test says all about a vector
-        points = acquisition.choose(search, belief, seen.points[order], size, untested=exact)
-        if not len(points):
-            return None
-        ranked = dict.fromkeys(rows[place].candidate for place in order)
-        favourites = [] if exact else [number for number in ranked if search.candidates[number].works]
-        return Contest(
-            points,
-            fresh=True,
-            favourites=favourites[:_FAVOURITES],
-            state={
-                "rows": _thinned(rows, order, max(_MODEL_SIZE - size, _MODEL_SIZE // 2)),
-                "kernel": belief.model.kernel,
-                "fitted": last.end if refit else state["fitted"],
-            },
-        )
+        least = min(self.batch or 0, room // 3)
+        parts = max(1, min(instances // search.tests_per_vector, size // max(5, least)))
+        return [max(least, math.ceil(size / parts))] * parts
 
 
-def _thinned(rows: list[Row], order: np.ndarray, count: int) -> list[Row]:
-    """Keep nearly all of the best predicted rows, and ever fewer of the worse.
-
-    A candidate's lot is for life. Drawing anew at every step would in time drop all that marks bad ground.
-    """
-    lots = np.array([row.candidate for row in rows]) * (5**0.5 - 1) / 2 % 1
-    kept = np.argsort((np.argsort(order) + 10) * lots, kind="stable")[:count]
-    return [rows[place] for place in np.sort(kept)]
+def _design(search: Search, rows: list[list[int]], sizes: list[int]) -> Contest:
+    return Contest(
+        search.hypercube(sizes[0]),
+        again=[] if search.history.setup.defaults is None else [0],
+        fresh=bool(rows),
+        state={"rows": rows, "design": sizes[1:], "kernel": None, "fitted": 0},
+    )

@@ -9,7 +9,9 @@ from tuning.space import Choice, Space
 from tuning.tuners.noisy_kriging.belief import Belief
 from tuning.tuners.protocol import Search
 
-_OPTIMISM = 2  # standard deviations in the lower confidence bound
+_OPTIMISM = 3  # standard deviations in the lower confidence bound
+_WIDE = 1
+_SHR = 1
 _SAMPLE = 200  # points scored in each of three rounds, for a batch of up to 20
 
 
@@ -26,7 +28,10 @@ def choose(search: Search, belief: Belief, known: np.ndarray, size: int, unteste
     """Up to `size` distinct points. `known` holds the modelled ones, best predicted first."""
     space, pool = search.space, _explore(search, belief, known, _SAMPLE * max(1, size // 20))
     certain = [*pool.best(1, optimism=0), *(rival(search, belief, known, pool) if size > 2 else ())]
-    shortlist = {p.tobytes(): p for p in (*certain, *pool.best(80 + 2 * size), *pool.best(20, optimism=0))}
+    shortlist = {
+        p.tobytes(): p
+        for p in (*certain, *pool.best(_WIDE * (80 + 2 * size))[::_WIDE], *pool.best(20, optimism=0))
+    }
     if untested:
         anywhere = _scored(space, belief, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
         shortlist |= {point.tobytes(): point for point in anywhere}
@@ -38,15 +43,16 @@ def choose(search: Search, belief: Belief, known: np.ndarray, size: int, unteste
     first = (
         len({point.tobytes() for point in certain} & shortlist.keys()) if size > 2 or search.room < 3 else 0
     )
-    typical, covariance = belief.model.jointly(seen := features(space, points))
-    means = belief.utilities(seen, typical)
+    means, covariance = belief.jointly(features(space, points))
     picks: list[int] = []
     for turn in range(min(size, len(points))):
-        bounds = means - _OPTIMISM * np.sqrt(np.maximum(np.diag(covariance), 0))
+        # What counts is the doubt about a point's lead over the first, of which its neighbours have little.
+        doubts = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
+        bounds = means - _OPTIMISM * np.sqrt(np.maximum(doubts, 0))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
         # Whatever this test will give, the doubt around it shrinks by a known amount.
-        doubt = covariance[pick, pick] + belief.model.noise / search.tests_per_vector
+        doubt = covariance[pick, pick] + _SHR * belief.model.noise / search.tests_per_vector
         covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
     return points[picks]
 
@@ -86,7 +92,7 @@ def rival(search: Search, belief: Belief, known: np.ndarray, pool: Pool) -> list
     rivals = _scored(space, belief, points)
     # The model judges a choice by where it has been tried, so it may rule one out only after a fair trial.
     tried = np.count_nonzero(places == place) >= 3 * len(space)
-    hopeless = (rivals.means - (_OPTIMISM + 1) * rivals.deviations > pool.means.min()).all()
+    hopeless = (rivals.means - _OPTIMISM * rivals.deviations > pool.means.min()).all()
     return [] if tried and hopeless else list(rivals.best(1))
 
 
@@ -110,5 +116,4 @@ def _scored(space: Space, belief: Belief, points: np.ndarray) -> Pool:
     points = np.array(list({point.tobytes(): point for point in space.snap(points)}.values()))
     if space.forbidden or any(not isinstance(p, Choice) and p.dependent for p in space.values()):
         points = points[[space.allows(space.decode(point)) for point in points]]
-    typical, deviations = belief.model.predict(seen := features(space, points))
-    return Pool(points, belief.utilities(seen, typical), deviations)
+    return Pool(points, *belief.predict(features(space, points)))

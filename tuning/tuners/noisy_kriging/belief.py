@@ -1,36 +1,64 @@
-"""Kriging on the logarithms gives a typical value. A *premium* for rare terrible runs makes that a mean."""
+"""From the model's typical logarithm on each instance to the logarithm of the utility."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tuning.kriging import Kriging, one_thread
+from tuning.tuners.noisy_kriging.model import Data, Model
 from tuning.tuners.noisy_kriging.observations import Observations
 
+_DISCOUNT = 1.5  # for each unit above the median, this many times a test's noise is added to it
 _OUTLIER = 3  # standard deviations above the prediction
+_PROMISING = 0.35  # the share of rows among which an outlier is a risk; elsewhere it is the valley's wall
 _PRIOR_WEIGHT = 3  # a local average starts from this many ordinary readings
 
 
 class Belief:
     def __init__(self, seen: Observations, mean: bool, kernel: list[float] | None, refit: bool) -> None:
-        values = seen.means(seen.values)
-        level = float(np.quantile(values, 0.75))  # untested ground is taken to be poor, as most of it is
-        # Rows with the same slots share a shift: the seeds', and what is left of the instances' levels.
-        model = Kriging(seen.features, values, seen.weights, kernel, refit, level=level, groups=seen.groups)
-        self.model, self._seen = model, seen
-        expected, errors = model.left_out()
-        # `errors` are those of rows' means; one reading is noisier by its row's count.
-        deviations = np.sqrt(errors**2 + model.noise * (seen.counts - 1) / seen.weights)
-        outliers = seen.values > (model.shifts + expected + _OUTLIER * deviations)[seen.rows]
+        values = np.bincount(seen.rows, seen.values) / seen.counts
+        data = Data(seen.features, values, discounted(seen, values), seen.batches, seen.mixes)
+        # Untested ground is taken to be poor, as most of it is.
+        self.model = model = Model(data, float(np.quantile(values, 0.75)), kernel, refit)
+        self._seen = seen
+        self._tails = self._terrible(data.weights) * mean  # a quantile does not feel them
+        self.utilities = self._utilities(seen.features, model.fitted)  # of the rows
+
+        # How far each row did worse than predicted, beyond its noise. The model rounds off a cliff's edge.
+        residuals = values - model.shifts - (model.fitted * seen.mixes).sum(1)
+        self.letdowns = np.maximum(residuals - 2 * np.sqrt(model.noise / seen.weights), 0)
+
+        # Doubt about an instance matters as much as that instance adds to the leader's mean.
+        leader = model.fitted[self.utilities.argmin()] + seen.log_shares
+        self._mix = np.exp(leader - np.logaddexp.reduce(leader))
+
+    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Utilities and their standard deviations."""
+        typical, deviations = self.model.predict(features, self._mix)
+        return self._utilities(features, typical), deviations
+
+    def jointly(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Utilities and their covariance matrix."""
+        typical, covariance = self.model.jointly(features, self._mix)
+        return self._utilities(features, typical), covariance
+
+    def _utilities(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
+        pooled = np.logaddexp.reduce(typical + self._seen.log_shares, axis=1)  # a mean on the user's scale
+        return pooled + self.premium(features, pooled)
+
+    def _terrible(self, weights: np.ndarray) -> np.ndarray:
+        """The sum of each row's outliers, unwarped."""
+        seen, model = self._seen, self.model
+        expected, variances = model.left_out()
+        # Those are of rows' discounted means, not of one reading.
+        deviations = np.sqrt(
+            np.maximum(variances + model.noise * (seen.counts / seen.weights - 1 / weights), 0)
+        )
+        promising = expected - model.shifts <= np.quantile(expected - model.shifts, _PROMISING)
+        outliers = seen.values > np.where(promising, expected + _OUTLIER * deviations, np.inf)[seen.rows]
         sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))
-        self._tails = np.bincount(seen.rows, sizes * outliers * mean)  # a quantile does not feel them
+        return seen.stakes * np.bincount(seen.rows, sizes * outliers)
 
-    def utilities(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
-        """The utility at points whose typical values the model has given."""
-        return typical + self.premium(features, typical)
-
-    @one_thread
     def premium(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
-        """What the outliers nearby add to the logarithm of the mean."""
+        """What the rare terrible runs nearby add to the logarithm of the mean."""
         if np.count_nonzero(terrible := self._tails > 0) < 2:
             return np.zeros(len(features))
         # Risk can hang on parameters that leave the typical value alone, so no length scale is long here.
@@ -40,3 +68,12 @@ class Belief:
         added = np.maximum(shares.sum(1) - shares.max(1), 0)  # the largest is forgiven as a stray
         added /= nearness @ self._seen.counts + _PRIOR_WEIGHT
         return np.log1p(added * np.exp(-typical))
+
+
+def discounted(seen: Observations, values: np.ndarray) -> np.ndarray:
+    """The rows' weights, taking a value to be the noisier the worse it is for its instance.
+
+    How poor a poor vector is matters little, and a model that had to fit it would be wavy near the best.
+    """
+    medians = [np.median(values[shares > 0]) for shares in seen.mixes.T]
+    return seen.weights / (1 + (_DISCOUNT * np.maximum(values - seen.mixes @ medians, 0)) ** 2)

@@ -1,4 +1,4 @@
-"""The tests that the model sees, warped."""
+"""The tests that the model sees, put on one scale."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tuning.history import scores
+from tuning.kriging import features
 from tuning.statistics.utility import statistic
-from tuning.statistics.warp import close_gaps, log_excess
+from tuning.statistics.warp import close_gaps, yardstick
 from tuning.tuners.protocol import Search
 
 
@@ -20,70 +21,75 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Observations:
-    # For each reading, which is a test or, where a vector needs a block of them, its block's utility:
+    # For each reading, which is a test or, with instances or a quantile, the utility of a row's tests:
     rows: np.ndarray  # its row's place
-    logs: np.ndarray  # its warped loss
+    logs: np.ndarray  # log(1 + its loss above the best, in its instances' yardsticks)
     values: np.ndarray  # the same without wide gaps
     # For each row:
     counts: np.ndarray  # of readings
-    weights: np.ndarray  # its tests
-    groups: np.ndarray  # equal for rows with the same seeds and instances
+    weights: np.ndarray  # the tests that it is worth
+    batches: np.ndarray  # equal for rows with the same seeds
+    mixes: np.ndarray  # each instance's share in it
+    stakes: np.ndarray  # its instances' yardstick, against the average instance's
     points: np.ndarray
     features: np.ndarray
-
-    def means(self, per_reading: np.ndarray) -> np.ndarray:
-        return np.bincount(self.rows, per_reading) / self.counts
+    # For each instance met, the logarithm of its share in the sum of all yardsticks:
+    log_shares: np.ndarray
 
 
 def observe(search: Search, rows: list[Row]) -> Observations:
-    from tuning.kriging import features
+    setup = search.history.setup
+    places, instances, losses = _tests(search, rows)
+    kept = places >= 0
+    met, columns = np.unique(instances[kept], return_inverse=True)
+    # Tests whose rows were dropped count in this, or what is left of a poor batch would look good.
+    bests, sticks = np.array([(own.min(), yardstick(own)) for i in met for own in [losses[instances == i]]]).T
+    sticks = np.maximum(sticks, 1e-100 * sticks.max()) if sticks.any() else np.ones(len(met))
+    places, excess = places[kept], losses[kept] - bests[columns]
 
-    history, setup, numbers = search.history, search.history.setup, _test_numbers(search, rows)
-    sizes = np.array([len(row) for row in numbers])
-    tests = [history.tests[number] for row in numbers for number in row]
-    losses = np.array(
-        [
-            scores.penalty(history, t.instance_index) if t.value is None else history.loss(t.value)
-            for t in tests
-        ]
-    )
-    places = np.repeat(np.arange(len(rows)), sizes)
-    whole = sizes.min() >= len(setup.instances)  # every row has met every instance
-    if len(setup.instances) > 1 or setup.quantile not in (None, 0.5):
-        instances = np.array([test.instance_index or 0 for test in tests])
-        for instance in np.unique(instances):
-            losses[instances == instance] -= np.quantile(losses[instances == instance], 0.25, method="lower")
-        blocks = np.split(losses, np.cumsum(sizes)[:-1])
-        losses = np.array([statistic(block, np.ones(len(block)), setup.loss_quantile) for block in blocks])
+    sizes, totals = np.bincount(places), np.bincount(places, sticks[columns])
+    shares, units = sticks[columns] / totals[places], totals / sizes
+    mixes, weights = np.zeros((len(rows), len(met))), 1 / np.bincount(places, shares**2)
+    np.add.at(mixes, (places, columns), shares)
+    if sizes.max() > 1 and (len(met) > 1 or setup.quantile not in (None, 0.5)):
+        blocks = np.split(excess[np.argsort(places, kind="stable")], np.cumsum(sizes)[:-1])
+        excess = np.array([statistic(block, np.ones(len(block)), setup.loss_quantile) for block in blocks])
         places = np.arange(len(rows))
-    logs = log_excess(losses) if whole else _linear_below(losses)
+    logs = np.log(excess + units[places]) - np.log(units[places])
     points = np.array([search.candidates[row.candidate].point for row in rows])
     return Observations(
         rows=places,
         logs=logs,
         values=close_gaps(logs),
         counts=np.bincount(places),
-        weights=sizes,
-        groups=np.array([search.steps[row.step].first_slot for row in rows]),
+        weights=weights,
+        batches=np.array([search.steps[row.step].first_slot for row in rows]),
+        mixes=mixes,
+        stakes=units / sticks.mean(),
         points=points,
         features=features(search.space, points),
+        log_shares=np.log(sticks) - np.log(sticks.sum()),
     )
 
 
-def _linear_below(losses: np.ndarray) -> np.ndarray:
-    """A warp, nearly linear over the better half so as not to dig a pit at each block's own optimum."""
-    distinct = np.unique(losses)
-    middle = distinct[len(distinct) // 2]
-    scale = float(middle - distinct[0]) or 1.0
-    return np.arcsinh(np.minimum(losses - middle, 1e150 * scale) / scale) + np.arcsinh(1)
+def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All tests of the rows' contests: the place of each one's row or -1, its instance, and its loss."""
+    history, known = search.history, search.cache.get("tests", {})
+    wanted: dict[int, dict[int, int]] = {}
+    for place, row in enumerate(rows):
+        wanted.setdefault(row.step, {})[row.candidate] = place
+    tables = search.cache["tests"] = {step: known.get(step) or _table(search, step) for step in wanted}
+    places = [wanted[step].get(number, -1) for step, (numbers, _) in tables.items() for number in numbers]
+    instances, losses = np.vstack([table for _, table in tables.values()]).T
+    for instance in np.unique(instances[failed := np.isnan(losses)]):
+        penalty = scores.penalty(history, int(instance) if history.setup.instances else None)
+        losses[failed & (instances == instance)] = penalty
+    return np.array(places), instances, losses
 
 
-def _test_numbers(search: Search, rows: list[Row]) -> list[list[int]]:
-    known: dict[Row, list[int]] = search.cache.get("tests", {})
-    for index in {row.step for row in rows if row not in known}:
-        step, found = search.steps[index], dict[Row, list[int]]()
-        for test in search.history.tests[step.start : step.end]:
-            found.setdefault(Row(index, test.candidate), []).append(test.number)
-        known |= found
-    search.cache["tests"] = {row: known[row] for row in rows}
-    return [known[row] for row in rows]
+def _table(search: Search, index: int) -> tuple[list[int], np.ndarray]:
+    """A contest's tests: their candidates, and each one's instance and loss, which is NaN for a failure."""
+    history, step = search.history, search.steps[index]
+    tests = history.tests[step.start : step.end]
+    table = [(t.instance_index or 0, np.nan if t.value is None else history.loss(t.value)) for t in tests]
+    return [test.candidate for test in tests], np.array(table, dtype=float)
