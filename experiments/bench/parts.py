@@ -53,20 +53,9 @@ def _one_batch(data: Any, *others: Any) -> Any:
     return Model(data._replace(batches=0 * data.batches), *others)
 
 
-def _best_predicted(search: Any, rows: list[Any], seen: Any, belief: Any) -> list[int]:
-    return list(dict.fromkeys(rows[place].candidate for place in np.argsort(belief.utilities)))[:4]
-
-
 def _noisy(regret: Callable[[Params], float], size: Callable[[Params], float]) -> Callable[..., float]:
     return lambda params, seed: regret(params) + size(params) * _luck(params, seed).gauss(0, 1)
 
-
-# One instance of five goes wrong where x < 0.5, and the others pull that way.
-_LEDGE = Trap(
-    lambda p, seed, instance: 9 if instance == 2 and p["x"] < 0.5 else _astray(p, seed, 0.3),
-    lambda p: _bowl(p) + 1.8 * (p["x"] < 0.5) - 0.04,
-    instances=range(5),
-)
 
 # Each part of NoisyKriging, what stands in for it when it is taken out, and the trap that it is there for.
 PARTS: dict[str, tuple[Any, Trap]] = {
@@ -90,7 +79,7 @@ PARTS: dict[str, tuple[Any, Trap]] = {
         ),
     ),
     "belief.discounted": (
-        lambda seen, values: seen.weights,
+        lambda seen: seen.weights,
         Trap(
             lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + (_luck(p, -seed).random() < 0.15), _bowl
         ),
@@ -105,11 +94,21 @@ PARTS: dict[str, tuple[Any, Trap]] = {
         ),
     ),
     "model._own": (
-        lambda data, _: np.zeros((1, len(data.values))),
-        Trap(_astray, _bowl, instances=[0.05, 0.55]),
+        lambda data, _: np.zeros((1, len(data.features))),
+        Trap(  # The instances disagree, and one outweighs the rest.
+            lambda p, seed, instance: 100 * _astray(p, seed, 0.3) if instance == 2 else _astray(p, seed, 0.7),
+            lambda p: _bowl(p, (100 * 0.3 + 4 * 0.7) / 104),
+            instances=range(5),
+        ),
     ),
-    "blocks.Blocks.tests": (lambda self, progress: self.inner.tests(progress), _LEDGE),
-    "step.favourites": (_best_predicted, _LEDGE),
+    "blocks.Blocks.tests": (
+        lambda self, progress: self.inner.tests(progress),
+        Trap(  # One instance goes wrong where x < 0.5, and the others pull that way.
+            lambda p, seed, instance: 9 if instance == 2 and p["x"] < 0.5 else _astray(p, seed, 0.3),
+            lambda p: _bowl(p) + 1.8 * (p["x"] < 0.5) - 0.04,
+            instances=range(5),
+        ),
+    ),
 }
 
 

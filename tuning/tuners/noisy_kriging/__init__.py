@@ -21,7 +21,6 @@ class NoisyKriging:
     batch: int | None = None
     # Many vectors with one test teach a model most. Repeats come in as the model fills up.
     estimator: ClassVar[Estimator] = Blocks(Sharpening(Repeat(1), threshold=100, count="all", ceiling=16))
-    final_share: ClassVar[float] = 0.05  # the model has done most of the choosing
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)

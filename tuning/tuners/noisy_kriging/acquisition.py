@@ -10,8 +10,7 @@ from tuning.tuners.noisy_kriging.belief import Belief
 from tuning.tuners.protocol import Search
 
 _OPTIMISM = 3  # standard deviations in the lower confidence bound
-_WIDE = 1
-_SHR = 1
+_SPREAD = 4  # a pick counts as this many tests, or under heavy noise a whole batch would go to one spot
 _SAMPLE = 200  # points scored in each of three rounds, for a batch of up to 20
 
 
@@ -27,34 +26,34 @@ class Pool(NamedTuple):
 def choose(search: Search, belief: Belief, known: np.ndarray, size: int, untested: bool) -> np.ndarray:
     """Up to `size` distinct points. `known` holds the modelled ones, best predicted first."""
     space, pool = search.space, _explore(search, belief, known, _SAMPLE * max(1, size // 20))
-    certain = [*pool.best(1, optimism=0), *(rival(search, belief, known, pool) if size > 2 else ())]
-    shortlist = {
-        p.tobytes(): p
-        for p in (*certain, *pool.best(_WIDE * (80 + 2 * size))[::_WIDE], *pool.best(20, optimism=0))
-    }
+    # A batch of one or two cannot spare a place for the minimum every time.
+    certain = list(pool.best(1, optimism=0)) if size > 2 or search.room < 3 else []
+    certain += rival(search, belief, known, pool) if size > 2 else []
+    hopeful = pool.best(160 + 4 * size)[::2]  # the very best are much alike
+    shortlist = {point.tobytes(): point for point in (*certain, *hopeful, *pool.best(20, optimism=0))}
     if untested:
         anywhere = _scored(space, belief, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
         shortlist |= {point.tobytes(): point for point in anywhere}
         shortlist = {key: point for key, point in shortlist.items() if not search.tested(space.decode(point))}
-    if not shortlist:
-        return np.empty((0, len(space)))
-    points = np.array(list(shortlist.values()))
-    # A batch of one or two cannot spare a place for the minimum every time.
-    first = (
-        len({point.tobytes() for point in certain} & shortlist.keys()) if size > 2 or search.room < 3 else 0
-    )
-    means, covariance = belief.jointly(features(space, points))
+    points = np.array(list(shortlist.values())).reshape(-1, len(space))
+    first = len({point.tobytes() for point in certain} & shortlist.keys())
+    return points if len(points) <= size else points[_fill(search, belief, points, first, size)]
+
+
+def _fill(search: Search, belief: Belief, points: np.ndarray, first: int, size: int) -> list[int]:
+    """The places of the `first` points, then of those with the lowest confidence bound in turn."""
+    means, covariance = belief.jointly(features(search.space, points))
     picks: list[int] = []
-    for turn in range(min(size, len(points))):
-        # What counts is the doubt about a point's lead over the first, of which its neighbours have little.
+    for turn in range(size):
+        # What counts is the doubt about a point's lead over the minimum, whose neighbours have little of it.
         doubts = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
         bounds = means - _OPTIMISM * np.sqrt(np.maximum(doubts, 0))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
         # Whatever this test will give, the doubt around it shrinks by a known amount.
-        doubt = covariance[pick, pick] + _SHR * belief.model.noise / search.tests_per_vector
+        doubt = covariance[pick, pick] + belief.model.noise / (_SPREAD * search.tests_per_vector)
         covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
-    return points[picks]
+    return picks
 
 
 def _explore(search: Search, belief: Belief, known: np.ndarray, count: int) -> Pool:

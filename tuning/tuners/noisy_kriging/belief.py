@@ -8,23 +8,18 @@ from tuning.tuners.noisy_kriging.observations import Observations
 
 _DISCOUNT = 1.5  # for each unit above the median, this many times a test's noise is added to it
 _OUTLIER = 3  # standard deviations above the prediction
-_PROMISING = 0.35  # the share of rows among which an outlier is a risk; elsewhere it is the valley's wall
+_PROMISING = 0.35  # the share of rows, the best predicted, in which outliers are judged without the discount
 _PRIOR_WEIGHT = 3  # a local average starts from this many ordinary readings
 
 
 class Belief:
     def __init__(self, seen: Observations, mean: bool, kernel: list[float] | None, refit: bool) -> None:
-        values = np.bincount(seen.rows, seen.values) / seen.counts
-        data = Data(seen.features, values, discounted(seen, values), seen.batches, seen.mixes)
+        data = Data(seen.features, seen.means, discounted(seen), seen.batches, seen.mixes)
         # Untested ground is taken to be poor, as most of it is.
-        self.model = model = Model(data, float(np.quantile(values, 0.75)), kernel, refit)
+        self.model = model = Model(data, float(np.quantile(seen.means, 0.75)), kernel, refit)
         self._seen = seen
         self._tails = self._terrible(data.weights) * mean  # a quantile does not feel them
         self.utilities = self._utilities(seen.features, model.fitted)  # of the rows
-
-        # How far each row did worse than predicted, beyond its noise. The model rounds off a cliff's edge.
-        residuals = values - model.shifts - (model.fitted * seen.mixes).sum(1)
-        self.letdowns = np.maximum(residuals - 2 * np.sqrt(model.noise / seen.weights), 0)
 
         # Doubt about an instance matters as much as that instance adds to the leader's mean.
         leader = model.fitted[self.utilities.argmin()] + seen.log_shares
@@ -48,12 +43,12 @@ class Belief:
         """The sum of each row's outliers, unwarped."""
         seen, model = self._seen, self.model
         expected, variances = model.left_out()
-        # Those are of rows' discounted means, not of one reading.
-        deviations = np.sqrt(
-            np.maximum(variances + model.noise * (seen.counts / seen.weights - 1 / weights), 0)
-        )
         promising = expected - model.shifts <= np.quantile(expected - model.shifts, _PROMISING)
-        outliers = seen.values > np.where(promising, expected + _OUTLIER * deviations, np.inf)[seen.rows]
+        # Those variances are of rows' means. Elsewhere the discount stays in, as a valley's wall is no risk.
+        variances += model.noise * (
+            seen.counts / seen.weights - 1 / np.where(promising, weights, seen.weights)
+        )
+        outliers = seen.values > (expected + _OUTLIER * np.sqrt(np.maximum(variances, 0)))[seen.rows]
         sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))
         return seen.stakes * np.bincount(seen.rows, sizes * outliers)
 
@@ -70,10 +65,10 @@ class Belief:
         return np.log1p(added * np.exp(-typical))
 
 
-def discounted(seen: Observations, values: np.ndarray) -> np.ndarray:
+def discounted(seen: Observations) -> np.ndarray:
     """The rows' weights, taking a value to be the noisier the worse it is for its instance.
 
     How poor a poor vector is matters little, and a model that had to fit it would be wavy near the best.
     """
-    medians = [np.median(values[shares > 0]) for shares in seen.mixes.T]
-    return seen.weights / (1 + (_DISCOUNT * np.maximum(values - seen.mixes @ medians, 0)) ** 2)
+    medians = [np.median(seen.means[shares > 0]) for shares in seen.mixes.T]
+    return seen.weights / (1 + (_DISCOUNT * np.maximum(seen.means - seen.mixes @ medians, 0)) ** 2)

@@ -58,7 +58,8 @@ class Model:
         centres = np.log([1.0, *[_LENGTH * np.sqrt(size)] * size, 0.05, 0.01, 0.05])
         theta = centres if kernel is None else np.array(kernel)
         if refit:
-            spreads = np.array([1.5, *[0.9] * size, 3.0, 2.0, 2.0])
+            # Shifts need strong evidence, or a batch that is all on bad ground would pass for bad luck.
+            spreads = np.array([1.5, *[0.9] * size, 3.0, 0.5, 2.0])
             theta = most_probable(lambda t: surprise(t, data, ties), theta, centres, spreads, size)
         self.kernel: list[float] = theta.tolist()
         self._signal, *lengths, noise, shift, self._own = np.exp(theta)

@@ -27,6 +27,7 @@ class Observations:
     values: np.ndarray  # the same without wide gaps
     # For each row:
     counts: np.ndarray  # of readings
+    means: np.ndarray  # of their values
     weights: np.ndarray  # the tests that it is worth
     batches: np.ndarray  # equal for rows with the same seeds
     mixes: np.ndarray  # each instance's share in it
@@ -56,12 +57,14 @@ def observe(search: Search, rows: list[Row]) -> Observations:
         excess = np.array([statistic(block, np.ones(len(block)), setup.loss_quantile) for block in blocks])
         places = np.arange(len(rows))
     logs = np.log(excess + units[places]) - np.log(units[places])
+    values, counts = close_gaps(logs), np.bincount(places)
     points = np.array([search.candidates[row.candidate].point for row in rows])
     return Observations(
         rows=places,
         logs=logs,
-        values=close_gaps(logs),
-        counts=np.bincount(places),
+        values=values,
+        counts=counts,
+        means=np.bincount(places, values) / counts,
         weights=weights,
         batches=np.array([search.steps[row.step].first_slot for row in rows]),
         mixes=mixes,

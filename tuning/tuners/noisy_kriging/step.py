@@ -16,6 +16,7 @@ _FAVOURITES = 4
 
 @one_thread
 def next_contest(search: Search, pairs: list[list[int]], batch: int | None) -> Contest | None:
+    """`pairs` are the rows as they are stored: a contest's place and a candidate."""
     state, last, setup = search.state, search.steps[-1], search.history.setup
     seen = observe(search, rows := [Row(*pair) for pair in pairs])
     refit = last.end >= _REFIT_GROWTH * state["fitted"]
@@ -32,7 +33,7 @@ def next_contest(search: Search, pairs: list[list[int]], batch: int | None) -> C
     return Contest(
         points,
         fresh=True,
-        favourites=[] if exact else favourites(search, rows, seen, belief),
+        favourites=[] if exact else _favourites(search, rows, seen, belief),
         state={
             "rows": _thinned(rows, order, max(_MODEL_SIZE - size, _MODEL_SIZE // 2)),
             "design": [],
@@ -42,12 +43,14 @@ def next_contest(search: Search, pairs: list[list[int]], batch: int | None) -> C
     )
 
 
-def favourites(search: Search, rows: list[Row], seen: Observations, belief: Belief) -> list[int]:
-    """The best predicted, among those that have met the most instances and have not let the model down."""
-    numbers = np.array([row.candidate for row in rows])
-    letdowns = ((numbers[:, None] == numbers) * belief.letdowns).max(1)
-    order = np.lexsort([belief.utilities + letdowns, -np.count_nonzero(seen.mixes, axis=1)])
-    return [n for n in dict.fromkeys(numbers[order].tolist()) if search.candidates[n].works][:_FAVOURITES]
+def _favourites(search: Search, rows: list[Row], seen: Observations, belief: Belief) -> list[int]:
+    """The best predicted among those that have met the most instances."""
+    unmet = -np.count_nonzero(seen.mixes, axis=1)
+    order = np.lexsort([belief.utilities, unmet])
+    if unmet.min() < -1:  # The model rounds off a cliff on one instance, so the best block seen comes second.
+        order = np.insert(order, 1, np.lexsort([seen.means, unmet])[0])
+    ranked = dict.fromkeys(rows[place].candidate for place in order)
+    return [number for number in ranked if search.candidates[number].works][:_FAVOURITES]
 
 
 def _thinned(rows: list[Row], order: np.ndarray, count: int) -> list[Row]:
