@@ -77,12 +77,13 @@ def _kill_until_done(root: Path, method: Any, seed: int, kills: int, rng: random
     return attempt
 
 
-def main(kills: int = 1_000, seed: int = 0) -> None:
+def main(kills: int = 1_000, seed: int = 0, tuner: list[TunerName] | None = None) -> None:
     """Kill studies at random moments, resume them with other numbers of workers, and check them."""
     if not hasattr(os, "fork"):
         sys.exit("This needs Linux or macOS.")
     methods = [
-        variant(*choice[::-1]) for choice in itertools.product((False, True), (False, True), TunerName)
+        variant(*choice[::-1])
+        for choice in itertools.product((False, True), (False, True), tuner or TunerName)
     ]
     most = max(1, kills // len(methods))  # so that every method has a turn
     rng, done, studies = random.Random(seed), 0, 0

@@ -11,7 +11,13 @@ from experiments.variants import TunerName, variant
 from tuning.progress import progress_bar
 
 
-def main(repeats: int = 10, budget: int = 1_000, runs: int = 600, first_seed: int = 1) -> None:
+def main(
+    repeats: int = 10,
+    budget: int = 1_000,
+    runs: int = 600,
+    first_seed: int = 1,
+    tuner: list[TunerName] | None = None,
+) -> None:
     """Score each tuner's winners on fresh runs of the paper's task, and time the tuner beside its tests."""
     task = tasks.rastrigin()
     in_tests = 0.0
@@ -24,7 +30,7 @@ def main(repeats: int = 10, budget: int = 1_000, runs: int = 600, first_seed: in
         return value
 
     print(f"{'Tuner':14}{'Median':>8}{'Best':>8}{'Worst':>8}{'Own CPU s':>11}{'Tests CPU s':>13}{'Ratio':>7}")
-    for name in TunerName:
+    for name in tuner or TunerName:
         options: Any = {"tuner": variant(name)[0], "progress": False}
         tuning.tune(task.target, task.space, budget=60, seed=0, **options)  # imports and compilation
         scores, total, in_tests = [], 0.0, 0.0

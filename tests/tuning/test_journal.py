@@ -287,3 +287,16 @@ def test_the_stored_study_of_format_1_opens_whole_and_goes_on(tmp_path):
     assert result.estimate.mean == pytest.approx(sum(values[number] for number in range(56, 70, 2)) / 7)
     longer = stored_study(shutil.copytree(STORED, tmp_path / "copy"), 100)
     assert longer.tests[:70] == result.tests and len(longer.tests) == 100
+
+
+def stored_default_study(path, budget):
+    """The study in `stored/format-1-default-tuner`, which was run to a budget of 40."""
+    study = Study(PLANE, budget=budget, instances=[1, 10], seed=7, path=path)
+    return finish(study, lambda params, seed, instance: instance * bowl(params, seed))
+
+
+def test_the_default_tuner_goes_on_from_its_stored_state(tmp_path):
+    stored = STORED.with_name("format-1-default-tuner")
+    longer = stored_default_study(shutil.copytree(stored, tmp_path / "copy"), 100)
+    assert longer.tests[:40] == load(stored).tests and len(longer.tests) == 100
+    assert abs(longer.best["x"] - 0.3) < 0.15
