@@ -84,21 +84,12 @@ PARTS: dict[str, tuple[Any, Trap]] = {
             lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + (_luck(p, -seed).random() < 0.15), _bowl
         ),
     ),
-    "blocks._SCOUTING": (
-        0,
-        Trap(
-            lambda p, seed, instance: instance * (1 + _noisy(_basins, lambda p: 0.02)(p, seed)),
-            _basins,
-            Space(_CUBE, kind=Choice(range(5))),
-            [1, 3, 10, 30, 100],
-        ),
-    ),
     "model._own": (
         lambda data, _: np.zeros((1, len(data.features))),
-        Trap(  # The instances disagree, and one outweighs the rest.
-            lambda p, seed, instance: 100 * _astray(p, seed, 0.3) if instance == 2 else _astray(p, seed, 0.7),
-            lambda p: _bowl(p, (100 * 0.3 + 4 * 0.7) / 104),
-            instances=range(5),
+        Trap(  # More instances than a block holds. They disagree, and two outweigh the rest.
+            lambda p, seed, instance: 100 * _astray(p, seed, 0.3) if instance < 2 else _astray(p, seed, 0.7),
+            lambda p: _bowl(p, (200 * 0.3 + 18 * 0.7) / 218),
+            instances=range(20),
         ),
     ),
     "blocks.Blocks.tests": (

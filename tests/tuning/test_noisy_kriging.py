@@ -38,16 +38,8 @@ def test_a_quantile_that_the_seeds_make_is_optimised():
     assert np.median(winners) > 0.8
 
 
-def test_vectors_get_one_instance_at_first_and_all_of_them_in_the_end():
-    result = tune(lambda p, s, i: i * bowl(p, s), PLANE, budget=200, instances=[1, 2, 3, 4], seed=1)
-    steps = result.history.contests
-    assert {test.instance for test in result.tests[: steps[3].end]} == {1, 2, 3, 4}
-    assert [steps[3].most, steps[-1].most] == [1, 4]
-    assert {test.instance for test in result.tests[:180] if test.params == result.best} == {1, 2, 3, 4}
-
-
-def test_the_usual_winner_is_not_one_that_goes_wrong_on_a_single_instance():
-    assert np.median(regrets(PARTS["blocks.Blocks.tests"][1], range(5), 250)) < 0.5  # 1.8 over the ledge
+def test_the_winner_is_not_one_that_goes_wrong_on_a_single_instance():
+    assert max(regrets(PARTS["blocks.Blocks.tests"][1], range(3), 250)) < 0.5  # 1.8 over the ledge
 
 
 def test_it_learns_where_tests_fail():

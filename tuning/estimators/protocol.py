@@ -14,7 +14,6 @@ class Progress:
     improvements: Sequence[int]  # what `vectors` was at each new incumbent
     instances: int = 0  # to tune on
     quantile: float | None = None  # the utility; None for the mean
-    spent: float = 0.0  # the share of the tuner's tests that are behind it
 
 
 @dataclass(frozen=True)

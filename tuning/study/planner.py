@@ -63,9 +63,8 @@ class Planner:
         """The tuner's view, with `room` tests to spend."""
         history = self._history
         setup = history.setup
-        spent = len(history.tests) / max(1, len(history.tests) + max(0, room))
         tests = self._estimator.tests(
-            Progress(history.vectors, history.improvements, len(setup.instances), setup.quantile, spent)
+            Progress(history.vectors, history.improvements, len(setup.instances), setup.quantile)
         )
         most = len(self._slots.window(0, max(1, int(tests + 0.5))))
         rng = np.random.default_rng([len(history.steps), history.setup.seed])

@@ -1,6 +1,5 @@
 """The default tuner: Kriging on single noisy tests. docs/noisy-kriging.md gives the method."""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -27,30 +26,21 @@ class NoisyKriging:
 
     def propose(self, search: Search) -> Contest | None:
         if not search.steps:
-            return _design(search, [], self._design_sizes(search))
-        state, last = search.state, search.steps[-1]
+            return self._design(search)
+        last = search.steps[-1]
         tested = dict.fromkeys(test.candidate for test in search.history.tests[last.start : last.end])
-        rows = state["rows"] + [[len(search.steps) - 1, number] for number in tested]
-        # In a tiny space, the study's probes may have left the design nothing to test.
-        if state["design"] or not rows:
-            return _design(search, rows, state["design"] or self._design_sizes(search))
+        rows = search.state["rows"] + [[len(search.steps) - 1, number] for number in tested]
+        if not rows:  # In a tiny space, the study's probes may have left the design nothing to test.
+            return self._design(search)
         from tuning.tuners.noisy_kriging.step import next_contest
 
         return next_contest(search, rows, self.batch)
 
-    def _design_sizes(self, search: Search) -> list[int]:
-        """The design comes in parts, so that it meets several instances."""
-        room, instances = search.room, len(search.history.setup.instances)
+    def _design(self, search: Search) -> Contest:
+        room = search.room
         size = min(60, max(4, int(0.12 * room), min(room // 3, len(search.space) + 6)))
-        least = min(self.batch or 0, room // 3)
-        parts = max(1, min(instances // search.tests_per_vector, size // max(5, least)))
-        return [max(least, math.ceil(size / parts))] * parts
-
-
-def _design(search: Search, rows: list[list[int]], sizes: list[int]) -> Contest:
-    return Contest(
-        search.hypercube(sizes[0]),
-        again=[] if search.history.setup.defaults is None else [0],
-        fresh=bool(rows),
-        state={"rows": rows, "design": sizes[1:], "kernel": None, "fitted": 0},
-    )
+        return Contest(
+            search.hypercube(max(size, min(self.batch or 0, room // 3))),
+            again=[] if search.history.setup.defaults is None else [0],
+            state={"rows": [], "kernel": None, "fitted": 0},
+        )

@@ -7,26 +7,22 @@ from dataclasses import dataclass
 from tuning.estimators import Estimator, Progress, Race
 
 _BLOCK = 5
-_SCOUTING = 0.65  # the share of a search in which one test, on one instance, may be all that a vector gets
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """Round `inner`'s tests to one or to whole blocks: a test on each of up to 6 instances, else on 5.
+    """Round `inner`'s tests to whole blocks, where one test says too little of a vector's utility.
 
-    The search ends in blocks, or its winner could be a vector that fails on an instance that it never met.
-    A quantile has them throughout, as one test says too little of it, unless it is one instance's median.
+    That is so for a quantile off the middle, and over instances. Single tests would try more vectors, but
+    they lose where instances disagree, or where one of them has a cliff or a heavy tail.
     """
 
     inner: Estimator
 
     def tests(self, progress: Progress) -> float:
         block = _BLOCK if progress.instances > _BLOCK + 1 else max(1, progress.instances)
-        if progress.quantile is None and progress.spent < _SCOUTING:
-            least = 1
-        else:
-            least = block if progress.quantile in (None, 0.5) else block * math.ceil(_BLOCK / block)
-        return max(least, block * int(self.inner.tests(progress) / block + 0.5))
+        least = 1 if progress.quantile in (None, 0.5) else math.ceil(_BLOCK / block)
+        return block * max(least, int(self.inner.tests(progress) / block + 0.5))
 
     def allot(self, race: Race) -> Sequence[int]:
         return self.inner.allot(race)

@@ -5,7 +5,7 @@ import numpy as np
 from tuning.kriging import one_thread
 from tuning.tuners.noisy_kriging import acquisition
 from tuning.tuners.noisy_kriging.belief import Belief
-from tuning.tuners.noisy_kriging.observations import Observations, Row, observe
+from tuning.tuners.noisy_kriging.observations import Row, observe
 from tuning.tuners.protocol import Contest, Search
 
 _MODEL_SIZE = 200  # rows at most: a fit's cost is cubic in them
@@ -30,27 +30,18 @@ def next_contest(search: Search, pairs: list[list[int]], batch: int | None) -> C
     points = acquisition.choose(search, belief, seen.points[order], size, untested=exact)
     if not len(points):
         return None
+    ranked = dict.fromkeys(rows[place].candidate for place in order)
+    favourites = [number for number in ranked if search.candidates[number].works]
     return Contest(
         points,
         fresh=True,
-        favourites=[] if exact else _favourites(search, rows, seen, belief),
+        favourites=[] if exact else favourites[:_FAVOURITES],
         state={
             "rows": _thinned(rows, order, max(_MODEL_SIZE - size, _MODEL_SIZE // 2)),
-            "design": [],
             "kernel": belief.model.kernel,
             "fitted": last.end if refit else state["fitted"],
         },
     )
-
-
-def _favourites(search: Search, rows: list[Row], seen: Observations, belief: Belief) -> list[int]:
-    """The best predicted among those that have met the most instances."""
-    unmet = -np.count_nonzero(seen.mixes, axis=1)
-    order = np.lexsort([belief.utilities, unmet])
-    if unmet.min() < -1:  # The model rounds off a cliff on one instance, so the best block seen comes second.
-        order = np.insert(order, 1, np.lexsort([seen.means, unmet])[0])
-    ranked = dict.fromkeys(rows[place].candidate for place in order)
-    return [number for number in ranked if search.candidates[number].works][:_FAVOURITES]
 
 
 def _thinned(rows: list[Row], order: np.ndarray, count: int) -> list[Row]:
