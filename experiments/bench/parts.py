@@ -78,12 +78,6 @@ PARTS: dict[str, tuple[Any, Trap]] = {
             lambda p: _bowl(p) + 50 * _risk(p) - 0.04,
         ),
     ),
-    "belief.discounted": (
-        lambda seen: seen.weights,
-        Trap(
-            lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + (_luck(p, -seed).random() < 0.15), _bowl
-        ),
-    ),
     "model._own": (
         lambda data, _: np.zeros((1, len(data.features))),
         Trap(  # More instances than a block holds. They disagree, and two outweigh the rest.

@@ -8,7 +8,7 @@ from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
 
 
-@pytest.mark.parametrize("part", ["belief.Model", "belief.Belief.premium", "belief.discounted", "model._own"])
+@pytest.mark.parametrize("part", ["belief.Model", "belief.Belief.premium", "model._own"])
 def test_taking_a_part_out_hurts(part):
     whole, less = (regrets(PARTS[part][1], range(3), 250, without) for without in (None, part))
     assert np.median(whole) < np.median(less)

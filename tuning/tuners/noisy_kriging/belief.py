@@ -6,19 +6,17 @@ from scipy.spatial.distance import cdist
 from tuning.tuners.noisy_kriging.model import Data, Model
 from tuning.tuners.noisy_kriging.observations import Observations
 
-_DISCOUNT = 1.5  # for each unit above the median, this many times a test's noise is added to it
 _OUTLIER = 3  # standard deviations above the prediction
-_PROMISING = 0.35  # the share of rows, the best predicted, in which outliers are judged without the discount
 _PRIOR_WEIGHT = 3  # a local average starts from this many ordinary readings
 
 
 class Belief:
     def __init__(self, seen: Observations, mean: bool, kernel: list[float] | None, refit: bool) -> None:
-        data = Data(seen.features, seen.means, discounted(seen), seen.batches, seen.mixes)
+        data = Data(seen.features, seen.means, seen.weights, seen.batches, seen.mixes)
         # Untested ground is taken to be poor, as most of it is.
         self.model = model = Model(data, float(np.quantile(seen.means, 0.75)), kernel, refit)
         self._seen = seen
-        self._tails = self._terrible(data.weights) * mean  # a quantile does not feel them
+        self._tails = self._terrible() * mean  # a quantile does not feel them
         self.utilities = self._utilities(seen.features, model.fitted)  # of the rows
 
         # Doubt about an instance matters as much as that instance adds to the leader's mean.
@@ -39,16 +37,13 @@ class Belief:
         pooled = np.logaddexp.reduce(typical + self._seen.log_shares, axis=1)  # a mean on the user's scale
         return pooled + self.premium(features, pooled)
 
-    def _terrible(self, weights: np.ndarray) -> np.ndarray:
+    def _terrible(self) -> np.ndarray:
         """The sum of each row's outliers, unwarped."""
         seen, model = self._seen, self.model
         expected, variances = model.left_out()
-        promising = expected - model.shifts <= np.quantile(expected - model.shifts, _PROMISING)
-        # Those variances are of rows' means. Elsewhere the discount stays in, as a valley's wall is no risk.
-        variances += model.noise * (
-            seen.counts / seen.weights - 1 / np.where(promising, weights, seen.weights)
-        )
-        outliers = seen.values > (expected + _OUTLIER * np.sqrt(np.maximum(variances, 0)))[seen.rows]
+        # Those are of rows' means; one reading is noisier by its row's count.
+        deviations = np.sqrt(variances + model.noise * (seen.counts - 1) / seen.weights)
+        outliers = seen.values > (expected + _OUTLIER * deviations)[seen.rows]
         sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))
         return seen.stakes * np.bincount(seen.rows, sizes * outliers)
 
@@ -63,12 +58,3 @@ class Belief:
         added = np.maximum(shares.sum(1) - shares.max(1), 0)  # the largest is forgiven as a stray
         added /= nearness @ self._seen.counts + _PRIOR_WEIGHT
         return np.log1p(added * np.exp(-typical))
-
-
-def discounted(seen: Observations) -> np.ndarray:
-    """The rows' weights, taking a value to be the noisier the worse it is for its instance.
-
-    How poor a poor vector is matters little, and a model that had to fit it would be wavy near the best.
-    """
-    medians = [np.median(seen.means[shares > 0]) for shares in seen.mixes.T]
-    return seen.weights / (1 + (_DISCOUNT * np.maximum(seen.means - seen.mixes @ medians, 0)) ** 2)
