@@ -10,8 +10,8 @@ from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
 
 @pytest.mark.parametrize("part", ["belief.Model", "belief.Belief.premium", "model._own"])
 def test_taking_a_part_out_hurts(part):
-    whole, less = (regrets(PARTS[part][1], range(3), 250, without) for without in (None, part))
-    assert np.median(whole) < np.median(less)
+    whole, less = (regrets(PARTS[part][1], range(5), 250, without) for without in (None, part))
+    assert np.mean(whole) < np.mean(less)
 
 
 def test_it_is_the_default_and_starts_from_the_defaults():
