@@ -2,7 +2,18 @@
 
 import hashlib
 
-from experiments.suite import annealing, ants, baseline, climber, differential, strategy, swarm
+from experiments.suite import (
+    annealing,
+    ants,
+    baseline,
+    climber,
+    differential,
+    greedy,
+    network,
+    satisfiability,
+    strategy,
+    swarm,
+)
 from experiments.suite.task import Task
 
 PAPER = baseline.RASTRIGIN
@@ -25,6 +36,11 @@ TASKS = {
 SET_ASIDE = tuple(sorted(TASKS.keys() - {PAPER.name}, key=lambda n: hashlib.sha256(n.encode()).digest())[:3])
 OPEN = tuple(name for name in TASKS if name not in SET_ASIDE)
 
+# Nor on these, written blind to the tuners. They join last, so that the hash picks among the nine above.
+_ADDED = {task.name: task for task in (greedy.TASK, network.TASK, satisfiability.TASK)}
+ADDED = tuple(_ADDED)
+TASKS |= _ADDED
+
 WIDE = climber.TASK  # 50 parameters, for the comparison with random search alone
 
-__all__ = ["OPEN", "PAPER", "SET_ASIDE", "TASKS", "WIDE", "Task"]
+__all__ = ["ADDED", "OPEN", "PAPER", "SET_ASIDE", "TASKS", "WIDE", "Task"]

@@ -9,7 +9,18 @@ import pytest
 from baseline_ea._random import generator
 from experiments import suite
 from experiments.bench.tuners import records
-from experiments.suite import annealing, ants, cities, climber, differential, strategy, swarm
+from experiments.suite import (
+    annealing,
+    ants,
+    cities,
+    climber,
+    differential,
+    greedy,
+    network,
+    satisfiability,
+    strategy,
+    swarm,
+)
 from tuning import Real, Space
 
 EVERY = [*suite.TASKS.values(), suite.WIDE]
@@ -24,11 +35,24 @@ def shortest(distance):
     return min(length(distance, (0, *rest)) for rest in itertools.permutations(range(1, len(distance))))
 
 
+def makespan(times, order):
+    ends = [0] * (times.shape[1] + 1)
+    for job in order:
+        for machine, time in enumerate(times[job], 1):
+            ends[machine] = max(ends[machine], ends[machine - 1]) + time
+    return ends[-1]
+
+
 def test_a_third_is_set_aside_and_the_papers_task_is_open():
     assert set(suite.SET_ASIDE) == {"differential_evolution", "ea_problems", "simple_ga"}
     assert len(suite.OPEN) == 6 and suite.PAPER.name in suite.OPEN
     sizes = [len(task.space) for task in suite.TASKS.values()]
     assert (min(sizes), max(sizes), len(suite.WIDE.space)) == (2, 30, 50)
+
+
+def test_the_added_tasks_are_a_third_group():
+    assert suite.ADDED == ("iterated_greedy", "neural_network", "sat_search")
+    assert sorted(suite.OPEN + suite.SET_ASIDE + suite.ADDED) == sorted(suite.TASKS)
 
 
 @every_task
@@ -98,3 +122,70 @@ def test_a_swarm_fails_only_outside_its_stable_region():
     stable = swarm.Swarm(30, 0.73, 0.73, 1.5, 1.5, 0.5, 0)
     assert swarm.fly(generator(1), stable, 20_000) < 25  # A random place scores about 250.
     assert math.isnan(swarm.fly(generator(1), stable._replace(cognitive=4.0, social=4.0), 20_000))
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        greedy.Search(0, 0, 0, 4, 0),
+        greedy.Search(1, 1, 1, 3, 2, temperature=0.5),
+        greedy.Search(1, 0, 2, 2, 1, threshold=0.5),
+    ],
+)
+def test_iterated_greedy_finds_the_best_order_of_a_few_jobs(search):
+    times = np.random.default_rng(1).integers(1, 100, (7, 4))
+    order, span = greedy.schedule(generator(1), times, search, 2_000)
+    assert sorted(order) == list(range(7))
+    assert span == makespan(times, order) == min(makespan(times, o) for o in itertools.permutations(range(7)))
+
+
+def test_a_job_is_inserted_at_its_best_place():
+    times, order = np.random.default_rng(2).integers(1, 100, (15, 6)), np.arange(15)
+    tables = np.zeros((2, 16, 6), np.int64)
+    for job in range(15):
+        best = min(makespan(times, np.insert(order[:job], place, job)) for place in range(job + 1))
+        assert greedy.insert(times, order, job, tables) == makespan(times, order[: job + 1]) == best
+
+
+@pytest.mark.parametrize("rule", [(0, 0.5, 1.0, 0.0), (1, 0.0, 2.5, 0.0), (2, 0.0, 1.0, 2.4)])
+def test_sat_search_satisfies_every_clause_sooner_than_a_blind_walk(rule):
+    clauses, uses = satisfiability.formula(40, 168, seed=1)
+    walk, values = satisfiability.Walk(rule[0], 1_000, *rule[1:]), np.empty(40, np.int64)
+    guided, blind = [], []
+    for seed in range(20):
+        guided.append(satisfiability.solve(generator(seed), clauses, uses, walk, values))
+        assert (values[clauses // 2] == clauses % 2).any(axis=1).all()
+        blind.append(
+            satisfiability.solve(generator(seed), clauses, uses, satisfiability.Walk(1, 1_000), values)
+        )
+    assert np.mean(guided) < np.nanmean(blind) / 3
+
+
+def test_sat_search_fails_where_no_assignment_will_do():
+    clauses = np.array(list(itertools.product((0, 1), (2, 3), (4, 5))))
+    uses = np.array([np.nonzero(clauses == literal)[0] for literal in range(6)])
+    walk = satisfiability.Walk(0, 100, 0.5)
+    assert math.isnan(satisfiability.solve(generator(1), clauses, uses, walk, np.empty(3, np.int64)))
+
+
+@pytest.mark.parametrize("kind, activate", [(0, lambda x: np.maximum(x, 0)), (1, lambda x: x / (1 + abs(x)))])
+def test_the_networks_gradient_matches_finite_differences(kind, activate):
+    rng = np.random.default_rng(1)
+    weights, row, gradient = rng.normal(size=(6, 4)), rng.normal(size=4), np.zeros((6, 4))
+
+    def error(w):
+        return w[:, -1] @ activate(w[:, :-1] @ row[:-1]) - row[-1]
+
+    assert network.residual(weights, kind, row, gradient) == pytest.approx(error(weights))
+    nudges = 1e-6 * np.eye(24).reshape(24, 6, 4)
+    slopes = [(error(weights + nudge) ** 2 - error(weights - nudge) ** 2) / 4e-6 for nudge in nudges]
+    assert gradient.ravel() == pytest.approx(slopes, abs=1e-6)
+
+
+@pytest.mark.parametrize("optimiser", range(2))
+def test_a_network_learns_what_it_can_represent_and_fails_at_a_huge_rate(optimiser):
+    a, b = np.random.default_rng(1).normal(size=(2, 400))
+    seen, held_out = np.split(np.column_stack([a, b, np.ones(400), abs(a) - b]), 2)
+    plan = network.Training(optimiser, 0, 1, 12, 8, 0.02, 1.0, 0.0, 0.1, 0.001)
+    assert network.train(generator(1), plan, seen, held_out, 40_000) < 1e-3
+    assert math.isnan(network.train(generator(1), plan._replace(rate=1e4), seen, held_out, 400))
