@@ -56,9 +56,8 @@ class Kriging:
 
         self._level, self._scale = values.mean(), values.std() or 1.0
         standard, size = (values - self._level) / self._scale, features.shape[1]
-        centres = np.log(
-            [1.0, *[0.3 * np.sqrt(size)] * size, 0.05]
-        )  # lengths grow as distances in the cube do
+        # Length scales grow as distances in the cube do.
+        centres = np.log([1.0, *[0.3 * np.sqrt(size)] * size, 0.05])
         theta = centres if kernel is None else np.array(kernel)
         if refit:
             spreads = np.array([1.5, *[1.25] * size, 3.0])

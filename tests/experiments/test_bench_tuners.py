@@ -137,7 +137,7 @@ def test_tasks_set_aside_show_only_on_request(tmp_path, monkeypatch):
     usual, full = (
         command(tuners.main, "--part", "peers", "--out", tmp_path, *o) for o in ([], ["--set-aside"])
     )
-    assert all(name in full and name not in usual for name in suite.SET_ASIDE)
+    assert all(name in full and name not in usual for name in suite.SET_ASIDE + suite.ADDED)
     with pytest.raises(tuning.TuningError, match="add --set-aside"):
         command(tuners.main, "--task", suite.SET_ASIDE[0])
 

@@ -18,13 +18,13 @@ Importing this module loads scikit-learn, so import it where it is used.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Kernel
 
-from tuning.kriging import Kriging, one_thread
+from tuning.kriging import Kriging, misfit, one_thread
 
 _ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 _BLOCK = 128  # rows that fit the processor's cache
@@ -185,13 +185,8 @@ def surprise(
     covariance = np.full(factors[0].shape, signal)
     for factor in factors:
         covariance *= factor
-    lower, failed = lapack.dpotrf(covariance + np.diag(noise / counts + roughness + slack), lower=True)
-    if failed:
-        return np.inf, np.zeros(len(theta))
-    solved = lapack.dpotrs(lower, values, lower=True)[0]
-    inverse = lapack.dpotri(lower, lower=True)[0].T
-    misfit = inverse + np.triu(inverse, 1).T - np.outer(solved, solved)
-    pull = misfit * covariance
+    value, strain = misfit(covariance + np.diag(noise / counts + roughness + slack), values)
+    pull = strain * covariance
     total, slopes = pull.sum(), []
     for place, move, weight, factor in zip(places, moves, weights, factors, strict=True):
         others = np.divide(pull, factor, out=factor)
@@ -199,6 +194,6 @@ def surprise(
         sums, moments = (pull @ probes - (1 - weight) * (others @ probes)).T
         push = sums * place - moments
         slopes.append((push @ place, (1 - weight) * (total - others.sum()) / 2, -push @ move))
-    variances = total, noise * np.diag(misfit) @ (1 / counts), roughness * np.trace(misfit)
+    variances = total, noise * np.diag(strain) @ (1 / counts), roughness * np.trace(strain)
     gradient = np.concatenate([np.array(slopes).T.ravel(), np.array(variances) / 2])
-    return values @ solved / 2 + np.log(np.diag(lower)).sum(), gradient
+    return value, gradient

@@ -50,7 +50,7 @@ def _panel(axes: Axes, scores: Scores, tuner: str, task: str) -> None:
         ends.append(min(medians))
     if best := scores.best(task):
         axes.axhline(best.median, color="black", ls=":", lw=1, label=f"best peer at {BUDGETS[-1]:,}")
-    axes.set_title(task + (" (set aside)" if task in suite.SET_ASIDE else ""), fontsize=8.5)
+    axes.set_title(task + ("" if task in suite.OPEN else " (set aside)"), fontsize=8.5)
     axes.set(xscale="log", yscale="log", xlim=(0.88 * BUDGETS[0], 1.13 * BUDGETS[-1]))
     axes.set_xticks(BUDGETS, [f"{budget:,}" for budget in BUDGETS])
     if shown:

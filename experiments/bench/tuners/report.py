@@ -13,6 +13,7 @@ from experiments.bench.tuners.scores import Scores
 from experiments.suite import Task
 
 BATCH = 32
+_GROUPS = {"Open tasks": suite.OPEN, "Tasks set aside": suite.SET_ASIDE, "Tasks written blind": suite.ADDED}
 
 
 class Part(StrEnum):
@@ -52,7 +53,7 @@ class Report:
     def sections(self, scores: Scores) -> Iterator[tuple[str, str]]:
         """Titles and their Markdown."""
         ours = label(self.tuner)
-        for title, group in (("Open tasks", suite.OPEN), ("Tasks set aside", suite.SET_ASIDE)):
+        for title, group in _GROUPS.items():
             if not (names := [name for name in self.names if name in group]):
                 continue
             if self.cases(Part.BUDGETS):
