@@ -43,6 +43,21 @@ def _risk(params: Params) -> float:
     return 0.06 * (params["x"] < 0.5)
 
 
+def _stuck(params: Params) -> float:
+    """The chance that a run gets stuck, at about 1."""
+    return 0.4 * (1 - params["x"])
+
+
+def _converging(params: Params, seed: int) -> float:
+    """The runs that are not stuck gain more digits where more are."""
+    luck = _luck(params, seed)
+    return (
+        10 ** luck.gauss(0, 0.2)
+        if luck.random() < _stuck(params)
+        else 10 ** luck.gauss(4 * params["x"] - 7, 1)
+    )
+
+
 def _astray(params: Params, seed: int, instance: float) -> float:
     return _bowl(params, instance) + 0.02 * _luck(params, seed).gauss(0, 1)
 
@@ -69,7 +84,7 @@ PARTS: dict[str, tuple[Any, Trap]] = {
             lambda p, seed: _noisy(_bowl, lambda p: 0.02)(p, seed) + random.Random(seed).gauss(0, 0.5), _bowl
         ),
     ),
-    "belief.Belief.premium": (
+    "risk.Risk.premium": (
         lambda *_: 0,
         Trap(
             lambda p, seed: (
@@ -78,6 +93,11 @@ PARTS: dict[str, tuple[Any, Trap]] = {
             lambda p: _bowl(p) + 50 * _risk(p) - 0.04,
         ),
     ),
+    "risk.Risk.evidence": (
+        lambda *_: np.inf,
+        Trap(lambda p, seed: 30 if _luck(p, -seed).random() < 0.05 else _astray(p, seed, 0.3), _bowl),
+    ),
+    "observations.stretch": (lambda *_: 1, Trap(_converging, lambda p: _stuck(p) + 10 ** (4 * p["x"] - 6))),
     "model._own": (
         lambda data, _: np.zeros((1, len(data.features))),
         Trap(  # More instances than a block holds. They disagree, and two outweigh the rest.

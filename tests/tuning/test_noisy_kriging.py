@@ -8,7 +8,7 @@ from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
 
 
-@pytest.mark.parametrize("part", ["belief.Model", "belief.Belief.premium", "model._own"])
+@pytest.mark.parametrize("part", ["belief.Model", "risk.Risk.premium", "observations.stretch", "model._own"])
 def test_taking_a_part_out_hurts(part):
     whole, less = (regrets(PARTS[part][1], range(5), 250, without) for without in (None, part))
     assert np.mean(whole) < np.mean(less)
@@ -45,6 +45,14 @@ def test_the_winner_is_not_one_that_goes_wrong_on_a_single_instance():
 def test_it_learns_where_tests_fail():
     result = tune(lambda p, s: None if p["x"] > 0.4 else bowl(p, s), PLANE, budget=200, seed=1)
     assert np.mean([test.status == "failed" for test in result.tests[60:]]) < 0.15  # 0.6 at random
+
+
+def test_crashes_that_strike_anywhere_do_not_drive_it_from_the_optimum():
+    def target(params, seed):
+        return None if noise(params, -seed) > 1.3 else bowl(params, seed)  # one in ten
+
+    winners = [tune(target, PLANE, budget=300, penalty=1e3, seed=seed).best for seed in range(5)]
+    assert np.median([distance(winner) for winner in winners]) < 0.2
 
 
 def test_a_large_batch_is_filled_with_distinct_vectors():

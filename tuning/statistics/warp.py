@@ -11,7 +11,12 @@ def log_excess(values: np.ndarray) -> np.ndarray:
     """log(1 + (v - min) / yardstick)."""
     if not (scale := yardstick(values)):
         return np.zeros(np.shape(values))
-    return np.log(values - np.min(values) + scale) - np.log(scale)
+    return log_above(values - np.min(values), scale)
+
+
+def log_above(excess: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
+    """log(1 + excess / scale), without the quotient, which can overflow."""
+    return np.log(excess + scale) - np.log(scale)
 
 
 def yardstick(values: np.ndarray) -> float:

@@ -28,13 +28,13 @@ class NoisyKriging:
         if not search.steps:
             return self._design(search)
         last = search.steps[-1]
-        tested = dict.fromkeys(test.candidate for test in search.history.tests[last.start : last.end])
-        rows = search.state["rows"] + [[len(search.steps) - 1, number] for number in tested]
-        if not rows:  # In a tiny space, the study's probes may have left the design nothing to test.
+        tested = list(dict.fromkeys(test.candidate for test in search.history.tests[last.start : last.end]))
+        # In a tiny space, the study's probes may have left the design nothing to test.
+        if not tested and not search.state["rows"]:
             return self._design(search)
         from tuning.tuners.noisy_kriging.step import next_contest
 
-        return next_contest(search, rows, self.batch)
+        return next_contest(search, tested, self.batch)
 
     def _design(self, search: Search) -> Contest:
         room = search.room

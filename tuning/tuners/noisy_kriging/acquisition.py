@@ -9,9 +9,9 @@ from tuning.space import Choice, Space
 from tuning.tuners.noisy_kriging.belief import Belief
 from tuning.tuners.protocol import Search
 
-_OPTIMISM = 3  # standard deviations in the lower confidence bound
+_OPTIMISM = 4  # standard deviations in the lower confidence bound
 _SPREAD = 4  # a pick counts as this many tests, or under heavy noise a whole batch would go to one spot
-_SAMPLE = 200  # points scored in each of three rounds, for a batch of up to 20
+_SAMPLE = 120  # points scored in each of three rounds, for a batch of up to 20
 
 
 class Pool(NamedTuple):

@@ -1,13 +1,10 @@
 """From the model's typical logarithm on each instance to the logarithm of the utility."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from tuning.tuners.noisy_kriging.model import Data, Model
 from tuning.tuners.noisy_kriging.observations import Observations
-
-_OUTLIER = 3  # standard deviations above the prediction
-_PRIOR_WEIGHT = 3  # a local average starts from this many ordinary readings
+from tuning.tuners.noisy_kriging.risk import Risk
 
 
 class Belief:
@@ -16,7 +13,7 @@ class Belief:
         # Untested ground is taken to be poor, as most of it is.
         self.model = model = Model(data, float(np.quantile(seen.means, 0.75)), kernel, refit)
         self._seen = seen
-        self._tails = self._terrible() * mean  # a quantile does not feel them
+        self._risk = Risk(seen, model) if mean else None  # a quantile does not feel it
         self.utilities = self._utilities(seen.features, model.fitted)  # of the rows
 
         # Doubt about an instance matters as much as that instance adds to the leader's mean.
@@ -35,26 +32,4 @@ class Belief:
 
     def _utilities(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
         pooled = np.logaddexp.reduce(typical + self._seen.log_shares, axis=1)  # a mean on the user's scale
-        return pooled + self.premium(features, pooled)
-
-    def _terrible(self) -> np.ndarray:
-        """The sum of each row's outliers, unwarped."""
-        seen, model = self._seen, self.model
-        expected, variances = model.left_out()
-        # Those are of rows' means; one reading is noisier by its row's count.
-        deviations = np.sqrt(variances + model.noise * (seen.counts - 1) / seen.weights)
-        outliers = seen.values > (expected + _OUTLIER * deviations)[seen.rows]
-        sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))
-        return seen.stakes * np.bincount(seen.rows, sizes * outliers)
-
-    def premium(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
-        """What the rare terrible runs nearby add to the logarithm of the mean."""
-        if np.count_nonzero(terrible := self._tails > 0) < 2:
-            return np.zeros(len(features))
-        # Risk can hang on parameters that leave the typical value alone, so no length scale is long here.
-        lengths = np.minimum(self.model.lengths, 0.25 * np.sqrt(features.shape[1]))
-        nearness = np.exp(-cdist(features / lengths, self._seen.features / lengths, "sqeuclidean"))
-        shares = nearness[:, terrible] * self._tails[terrible]
-        added = np.maximum(shares.sum(1) - shares.max(1), 0)  # the largest is forgiven as a stray
-        added /= nearness @ self._seen.counts + _PRIOR_WEIGHT
-        return np.log1p(added * np.exp(-typical))
+        return pooled + self._risk.premium(features, pooled) if self._risk else pooled

@@ -8,7 +8,7 @@ import numpy as np
 from tuning.history import scores
 from tuning.kriging import features
 from tuning.statistics.utility import statistic
-from tuning.statistics.warp import close_gaps, yardstick
+from tuning.statistics.warp import close_gaps, log_above, yardstick
 from tuning.tuners.protocol import Search
 
 
@@ -26,8 +26,6 @@ class Observations:
     logs: np.ndarray  # log(1 + its loss above the best, in its instances' yardsticks)
     values: np.ndarray  # the same without wide gaps
     # For each row:
-    counts: np.ndarray  # of readings
-    means: np.ndarray  # of their values
     weights: np.ndarray  # the tests that it is worth
     batches: np.ndarray  # equal for rows with the same seeds
     mixes: np.ndarray  # each instance's share in it
@@ -37,16 +35,28 @@ class Observations:
     # For each instance met, the logarithm of its share in the sum of all yardsticks:
     log_shares: np.ndarray
 
+    @property
+    def counts(self) -> np.ndarray:
+        """Each row's readings."""
+        return np.bincount(self.rows)
 
-def observe(search: Search, rows: list[Row]) -> Observations:
+    @property
+    def means(self) -> np.ndarray:
+        return np.bincount(self.rows, self.values) / self.counts
+
+
+def observe(search: Search, rows: list[Row], leaders: int) -> Observations:
+    """The first `leaders` rows are those that the last model predicted best."""
     setup = search.history.setup
-    places, instances, losses = _tests(search, rows)
+    places, instances, losses, failed = _tests(search, rows)
     kept = places >= 0
     met, columns = np.unique(instances[kept], return_inverse=True)
     # Tests whose rows were dropped count in this, or what is left of a poor batch would look good.
     bests, sticks = np.array([(own.min(), yardstick(own)) for i in met for own in [losses[instances == i]]]).T
     sticks = np.maximum(sticks, 1e-100 * sticks.max()) if sticks.any() else np.ones(len(met))
     places, excess = places[kept], losses[kept] - bests[columns]
+    if setup.quantile is None:
+        sticks *= stretch(log_above(excess, sticks[columns]), (places < leaders) & ~failed[kept])
 
     sizes, totals = np.bincount(places), np.bincount(places, sticks[columns])
     shares, units = sticks[columns] / totals[places], totals / sizes
@@ -56,15 +66,12 @@ def observe(search: Search, rows: list[Row]) -> Observations:
         blocks = np.split(excess[np.argsort(places, kind="stable")], np.cumsum(sizes)[:-1])
         excess = np.array([statistic(block, np.ones(len(block)), setup.loss_quantile) for block in blocks])
         places = np.arange(len(rows))
-    logs = np.log(excess + units[places]) - np.log(units[places])
-    values, counts = close_gaps(logs), np.bincount(places)
+    logs = log_above(excess, units[places])
     points = np.array([search.candidates[row.candidate].point for row in rows])
     return Observations(
         rows=places,
         logs=logs,
-        values=values,
-        counts=counts,
-        means=np.bincount(places, values) / counts,
+        values=close_gaps(logs),
         weights=weights,
         batches=np.array([search.steps[row.step].first_slot for row in rows]),
         mixes=mixes,
@@ -75,8 +82,18 @@ def observe(search: Search, rows: list[Row]) -> Observations:
     )
 
 
-def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All tests of the rows' contests: the place of each one's row or -1, its instance, and its loss."""
+def stretch(logs: np.ndarray, leading: np.ndarray) -> float:
+    """How many yardsticks the `leading` tests lie above the best on average, and at least 1.
+
+    Finer differences do nothing for the mean. Without this, an algorithm that either converges or gets stuck
+    would be tuned for more digits, and not for getting stuck less often.
+    """
+    excess = np.expm1(np.minimum(close_gaps(logs)[leading], 100))
+    return max(1.0, excess.mean()) if len(excess) > 4 else 1.0
+
+
+def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For all tests of the rows' contests: its row's place or -1, instance, loss, and if it failed."""
     history, known = search.history, search.cache.get("tests", {})
     wanted: dict[int, dict[int, int]] = {}
     for place, row in enumerate(rows):
@@ -87,7 +104,7 @@ def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.
     for instance in np.unique(instances[failed := np.isnan(losses)]):
         penalty = scores.penalty(history, int(instance) if history.setup.instances else None)
         losses[failed & (instances == instance)] = penalty
-    return np.array(places), instances, losses
+    return np.array(places), instances, losses, failed
 
 
 def _table(search: Search, index: int) -> tuple[list[int], np.ndarray]:
