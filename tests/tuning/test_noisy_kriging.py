@@ -5,7 +5,7 @@ import pytest
 
 from experiments.bench.parts import PARTS, regrets
 from tests.tuning.common import PLANE, bowl, distance, noise
-from tuning import NoisyKriging, RandomSearch, Real, Space, Study, tune
+from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Space, Study, tune
 
 
 @pytest.mark.parametrize("part", ["belief.Model", "risk.Risk.premium", "observations.stretch", "model._own"])
@@ -53,6 +53,27 @@ def test_crashes_that_strike_anywhere_do_not_drive_it_from_the_optimum():
 
     winners = [tune(target, PLANE, budget=300, penalty=1e3, seed=seed).best for seed in range(5)]
     assert np.median([distance(winner) for winner in winners]) < 0.2
+
+
+def test_a_choice_that_is_often_very_bad_does_not_win_on_the_mean():
+    def target(params, seed):  # the means are 3 and 1
+        return (10 * (noise(params, -seed) > 0.52) if params["bold"] else 1) + 0.1 * noise(params, seed)
+
+    space = Space(bold=Choice([False, True]), x=Real(0, 1))
+    assert sum(tune(target, space, budget=500, seed=seed).best["bold"] for seed in range(4)) <= 1
+
+
+def test_a_choice_with_a_forbidden_value_is_tuned():
+    space = Space(x=Real(0, 1), kind=Choice(["a", "b", "c"])).forbid({"kind": "c"})
+    assert tune(lambda p, s: p["x"], space, budget=100, seed=1).best["x"] < 0.05
+
+
+def test_a_deterministic_target_with_instances_spends_its_budget_on_new_vectors():
+    space = Space(a=Integer(1, 30), b=Integer(1, 30))
+    result = tune(
+        lambda p, s, i: p["a"] + p["b"] + i, space, budget=300, instances=[0, 1], deterministic=True, seed=1
+    )
+    assert len(result.tests) > 250
 
 
 def test_a_large_batch_is_filled_with_distinct_vectors():

@@ -7,6 +7,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
 from tuning.tuners.noisy_kriging.model import Data, Model, Ties, surprise
+from tuning.tuners.noisy_kriging.observations import stretch
 
 RNG = np.random.default_rng(0)
 X, BATCHES = RNG.random((120, 4)), np.arange(120) // 6
@@ -62,3 +63,10 @@ def test_the_fit_tells_an_instances_own_effect_and_the_batches_shifts_from_the_r
     assert np.corrcoef(model.shifts, shifts)[0, 1] > 0.9
     assert np.corrcoef(model.fitted[:, 0] - model.fitted[:, 1], X[:, 1])[0, 1] > 0.7
     assert 3 * model.lengths[0] < model.lengths[2:].min()
+
+
+def test_the_stretch_is_the_leaders_mean_excess_and_a_stray_value_cannot_blow_it_up():
+    excess, leading = np.array([0, 1, 2, 4, 8, 15, 30.0]), np.arange(7) < 6
+    assert stretch(np.log1p(excess), leading) == pytest.approx(5)
+    assert stretch(np.log1p(excess / 100), leading) == 1
+    assert stretch(np.log1p([*excess[:5], 1e300, 1e300]), leading) < 7

@@ -23,7 +23,7 @@ class Pool(NamedTuple):
         return self.points[np.argsort(self.means - optimism * self.deviations, kind="stable")[:count]]
 
 
-def choose(search: Search, belief: Belief, known: np.ndarray, size: int, untested: bool) -> np.ndarray:
+def choose(search: Search, belief: Belief, known: np.ndarray, size: int, only_new: bool) -> np.ndarray:
     """Up to `size` distinct points. `known` holds the modelled ones, best predicted first."""
     space, pool = search.space, _explore(search, belief, known, _SAMPLE * max(1, size // 20))
     # A batch of one or two cannot spare a place for the minimum every time.
@@ -31,7 +31,7 @@ def choose(search: Search, belief: Belief, known: np.ndarray, size: int, unteste
     certain += rival(search, belief, known, pool) if size > 2 else []
     hopeful = pool.best(160 + 4 * size)[::2]  # the very best are much alike
     shortlist = {point.tobytes(): point for point in (*certain, *hopeful, *pool.best(20, optimism=0))}
-    if untested:
+    if only_new:
         anywhere = _scored(space, belief, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
         shortlist |= {point.tobytes(): point for point in anywhere}
         shortlist = {key: point for key, point in shortlist.items() if not search.tested(space.decode(point))}

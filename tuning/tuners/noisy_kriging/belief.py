@@ -1,10 +1,13 @@
 """From the model's typical logarithm on each instance to the logarithm of the utility."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tuning.tuners.noisy_kriging.model import Data, Model
 from tuning.tuners.noisy_kriging.observations import Observations
 from tuning.tuners.noisy_kriging.risk import Risk
+
+_CLEARLY = 1.3  # a smaller ratio of two plain means is mostly noise
 
 
 class Belief:
@@ -29,6 +32,20 @@ class Belief:
         """Utilities and their covariance matrix."""
         typical, covariance = self.model.jointly(features, self._mix)
         return self._utilities(features, typical), covariance
+
+    def safer(self, leader: int) -> list[int]:
+        """A row to race the leader, if its neighbours' plain mean is much lower than the leader's.
+
+        Logarithms flatter a vector that is often very good and often very bad, which has no outliers.
+        """
+        if self._risk is None:
+            return []
+        seen, places = self._seen, self._seen.features / self.model.lengths
+        count = max(1, len(places) // 5)
+        near = np.argsort(cdist(places, places), axis=1, kind="stable")[:, :count]
+        sums = seen.stakes * np.bincount(seen.rows, np.exp(np.minimum(seen.logs, 30)))
+        means = sums[near].sum(1) / seen.counts[near].sum(1)
+        return [int(means.argmin())] if means[leader] > _CLEARLY * means.min() else []
 
     def _utilities(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
         pooled = np.logaddexp.reduce(typical + self._seen.log_shares, axis=1)  # a mean on the user's scale

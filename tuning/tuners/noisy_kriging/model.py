@@ -75,7 +75,7 @@ class Model:
     def predict(self, features: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means, a column for each instance, and the standard deviations of that `mix` of them."""
         means, explained = self._explain(features, mix)
-        prior = self._prior(features[:1], mix)[0]
+        prior = self._prior(self._data.features[:1], mix)[0]  # the same everywhere
         return means, self._scale * np.sqrt(np.maximum(prior - (explained**2).sum(0), 0))
 
     def jointly(self, features: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,6 +114,7 @@ def surprise(theta: np.ndarray, data: Data, ties: Ties) -> tuple[float, np.ndarr
     common = (1 + reach) * decay
     value, pull = misfit(common + ties.added(noises, shift, own), data.values)
     variances = np.diag(pull) @ noises, shift * np.vdot(pull, ties.batches), own * np.vdot(pull, ties.own)
+    # By a log length scale, the kernel changes by 3 * decay * the squared distance, over all pairs.
     return value, np.array([np.vdot(pull, common), *6 * stretches(pull * decay, scaled), *variances]) / 2
 
 

@@ -52,8 +52,9 @@ def observe(search: Search, rows: list[Row], leaders: int) -> Observations:
     kept = places >= 0
     met, columns = np.unique(instances[kept], return_inverse=True)
     # Tests whose rows were dropped count in this, or what is left of a poor batch would look good.
-    bests, sticks = np.array([(own.min(), yardstick(own)) for i in met for own in [losses[instances == i]]]).T
-    sticks = np.maximum(sticks, 1e-100 * sticks.max()) if sticks.any() else np.ones(len(met))
+    bests = np.array([losses[instances == instance].min() for instance in met])
+    sticks = np.array([yardstick(losses[(instances == instance) & ~failed]) for instance in met])
+    sticks = np.maximum(sticks, max(1e-100 * sticks.max(), 1e-300)) if sticks.any() else np.ones(len(met))
     places, excess = places[kept], losses[kept] - bests[columns]
     if setup.quantile is None:
         sticks *= stretch(log_above(excess, sticks[columns]), (places < leaders) & ~failed[kept])
@@ -88,7 +89,7 @@ def stretch(logs: np.ndarray, leading: np.ndarray) -> float:
     Finer differences do nothing for the mean. Without this, an algorithm that either converges or gets stuck
     would be tuned for more digits, and not for getting stuck less often.
     """
-    excess = np.expm1(np.minimum(close_gaps(logs)[leading], 100))
+    excess = np.expm1(np.minimum(close_gaps(logs)[leading], 100))  # capped against overflow
     return max(1.0, excess.mean()) if len(excess) > 4 else 1.0
 
 
@@ -101,7 +102,8 @@ def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.
     tables = search.cache["tests"] = {step: known.get(step) or _table(search, step) for step in wanted}
     places = [wanted[step].get(number, -1) for step, (numbers, _) in tables.items() for number in numbers]
     instances, losses = np.vstack([table for _, table in tables.values()]).T
-    for instance in np.unique(instances[failed := np.isnan(losses)]):
+    failed = np.isnan(losses)
+    for instance in np.unique(instances[failed]):
         penalty = scores.penalty(history, int(instance) if history.setup.instances else None)
         losses[failed & (instances == instance)] = penalty
     return np.array(places), instances, losses, failed

@@ -22,7 +22,7 @@ class Risk:
         # Those are of rows' means; one reading is noisier by its row's count.
         deviations = np.sqrt(variances + model.noise * (self._counts - 1) / seen.weights)
         limits = (expected + _OUTLIER * deviations)[seen.rows]
-        sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))
+        sizes = np.exp(np.minimum(seen.logs - model.shifts[seen.rows], 30))  # capped against overflow
         self._tails = seen.stakes * np.bincount(seen.rows, sizes * (seen.values > limits))
         # Crashes that strike anywhere alike would only chase the search onto poor ground, where they do not
         # stand out once the gaps are closed. So the evidence counts them with the gaps open.

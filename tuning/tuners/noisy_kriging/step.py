@@ -28,11 +28,11 @@ def next_contest(search: Search, tested: list[int], batch: int | None) -> Contes
     least = 4 if search.tests_per_vector < 3 else 3
     size = batch or min(20, max(least, int(_BATCH_SHARE * last.end / search.tests_per_vector)))
     size = min(size, max(1, search.room))
-    exact = setup.deterministic and len(setup.instances) < 2  # then one test says all about a vector
-    points = acquisition.choose(search, belief, seen.points[order], size, untested=exact)
+    exact = setup.deterministic and len(setup.instances) <= search.tests_per_vector  # repeats say nothing
+    points = acquisition.choose(search, belief, seen.points[order], size, only_new=exact)
     if not len(points):
         return None
-    numbers = dict.fromkeys(row.candidate for row in ranked)
+    numbers = dict.fromkeys(rows[place].candidate for place in (order[0], *belief.safer(order[0]), *order))
     favourites = [number for number in numbers if search.candidates[number].works]
     return Contest(
         points,
@@ -49,8 +49,8 @@ def next_contest(search: Search, tested: list[int], batch: int | None) -> Contes
 def _thinned(ranked: list[Row], count: int) -> list[Row]:
     """Keep nearly all of the best predicted rows, and ever fewer of the worse.
 
-    A candidate's lot is for life. Drawing anew at every step would in time drop all that marks bad ground.
+    A row's lot is for life. Drawing anew at every step would in time drop all that marks bad ground.
     """
-    lots = np.array([row.candidate for row in ranked]) * (5**0.5 - 1) / 2 % 1
+    lots = np.array(ranked) @ [2**0.5, (5**0.5 - 1) / 2] % 1  # irrational strides spread them evenly
     kept = np.argsort((np.arange(len(ranked)) + 10) * lots, kind="stable")[:count]
     return [ranked[place] for place in np.sort(kept)]
