@@ -51,11 +51,9 @@ def _stuck(params: Params) -> float:
 def _converging(params: Params, seed: int) -> float:
     """The runs that are not stuck gain more digits where more are."""
     luck = _luck(params, seed)
-    return (
-        10 ** luck.gauss(0, 0.2)
-        if luck.random() < _stuck(params)
-        else 10 ** luck.gauss(4 * params["x"] - 7, 1)
-    )
+    if luck.random() < _stuck(params):
+        return 10 ** luck.gauss(0, 0.2)
+    return 10 ** luck.gauss(4 * params["x"] - 7, 1)
 
 
 def _astray(params: Params, seed: int, instance: float) -> float:
