@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baseline_ea._random import Random, below, generator, uniform
-from experiments.suite.task import Task
+from experiments.suite.task import Task, coded
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
 from tuning.records import Params
@@ -95,7 +95,7 @@ def _move(order: np.ndarray, source: int, goal: int) -> None:
 
 
 def _target(params: Params, seed: int, shop: int) -> float:
-    search = Search(**params | {name: options.index(params[name]) for name, options in _OPTIONS.items()})
+    search = Search(**coded(params, _OPTIONS))
     return float(schedule(generator(seed), _SHOPS[shop], search, _INSERTIONS)[1])
 
 

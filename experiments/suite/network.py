@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baseline_ea._random import Random, below, generator, normal
-from experiments.suite.task import Task
+from experiments.suite.task import Task, coded
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
 from tuning.records import Params
@@ -98,7 +98,7 @@ def train(random: Random, plan: Training, seen: np.ndarray, held_out: np.ndarray
 
 
 def _target(params: Params, seed: int) -> float:
-    plan = Training(**params | {name: options.index(params[name]) for name, options in _OPTIONS.items()})
+    plan = Training(**coded(params, _OPTIONS))
     return train(generator(seed), plan, _SEEN, _HELD_OUT, _SAMPLES)
 
 

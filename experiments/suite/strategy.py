@@ -7,7 +7,7 @@ import numpy as np
 
 import problems
 from baseline_ea._random import Random, below, between, generator, normal, uniform
-from experiments.suite.task import Task, unused
+from experiments.suite.task import Task, coded, unused
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
 from tuning.records import Params
@@ -98,9 +98,8 @@ def _mutate(random: Random, strategy: Strategy, scales: np.ndarray, factor: floa
 
 def _target(params: Params, seed: int) -> float:
     used = {name: params[name] for name in Strategy._fields if name in params}
-    codes: Params = {name: options.index(params[name]) for name, options in _OPTIONS.items()}
     scales = _STRETCHES * [params[f"scale_{1 + gene // 2}"] for gene in range(_DIMENSION)]
-    return adapt(generator(seed), Strategy(**used | codes), scales, _EVALUATIONS)
+    return adapt(generator(seed), Strategy(**coded(used, _OPTIONS)), scales, _EVALUATIONS)
 
 
 TASK = Task(

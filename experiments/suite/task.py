@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tuning import Real, Space
@@ -39,6 +39,11 @@ class Task:
         turn = len(self.instances) if self.instances else 1
         count = turn * math.ceil((runs or self.runs) / turn)
         return statistics.fmean(self.test(params, first + number, number) for number in range(count))
+
+
+def coded(params: Params, options: Mapping[str, Sequence[str]]) -> Params:
+    """`params` with each choice in `options` replaced by its place there, for a compiled algorithm."""
+    return params | {name: values.index(params[name]) for name, values in options.items()}
 
 
 def unused(count: int) -> dict[str, Real]:

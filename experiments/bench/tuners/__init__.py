@@ -31,7 +31,8 @@ def main(
     out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/tuners"),
 ) -> None:
     """Compare a tuner with the stored results of irace, SMAC3, Optuna and random search."""
-    known = {name: suite.TASKS[name] for name in suite.OPEN + (suite.SET_ASIDE + suite.ADDED) * set_aside}
+    names = suite.OPEN + (suite.SET_ASIDE + suite.ADDED if set_aside else ())
+    known = {name: suite.TASKS[name] for name in names}
     known[suite.WIDE.name] = suite.WIDE
     if hidden := [name for name in task or () if name in suite.TASKS.keys() - known]:
         raise TuningError(f"The task {hidden[0]} is set aside. To report on it, add --set-aside.")
