@@ -114,6 +114,8 @@ class History:
         return numbers, [dict(key) for key in new]
 
     def apply(self, event: Event) -> None:
+        if "target" in event:
+            self.target = event["target"]
         match event["event"]:
             case "result":
                 self._finish_test(event)
@@ -133,7 +135,6 @@ class History:
                     candidate.tests, candidate.losses, candidate.rejected = {}, {}, False
             case "resume":
                 self.deaths += 1
-                self.target = event["target"]
             case "pause":
                 self.deaths = 0
             case unknown:

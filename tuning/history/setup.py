@@ -1,4 +1,4 @@
-"""The settings that stay fixed for a study's life."""
+"""A study's settings. Only `target` and `timeout` can change, when it is resumed."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class Setup:
     estimator: dict[str, Any]
     target: dict[str, Any] | None
     forbidding: tuple[dict[str, Any], ...]  # the functions given to `forbid`
+    timeout: float | None = None  # infinite if there is none; None if the study was not told
 
     @property
     def sign(self) -> int:
@@ -49,6 +50,7 @@ class Setup:
             "defaults": None if self.defaults is None else stored.dump_params(self.space, self.defaults),
             "instances": labels.dump(list(self.instances)),
             "test_instances": labels.dump(list(self.test_instances)),
+            "timeout": labels.dump(self.timeout),
         }
 
     @classmethod
@@ -60,5 +62,6 @@ class Setup:
             "defaults": None if data["defaults"] is None else stored.restore_params(space, data["defaults"]),
             "instances": tuple(labels.restore(data["instances"])),
             "test_instances": tuple(labels.restore(data["test_instances"])),
+            "timeout": labels.restore(data.get("timeout")),
         }
         return cls(**{field.name: restored[field.name] for field in dataclasses.fields(cls)})

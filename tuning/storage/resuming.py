@@ -42,7 +42,7 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
     changes = [
         change
         for key, value in now.items()
-        if key != "target"
+        if key not in ("target", "timeout")
         for change in differences(SETTING_NAMES.get(key, key), header[key], value, ordered=key == "space")
     ]
     refusal = f"The study in {journal.folder} cannot be resumed, because "

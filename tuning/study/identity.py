@@ -19,6 +19,18 @@ def of_settings(settings: Any) -> dict[str, Any]:
     return {"name": type(settings).__name__, "settings": plain | nested}
 
 
+def of_target(
+    target: Any, instances: tuple[Any, ...], test_instances: tuple[Any, ...], *, stored: bool
+) -> dict[str, Any] | None:
+    """What decides a study's values."""
+    return None if target is None else of_function(target)
+
+
+def after_running(described: dict[str, Any] | None, target: Any) -> dict[str, Any] | None:
+    """The description to store when a study stops."""
+    return described
+
+
 def of_function(function: Any) -> dict[str, Any]:
     """A function's own `identity()`, or else its name and a digest of its source."""
     if callable(getattr(function, "identity", None)):

@@ -54,6 +54,9 @@ class Study:
         tuner, estimator = arguments.method_of(tuner, estimator, instances)
         budget = checks.whole("budget", budget)
         validation = None if validation is None else checks.whole("validation", validation, 0)
+        training = arguments.instances_of("instances", instances)
+        held_out = arguments.instances_of("test_instances", test_instances)
+        self._target = target
         setup = Setup(
             space=space,
             seed=arguments.seed_of(seed),
@@ -62,11 +65,11 @@ class Study:
             penalty=None if penalty is None else checks.number("penalty", penalty),
             deterministic=checks.flag("deterministic", deterministic),
             defaults=None if defaults is None else space.check(defaults, "defaults"),
-            instances=arguments.instances_of("instances", instances),
-            test_instances=arguments.instances_of("test_instances", test_instances),
+            instances=training,
+            test_instances=held_out,
             tuner=identity.of_settings(tuner),
             estimator=identity.of_settings(estimator),
-            target=None if target is None else identity.of_function(target),
+            target=identity.of_target(target, training, held_out, stored=path is not None),
             forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
         )
         if setup.test_instances and not setup.instances:
@@ -169,6 +172,8 @@ class Study:
 
     def _record(self, event: Event) -> None:
         if self._journal is not None:
+            if event["event"] in ("pause", "halt", "end"):
+                event = event | {"target": identity.after_running(self.history.target, self._target)}
             self._journal.append(event)
         self.history.apply(event)
 
