@@ -9,6 +9,10 @@ class TuningError(Exception):
     result: Any = None
 
 
+class Outage(TuningError):
+    """Tests that used to work fail, so the study has halted."""
+
+
 class CallError(TuningError, TypeError):
     """A call with a misspelt or missing argument."""
 

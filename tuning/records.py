@@ -31,6 +31,7 @@ class Test:
     status: Status = "pending"
     error: str | None = field(default=None, compare=False)  # the cause in one line, then any detail
     seconds: float = field(default=0.0, compare=False)
+    receipt: str = field(default="", compare=False, repr=False)  # by which `tell` knows what `ask` gave
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,14 +63,13 @@ class Outcome:
 
 
 def _as_real(answer: Any) -> float:
-    if type(answer) is float:
-        return answer
+    if isinstance(answer, float | np.floating):
+        return float(answer)
     try:
-        # float() would read text, and would drop the imaginary part of a numpy number.
-        if isinstance(answer, str | bytes | bytearray):
+        if isinstance(answer, str | bytes | bytearray):  # float() would read it
             return math.nan
-        if isinstance(answer, np.ndarray | np.generic) and answer.dtype.kind in "cSU":
-            return math.nan
+        if isinstance(answer, np.ndarray | np.generic):
+            return _as_real(answer.item())  # It raises unless there is exactly one element.
         return float(answer)
     except Exception:
         return math.nan

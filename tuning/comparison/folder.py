@@ -16,7 +16,14 @@ from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
 from tuning.storage.resuming import SETTING_NAMES, differences
 from tuning.study import identity
 
-_FREE = ("tuner", "estimator", "defaults", "target", "timeout")  # parts of a setup that the header leaves out
+_FREE = (
+    "tuner",
+    "estimator",
+    "defaults",
+    "target",
+    "timeout",
+    "overlap",
+)  # parts of a setup that the header leaves out
 
 
 class Folder:

@@ -89,7 +89,7 @@ def found(result: Result) -> Event:
         "vectors": vectors,
         "trail": [[tests, vectors.index(vector)] for tests, vector in trail],
         "believed": result.believed,
-        "worst": list(result.history.worst.items()),
+        "worst": worst_losses(result),
         "tests": len(result.tests),
         "seconds": sum(test.seconds for test in result.tests),
     }
@@ -100,3 +100,12 @@ def given(space: Space, params: Params) -> Event:
     vectors = [stored.dump_params(space, params)]
     empty: Event = {"believed": None, "worst": [], "tests": 0, "seconds": 0.0}
     return {"event": "found", "vectors": vectors, "trail": [[0, 0]], **empty}
+
+
+def worst_losses(result: Result) -> list[tuple[int | None, float]]:
+    worst: dict[int | None, float] = {}
+    for test in result.tests:
+        if test.value is not None:
+            loss = result.setup.sign * test.value
+            worst[test.instance_index] = max(loss, worst.get(test.instance_index, loss))
+    return list(worst.items())

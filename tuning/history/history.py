@@ -4,20 +4,24 @@ A *slot* is an instance with a seed. Slots from 0 up serve the search, and take 
 Negative slots serve validation alone. Two candidates are paired on the slots that both have met.
 """
 
+import dataclasses
 import math
+import sys
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from tuning import labels
 from tuning.history.setup import Setup
 from tuning.records import Params, Test
 from tuning.space import Space, stored
 
 Event = dict[str, Any]
 
-_LARGEST_LOSS = 1e150  # beyond this all values tie, so that products of two stay finite
+_LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
 
 
 @dataclass
@@ -28,11 +32,12 @@ class Candidate:
     space: Space = field(repr=False)
     tests: dict[int, int] = field(default_factory=dict)  # slot to test number, pending tests included
     losses: dict[int, float] = field(default_factory=dict)  # search slot to loss; NaN for a failure
+    failures: int = 0  # among `losses`
     rejected: bool = False
 
     @property
     def works(self) -> bool:
-        return not self.rejected and not all(map(math.isnan, self.losses.values()))
+        return not self.rejected and self.failures < len(self.losses)
 
     @cached_property
     def point(self) -> np.ndarray:
@@ -41,9 +46,9 @@ class Candidate:
 
 @dataclass
 class Step:
-    """A contest that the tuner posed, a probe for any test that works, or a round of the final race."""
+    """A contest that the tuner posed, a probe for any test that works, or a part of the final race."""
 
-    kind: Literal["tuner", "probe", "final"]
+    kind: Literal["tuner", "probe", "screening", "final"]
     entrants: list[int]  # the candidates at `points`, then those entered again; a number can repeat
     rivals: list[int]
     keep: int
@@ -53,6 +58,8 @@ class Step:
     state: Any  # the tuner's own
     start: int  # its first test's number
     end: int  # and one past its last
+    slots: list[int] = field(default_factory=list)  # of the final race; a contest takes `most` in a row
+    weights: dict[int, float] | None = None  # for how many instances each one stands, if not for one
     favourites: list[int] = field(default_factory=list)
     ranking: list[int] = field(default_factory=list)  # best first; empty until the step is over
     incumbent: int | None = None  # once it is over
@@ -65,10 +72,14 @@ class Stage:
     budget: int
     validation: int  # tests for the winner, and as many again for the defaults
     start: int
-    closing: bool = False  # the tuner has had its last turn
+    closed_at: int | None = None  # the number of steps once the tuner has had its last turn
     checks: list[int] | None = None  # the slots of the estimate, once the winner is chosen
     winner: int | None = None
     finished: bool = False
+
+    @property
+    def closing(self) -> bool:
+        return self.closed_at is not None
 
 
 class History:
@@ -86,11 +97,19 @@ class History:
         self.incumbent: int | None = None
         self.vectors = 0  # points in `contests`
         self.improvements: list[int] = []  # `vectors` whenever a contest gave a new incumbent
-        self.worst: dict[int | None, float] = {}  # the search's highest loss on each instance
         self.successes = 0
-        self.halted_at = 0  # tests spent when the study last gave up on a target that always failed
+        self.last_success = -1  # the highest number of a test that gave a value
+        self.recent_failures: list[int] = []  # the tests that have failed since a value last arrived
+        self.repeats: set[int] = set()  # tests that repeat an earlier one to check for an outage
+        # Of the search alone:
+        self.failures = 0
+        self.lowest, self.highest = math.inf, -math.inf  # losses
+        self.slot_tests, self.slot_failures = Counter[int](), Counter[int]()
+        self.halts = 0
+        self.halted_at = 0  # tests that were spent on a target that always failed
+        self.changed_at = 0  # tests spent when a changed target or timeout was last accepted
         self.deaths = 0  # resumes since a test last finished or the study last stopped in good order
-        self.target = setup.target
+        self.cache: dict[str, Any] = {}  # for what is derived from all this, and costly
         self._numbers: dict[tuple[Any, ...], int] = {}
         if setup.defaults is not None:  # always candidate 0
             self._add(stored.dump_params(setup.space, setup.defaults))
@@ -98,6 +117,24 @@ class History:
     @property
     def stage(self) -> Stage:
         return self.stages[-1]
+
+    @property
+    def target(self) -> dict[str, Any] | None:
+        return self.setup.target
+
+    @property
+    def default_numbers(self) -> list[int]:
+        """The defaults' number as a candidate, if there are defaults."""
+        return [] if self.setup.defaults is None else [0]
+
+    def fails_for_all(self, slot: int) -> bool:
+        """Whether several tests failed on a slot and none succeeded, which points to its seed or instance."""
+        return self.slot_failures[slot] >= max(3, self.slot_tests[slot])
+
+    def failing_slots(self, candidate: Candidate) -> list[int]:
+        """The slots on which a candidate has failed, but for those that fail for all."""
+        failed = (slot for slot, loss in candidate.losses.items() if math.isnan(loss))
+        return [slot for slot in failed if not self.fails_for_all(slot)] if candidate.failures else []
 
     @property
     def open_step(self) -> Step | None:
@@ -115,7 +152,7 @@ class History:
 
     def apply(self, event: Event) -> None:
         if "target" in event:
-            self.target = event["target"]
+            self.setup = dataclasses.replace(self.setup, target=event["target"])
         match event["event"]:
             case "result":
                 self._finish_test(event)
@@ -130,15 +167,26 @@ class History:
             case "end":
                 self.stage.finished = True
             case "halt":
-                self.halted_at = len(self.tests)
-                for candidate in self.candidates:  # the target was at fault, and may be mended
-                    candidate.tests, candidate.losses, candidate.rejected = {}, {}, False
+                self._halt(event)
             case "resume":
                 self.deaths += 1
+                self.changed_at = len(self.tests) if event.get("changed") else self.changed_at
+                if "timeout" in event:
+                    self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
             case "pause":
                 self.deaths = 0
             case unknown:
                 raise ValueError(f"unknown event {unknown!r}")
+
+    def _halt(self, event: Event) -> None:
+        """The tests that a halt names as `void` are left out when the journal is read for a resume."""
+        self.halts, self.deaths = self.halts + 1, 0
+        if "void" not in event:  # The tests stay spent, but cease to count against their vectors.
+            self.halted_at, self.failures = len(self.tests), 0
+            self.slot_tests.clear()
+            self.slot_failures.clear()
+            for candidate in self.candidates:
+                candidate.tests, candidate.losses, candidate.failures, candidate.rejected = {}, {}, 0, False
 
     def _add(self, data: dict[str, Any]) -> None:
         self._numbers[tuple(data.items())] = len(self.candidates)
@@ -151,9 +199,18 @@ class History:
             key: event[key] for key in ("kind", "entrants", "rivals", "keep", "first_slot", "most", "state")
         }
         points = np.array(event["points"], dtype=float).reshape(-1, len(self.setup.space))
-        self.steps.append(Step(**fields, points=points, start=len(self.tests), end=len(self.tests)))
-        self.steps[-1].favourites = event.get("favourites", [])
-        self.stage.closing |= event["kind"] == "final"
+        step = Step(**fields, points=points, start=len(self.tests), end=len(self.tests))
+        step.favourites, step.weights = event.get("favourites", []), dict(event.get("weights", ())) or None
+        if step.kind in ("screening", "final"):
+            self._close()
+            limit = max(1, len(self.setup.instances)) if self.setup.deterministic else sys.maxsize
+            in_a_row = [(step.first_slot + k) % limit for k in range(min(step.most, limit))]
+            step.slots = event.get("slots", in_a_row)
+        self.steps.append(step)
+
+    def _close(self) -> None:
+        if not self.stage.closing:
+            self.stage.closed_at = len(self.steps)
 
     def _start_round(self, event: Event) -> None:
         if self.pending:
@@ -163,15 +220,18 @@ class History:
             candidate = self.candidates[entrant]
             instance = None if index is None else instances[index]
             self.tests.append(Test(number, entrant, candidate.params, seed, instance, index, event["phase"]))
-            candidate.tests[slot] = number
+            if slot in candidate.tests:
+                self.repeats.add(number)
+            candidate.tests.setdefault(slot, number)
             self.pending[number] = slot
             self.slots[slot] = seed, index
             self.seeds.add(seed)
             self.next_slot, self.lowest_slot = max(self.next_slot, slot + 1), min(self.lowest_slot, slot)
-        if event["phase"] == "validation":
-            self.stage.closing, self.stage.checks, self.stage.winner = True, event["slots"], self.incumbent
-        else:
-            self.steps[-1].end = len(self.tests)
+        if "slots" in event:
+            self._close()
+            self.stage.checks, self.stage.winner = event["slots"], self.incumbent
+        elif self.open_step is not None:
+            self.open_step.end = len(self.tests)
 
     @cached_property
     def _instances(self) -> tuple[Any, ...]:
@@ -182,18 +242,37 @@ class History:
         slot = self.pending.pop(old.number)
         asked = old.number, old.candidate, old.params, old.seed, old.instance, old.instance_index, old.phase
         self.tests[old.number] = Test(*asked, value, event["status"], event.get("error"), event["seconds"])
-        self.successes += value is not None
         self.deaths = 0
-        if slot >= 0:
-            loss = self.candidates[old.candidate].losses[slot] = self.loss(value)
-            self.candidates[old.candidate].rejected |= event.get("rejects", False)
-            if value is not None:
-                self.worst[old.instance_index] = max(loss, self.worst.get(old.instance_index, loss))
+        if value is None:
+            self.recent_failures.append(old.number)
+        else:
+            self.successes += 1
+            self.last_success, self.recent_failures = max(self.last_success, old.number), []
+        if slot < 0 or old.number in self.repeats:
+            return
+        candidate = self.candidates[old.candidate]
+        loss = candidate.losses[slot] = self.loss(value)
+        self.slot_tests[slot] += 1
+        if value is None:
+            candidate.rejected |= event.get("rejects", False)
+            candidate.failures += 1
+            self.failures += 1
+            self.slot_failures[slot] += 1
+        else:
+            self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
 
     def loss(self, value: float | None) -> float:
         if value is None:
             return math.nan
-        return min(max(self.setup.sign * value, -_LARGEST_LOSS), _LARGEST_LOSS)
+        if abs(value) > _LARGE:
+            value = math.copysign(_LARGE * (1 + math.log(abs(value) / _LARGE)), value)
+        return self.setup.sign * value
+
+    def value(self, loss: float) -> float:
+        """The inverse of `loss`."""
+        if _LARGE < abs(loss) < math.inf:
+            loss = math.copysign(_LARGE * math.exp(min(abs(loss) / _LARGE - 1, 479)), loss)
+        return self.setup.sign * loss
 
     def _finish_step(self, event: Event) -> None:
         step = self.steps[-1]

@@ -1,12 +1,18 @@
 """A study's settings. Only `target` and `timeout` can change, when it is resumed."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
 from tuning import labels
 from tuning.records import Params
 from tuning.space import Rule, Space, rules, stored
+
+
+def price_of(penalty: float | None, timed: bool, timeout: float | None) -> float | None:
+    """The user's penalty or, when time is tuned, ten times the timeout (PAR10)."""
+    return 10 * timeout if penalty is None and timed and timeout and timeout < math.inf else penalty
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,22 @@ class Setup:
     target: dict[str, Any] | None
     forbidding: tuple[dict[str, Any], ...]  # the functions given to `forbid`
     timeout: float | None = None  # infinite if there is none; None if the study was not told
+    overlap: int = 0  # test instances that are also tuned on
 
     @property
     def sign(self) -> int:
         """A value times this is a *loss*: lower is better."""
         return -1 if self.maximize else 1
+
+    @property
+    def timed(self) -> bool:
+        """Whether the value is a measured time."""
+        return (self.target or {}).get("measure") == "time" and not self.maximize
+
+    @property
+    def price(self) -> float | None:
+        """The value that a failed test counts as in every figure, if there is one."""
+        return price_of(self.penalty, self.timed, self.timeout)
 
     @property
     def loss_quantile(self) -> float | None:
@@ -63,5 +80,6 @@ class Setup:
             "instances": tuple(labels.restore(data["instances"])),
             "test_instances": tuple(labels.restore(data["test_instances"])),
             "timeout": labels.restore(data.get("timeout")),
+            "overlap": data.get("overlap", sum(one in data["instances"] for one in data["test_instances"])),
         }
         return cls(**{field.name: restored[field.name] for field in dataclasses.fields(cls)})

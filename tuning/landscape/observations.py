@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tuning.errors import TuningError
-from tuning.history import History, scores
+from tuning.history import History, failures, scores
 from tuning.records import Params, Test
 
 
@@ -15,7 +15,7 @@ from tuning.records import Params, Test
 class Observations:
     """The first five arrays have an entry for each test. Vectors, slots and instances count from 0."""
 
-    losses: np.ndarray  # the penalty where a test failed, as in the search
+    losses: np.ndarray  # a failure's price where a test failed, as in the search
     failed: np.ndarray
     vectors: np.ndarray
     slots: np.ndarray
@@ -29,10 +29,13 @@ class Observations:
         tests = [test for test in tests if test.phase == "search" or not history.setup.test_instances]
         if all(test.value is None for test in tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
-        losses = [
-            scores.penalty(history, test.instance_index) if test.value is None else history.loss(test.value)
-            for test in tests
-        ]
+        if history.failures and history.setup.price is None:  # leave out failures that strike anywhere
+            failed = list({test.candidate for test in tests if test.value is None})
+            excused = {
+                n for n, blamed in zip(failed, scores.blamed(history, failed), strict=True) if not blamed
+            }
+            tests = [test for test in tests if test.value is not None or test.candidate not in excused]
+        losses = [failures.price(history) if t.value is None else history.loss(t.value) for t in tests]
         numbers, vectors = np.unique([test.candidate for test in tests], return_inverse=True)
         candidates = [history.candidates[number] for number in numbers]
         return cls(

@@ -9,7 +9,7 @@ import numpy as np
 from tuning.errors import TuningError
 from tuning.execution import Target
 from tuning.landscape import cube
-from tuning.measured.running import measure, run, tests_per_vector
+from tuning.measured.running import SPARE, measure, run, tests_per_vector
 from tuning.records import Params
 from tuning.results import display
 from tuning.results.result import Result
@@ -73,7 +73,9 @@ def ablation(
     if not (changes := int((source != goal).sum())):
         raise TuningError("start and end are the same vector, so there is no path between them.")
     count, vectors = tests_per_vector(tests, 10, options), (changes + 1) * (changes + 2) // 2 + 1
-    result = run(target, space, Greedy(source.tolist(), goal.tolist()), count, count * vectors, options)
+    result = run(
+        target, space, Greedy(source.tolist(), goal.tolist()), count, count * vectors + SPARE, options
+    )
 
     history = result.history
     step, path = history.contests[-1], list[Stop]()

@@ -18,6 +18,8 @@ _OPTIONS = (
     *("seed", "maximize", "instances", "deterministic", "utility", "penalty"),
     *("workers", "timeout", "path", "accept_changed_target", "progress"),
 )
+# Room in a plan's budget for the tests that check for an outage, which would otherwise push out its last ones.
+SPARE = 10
 
 
 def run(
@@ -39,5 +41,5 @@ def tests_per_vector(tests: int | None, usual: int, options: dict[str, Any]) -> 
 
 def measure(result: Result, numbers: Iterable[int]) -> Estimate | None:
     """The estimate from some of a study's tests."""
-    tests = [result.history.tests[number] for number in numbers]
-    return summarise(tests, maximize=result.history.setup.maximize, quantile=result.history.setup.quantile)
+    tests, setup = [result.history.tests[number] for number in numbers], result.setup
+    return summarise(tests, maximize=setup.maximize, quantile=setup.quantile, penalty=setup.price)

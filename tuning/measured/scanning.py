@@ -10,7 +10,7 @@ from tuning import checks
 from tuning.errors import TuningError
 from tuning.execution import Target
 from tuning.landscape import cube
-from tuning.measured.running import measure, run, tests_per_vector
+from tuning.measured.running import SPARE, measure, run, tests_per_vector
 from tuning.records import Params
 from tuning.results import display
 from tuning.results.result import Result
@@ -30,7 +30,7 @@ class Scan:
     values: tuple[list[Any], ...]
     units: tuple[np.ndarray, ...]  # the same, in the unit cube
     through: Params
-    utility: np.ndarray  # failed tests are left out
+    utility: np.ndarray  # a failed test counts as the penalty, and without one is left out
     low: np.ndarray  # the 95% interval of the mean
     high: np.ndarray
     result: Result  # every test
@@ -75,7 +75,9 @@ def scan(
     if not (allowed := cube.usable(space, nodes)).any():
         raise TuningError("Every vector of this scan is forbidden.")
     count = tests_per_vector(tests, 5, options)
-    result = run(target, space, Grid(nodes[allowed].tolist()), count, count * int(allowed.sum()), options)
+    result = run(
+        target, space, Grid(nodes[allowed].tolist()), count, count * int(allowed.sum()) + SPARE, options
+    )
 
     figures = np.full((len(nodes), 3), np.nan)
     for place, number in zip(np.flatnonzero(allowed), result.history.steps[0].entrants, strict=True):

@@ -29,7 +29,9 @@ def progress(result: "Result") -> Figure:
     if steps := [step for step in history.steps if step.incumbent is not None]:
         holders = [step.incumbent or 0 for step in steps]
         distinct, places = np.unique(holders, return_inverse=True)
-        utilities = history.setup.sign * scores.utilities(history, distinct.tolist())[places]
+        utilities = np.array([history.value(loss) for loss in scores.observed(history, distinct.tolist())])[
+            places
+        ]
         utilities = utilities.clip(-panels.LARGEST, panels.LARGEST)
         axes.step([step.end for step in steps], utilities, where="post", color=BLUE, label="best so far")
     for estimate, colour, label in ((result.estimate, GREEN, "winner"), (result.baseline, RED, "defaults")):

@@ -106,7 +106,10 @@ def _failures(result: Result) -> Section:
         return Section("Failures", ["No test failed."])
     common = sorted(causes.items(), key=lambda item: -len(item[1]))[:_MOST_CAUSES]
     words = f"{sum(map(len, causes.values()))} of {len(result.tests)} tests failed. "
-    words += "The landscape counts each as the penalty. "
+    if result.setup.price is None:
+        words += "The landscape counts those that depend on the vector as far worse than any value. "
+    else:
+        words += f"Each counts as {display.price(result.setup)}. "
     if len(causes) > len(common):
         words += f"These are the {len(common)} most common of {len(causes)} messages. "
     pictures = [
@@ -114,7 +117,8 @@ def _failures(result: Result) -> Section:
         for name in search.suspects(result)[:3]
     ]
     details = [(f"{len(tests)} of them: {cause[:200]}", _account(tests[0])) for cause, tests in common]
-    return Section("Failures", [f"{words}Open a message to see its first test."], pictures, details)
+    blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:]]
+    return Section("Failures", blocks, pictures, details)
 
 
 def _account(test: Test) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
 from tuning.report.page import Tile
+from tuning.results import display
 from tuning.results.display import aim_of, show
 from tuning.results.result import Result
 
@@ -42,10 +43,13 @@ def _utility(result: Result) -> Tile:
     aim = aim_of(quantile)
     if estimate is not None:
         ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
-        interval = "95%: {} to {}. ".format(*map(show, ends[quantile])) if quantile in ends else ""
-        failed = f", of which {estimate.failures} failed" if estimate.failures else ""
-        note = f"{interval}From {estimate.n} validation tests{failed}; the worst gave {show(estimate.worst)}."
-        return Tile(f"The winner's {aim}", show(estimate.utility), note)
+        interval = ""
+        if quantile in ends and estimate.scope != "exact":
+            interval = "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends[quantile]))
+        note = f"{interval}From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
+        return Tile(
+            f"The winner's {aim}", show(estimate.utility), f"{display.failed_checks(result)} {note}".strip()
+        )
     if result.checks[0]:
         return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
     if result.believed is None:
@@ -64,6 +68,8 @@ def _gain(result: Result) -> Tile:
         return Tile(title, "Not compared", "That takes validation tests.")
     if winner == defaults:
         return Tile(title, "No gain", "Nothing beat the defaults.")
+    if result.setup.price is None and (more := display.more_failures(result)):
+        return Tile(title, "Fails more often" if more > 0 else "Fails less often", display.verdict(result))
     if gain is None or result.baseline is None:
         return Tile(title, "Not compared", "On no validation seed did both give a value.")
     figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"

@@ -6,6 +6,8 @@ from collections import Counter
 from typing import Any
 
 from tuning import labels
+from tuning.history import scores
+from tuning.numerics import shielded
 from tuning.space import Real
 from tuning.statistics.digits import figure, interval
 from tuning.statistics.estimate import Estimate
@@ -48,11 +50,34 @@ def blocks(result: Any) -> list[Block]:
             for name, parameter in setup.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
-    parts += validation(result)
-    if failed := Counter(test.error.partition("\n")[0] for test in result.tests if test.error):
-        cause = failed.most_common(1)[0][0]
+    return parts + validation(result) + failures(result)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
+@shielded()
+def failures(result: Any) -> list[Block]:
+    """How many tests failed and why, and whether that decided the winner."""
+    causes = Counter(test.error.partition("\n")[0] for test in result.tests if test.error)
+    if not causes:
+        return []
+    cause = printable(causes.most_common(1)[0][0])
+    parts: list[Block] = [
+        f"{causes.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
+    ]
+    if (rival := scores.lost_by_failures(result.history)) is not None:
+        params = ", ".join(f"{show(n)}={show(v)}" for n, v in result.history.candidates[rival].params.items())
+        price = result.setup.price
+        advice = (
+            "If a failure is tolerable, set penalty to the value that it should count as."
+            if price is None
+            else f"Each counts as {show(price)}; penalty sets that value."
+        )
         parts.append(
-            f"{failed.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
+            f"Some vectors gave better values and lost only through failures, such as {params}. {advice}"
         )
     return parts
 
@@ -77,13 +102,9 @@ def _estimates(result: Any, aim: str) -> list[Block]:
             "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
         ]
     setup = result.setup
-    source = "Fresh seeds"
-    if setup.test_instances:
-        source = "Unseen instances"
-    elif setup.deterministic:
-        source = "Exact values" if len(winner) >= len(setup.instances) else "Some instances"
     extra = [aim.capitalize()] if aim.endswith("quantile") else []
-    rows = [[source, "Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]]
+    heading = ["Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]
+    rows = [[_source(result), *heading]]
     for title, estimate, tests in (
         ("Tuned", result.estimate, winner),
         ("Defaults", result.baseline, defaults),
@@ -93,17 +114,89 @@ def _estimates(result: Any, aim: str) -> list[Block]:
             rows.append([title, _mean(estimate), _median(estimate), *map(show, figures)])
         elif tests:
             rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
-    parts: list[Block] = [rows]
-    if any(test.value is None for test in winner + defaults):
-        parts.append("Failed tests are left out of these figures.")
-    if winner == defaults:
-        parts.append("Nothing beat the defaults.")
-    elif (gain := result.gain) is not None:
-        verdict = (
-            "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."
+    return [*filter(None, [failed_checks(result)]), rows, *filter(None, [scope(result), verdict(result)])]
+
+
+def _source(result: Any) -> str:
+    setup = result.setup
+    if setup.test_instances:
+        return "Test instances" if setup.overlap else "Unseen instances"
+    if setup.deterministic:
+        return "Exact values" if len(result.checks[0]) >= len(setup.instances) else "Some instances"
+    return "Fresh seeds"
+
+
+def scope(result: Any) -> str:
+    """What the intervals are intervals for."""
+    setup, estimate = result.setup, result.estimate or result.baseline
+    if estimate is None or estimate.scope == "exact":
+        words = ""
+    elif estimate.scope == "other seeds":
+        words = "The intervals are for the result over all seeds."
+    elif estimate.scope == "similar instances":
+        count = len({test.instance_index for test in result.checks[0]})
+        words = f"The intervals are for all instances like the {count} that were tested, and all seeds."
+    else:
+        which = (
+            "this one instance"
+            if len(setup.test_instances or setup.instances) == 1
+            else "these very instances"
         )
-        parts.append(f"Mean gain over the defaults: {_mean(gain)}.{verdict if aim == 'mean' else ''}")
-    return parts
+        words = f"The intervals are for {which} over all seeds, and say nothing of other instances."
+    if setup.overlap:
+        words += f" {setup.overlap} of the {len(setup.test_instances)} test instances were also tuned on."
+    return words.strip()
+
+
+def failed_checks(result: Any) -> str:
+    """How many validation tests failed, and what the figures make of them."""
+    setup, (winner, defaults) = result.setup, result.checks
+    sides = {"winner": winner} | ({"defaults": defaults} if defaults and defaults != winner else {})
+    counts = {name: sum(test.value is None for test in tests) for name, tests in sides.items()}
+    if not any(counts.values()):
+        return ""
+    words = f"The winner failed {counts['winner']} of {len(winner)} validation tests"
+    words += f", and the defaults {counts['defaults']}. " if "defaults" in counts else ". "
+    if setup.price is not None:
+        return words + f"Each failure counts as {price(setup)}."
+    words += "The figures leave failed tests out."
+    for name, tests in sides.items():
+        working = {test.instance_index for test in tests if test.value is not None}
+        if working and (
+            lost := {t.instance_index: t.instance for t in tests if t.instance_index not in working}
+        ):
+            named = ", ".join(map(show, list(lost.values())[:5])) + ", ..." * (len(lost) > 5)
+            words += f" For the {name} they leave out {len(lost)} of the instances, where every test failed: {named}."
+    return words
+
+
+def price(setup: Any) -> str:
+    """What a failure counts as, where it has a price."""
+    return show(setup.price) + (
+        ", ten times the timeout (PAR10)" if setup.penalty is None else ", the penalty"
+    )
+
+
+def verdict(result: Any) -> str:
+    """The winner against the defaults."""
+    (winner, defaults), gain = result.checks, result.gain
+    if not defaults or winner == defaults:
+        return "Nothing beat the defaults." if defaults else ""
+    if result.setup.price is None and (more := more_failures(result)):
+        if more > 0:
+            return "No gain is claimed, because the winner failed more often than the defaults."
+        where = "" if gain is None else f" Where both gave a value, its mean gain was {show(gain.mean)}."
+        return f"The winner failed less often than the defaults.{where}"
+    if gain is None:
+        return ""
+    judgement = "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."
+    return f"Mean gain over the defaults: {_mean(gain)}.{judgement if result.setup.quantile is None else ''}"
+
+
+def more_failures(result: Any) -> int:
+    """The winner's failed validation tests less the defaults'."""
+    winner, defaults = (sum(test.value is None for test in tests) for tests in result.checks)
+    return winner - defaults
 
 
 def _instances(result: Any) -> list[Block]:

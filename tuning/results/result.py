@@ -1,6 +1,5 @@
 """The outcome of a study, finished or not."""
 
-import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tuning.errors import TuningError
 from tuning.history import History, Setup, scores
+from tuning.numerics import shielded
 from tuning.records import Params, Test
-from tuning.results import display
+from tuning.results import display, validation
 from tuning.space import Space
 from tuning.statistics.estimate import Estimate, summarise
 
@@ -45,41 +45,33 @@ class Result:
     history: History  # the full record, for tools; a running study goes on adding to it
 
     @classmethod
+    @shielded()
     def of(cls, history: History, path: Path | None = None) -> Self:
         setup, best = history.setup, history.incumbent
-        if best is None and history.successes:
+        if not history.successes:
+            best = None
+        elif best is None:
             best = scores.rank(history, range(len(history.candidates)))[0]
-        slots = history.stage.checks if history.stages and not history.pending else None
-        winner, defaults = (
-            [history.tests[history.candidates[number].tests[slot]] for slot in slots or ()]
-            if number is not None
-            else []
-            for number in (best, None if setup.defaults is None else 0)
-        )
-        exact = setup.deterministic and len(winner) == max(1, len(setup.test_instances or setup.instances))
-        gains = [
-            dataclasses.replace(new, value=setup.sign * (old.value - new.value))
-            if old.value is not None and new.value is not None
-            else dataclasses.replace(new, value=None)
-            for new, old in zip(winner, defaults, strict=False)
-        ]
+        checks = validation.checks_of(history)
+        winner, defaults = checks or ([], [])
+        options = validation.options(setup, winner)
         return cls(
             best={} if best is None else dict(history.candidates[best].params),
-            estimate=summarise(winner, maximize=setup.maximize, quantile=setup.quantile, exact=exact),
-            baseline=summarise(defaults, maximize=setup.maximize, quantile=setup.quantile, exact=exact),
-            gain=summarise(gains, maximize=True, exact=exact),
-            believed=None if best is None else setup.sign * float(scores.utilities(history, [best])[0]),
+            estimate=summarise(winner, **options),
+            baseline=summarise(defaults, **options),
+            gain=validation.gain(setup, winner, defaults),
+            believed=None if best is None else history.value(float(scores.observed(history, [best])[0])),
             tests=[test for test in history.tests if test.status != "pending"],
             checks=(winner, defaults),
             budget=history.stage.budget if history.stages else 0,
-            finished=slots is not None,
+            finished=checks is not None,
             path=path,
             history=history,
         )
 
     @property
     def setup(self) -> Setup:
-        return dataclasses.replace(self.history.setup, target=self.history.target)
+        return self.history.setup
 
     @property
     def space(self) -> Space:
@@ -103,6 +95,7 @@ class Result:
         return trail
 
     @property
+    @shielded()
     def by_instance(self) -> list[InstanceRow]:
         """The winner's and the defaults' estimates on each instance that validation visited."""
         setup, groups = self.history.setup, dict[int, tuple[list[Test], list[Test]]]()
@@ -110,7 +103,7 @@ class Result:
             for test in tests:
                 if test.instance_index is not None:
                     groups.setdefault(test.instance_index, ([], []))[side].append(test)
-        options: Any = {"maximize": setup.maximize, "quantile": setup.quantile, "exact": setup.deterministic}
+        options = validation.options(setup, self.checks[0])
         return [
             InstanceRow(winner[0].instance, summarise(winner, **options), summarise(defaults, **options))
             for _, (winner, defaults) in sorted(groups.items())
@@ -139,6 +132,7 @@ class Result:
         return self._landscape
 
     @cached_property
+    @shielded()
     def _landscape(self) -> "Landscape":
         from tuning.landscape import Landscape
 
@@ -151,6 +145,7 @@ class Result:
 
         return Plots(self)
 
+    @shielded()
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write the result, its landscape and its figures as one HTML page that works offline."""
         from tuning.report import write_report

@@ -4,6 +4,8 @@ Throughout, `values` has a row for each candidate and a column for each slot (an
 and NaN where the candidate has no test. `instances` gives each column's instance.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 _FEWEST_LINKS = 3  # candidates that two columns must share before they say anything of seeds or scale
@@ -18,8 +20,13 @@ def statistic(values: np.ndarray, weights: np.ndarray, quantile: float | None) -
     return float(np.interp(quantile, np.cumsum(weights[order]) - weights[order] / 2, values[order]))
 
 
-def utilities(values: np.ndarray, instances: np.ndarray, quantile: float | None) -> np.ndarray:
-    """Each row's mean or quantile, every instance weighing the same. Every row needs a value.
+def utilities(
+    values: np.ndarray,
+    instances: np.ndarray,
+    quantile: float | None,
+    shares: Mapping[int, float] | None = None,
+) -> np.ndarray:
+    """Each row's mean or quantile. An instance weighs 1 unless `shares` has it. Every row needs a value.
 
     A full table gives the plain statistic. With gaps, it is estimated for all columns from those at hand.
     """
@@ -34,6 +41,8 @@ def utilities(values: np.ndarray, instances: np.ndarray, quantile: float | None)
             values[:, columns] = _without_seed_effects(values[:, columns])
         if len(groups) > 1:
             values, weights = _on_an_average_instance(values, weights, groups)
+    if shares:
+        weights = weights * [shares.get(instance, 1.0) for instance in instances.tolist()]
     if quantile is None:
         return (np.nan_to_num(values) * (weights / weights.sum(1, keepdims=True))).sum(1)
     rows = zip(values, weights, tested, strict=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Iterator
 from os import PathLike
 from typing import Any
@@ -10,6 +11,7 @@ from tuning.errors import TuningError
 from tuning.history import Event, History, Setup
 from tuning.results.result import Result
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
+from tuning.storage.outages import without_outages
 
 SETTING_NAMES = {
     "maximize": "the direction (maximize)",
@@ -27,7 +29,9 @@ def load(path: str | PathLike[str]) -> Result:
     events = iter(reader)
     if not reader.file.is_file() or (header := next(events, None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
-    return Result.of(_replay(reader, events, History(_setup(reader, header))), reader.file.parent)
+    return Result.of(
+        _replay(reader, events, History(_setup(reader, header)), resuming=False), reader.file.parent
+    )
 
 
 def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool) -> History | None:
@@ -42,13 +46,14 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
     changes = [
         change
         for key, value in now.items()
-        if key not in ("target", "timeout")
+        if key not in ("target", "timeout", "overlap")
         for change in differences(SETTING_NAMES.get(key, key), header[key], value, ordered=key == "space")
     ]
     refusal = f"The study in {journal.folder} cannot be resumed, because "
     if changes:
         raise TuningError(f"{refusal}{'; '.join(changes[:5])}. Undo the change, or give a new path.")
-    history = _replay(reader, events, History(dataclasses.replace(setup, target=stored_setup.target)))
+    as_stored = dataclasses.replace(setup, target=stored_setup.target, timeout=stored_setup.timeout)
+    history = _replay(reader, events, History(as_stored), resuming=True)
     # A target that has never given a value can be mended freely.
     if history.target and now["target"] and history.successes and not accept_changed_target:
         for change in differences("the target", history.target, now["target"]):
@@ -59,17 +64,35 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
     return history
 
 
+def timeout_conflict(history: History, new: float | None) -> str | None:
+    """Why the stored tests would mean something else under a new timeout, if they would."""
+    old = history.setup.timeout
+    if old is None or new is None or old == new or not history.successes:
+        return None
+    change = "the timeout was {} and is now {}".format(
+        *("none" if t == math.inf else f"{t:g} s" for t in (old, new))
+    )
+    if history.setup.timed:
+        return f"{change}, and it is the cutoff of the times that are tuned"
+    if count := sum(
+        test.status == "timeout" or (test.status == "ok" and test.seconds > new) for test in history.tests
+    ):
+        return f"{change}, under which {count} of the tests might have ended otherwise"
+    return None
+
+
 def _setup(reader: Reader, header: Event) -> Setup:
     if header.get("event") != "study":
         raise reader.damage("it is not a study's header")
     return Setup.restore(header)
 
 
-def _replay(reader: Reader, events: Iterator[Event], history: History) -> History:
-    for event in events:
+def _replay(reader: Reader, events: Iterator[Event], history: History, resuming: bool) -> History:
+    for line, event in without_outages(((reader.line, event) for event in events), resuming):
         try:
             history.apply(event)
         except (LookupError, ValueError) as error:
+            reader.line = line
             raise reader.damage(f"it does not follow from the lines before it ({error})") from None
     return history
 

@@ -12,6 +12,7 @@ from tuning.errors import TuningError
 from tuning.estimators import Estimator, Repeat
 from tuning.estimators.protocol import check_estimator
 from tuning.estimators.widening import Widening
+from tuning.execution import check_settings
 from tuning.space import Space
 from tuning.tuners import DEFAULT_TUNER, Tuner
 
@@ -37,6 +38,11 @@ def method_of(tuner: Any, estimator: Any, instances: Any) -> tuple[Tuner, Estima
 
 def seed_of(seed: Any) -> int:
     return 1 + secrets.randbelow(2**31 - 1) if seed is None else checks.whole("seed", seed, 0)
+
+
+def timeout_of(timeout: Any) -> float | None:
+    check_settings(1, timeout)
+    return None if timeout is None else float(timeout)
 
 
 def quantile_of(utility: Any) -> float | None:

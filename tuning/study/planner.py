@@ -1,5 +1,6 @@
 """Decides what a study does next. The answer depends on the history alone, which is why a study resumes."""
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -9,13 +10,15 @@ import numpy as np
 from tuning.errors import TuningError
 from tuning.estimators import Estimator, Progress, Race
 from tuning.history import Event, History, Step, scores
-from tuning.study import final_race
+from tuning.records import Phase
+from tuning.study import controls, final_race
 from tuning.study.budget import Budget
 from tuning.study.slots import Slots, Wanted
 from tuning.tuners import Contest, Search, Tuner
 
 _OPENING = 8  # tests in the first round, unless the tuner's batch is larger: a broken target costs little
 _PROBES = 12  # random vectors, each on a seed of its own, to try if the whole first round fails
+_UNTRIED = 1_000  # random vectors among which to look for new ones once the tuner has stalled
 _IDLE = 30  # contests in a row that need no test, after which the search is over
 
 
@@ -37,12 +40,41 @@ class Planner:
         history = self._history
         if history.tests and not history.successes:
             return self._probe()
+        if history.successes and (event := self._outage_check()):
+            return event
         if (step := history.open_step) is not None:
             return self._advance(step)
         if history.stage.checks is not None:
-            return {"event": "end"}
+            return self._validation(history.stage.checks)
         contest, event = (None, None) if history.stage.closing else self._contest()
-        return event or self._final(contest.favourites if contest else ()) or self._validation()
+        return event or self._final(contest.favourites if contest else ()) or self._validation(None)
+
+    def _outage_check(self) -> Event | None:
+        """After a run of failures, repeat tests that worked. If they fail too, the vectors are not to blame."""
+        history = self._history
+        test = controls.to_repeat(history)
+        left = self._left if history.stage.checks is None else history.stage.budget - len(history.tests)
+        if test is not None and left:
+            slot = next(
+                slot
+                for slot in history.candidates[test.candidate].tests
+                if history.slots[slot][0] == test.seed
+            )
+            return self._slots.round([(test.candidate, slot)])
+        return (
+            self._halt() if any(t.number in history.repeats for t in controls.failing_run(history)) else None
+        )
+
+    def _halt(self) -> Event:
+        """With several workers, the last value to arrive need not be the last test's, so both ends count."""
+        history = self._history
+        void = {test.number for test in controls.failing_run(history)} | set(history.recent_failures)
+        return {"event": "halt", "void": sorted(number for number in void if number >= history.halted_at)}
+
+    def _round(self, wanted: Wanted, phase: Phase = "search") -> Event:
+        """The budget's last test goes out alone, so that an outage check can take its place."""
+        last = len(self._history.tests) + len(wanted) == self._history.stage.budget
+        return self._slots.round(wanted[:-1] if last and len(wanted) > 1 else wanted, phase)
 
     @property
     def _left(self) -> int:
@@ -76,15 +108,22 @@ class Planner:
             _check(contest, self._tuner, search)
         return contest
 
+    def _is_stalled(self) -> bool:
+        recent = self._history.contests[-_IDLE:]
+        return len(recent) == _IDLE and recent[0].start == recent[-1].end
+
+    def _reserve(self) -> int:
+        """Tests kept back for screening, on top of the final race's share and at most as many."""
+        history, stage = self._history, self._history.stage
+        share = self._budget.search_end(stage) - self._budget.contests_end(stage)
+        return min(share, final_race.screening_need(history)) if history.contests else 0
+
     def _contest(self) -> tuple[Contest | None, Event | None]:
         """What the tuner proposes, and the step for it if the budget has room."""
         history = self._history
-        recent = history.steps[-_IDLE:]
-        if len(recent) == _IDLE and recent[0].start == len(history.tests):
-            return None, None
-        room = self._budget.contests_end(history.stage) - len(history.tests)
+        room = self._budget.contests_end(history.stage) - len(history.tests) - self._reserve()
         search = self._search(room)
-        if (contest := self._ask_tuner(search)) is None:
+        if self._is_stalled() or (contest := self._ask_tuner(search)) is None:
             return None, None
         first = self._first_slot
         if contest.fresh and history.steps:
@@ -131,26 +170,38 @@ class Planner:
             wanted = list(
                 dict.fromkeys(self._allot(step, entrants, everyone) + slots.missing(holder, window))
             )
-        elif step.kind == "final":
-            wanted = slots.missing(entrants, window)
+        elif step.kind != "probe":
+            wanted = slots.missing(entrants, step.slots)
         wanted = [pair for pair in wanted if not history.candidates[pair[0]].rejected]
+        if not wanted and history.failures and step.kind != "probe" and self._budget.final_share:
+            rng = np.random.default_rng([len(history.tests), history.setup.seed])
+            wanted = controls.for_failed_slots(history, step.slots or window, [*{*entrants, *holder}], rng)
         if not history.tests:
             wanted = wanted[: max(_OPENING, getattr(self._tuner, "batch", None) or 0)]
         if wanted and self._left:
-            return slots.round(wanted[: self._left])
+            return self._round(wanted[: self._left])
 
-        ranking = scores.rank(history, everyone, window if step.kind == "final" else None)
-        if step.kind == "final" or step.favourites:
+        if step.kind == "screening":
+            return {"event": "ranking", "ranking": entrants, "incumbent": entrants[0]}
+        if step.kind == "final":
+            running = [number for number in entrants if not history.candidates[number].rejected]
+            shared = [slot for slot in step.slots if not slots.missing(running, [slot])]
+            ranking = scores.rank(history, entrants, shared, step.weights)
+            return {"event": "ranking", "ranking": ranking, "incumbent": ranking[0]}
+        ranking = scores.rank(history, everyone)
+        if step.favourites:
             working = [number for number in step.favourites if history.candidates[number].works]
             return {"event": "ranking", "ranking": ranking, "incumbent": (working or ranking)[0]}
         # The best entrant takes over only if it beats the incumbent on the full window of slots.
         best = next((number for number in ranking if number in entrants and number not in holder), ranking[0])
         if holder:
-            shared = history.candidates[best].losses.keys() & history.candidates[holder[0]].losses.keys()
-            best = scores.rank(history, [*holder, best], sorted(shared))[0]
+            shared = sorted(
+                history.candidates[best].losses.keys() & history.candidates[holder[0]].losses.keys()
+            )
+            best = scores.rank(history, [*holder, best], shared)[0]
         if step.kind == "tuner" and (wanted := slots.missing([best], window)):
             if len(wanted) <= self._left:
-                return slots.round(wanted)
+                return self._round(wanted)
             best = [*holder, best][0]
         return {"event": "ranking", "ranking": ranking, "incumbent": best}
 
@@ -188,29 +239,46 @@ class Planner:
             wanted = [
                 pair for pair in dict.fromkeys(pairs) if pair[1] not in history.candidates[pair[0]].tests
             ]
-            return self._slots.round(wanted) if wanted else {"event": "halt"}
+            return self._slots.round(wanted) if wanted else self._halt()
         if not self._left:
-            return {"event": "halt"}
-        search = self._search(room=0)
-        contest = Contest(search.hypercube(min(_PROBES, self._left)))
-        return self._step("probe", contest, history.next_slot, 1, search.rng)
+            return self._halt()
+        # After a halt, other vectors are tried: the target may work in a small part of the space.
+        rng = np.random.default_rng([len(history.steps), history.setup.seed, history.halts])
+        points = dataclasses.replace(self._search(room=0), rng=rng).hypercube(min(_PROBES, self._left))
+        return self._step("probe", Contest(points), history.next_slot, 1, rng)
 
     def _final(self, favourites: Sequence[int]) -> Event | None:
         if not self._budget.final_share:
             return None
-        search = self._search(room=0)
-        heat = final_race.next_heat(self._history, self._slots, self._first_slot, self._left, favourites)
-        if heat is None:
-            return None
-        contest = Contest([], again=heat.entrants, keep=heat.keep)
-        return self._step("final", contest, self._first_slot, heat.tests, search.rng)
+        rng = self._search(room=0).rng
+        race = final_race.FinalRace(self._history, self._slots, self._first_slot, self._left, favourites)
+        if (heat := race.next_heat()) is None:
+            return self._untried(rng) if self._history.setup.deterministic and self._is_stalled() else None
+        contest = Contest([], again=heat.entrants, keep=heat.keep, favourites=race.favourites)
+        event = self._step(heat.kind, contest, self._first_slot, len(heat.slots), rng)
+        return event | {"slots": heat.slots, "weights": list((heat.weights or {}).items())}
 
-    def _validation(self) -> Event:
+    def _untried(self, rng: np.random.Generator) -> Event | None:
+        """The tuner keeps proposing vectors that are known, so random new ones challenge the winner."""
+        search, every = self._search(room=0), list(self._slots.onwards(0))
+        points = {point.tobytes(): point for point in search.space.snap(search.sample(_UNTRIED))}
+        new = [point for point in points.values() if not search.tested(search.space.repair(point, rng))]
+        room = (self._left - len(self._slots.missing([search.incumbent], every))) // len(every)
+        if not new or room < 1:
+            return None
+        contest = Contest(new[:room], again=[search.incumbent])
+        return self._step("final", contest, self._first_slot, len(every), rng) | {"slots": every}
+
+    def _validation(self, slots: list[int] | None) -> Event:
+        """The next round on the estimate's slots, which the first round names."""
         history = self._history
         assert history.incumbent is not None
-        checked = [history.incumbent] + ([] if history.setup.defaults is None else [0])
-        slots = self._slots.validation(checked, history.stage.validation)
-        return self._slots.round(self._slots.missing(checked, slots), "validation") | {"slots": slots}
+        checked = [history.incumbent, *history.default_numbers]
+        if slots is None:
+            slots = self._slots.validation(checked, history.stage.validation)
+            return self._round(self._slots.missing(checked, slots), "validation") | {"slots": slots}
+        wanted = self._slots.missing(checked, slots)[: history.stage.budget - len(history.tests)]
+        return self._round(wanted, "validation") if wanted else {"event": "end"}
 
 
 def _check(contest: Contest, tuner: Tuner, search: Search) -> None:

@@ -1,6 +1,7 @@
 """`tune` and `estimate`: loops that hand tests to an executor."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -9,10 +10,12 @@ from tuning import checks
 from tuning.errors import Interrupted, TuningError
 from tuning.estimators import Estimator
 from tuning.execution import Target, check_settings, check_target, open_executor
-from tuning.history import History
+from tuning.history import History, scores
+from tuning.history.setup import price_of
+from tuning.numerics import shielded
 from tuning.progress import progress_bar
 from tuning.records import Test
-from tuning.results.display import show
+from tuning.results.display import aim_of, printable, show
 from tuning.results.result import Result
 from tuning.space import Space
 from tuning.statistics.estimate import Estimate, summarise
@@ -64,6 +67,7 @@ def tune(
         validation=validation,
         utility=utility,
         penalty=penalty,
+        timeout=timeout or math.inf,
         path=path,
         target=target,
         accept_changed_target=accept_changed_target,
@@ -91,7 +95,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
         progress_bar(history.stage.budget, done=done, shown=shown) as advance,
     ):
         while tests:
-            advance(0, _incumbent(history))
+            advance(0, _incumbent(history) if shown else None)
             for test, outcome in run(tests):
                 study.tell(test, outcome)
                 advance()
@@ -102,12 +106,14 @@ def _incumbent(history: History) -> str:
     if history.incumbent is None:
         return ""
     candidate = history.candidates[history.incumbent]
-    values = [
-        value for number in candidate.tests.values() if (value := history.tests[number].value) is not None
-    ]
     params = ", ".join(f"{show(name)}={show(value)}" for name, value in candidate.params.items())
-    mean = sum(values) / max(1, len(values))
-    return f"Best so far, with a mean of {mean:.4g} in {len(values)} tests: {params}"
+    if not candidate.works:
+        return ""
+    with shielded():
+        utility = history.value(float(scores.observed(history, [history.incumbent])[0]))
+    failed = f" ({candidate.failures} failed)" if candidate.failures else ""
+    aim = aim_of(history.setup.quantile)
+    return f"Best so far, with a {aim} of {utility:.4g} in {len(candidate.losses)} tests{failed}: {params}"
 
 
 def _interruption(result: Result) -> Interrupted:
@@ -132,6 +138,7 @@ def estimate(
     instances: Any = None,
     maximize: bool = False,
     utility: str | float = "mean",
+    penalty: float | None = None,
     workers: Any = 1,
     timeout: float | None = None,
     progress: bool = True,
@@ -145,6 +152,10 @@ def estimate(
     check_target(target, instances=instances is not None)
     count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)
     maximize, listed = checks.flag("maximize", maximize), arguments.instances_of("instances", instances)
+    timed = getattr(target, "measure", None) == "time" and not maximize
+    price = price_of(
+        None if penalty is None else checks.number("penalty", penalty), timed, arguments.timeout_of(timeout)
+    )
     planned = slots.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
     done: list[Test] = []
     with (
@@ -157,6 +168,12 @@ def estimate(
             )
             advance()
     done.sort(key=lambda test: test.number)
-    if (summary := summarise(done, maximize=maximize, quantile=quantile)) is None:
-        raise TuningError(f"All {count} tests failed. The first, with seed {done[0].seed}:\n{done[0].error}")
+    with shielded():
+        summary = summarise(
+            done, maximize=maximize, quantile=quantile, penalty=price, sampled=count < len(listed)
+        )
+    # Tests that all time out have a price. Tests that all fail otherwise point to a broken target.
+    if summary is None or all(test.status == "failed" for test in done):
+        cause = printable(done[0].error or "")
+        raise TuningError(f"All {count} tests failed. The first, with seed {done[0].seed}:\n{cause}")
     return summary

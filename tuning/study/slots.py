@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from tuning.history import Event, History
@@ -55,6 +55,15 @@ class Slots:
             return range(first, first + count)
         return [slot % self.limit for slot in range(first, first + min(count, self.limit))]
 
+    def onwards(self, first: int, instance: int | None = None) -> Iterator[int]:
+        """Every search slot from `first` on, or every one of an instance."""
+        slots = itertools.count(first) if self.limit is None else self.window(first, self.limit)
+        return (slot for slot in slots if instance in (None, self.instance(slot)))
+
+    def instance(self, slot: int) -> int | None:
+        order = self._training if slot >= 0 else self._checking
+        return order[max(slot, -1 - slot) % len(order)] if order else None
+
     def missing(self, candidates: Iterable[int], slots: Iterable[int]) -> Wanted:
         """Slot by slot, so that a round cut short still treats the candidates alike."""
         met = {number: self._history.candidates[number].tests for number in candidates}
@@ -79,9 +88,8 @@ class Slots:
         drawn: set[int] = set()
         for _, slot in wanted:
             if slot not in history.slots and slot not in new:
-                order = self._training if slot >= 0 else self._checking
                 seed = _seed((history.setup.seed, slot), history.seeds, drawn)
                 drawn.add(seed)
-                new[slot] = seed, order[max(slot, -1 - slot) % len(order)] if order else None
+                new[slot] = seed, self.instance(slot)
         tests = [[number, slot, *(new.get(slot) or history.slots[slot])] for number, slot in wanted]
         return {"event": "round", "phase": phase, "tests": tests}

@@ -7,13 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning import checks, labels
+from tuning.errors import Outage, TuningError
 from tuning.estimators import Estimator
 from tuning.history import Event, History, Setup
+from tuning.numerics import shielded
 from tuning.records import Outcome, Test
+from tuning.results import validation
+from tuning.results.display import printable
 from tuning.results.result import Result
-from tuning.space import Space
+from tuning.space import Space, stored
 from tuning.storage import resuming
 from tuning.storage.journal import Journal
 from tuning.study import arguments, identity
@@ -21,15 +24,18 @@ from tuning.study.budget import Budget
 from tuning.study.planner import Planner
 from tuning.tuners import Tuner
 
+_CHANGEABLE = ("target", "timeout")
+
 
 @checks.spellchecked
 class Study:
     """A search for the best vector of `space` within `budget` tests. docs/reference.md explains the keywords.
 
-    `target` is not called: a stored study only notes it, to refuse a resume with another. With a `path`, the
-    study holds its folder until it ends or is closed.
+    `target` is not called and `timeout` is not enforced: the study only notes them, to price failures and to
+    refuse a resume with others. With a `path`, the study holds its folder until it ends or is closed.
     """
 
+    @shielded()
     def __init__(
         self,
         space: Space,
@@ -46,6 +52,7 @@ class Study:
         validation: int | None = None,
         utility: str | float = "mean",
         penalty: float | None = None,
+        timeout: float | None = None,
         path: str | PathLike[str] | None = None,
         target: Any = None,
         accept_changed_target: bool = False,
@@ -71,6 +78,7 @@ class Study:
             estimator=identity.of_settings(estimator),
             target=identity.of_target(target, training, held_out, stored=path is not None),
             forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
+            timeout=arguments.timeout_of(timeout),
         )
         if setup.test_instances and not setup.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
@@ -86,14 +94,16 @@ class Study:
         except BaseException:
             self._release()
             raise
+        fixed = {key: value for key, value in self.history.setup.dump().items() if key not in _CHANGEABLE}
+        self._digest = labels.digest(repr(fixed).encode())
         self._planner = Planner(self.history, tuner, estimator, self._budget)
 
     def _open(self, budget: int, seeded: bool, accept_changed_target: bool) -> None:
         """Go on from the stored study, if there is one. Nothing is written until all is found in order."""
         journal, setup = self._journal, self.history.setup
-        stored = None if journal is None else resuming.resume(journal, setup, seeded, accept_changed_target)
-        if stored is not None:
-            self.history = stored
+        found = None if journal is None else resuming.resume(journal, setup, seeded, accept_changed_target)
+        if found is not None:
+            self.history = found
         elif journal is not None:
             journal.start(setup.dump())
         history = self.history
@@ -111,32 +121,54 @@ class Study:
             )
         # A study that has died at this test before will probably die at it again.
         self.suspect = history.deaths > 0 and bool(history.pending)
-        if stored is not None and (new or not history.stage.finished):
-            self._record({"event": "resume", "target": setup.target or history.target})
+        conflict = resuming.timeout_conflict(history, setup.timeout)
+        if conflict and not accept_changed_target:
+            raise TuningError(
+                f"The stored study cannot be resumed, because {conflict}. Undo the change, or give a new path. "
+                "If the values compare all the same, pass accept_changed_target=True."
+            )
+        if found is not None and (new or not history.stage.finished):
+            target, timeout = setup.target or history.target, setup.timeout or history.setup.timeout
+            changed = bool(conflict) or (accept_changed_target and target != history.target)
+            self._record(
+                {"event": "resume", "target": target, "timeout": labels.dump(timeout), "changed": changed}
+            )
         if new:
             self._record({"event": "stage", "budget": stage.budget, "validation": stage.validation})
 
+    @shielded()
     def ask(self) -> list[Test]:
         """The tests that await a value, or an empty list when the study is over."""
         history = self.history
         if self._refusal is not None:
             raise self._refusal
         while not history.pending and not history.stage.finished:
-            since = history.halted_at
             self._record(event := self._planner.next_event())
             if event["event"] == "halt":
-                self._give_up(since)
+                self._give_up([history.tests[number] for number in event["void"]])
         if history.stage.finished:
             self.close()
-        return [_own_copy(history.tests[number]) for number in history.pending]
+        pending = (history.tests[number] for number in history.pending)
+        # Their receiver may change the params.
+        return [dataclasses.replace(t, params=dict(t.params), receipt=self._receipt(t)) for t in pending]
+
+    def _receipt(self, test: Test) -> str:
+        vector = stored.dump_params(self.history.setup.space, test.params)
+        return labels.digest(repr((self._digest, test.number, test.seed, vector)).encode())
+
+    def _is_ours(self, test: Any) -> bool:
+        if not isinstance(test, Test) or not 0 <= test.number < len(self.history.tests):
+            return False
+        ours = self.history.tests[test.number]
+        if test.receipt:
+            return test.receipt == self._receipt(ours)
+        return len({repr(labels.dump([t.seed, t.params, t.instance])) for t in (test, ours)}) == 1
 
     def tell(self, test: Test, value: Any) -> None:
         """Record a test's value. An exception, None or anything else but a finite number is a failure."""
-        history = self.history
-        number = test.number if isinstance(test, Test) else -1
-        if not 0 <= number < len(history.tests) or history.tests[number].seed != test.seed:
+        if not self._is_ours(test):
             raise TuningError(f"tell takes a test that this study's ask gave, not {test!r}.")
-        if number not in history.pending:
+        if (number := test.number) not in self.history.pending:
             raise TuningError(f"Test {number} has been told already.")
         outcome = value if isinstance(value, Outcome) else Outcome.of(value)
         event = {"event": "result", "test": number, "value": outcome.value, "status": outcome.status}
@@ -148,7 +180,7 @@ class Study:
     def result(self) -> Result:
         """The study so far. Once every test is told, it has the winner's estimate."""
         history = self.history
-        if history.stage.checks is not None and not history.pending and self._refusal is None:
+        if self._refusal is None and validation.checks_of(history) is not None:
             self.ask()  # only the end remains to be recorded
         return Result.of(history, None if self._journal is None else self._journal.folder)
 
@@ -177,20 +209,29 @@ class Study:
             self._journal.append(event)
         self.history.apply(event)
 
-    def _give_up(self, since: int) -> None:
-        """Stop, with the first cause since the study last gave up: the user may have mended an older one."""
-        tests = self.history.tests
-        first = tests[min(since, len(tests) - 1)]
-        where = "" if first.instance_index is None else f", instance {first.instance!r}"
-        self._refusal = TuningError(
-            f"The study stops because all of its {len(tests)} tests failed. "
-            f"The first, with {first.params}, seed {first.seed}{where}:\n{first.error}"
+    def _give_up(self, failed: list[Test]) -> None:
+        """Stop, with the cause of a failure that is not its vector's fault."""
+        history = self.history
+        kind: type[TuningError]
+        if history.successes:
+            test = next(test for test in failed if test.number in history.repeats)
+            kind, reason = (
+                Outage,
+                f"its last {len(failed)} tests failed, and so did one that had worked before",
+            )
+        else:
+            test = (failed or history.tests)[0]
+            kind, reason = TuningError, f"all of its {len(history.tests)} tests failed"
+        advice = (
+            "A study with path= can be resumed once the cause is mended."
+            if self._journal is None
+            else "Mend the cause and run it again: these failures will not count."
+        )
+        where = "" if test.instance_index is None else f", instance {test.instance!r}"
+        self._refusal = kind(
+            f"The study stops because {reason}. {advice}\n"
+            f"With {test.params}, seed {test.seed}{where}:\n{printable(test.error or '')}"
         )
         self._refusal.result = self.result()
         self.close()
         raise self._refusal
-
-
-def _own_copy(test: Test) -> Test:
-    """The test with params that its receiver may change."""
-    return dataclasses.replace(test, params=dict(test.params))

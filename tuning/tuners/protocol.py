@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from tuning.history import Candidate, History, Step, scores
+from tuning.history import Candidate, History, Step, failures, scores
 from tuning.records import Params
 from tuning.space import Space
 
@@ -61,6 +61,10 @@ class Search:
     def losses(self, candidates: Sequence[int]) -> np.ndarray:
         """Utilities, lower being better, with failures penalised and instance effects removed."""
         return scores.utilities(self.history, candidates)
+
+    def excused(self, candidates: Sequence[int]) -> np.ndarray:
+        """Whether each one's failures are put down to chance, since tests fail as often everywhere else."""
+        return ~failures.risk(self.history, candidates).charged
 
     def tested(self, params: Params) -> bool:
         (number,), new = self.history.enter([params])

@@ -70,7 +70,10 @@ def expected_improvement(means: np.ndarray, deviations: np.ndarray, best: float)
 def _members(search: Search, old: list[int]) -> tuple[list[int], np.ndarray]:
     """The candidates to model and their losses. Over the limit, the best fill half and chance the rest."""
     pool = dict.fromkeys([*old, *search.steps[-1].entrants, search.incumbent])
-    members = np.array([member for member in pool if search.candidates[member].losses])
+    tested = [member for member in pool if search.candidates[member].losses]
+    # A vector whose only test failed by chance would mark its neighbourhood as bad.
+    members = np.array(tested)[~search.excused(tested) | [search.candidates[n].works for n in tested]]
+    members = members if len(members) > 1 else np.array(tested)
     losses = search.losses(members.tolist())
     best, rest = np.split(np.argsort(losses, kind="stable"), [_MODEL_SIZE // 2])
     kept = np.sort(np.concatenate([best, search.rng.permutation(rest)[: _MODEL_SIZE // 2]]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.history import scores
+from tuning.history import failures
 from tuning.kriging import features
 from tuning.statistics.utility import statistic
 from tuning.statistics.warp import close_gaps, log_above, yardstick
@@ -93,25 +93,31 @@ def stretch(logs: np.ndarray, leading: np.ndarray) -> float:
     return max(1.0, excess.mean()) if len(excess) > 4 else 1.0
 
 
+def informative(search: Search, rows: list[Row]) -> list[Row]:
+    """The rows that have a test left once the failures that are put down to chance are taken out."""
+    places = set(_tests(search, rows)[0].tolist()) if search.history.failures else range(len(rows))
+    return [row for place, row in enumerate(rows) if place in places]
+
+
 def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For all tests of the rows' contests: its row's place or -1, instance, loss, and if it failed."""
+    """For the tests of the rows' contests that count: its row's place or -1, instance, loss, and if it failed."""
     history, known = search.history, search.cache.get("tests", {})
     wanted: dict[int, dict[int, int]] = {}
     for place, row in enumerate(rows):
         wanted.setdefault(row.step, {})[row.candidate] = place
     tables = search.cache["tests"] = {step: known.get(step) or _table(search, step) for step in wanted}
     places = [wanted[step].get(number, -1) for step, (numbers, _) in tables.items() for number in numbers]
+    candidates = np.concatenate([numbers for numbers, _ in tables.values()])
     instances, losses = np.vstack([table for _, table in tables.values()]).T
-    failed = np.isnan(losses)
-    for instance in np.unique(instances[failed]):
-        penalty = scores.penalty(history, int(instance) if history.setup.instances else None)
-        losses[failed & (instances == instance)] = penalty
-    return np.array(places), instances, losses, failed
+    failed, kept = np.isnan(losses), np.ones(len(losses), dtype=bool)
+    kept[failed] = ~search.excused(candidates[failed].tolist())
+    losses[failed] = failures.price(history)
+    return np.array(places)[kept], instances[kept], losses[kept], failed[kept]
 
 
 def _table(search: Search, index: int) -> tuple[list[int], np.ndarray]:
     """A contest's tests: their candidates, and each one's instance and loss, which is NaN for a failure."""
     history, step = search.history, search.steps[index]
     tests = history.tests[step.start : step.end]
-    table = [(t.instance_index or 0, np.nan if t.value is None else history.loss(t.value)) for t in tests]
+    table = [(test.instance_index or 0, history.loss(test.value)) for test in tests]
     return [test.candidate for test in tests], np.array(table, dtype=float)

@@ -5,7 +5,7 @@ import numpy as np
 from tuning.kriging import one_thread
 from tuning.tuners.noisy_kriging import acquisition
 from tuning.tuners.noisy_kriging.belief import Belief
-from tuning.tuners.noisy_kriging.observations import Row, observe
+from tuning.tuners.noisy_kriging.observations import Row, informative, observe
 from tuning.tuners.protocol import Contest, Search
 
 _MODEL_SIZE = 200  # rows at most: a fit's cost is cubic in them
@@ -19,6 +19,7 @@ def next_contest(search: Search, tested: list[int], batch: int | None) -> Contes
     """`tested` are the last contest's candidates. The state has the earlier rows, best predicted first."""
     state, last, setup = search.state, search.steps[-1], search.history.setup
     rows = [Row(*pair) for pair in state["rows"]] + [Row(len(search.steps) - 1, n) for n in tested]
+    rows = informative(search, rows)
     seen = observe(search, rows, leaders=len(state["rows"]) // 4)
     refit = last.end >= _REFIT_GROWTH * state["fitted"]
     belief = Belief(seen, setup.quantile is None, state["kernel"], refit)
