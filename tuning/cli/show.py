@@ -18,6 +18,7 @@ from tuning.programs import Command
 from tuning.results.result import Result
 from tuning.spreadsheet import write_csv
 from tuning.storage.resuming import load
+from tuning.storage.targets import settings_of
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
 
@@ -53,12 +54,15 @@ def find_study(place: Path) -> Result:
 def summary(result: Result) -> str:
     if (command := _winning_command(result)) is None:
         return str(result)
-    return f"{result}\n\nThe {'winner' if result.finished else 'best so far'} as a command:\n{command}"
+    title = f"The {'winner' if result.finished else 'best so far'} as a command"
+    if variables := (result.setup.target or {}).get("env"):
+        title += f" (first set {', '.join(variables)}: the study does not store values of env)"
+    return f"{result}\n\n{title}:\n{command}"
 
 
 def _winning_command(result: Result) -> str | None:
     """The command of one of the winner's tests, so that it gives that test's value again."""
-    identity = result.setup.target or {}
+    identity = settings_of(result.setup.target)
     test = next((test for test in reversed(result.tests) if test.params == result.best), None)
     if test is not None and identity.get("protocol") == "irace":
         return Runner.restore(identity).for_shell(test)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from tuning.comparison.plan import Plan
 from tuning.errors import TuningError
 from tuning.history import Event
 from tuning.space import stored
+from tuning.storage import targets
+from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
-from tuning.storage.resuming import SETTING_NAMES, differences
+from tuning.storage.resuming import SETTING_NAMES
 from tuning.study import identity
 
 _FREE = ("tuner", "estimator", "defaults", "target", "timeout")  # parts of a setup that the header leaves out
@@ -27,6 +30,7 @@ class Folder:
             raise TuningError(f"path must name a folder, not {path!r}.")
         self._journal = Journal(Path(path) / "settings")
         self.path = self._journal.folder.parent
+        self._first_description: targets.Description | None = None  # of the present target
 
     def adopt(self, plan: Plan, seeded: bool, accept_changed_target: bool) -> Plan:
         """Note the plan, or refuse it if the stored repeats followed another. It takes the stored seed."""
@@ -35,41 +39,67 @@ class Folder:
         if events and not seeded:
             plan = dataclasses.replace(plan, setup=dataclasses.replace(plan.setup, seed=events[0]["seed"]))
         known = {(event["event"], event.get("name")): event for event in events}
+        setup = plan.setup
+        target = identity.of_target(
+            plan.target, setup.instances, setup.test_instances, stored=True, space=setup.space
+        )
+        target = json.loads(json.dumps(target))
+        noted = [event for event in events if event["event"] == "target"]
+        before = next(targets.without_secrets(noted[-1:]), {}).get("target")
         new = []
         for event in json.loads(json.dumps(_describe(plan))):
-            old = known.get((event["event"], event.get("name")))
-            retargeted = old is not None and old.get("target") != event.get("target")
-            if old is None or (retargeted and (accept_changed_target or not self._has_values())):
+            if (old := known.get((event["event"], event.get("name")))) is None:
                 new.append(event)
             else:
-                self._refuse_changes(old, event)
+                self._refuse_changes(old, event, targets.same_but_for_folder(before, target))
+        if before is None or self._is_another(before, target, accept_changed_target):
+            new.append({"event": "target", "target": target})
+        elif (target := identity.on_resume(before, target)) != before:
+            new.append({"event": "target", "target": target, "same": True})
         for event in new:
             self._journal.append(event)
+        firsts = [event for event in noted + new if event["event"] == "target" and not event.get("same")]
+        self._first_description = firsts[-1]["target"]
         return plan
 
-    def _refuse_changes(self, old: Event, new: Event) -> None:
+    def _is_another(self, old: targets.Description, new: targets.Description, accepted: bool) -> bool:
+        """Whether the target has changed. Refuses that, unless it is `accepted` or never gave a value."""
+        if not targets.changes(old, new):
+            return False
+        # Each repeat's study has noted what the target changes by running.
+        state: set[str] = set()
+        has_values = False
+        for event in self._events_of_repeats():
+            state |= targets.state_of(event.get("target"))
+            has_values |= event.get("status") == "ok"
+        changes = targets.changes(old, targets.with_state(new, state))
+        if changes and has_values and not accepted:
+            raise self._refusal(changes, targets.REMEDY)
+        return bool(changes)
+
+    def _events_of_repeats(self) -> Iterator[Event]:
+        for file in self.path.glob(f"*/repeat-*/{FILE_NAME}"):
+            yield from Reader(file.parent)
+
+    def _refuse_changes(self, old: Event, new: Event, moved: set[str]) -> None:
         owner = f"the variant {new['name']!r} > " if "name" in new else ""
         changes = [
             change
             for key in new
-            if key in old
+            if key in old and key not in moved
             for change in differences(owner + SETTING_NAMES.get(key, key), old[key], new[key], key == "space")
         ]
         remedy = {
             "comparison": "Undo the change, or give a new path.",
             "variant": "Undo the change, or give the variant a new name.",
-            "target": "If its values still compare with the stored ones, pass accept_changed_target=True; "
-            "if not, give a new path.",
         }[new["event"]]
         if changes:
-            raise TuningError(
-                f"The comparison in {self.path} cannot be resumed, because {'; '.join(changes[:5])}. {remedy}"
-            )
+            raise self._refusal(changes, remedy)
 
-    def _has_values(self) -> bool:
-        """A target that has never given a value can be mended freely."""
-        readers = (Reader(file.parent) for file in self.path.glob(f"*/repeat-*/{FILE_NAME}"))
-        return any(event.get("status") == "ok" for reader in readers for event in reader)
+    def _refusal(self, changes: list[str], remedy: str) -> TuningError:
+        return TuningError(
+            f"The comparison in {self.path} cannot be resumed, because {'; '.join(changes[:5])}. {remedy}"
+        )
 
     def of_repeat(self, variant: str, number: int) -> Path:
         # The digest keeps apart the names that the file system, or dropping characters, would merge.
@@ -79,7 +109,8 @@ class Folder:
     def of_defaults(self, plan: Plan) -> Path:
         # With the target in the name, tests that failed before it was mended are not held against them.
         vector = stored.dump_params(plan.setup.space, plan.setup.defaults or {})
-        return self.path / f"defaults-{labels.digest(json.dumps([vector, plan.setup.target]).encode())}"
+        digest = labels.digest(json.dumps([vector, self._first_description]).encode())
+        return self.path / f"defaults-{digest}"
 
     def close(self) -> None:
         self._journal.close()
@@ -92,8 +123,4 @@ def _describe(plan: Plan) -> list[dict[str, Any]]:
         | {"tuner": identity.of_settings(tuner), "estimator": identity.of_settings(estimator)}
         for name, (tuner, estimator) in plan.variants.items()
     ]
-    return [
-        {"event": "comparison", "format": FORMAT, "budget": plan.budget, **shared},
-        {"event": "target", "target": plan.setup.target},
-        *variants,
-    ]
+    return [{"event": "comparison", "format": FORMAT, "budget": plan.budget, **shared}, *variants]

@@ -31,26 +31,32 @@ class Runner(Command):
     def line(self, test: Test) -> list[str]:
         index = test.instance_index or 0
         unseen = index >= self.training
-        instance = words.split("" if test.instance is None else test.instance)
-        if folder := self.folders[unseen]:
-            instance[:1] = [f"{folder}/{''.join(instance[:1])}"]
         values = {
             "configurationID": [str(test.candidate + 1)],
             "instanceID": [f"{index - self.training + 1}t" if unseen else str(index + 1)],
             "seed": [str(test.seed)],
-            "instance": instance,
+            "instance": self.instance_words(test.instance, index),
             "bound": [numerals.plain(self.bound)] if self.bound else [],
             "targetRunnerArgs": words.switched(test.params, self.labels),
             "targetRunner": [self.runner],
         }
         return [*self.arguments, *words.fill(self.cmdline, values)]
 
+    def fixed_arguments(self) -> list[str]:
+        return list(dict.fromkeys([*self.arguments, self.runner])) + words.split(self.cmdline)
+
+    def instance_words(self, instance: Any, index: int) -> list[str]:
+        line = words.split("" if instance is None else instance)
+        if folder := self.folders[index >= self.training]:
+            line[:1] = [f"{folder}/{''.join(line[:1])}"]
+        return line
+
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         # irace merges the streams. Kept apart, a warning does no harm, and a cost on either is still found.
         answer = (stdout.last_lines() or stderr.last_lines()).strip()
         numbers = [as_number(word) for word in answer.split()]
         if len(numbers) not in (1, 2) or None in numbers:
-            printed = brief(answer) if answer else "nothing"
+            printed = brief(self.conceal(answer)) if answer else "nothing"
             return Outcome.failure(f"The runner printed {printed}, not just a cost, or a cost and a time.")
         if numbers[0] == math.inf:
             rejection = Outcome.failure("The runner printed Inf, which rejects the configuration.")

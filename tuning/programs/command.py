@@ -15,10 +15,13 @@ from typing import Any, Literal
 from tuning import checks
 from tuning.errors import TuningError
 from tuning.execution.trees import await_own_end, ending
+from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
 from tuning.programs.launch import launch
-from tuning.programs.output import LAST_NUMBER, Capture, as_number
+from tuning.programs.output import CAP, LAST_NUMBER, Capture, as_number
 from tuning.programs.template import Template, as_arguments, text
 from tuning.records import Outcome, Params, Test
+
+_SHOWN = 2_000  # characters of each stream in a transcript
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Command:
     switch: how `{params}` writes a parameter. Blanks separate arguments.
     switches: the same for single parameters, by name.
     cwd: the program's working folder, by default the study's.
-    env: variables to add to its environment.
+    env: variables to add to its environment. Their values are never stored or shown.
     exit_codes: the statuses that mean success.
     retries: how many more times a test is tried before it counts as failed.
     """
@@ -65,7 +68,8 @@ class Command:
             raise TuningError(f"measure must be 'output' or 'time', not {self.measure!r}.")
         for name, table in (("switches", self.switches), ("env", self.env)):
             if not isinstance(table, Mapping):
-                raise TuningError(f"{name} must be a dict, not {table!r}.")
+                raise TuningError(f"{name} must be a dict, not a {type(table).__name__}.")
+        object.__setattr__(self, "env", Variables(self.env))
         if not isinstance(self.cwd, str | os.PathLike | None):
             raise TuningError(f"cwd must be a path, not {self.cwd!r}.")
         if not isinstance(self.exit_codes, Collection) or not self.exit_codes:
@@ -105,14 +109,29 @@ class Command:
             "switches": dict(self.switches),
             # An absolute folder is left out, so that a study can be moved.
             "cwd": None if self.cwd is None or Path(self.cwd).is_absolute() else os.fspath(self.cwd),
-            "env": self._environment(),
+            "env": placeholders(self.env),
             "exit_codes": list(self.exit_codes),
         }
 
+    def fixed_arguments(self) -> list[str]:
+        """The words of every command line, with their placeholders. They may name files."""
+        return list(self.arguments)
+
+    def instance_words(self, instance: Any, index: int) -> list[str]:
+        """An instance as the program receives it."""
+        return [text(word) for word in (instance if isinstance(instance, list | tuple) else [instance])]
+
+    def environment(self) -> dict[str, str]:
+        return {name: text(value) for name, value in self.env.items()}
+
+    def conceal(self, printed: str) -> str:
+        """What the program printed, without the values of `env`. Call it before shortening the text."""
+        return conceal(printed, self.environment().items())
+
     def for_shell(self, test: Test) -> str:
-        """A test's command, quoted to be pasted into a POSIX shell."""
-        variables = [f"{name}={value}" for name, value in self._environment().items()]
-        line = shlex.join([*(["env", *variables] if variables else []), *self.line(test)])
+        """A test's command, quoted to be pasted into a POSIX shell in which the `env` variables are set."""
+        variables = ["env", *map(shell_assignment, self.env)] if self.env else []
+        line = " ".join([*variables, shlex.join(self.line(test))])
         return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
 
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
@@ -122,7 +141,7 @@ class Command:
         where = f"\nCommand: {shlex.join(self.arguments)}\nFolder: {folder}"
         if not folder.is_dir():
             raise TuningError(f"The command's folder does not exist.{where}")
-        search_path = self._environment().get("PATH")
+        search_path = self.environment().get("PATH")
         if "{" in program or shutil.which(
             folder / program if os.sep in program else program, path=search_path
         ):
@@ -154,7 +173,7 @@ class Command:
                 status, seconds = launch(
                     line,
                     folder=self._folder(),
-                    environment=self._environment(),
+                    environment=self.environment(),
                     timeout=timeout,
                     stdout=stdout,
                     stderr=stderr,
@@ -165,7 +184,7 @@ class Command:
             end = f"was killed at its timeout of {timeout:g} s" if status is None else ending(status)
             transcript += f"\nStatus: {end}"
             for name, capture in (("Standard output", stdout), ("Standard error", stderr)):
-                lines = capture.last_lines()
+                lines = self.conceal(capture.last_lines(characters=CAP))[-_SHOWN:]
                 transcript += f"\n{name} ends with:\n{lines}" if lines else f"\n{name} is empty."
             ended_well = status in self.exit_codes
             verdict = (
@@ -191,14 +210,15 @@ class Command:
         if self.measure == "time":
             return seconds
         value = as_number(found)
+        if value is not None and math.isfinite(value):
+            return value
+        shown = self.conceal(found)[:80]
         if value is None and "," in found:
             return (
-                f"The program printed {found[:80]!r}, whose comma is ambiguous. Have it print numbers like "
+                f"The program printed {shown!r}, whose comma is ambiguous. Have it print numbers like "
                 "1234.5, or give an `output` pattern whose group holds only the value."
             )
-        if value is None or not math.isfinite(value):
-            return f"The program printed {found[:80]!r}, which is not a finite number."
-        return value
+        return f"The program printed {shown!r}, which is not a finite number."
 
     def _pattern(self) -> re.Pattern[str]:
         if self.output is None:
@@ -212,9 +232,6 @@ class Command:
 
     def _folder(self) -> Path:
         return Path(self.cwd or ".").absolute()
-
-    def _environment(self) -> dict[str, str]:
-        return {name: text(value) for name, value in self.env.items()}
 
 
 def _not_started(error: Exception) -> str:

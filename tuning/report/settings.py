@@ -6,6 +6,7 @@ from tuning import labels
 from tuning.history import Setup
 from tuning.results.display import Rows, aim_of, show
 from tuning.space import Choice, Parameter, Rule
+from tuning.storage.targets import settings_of
 
 _MOST_INSTANCES = 50
 
@@ -18,7 +19,7 @@ def of_task(setup: Setup) -> Rows:
         ["Failed tests count as", "the worst value seen" if setup.penalty is None else repr(setup.penalty)],
         ["Deterministic", "yes" if setup.deterministic else "no"],
     ]
-    rows += [[f"Target's {key}", show(value)] for key, value in (setup.target or {}).items() if value]
+    rows += [[f"Target's {key}", show(value)] for key, value in settings_of(setup.target).items() if value]
     for title, instances in (("Instances", setup.instances), ("Test instances", setup.test_instances)):
         if instances:
             more = (

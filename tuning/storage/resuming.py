@@ -4,11 +4,12 @@ import dataclasses
 import json
 from collections.abc import Iterator
 from os import PathLike
-from typing import Any
 
 from tuning.errors import TuningError
 from tuning.history import Event, History, Setup
 from tuning.results.result import Result
+from tuning.storage import targets
+from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
 
 SETTING_NAMES = {
@@ -17,14 +18,13 @@ SETTING_NAMES = {
     "forbidden": "the space's forbidden rules",
     "forbidding": "the space's forbidding functions",
 }
-_ABSENT = "absent"
 
 
 def load(path: str | PathLike[str]) -> Result:
     """The result so far of a finished or running study. It needs no user code, and writes nothing."""
     folder = folder_of(path)
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
-    events = iter(reader)
+    events = targets.without_secrets(reader)
     if not reader.file.is_file() or (header := next(events, None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
     return Result.of(_replay(reader, events, History(_setup(reader, header))), reader.file.parent)
@@ -33,16 +33,17 @@ def load(path: str | PathLike[str]) -> Result:
 def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool) -> History | None:
     """The stored history, around the live objects of `setup`; None if nothing is stored yet."""
     reader = journal.reader
-    events = iter(reader)
+    events = targets.without_secrets(reader)
     if not reader.file.exists() or (header := next(events, None)) is None:
         return None
     stored_setup = _setup(reader, header)
     setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
     now = json.loads(json.dumps(setup.dump()))
+    free = {"target", "timeout", *targets.same_but_for_folder(header["target"], now["target"])}
     changes = [
         change
         for key, value in now.items()
-        if key not in ("target", "timeout")
+        if key not in free
         for change in differences(SETTING_NAMES.get(key, key), header[key], value, ordered=key == "space")
     ]
     refusal = f"The study in {journal.folder} cannot be resumed, because "
@@ -50,12 +51,9 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
         raise TuningError(f"{refusal}{'; '.join(changes[:5])}. Undo the change, or give a new path.")
     history = _replay(reader, events, History(dataclasses.replace(setup, target=stored_setup.target)))
     # A target that has never given a value can be mended freely.
-    if history.target and now["target"] and history.successes and not accept_changed_target:
-        for change in differences("the target", history.target, now["target"]):
-            raise TuningError(
-                f"{refusal}{change}. If its values still compare with the stored ones, "
-                "pass accept_changed_target=True; if not, give a new path."
-            )
+    guarded = history.successes and not accept_changed_target
+    if guarded and (changes := targets.changes(history.target, now["target"])):
+        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {targets.REMEDY}")
     return history
 
 
@@ -72,29 +70,3 @@ def _replay(reader: Reader, events: Iterator[Event], history: History) -> Histor
         except (LookupError, ValueError) as error:
             raise reader.damage(f"it does not follow from the lines before it ({error})") from None
     return history
-
-
-def differences(name: str, old: Any, new: Any, ordered: bool = False) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        if "settings" in old and "settings" in new:  # a tuner or an estimator
-            if old["name"] != new["name"]:
-                yield f"{name} was {old['name']} and is now {new['name']}"
-                return
-            # A later Evotune may add settings, and the study must still go on.
-            old, new = old["settings"], {key: new["settings"].get(key, _ABSENT) for key in old["settings"]}
-        for key in old | new:
-            yield from differences(f"{name} > {key}", old.get(key, _ABSENT), new.get(key, _ABSENT))
-        if ordered and old.keys() == new.keys() and list(old) != list(new):
-            yield f"{name} had the order {list(old)} and now has {list(new)}"
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for place, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from differences(f"{name} > item {place + 1}", before, after)
-    elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        yield f"{name} was {_brief(old)} and is now {_brief(new)}"
-
-
-def _brief(value: Any) -> str:
-    text = value if value is _ABSENT else repr(value)
-    if len(text) <= 80:
-        return text
-    return f"a list of {len(value)}" if isinstance(value, list) else f"{text[:77]}..."

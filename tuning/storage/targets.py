@@ -1,0 +1,87 @@
+"""A target's stored description, and how two are compared. docs/changed-targets.md gives the format."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tuning.digests.objects import SOURCE
+from tuning.programs import environment
+from tuning.storage.differences import differences
+
+Description = dict[str, Any]
+
+REMEDY = (
+    "If the target's values still compare with the stored ones, pass accept_changed_target=True; "
+    "if not, give a new path."
+)
+
+
+def settings_of(described: Description | None) -> Description:
+    """The part of a description that is meant for people."""
+    return {key: value for key, value in (described or {}).items() if key != "digests"}
+
+
+def parts_of(described: Description | None) -> dict[str, str | None]:
+    return _digests(described).get("parts", {})
+
+
+def state_of(described: Description | None) -> set[str]:
+    """The names of the parts that the target was seen to change by running."""
+    return {name for name, digest in parts_of(described).items() if digest is None}
+
+
+def with_state(described: Description, names: Iterable[str]) -> Description:
+    parts = parts_of(described) | dict.fromkeys(sorted(names))
+    return described | {"digests": _digests(described) | {"parts": parts}}
+
+
+def match(old: str | None, new: str | None) -> bool:
+    """Each holds a digest for every way to spell its paths, and one in common is enough."""
+    return not set((old or "").split()).isdisjoint((new or "").split())
+
+
+def same_but_for_folder(old: Description | None, new: Description | None) -> set[str]:
+    """Which of `arguments`, `instances` and `test_instances` differ at most by a moved folder."""
+    before, now = (_digests(one).get("lists", {}) for one in (old, new))
+    return {key for key in before if match(before[key], now.get(key))}
+
+
+def changes(old: Description | None, new: Description | None) -> list[str]:
+    """What has changed, as clauses for a refusal."""
+    if not old or not new:
+        return []
+    before, now = parts_of(old), parts_of(new)
+    # Bytecode says more than the source text does, but only within one version of Python.
+    by_bytecode = _digests(old).get("python") == _digests(new).get("python")
+    # A part on one side only is no change: the code or the setting that leads to it would differ too.
+    changed = [
+        f"{name} has changed"
+        for name, digest in now.items()
+        if digest and before.get(name) and not match(before[name], digest)
+        if by_bytecode or not name.startswith(SOURCE)
+    ]
+    settled = same_but_for_folder(old, new) & {"arguments"}
+    settled |= {key for key in _digests(old).get("replaces", ()) if by_bytecode or key != "source"}
+    old, new = ({key: one[key] for key in settings_of(one) if key not in settled} for one in (old, new))
+    return [*differences("the target", old, new), *changed]
+
+
+def without_secrets(events: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A journal's events as they are written today. Evotune 0.1.0 stored the values of a command's `env`."""
+    secrets: set[tuple[str, str]] = set()
+    for event in events:
+        target = event.get("target") or {}
+        if "arguments" in target and target.get("env") and "digests" not in target:
+            variables = target["env"].items()
+            secrets.update(variables)
+            parts = {
+                environment.part_name(name): environment.slow_digest(name, text) for name, text in variables
+            }
+            names = environment.placeholders(target["env"])
+            event = event | {"target": target | {"env": names, "digests": {"parts": parts}}}
+        if secrets and event.get("error"):
+            event = event | {"error": environment.conceal_in_error(event["error"], sorted(secrets))}
+        yield event
+
+
+def _digests(described: Description | None) -> dict[str, Any]:
+    return (described or {}).get("digests", {})
