@@ -57,6 +57,7 @@ class Study:
         training = arguments.instances_of("instances", instances)
         held_out = arguments.instances_of("test_instances", test_instances)
         self._target = target
+        self._has_run = False
         setup = Setup(
             space=space,
             seed=arguments.seed_of(seed),
@@ -69,7 +70,7 @@ class Study:
             test_instances=held_out,
             tuner=identity.of_settings(tuner),
             estimator=identity.of_settings(estimator),
-            target=identity.of_target(target, training, held_out, stored=path is not None),
+            target=identity.of_target(target, training, held_out, stored=path is not None, space=space),
             forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
         )
         if setup.test_instances and not setup.instances:
@@ -112,7 +113,7 @@ class Study:
         # A study that has died at this test before will probably die at it again.
         self.suspect = history.deaths > 0 and bool(history.pending)
         if stored is not None and (new or not history.stage.finished):
-            self._record({"event": "resume", "target": setup.target or history.target})
+            self._record({"event": "resume", "target": identity.on_resume(history.target, setup.target)})
         if new:
             self._record({"event": "stage", "budget": stage.budget, "validation": stage.validation})
 
@@ -172,8 +173,14 @@ class Study:
 
     def _record(self, event: Event) -> None:
         if self._journal is not None:
-            if event["event"] in ("pause", "halt", "end"):
-                event = event | {"target": identity.after_running(self.history.target, self._target)}
+            # The first value shows what the target changes by running, also if the study is then killed.
+            first_value = event.get("status") == "ok" and not self._has_run
+            if first_value or event["event"] in ("pause", "halt", "end"):
+                self._has_run, setup = True, self.history.setup
+                target = identity.after_running(
+                    self.history.target, self._target, setup.all_instances, setup.space
+                )
+                event = event | {"target": target}
             self._journal.append(event)
         self.history.apply(event)
 
