@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from tuning.comparison.plan import Plan, Sitting
 from tuning.history import Event
+from tuning.programs import Command
+from tuning.programs.environment import conceal_in_error
 from tuning.records import Params, Test
 from tuning.results.result import Result
 from tuning.space import Space, stored
@@ -63,6 +65,8 @@ class Sheet:
         for test in plan.tests[sitting][:count]:
             score = self.scores.get((sitting, vector, test.number), {})
             outcome = {key: score[key] for key in ("value", "status", "error", "seconds") if key in score}
+            if outcome.get("error") and isinstance(plan.target, Command):  # Old sheets may hold `env` values.
+                outcome["error"] = conceal_in_error(outcome["error"], plan.target.environment().items())
             tests.append(dataclasses.replace(test, candidate=vector, params=params, **outcome))
         return tests
 
