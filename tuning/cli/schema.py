@@ -103,4 +103,5 @@ def validate(data: dict[str, Any]) -> ScenarioFile:
     if error["type"] == "value_error":
         raise TuningError(f"{key}: {error['ctx']['error']}".removeprefix(": "))
     wanted = "should be a table" if error["type"] in ("model_type", "dict_type") else error["msg"]
-    raise TuningError(f"{key} {wanted.removeprefix('Input ')}, not {error['input']!r:.100}.")
+    given = "" if "env" in error["loc"] else f", not {error['input']!r:.100}"  # a variable may hold a secret
+    raise TuningError(f"{key} {wanted.removeprefix('Input ')}{given}.")

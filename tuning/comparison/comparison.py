@@ -67,10 +67,36 @@ class Comparison:
         }
 
     @cached_property
+    def failures_decide(self) -> bool:
+        """Whether failures have no price, and strike some winners more often than chance explains."""
+        counts = [trial.failures for trial in self._scored]
+        return self.setup.price is None and significance.rates_differ(counts, self.scoring)
+
+    @cached_property
+    def _scored(self) -> list[Trial]:
+        return [trial for trial in (*self.repeats, self.baseline) if trial and trial.utility is not None]
+
+    @cached_property
+    def _failure_loss(self) -> float:
+        utilities = [trial.utility or 0.0 for trial in self._scored]
+        return 2 * (max(utilities) - min(utilities)) + 1 if self.failures_decide else 0.0
+
+    def loss(self, trial: Trial) -> float:
+        """What winners are ranked by, the lowest first. If failures decide, one outweighs any utility."""
+        return self.setup.sign * (trial.utility or 0.0) + trial.failures * self._failure_loss
+
+    @cached_property
+    def losses(self) -> dict[str, list[float]]:
+        """For each variant that has winners, their losses."""
+        return {
+            name: list(map(self.loss, trials)) for name in self.variants if (trials := self.finished(name))
+        }
+
+    @cached_property
     def best_found(self) -> list[Trial]:
         """The ten best winners of all variants, best first."""
         scored = [trial for trial in self.repeats if trial.utility is not None]
-        return sorted(scored, key=lambda trial: self.setup.sign * (trial.utility or 0.0))[:_BEST]
+        return sorted(scored, key=self.loss)[:_BEST]
 
     @cached_property
     def box(self) -> Box:
@@ -78,10 +104,7 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> list[significance.Pair]:
-        sign = self.setup.sign
-        return significance.pairwise(
-            {name: [sign * value for value in values] for name, values in self.utilities.items() if values}
-        )
+        return significance.pairwise(self.losses)
 
     @cached_property
     def tables(self) -> dict[str, Table]:

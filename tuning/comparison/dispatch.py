@@ -13,7 +13,7 @@ from typing import Any
 from tuning.comparison.jobs import Job, perform
 from tuning.comparison.plan import Plan
 from tuning.comparison.sheet import Sheet
-from tuning.errors import TuningError
+from tuning.errors import Outage, TuningError
 from tuning.execution import Executor, open_executor
 from tuning.execution.shipping import ShippingError
 from tuning.progress import Advance
@@ -27,6 +27,10 @@ class _Finished(Outcome):
     sheet: Sheet | None = None
 
 
+class _Halted(Outcome):
+    """The job met an outage, which all other jobs would meet too."""
+
+
 @dataclass(frozen=True)
 class _Performer:
     plan: Plan
@@ -34,6 +38,8 @@ class _Performer:
     def __call__(self, job: Job, tell: Callable[[int], None] = lambda spent: None) -> Outcome:
         try:
             return _Finished(0.0, sheet=perform(self.plan, job, tell))
+        except Outage as outage:
+            return _Halted.failure(str(outage))
         except TuningError as error:
             return Outcome.failure(str(error))
         except (Exception, SystemExit) as error:
@@ -79,6 +85,8 @@ def _note(plan: Plan, job: Job, advance: Advance, spent: int) -> None:
 
 
 def _settle(job: Job, outcome: Outcome, advance: Advance) -> None:
+    if isinstance(outcome, _Halted):
+        raise Outage(outcome.error)
     if isinstance(outcome, _Finished) and outcome.sheet is not None:
         job.sheet = outcome.sheet
         advance()

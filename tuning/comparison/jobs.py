@@ -8,13 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tuning.comparison.plan import Plan, Sitting
-from tuning.comparison.sheet import Sheet, found, given
+from tuning.comparison.sheet import Sheet, Worked, found, given
+from tuning.errors import Outage
 from tuning.execution import Executor, open_executor
 from tuning.history import Event
+from tuning.records import Test
+from tuning.results.display import printable
+from tuning.space import stored
 from tuning.storage.journal import FORMAT, Journal, Reader
 
 Record = Callable[[Event], None]
 
+_TRIES = 3  # of a test that worked, all of which must fail to show an outage
 _CPU_STEP = 0.05  # seconds between records of the tuner's CPU, which is all that a kill can lose of it
 
 
@@ -26,6 +31,7 @@ class Job:
     sitting: Sitting = "first"
     sheet: Sheet = field(default_factory=Sheet)
     error: str | None = None
+    worked: Worked | None = None  # of another job, for one that has no search
 
     def __post_init__(self) -> None:
         if self.folder is not None:
@@ -53,7 +59,27 @@ def perform(plan: Plan, job: Job, tell: Callable[[int], None] = lambda spent: No
             for test, outcome in run([test for test in tests if test.status == "pending"]):
                 place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
                 record({"event": "score", **place, **dataclasses.asdict(outcome)})
+        _check_for_outage(plan, job, run, record)
     return sheet
+
+
+def _check_for_outage(plan: Plan, job: Job, run: Executor, record: Record) -> None:
+    """If the last scoring tests failed, repeat one that worked. If it fails too, those failures are void."""
+    worked, setup = job.sheet.worked or job.worked, plan.setup
+    if not job.sheet.recent_failures or worked is None:
+        return
+    vector, seed, index = worked
+    instance = None if index is None else setup.all_instances[index]
+    test = Test(0, 0, stored.restore_params(setup.space, vector), seed, instance, index)
+    for _ in range(_TRIES):
+        [(_, outcome)] = run([test])
+        if outcome.value is not None:
+            return
+    record({"event": "void"})
+    raise Outage(
+        "The comparison stops because a test that had worked before now fails. Mend the cause and run it "
+        f"again: with path=, it goes on and these failures will not count.\n{printable(outcome.error or '')}"
+    )
 
 
 @contextmanager

@@ -57,6 +57,7 @@ class Plan:
             validation=0,
             utility="mean" if setup.quantile is None else setup.quantile,
             penalty=setup.penalty,
+            timeout=setup.timeout,
             path=path,
             target=self.target,
             accept_changed_target=True,  # the comparison's folder has judged that

@@ -73,10 +73,7 @@ def rank_tasks(comparisons: Mapping[str, Comparison]) -> TaskRanks:
 
     variants = _shared_variants(comparisons)
     medians = [
-        [
-            comparison.setup.sign * np.median(values) if (values := comparison.utilities[name]) else np.inf
-            for name in variants
-        ]
+        [np.median(comparison.losses.get(name, np.inf)) for name in variants]
         for comparison in comparisons.values()
     ]
     ranks = rankdata(medians, axis=1)

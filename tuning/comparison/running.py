@@ -1,5 +1,6 @@
 """`compare`: every variant searches under one budget, and fresh tests score what it found."""
 
+import math
 from collections.abc import Mapping
 from contextlib import closing
 from os import PathLike
@@ -11,7 +12,7 @@ from tuning.comparison.dispatch import Dispatch, open_dispatch
 from tuning.comparison.folder import Folder
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan, check_variants, variants_of
-from tuning.errors import Interrupted, TuningError
+from tuning.errors import Interrupted, Outage, TuningError
 from tuning.execution import Target, check_settings, check_target
 from tuning.progress import progress_bar
 from tuning.space import Space
@@ -68,6 +69,7 @@ def compare(
         deterministic=deterministic,
         utility=utility,
         penalty=penalty,
+        timeout=timeout or math.inf,
         target=target,
     ).history.setup
     if scoring is None:
@@ -111,7 +113,10 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
 
     try:
         with open_dispatch(plan, workers) as dispatch:
-            _finish(plan, jobs, dispatch, "repeats", shown)
+            _finish(plan, [job for job in jobs if job.variant is not None], dispatch, "repeats", shown)
+            if jobs[-1].variant is None:
+                jobs[-1].worked = next(filter(None, (job.sheet.worked for job in jobs)), None)
+                _finish(plan, jobs[-1:], dispatch, "scoring of the defaults", shown)
             chosen = {(repeat.variant, repeat.number) for repeat in so_far().best_found}
             best = [job for job in jobs if (job.variant, job.number) in chosen]
             for job in best:
@@ -119,6 +124,9 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
             _finish(plan, best, dispatch, "of the best scored again", shown)
     except KeyboardInterrupt:
         raise _interruption(so_far()) from None
+    except Outage as outage:
+        outage.result = so_far()
+        raise
     comparison = so_far()
     if not comparison.best_found:
         first = comparison.failures[0]

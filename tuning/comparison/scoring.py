@@ -88,8 +88,8 @@ def _penalties(plan: Plan, jobs: Sequence[Job]) -> dict[int | None, float]:
     """
     setup, tests = plan.setup, plan.tests["first"]
     indices = {test.instance_index for test in tests + plan.tests["second"]}
-    if setup.penalty is not None:
-        return dict.fromkeys(indices, setup.penalty)
+    if setup.price is not None:
+        return dict.fromkeys(indices, setup.price)
     worst: dict[int | None, float] = {}
     for sheet in (job.sheet for job in jobs):
         losses = [

@@ -8,9 +8,13 @@ from typing import Any, Self
 
 from tuning.comparison.plan import Plan, Sitting
 from tuning.history import Event
+from tuning.programs import Command
+from tuning.programs.environment import conceal_in_error
 from tuning.records import Params, Test
 from tuning.results.result import Result
 from tuning.space import Space, stored
+
+Worked = tuple[dict[str, Any], int, int | None]  # a test that gave a value: its vector, seed and instance
 
 
 @dataclass
@@ -25,6 +29,8 @@ class Sheet:
     search_seconds: float = 0.0  # that they took
     cpu: float = 0.0  # seconds outside them
     scores: dict[tuple[Sitting, int, int], Event] = field(default_factory=dict)  # by sitting, vector and test
+    worked: Worked | None = None  # in the search
+    recent_failures: list[tuple[Sitting, int, int]] = field(default_factory=list)  # since the last value
     died: bool = False  # work on it began, and did not stop in good order
 
     @classmethod
@@ -42,10 +48,14 @@ class Sheet:
                 self.cpu += event["seconds"]
             case "found":
                 self.vectors, self.trail, self.believed = event["vectors"], event["trail"], event["believed"]
-                self.worst = dict(event["worst"])
+                self.worst, self.worked = dict(event["worst"]), event.get("worked")
                 self.searched, self.search_seconds = event["tests"], event["seconds"]
             case "score":
-                self.scores[event["sitting"], event["vector"], event["test"]] = event
+                self.scores[key := (event["sitting"], event["vector"], event["test"])] = event
+                self.recent_failures = [*self.recent_failures, key] if event["value"] is None else []
+            case "void":
+                while self.recent_failures:
+                    del self.scores[self.recent_failures.pop()]
 
     @property
     def winner(self) -> int:
@@ -63,6 +73,8 @@ class Sheet:
         for test in plan.tests[sitting][:count]:
             score = self.scores.get((sitting, vector, test.number), {})
             outcome = {key: score[key] for key in ("value", "status", "error", "seconds") if key in score}
+            if outcome.get("error") and isinstance(plan.target, Command):  # Old sheets may hold `env` values.
+                outcome["error"] = conceal_in_error(outcome["error"], plan.target.environment().items())
             tests.append(dataclasses.replace(test, candidate=vector, params=params, **outcome))
         return tests
 
@@ -84,8 +96,10 @@ def found(result: Result) -> Event:
     """The event that sums up a finished search."""
     trail = [(tests, stored.dump_params(result.space, params)) for tests, params in result.incumbents]
     vectors = list({repr(vector): vector for _, vector in trail}.values())
+    best = min((t for t in result.tests if t.value is not None), key=lambda t: result.history.loss(t.value))
     return {
         "event": "found",
+        "worked": [stored.dump_params(result.space, best.params), best.seed, best.instance_index],
         "vectors": vectors,
         "trail": [[tests, vectors.index(vector)] for tests, vector in trail],
         "believed": result.believed,

@@ -83,3 +83,15 @@ def critical_difference(variants: int, tasks: int) -> float:
 
     quantile = float(studentized_range.ppf(1 - LEVEL, variants, np.inf))
     return quantile * math.sqrt(variants * (variants + 1) / (12 * tasks))
+
+
+def rates_differ(failures: Sequence[int], tests: int) -> bool:
+    """Pearson's test of whether some vectors fail more often than others, each in as many `tests`."""
+    from scipy.special import chdtrc
+
+    counts = np.array(failures)
+    if len(set(failures)) < 2:
+        return False
+    rate = counts.mean() / tests
+    statistic = ((counts - counts.mean()) ** 2).sum() / (tests * rate * (1 - rate))
+    return bool(chdtrc(len(counts) - 1, statistic) < LEVEL / 5)

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from tuning.comparison.significance import LEVEL, least_p
-from tuning.results.display import show
+from tuning.results.display import price, printable, show
 
 if TYPE_CHECKING:
     from tuning.comparison.comparison import Comparison
 
 
 def of(comparison: "Comparison") -> list[str]:
-    return [*_differences(comparison), *_against_defaults(comparison), *_failures(comparison)]
+    return [*_failures(comparison), *_differences(comparison), *_against_defaults(comparison)]
 
 
 def listed(names: Iterable[str]) -> str:
@@ -48,9 +48,8 @@ def _against_defaults(comparison: "Comparison") -> Iterator[str]:
     if baseline.utility is None:
         yield f"The defaults could not be scored: {_first_line(baseline.error)}"
         return
-    sign = comparison.setup.sign
-    values = [value for values in comparison.utilities.values() for value in values]
-    better = sum(sign * value < sign * baseline.utility for value in values)
+    values = [loss for losses in comparison.losses.values() for loss in losses]
+    better = sum(loss < comparison.loss(baseline) for loss in values)
     yield f"{better} of the {len(values)} winners scored better than the defaults."
 
 
@@ -66,11 +65,15 @@ def _failures(comparison: "Comparison") -> Iterator[str]:
     for trial in (*comparison.repeats, *filter(None, [comparison.baseline])):
         counts[trial.variant] += trial.failures
     if counts := +counts:
-        penalty = comparison.setup.penalty
-        value = "the worst value seen" if penalty is None else f"the penalty, {show(penalty)}"
+        value = "the worst value seen" if comparison.setup.price is None else price(comparison.setup)
         where = listed(f"{count} of {name}" for name, count in counts.items())
         yield f"Scoring tests failed: {where}. Each counts as {value}."
+    if comparison.failures_decide:
+        yield (
+            "Some winners fail more often than others, so they are ranked by their failures first. "
+            "If a failure is tolerable, set penalty to the value that it should count as."
+        )
 
 
 def _first_line(error: str | None) -> str:
-    return (error or "").partition("\n")[0]
+    return printable((error or "").partition("\n")[0])

@@ -61,7 +61,7 @@ def _tiles(comparison: "Comparison") -> list[Tile]:
     medians = {name: median(values) for name, values in comparison.utilities.items() if values}
     if not medians:
         return [Tile("The best median", "None", "Every repeat failed.")]
-    leader = min(medians, key=lambda name: comparison.setup.sign * medians[name])
+    leader = min(medians, key=lambda name: median(comparison.losses[name]))
     beaten = sum(pair.first == leader and pair.differs for pair in comparison.pairs)
     note = (
         f"It beats {beaten} of {len(medians) - 1} by more than chance." if beaten else "That may be chance."

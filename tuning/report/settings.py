@@ -1,11 +1,13 @@
 """What is needed to repeat a study or a comparison, as tables."""
 
+import math
 from typing import Any
 
 from tuning import labels
 from tuning.history import Setup
-from tuning.results.display import Rows, aim_of, show
+from tuning.results.display import Rows, aim_of, price, show
 from tuning.space import Choice, Parameter, Rule
+from tuning.storage.targets import settings_of
 
 _MOST_INSTANCES = 50
 
@@ -15,10 +17,11 @@ def of_task(setup: Setup) -> Rows:
     rows = [
         ["Seed", str(setup.seed)],
         ["Utility", f"the {aim_of(setup.quantile)}, {'maximised' if setup.maximize else 'minimised'}"],
-        ["Failed tests count as", "the worst value seen" if setup.penalty is None else repr(setup.penalty)],
+        ["Failed tests count as", "no value: there is no penalty" if setup.price is None else price(setup)],
+        *([["Timeout", f"{setup.timeout:g} s"]] if (setup.timeout or math.inf) < math.inf else []),
         ["Deterministic", "yes" if setup.deterministic else "no"],
     ]
-    rows += [[f"Target's {key}", show(value)] for key, value in (setup.target or {}).items() if value]
+    rows += [[f"Target's {key}", show(value)] for key, value in settings_of(setup.target).items() if value]
     for title, instances in (("Instances", setup.instances), ("Test instances", setup.test_instances)):
         if instances:
             more = (

@@ -47,11 +47,11 @@ class FinalRace:
         self._history, self._slots, self._first, self._left = history, slots, first_slot, left
         self._done = history.steps[history.stage.closed_at :] if history.stage.closing else []
         self._heats = [step for step in self._done if step.kind == "final"]
-        self._contest = next((step for step in reversed(history.steps) if step.kind == "tuner"))
+        self._contest = next(step for step in reversed(history.steps) if step.kind == "tuner")
         # An earlier stage's winner holds its place until it is beaten in a race.
         self._holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
         self.favourites = list(
-            (self._done[0].favourites if self._done else favourites or self._contest.favourites)
+            self._done[0].favourites if self._done else favourites or self._contest.favourites
         )
 
     def next_heat(self) -> Heat | None:

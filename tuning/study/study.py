@@ -24,7 +24,7 @@ from tuning.study.budget import Budget
 from tuning.study.planner import Planner
 from tuning.tuners import Tuner
 
-_CHANGEABLE = ("target", "timeout")
+_CHANGEABLE = ("target", "timeout", "overlap")
 
 
 @checks.spellchecked
@@ -64,6 +64,7 @@ class Study:
         training = arguments.instances_of("instances", instances)
         held_out = arguments.instances_of("test_instances", test_instances)
         self._target = target
+        self._has_run = False
         setup = Setup(
             space=space,
             seed=arguments.seed_of(seed),
@@ -76,9 +77,10 @@ class Study:
             test_instances=held_out,
             tuner=identity.of_settings(tuner),
             estimator=identity.of_settings(estimator),
-            target=identity.of_target(target, training, held_out, stored=path is not None),
+            target=identity.of_target(target, training, held_out, stored=path is not None, space=space),
             forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
             timeout=arguments.timeout_of(timeout),
+            overlap=identity.overlap(target, training, held_out),
         )
         if setup.test_instances and not setup.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
@@ -121,17 +123,14 @@ class Study:
             )
         # A study that has died at this test before will probably die at it again.
         self.suspect = history.deaths > 0 and bool(history.pending)
-        conflict = resuming.timeout_conflict(history, setup.timeout)
-        if conflict and not accept_changed_target:
-            raise TuningError(
-                f"The stored study cannot be resumed, because {conflict}. Undo the change, or give a new path. "
-                "If the values compare all the same, pass accept_changed_target=True."
-            )
         if found is not None and (new or not history.stage.finished):
-            target, timeout = setup.target or history.target, setup.timeout or history.setup.timeout
-            changed = bool(conflict) or (accept_changed_target and target != history.target)
             self._record(
-                {"event": "resume", "target": target, "timeout": labels.dump(timeout), "changed": changed}
+                {
+                    "event": "resume",
+                    "target": identity.on_resume(history.target, setup.target),
+                    "timeout": labels.dump(setup.timeout or history.setup.timeout),
+                    "changed": bool(resuming.changes_to(history, setup)),
+                }
             )
         if new:
             self._record({"event": "stage", "budget": stage.budget, "validation": stage.validation})
@@ -204,8 +203,14 @@ class Study:
 
     def _record(self, event: Event) -> None:
         if self._journal is not None:
-            if event["event"] in ("pause", "halt", "end"):
-                event = event | {"target": identity.after_running(self.history.target, self._target)}
+            # The first value shows what the target changes by running, also if the study is then killed.
+            first_value = event.get("status") == "ok" and not self._has_run
+            if first_value or event["event"] in ("pause", "halt", "end"):
+                self._has_run, setup = True, self.history.setup
+                target = identity.after_running(
+                    self.history.target, self._target, setup.all_instances, setup.space
+                )
+                event = event | {"target": target}
             self._journal.append(event)
         self.history.apply(event)
 
