@@ -5,6 +5,7 @@ import functools
 import inspect
 import math
 import numbers
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -17,16 +18,22 @@ def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def _is_finite(name: str, value: Any) -> bool:
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise TuningError(f"{name} is too large: numbers can be at most {sys.float_info.max:.1e} in size.")
+    return is_number(value) and math.isfinite(value)
+
+
 def number(name: str, value: Any) -> float:
     """`value` as a finite float."""
-    if not is_number(value) or not math.isfinite(value):
+    if not _is_finite(name, value):
         raise TuningError(f"{name} must be a finite number, not {value!r}.")
     return float(value)
 
 
 def whole(name: str, value: Any, least: int | None = None) -> int:
     """`value` as an int; a float such as 1e4 will do."""
-    if not is_number(value) or not math.isfinite(value) or value != int(value):
+    if not _is_finite(name, value) or value != int(value):
         raise TuningError(f"{name} must be a whole number, not {value!r}.")
     if least is not None and value < least:
         raise TuningError(f"{name} must be at least {least}, not {value!r}.")
@@ -40,9 +47,12 @@ def flag(name: str, value: Any) -> bool:
 
 
 def counts(settings: object, **least: int) -> None:
-    """Make the named fields of a frozen dataclass ints of at least the given size. None stays None."""
+    """Make the named fields of a frozen dataclass ints of at least the given size.
+
+    None is allowed where it is the field's default.
+    """
     for name, bound in least.items():
-        if (value := getattr(settings, name)) is not None:
+        if (value := getattr(settings, name)) is not None or getattr(type(settings), name, 0) is not None:
             object.__setattr__(settings, name, whole(f"{type(settings).__name__}'s {name}", value, bound))
 
 
