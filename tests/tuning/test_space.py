@@ -7,7 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tuning import Choice, Integer, Real, Rule, Space, TuningError
+from tuning import (
+    CMAES,
+    Choice,
+    Command,
+    Integer,
+    Racing,
+    RandomSearch,
+    Real,
+    Repeat,
+    Rule,
+    Sharpening,
+    Space,
+    TuningError,
+    tune,
+)
 from tuning.space import rules, stored
 
 NESTED = Space(
@@ -108,6 +122,8 @@ def test_a_space_survives_json(space):
         (lambda: Real(0, math.inf), "finite"),
         (lambda: Integer(math.nan, 3), "whole"),
         (lambda: Integer(0.5, 3), "whole"),
+        (lambda: Integer(0, 10**5000), "high bound is too large"),
+        (lambda: Real(-(2**1024), 0), "low bound is too large"),
         (lambda: Real(0, 1, log=True), "log scale"),
         (lambda: Real(0, 1, logg=True), "Did you mean 'log'"),
         (lambda: Choice([]), "empty"),
@@ -130,3 +146,64 @@ def test_a_space_survives_json(space):
 def test_a_bad_space_is_refused_by_its_cause(build, cause):
     with pytest.raises(TuningError, match=cause):
         build()
+
+
+def test_spaces_are_equal_only_if_they_give_the_same_study():
+    def build(values=(0, 1), first="rate", rule=None):
+        parameters = {"rate": Real(1, 2), "flag": Choice(values)}
+        space = Space({first: parameters.pop(first)}, **parameters)
+        return space.forbid(rule) if rule else space
+
+    variants = [
+        {},
+        {"first": "flag"},
+        {"values": (False, True)},
+        {"values": (0.0, 1.0)},
+        {"values": [[0], [1]]},
+        {"values": [[False], [True]]},
+        {"values": [np.zeros(2), np.ones(2)]},
+        {"values": (1, True), "rule": {"flag": 1}},
+        {"values": (1, True), "rule": {"flag": True}},
+        {"rule": Rule(">", Rule("param", "rate"), 1.5)},
+        {"rule": bool},
+    ]
+    for one in variants:
+        for other in variants:
+            assert (build(**one) == build(**other)) == (one is other)
+            assert (repr(build(**one)) == repr(build(**other))) == (one is other)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: Sharpening(Repeat(3), ceiling=None),
+        lambda: Sharpening(Repeat(3), threshold=None),
+        lambda: Racing(Repeat(7), minimum=None),
+        lambda: Command(["true"], retries=None),
+    ],
+)
+def test_none_is_a_count_only_where_it_is_the_default(build):
+    assert CMAES(batch=None).batch is None
+    with pytest.raises(TuningError, match="must be a whole number, not None"):
+        build()
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_every_value_of_a_narrow_range_of_huge_integers_is_reached(log):
+    space = Space(n=Integer(10**22, 10**22 + 6, log=log))
+    points = (np.arange(7)[:, None] + 0.5) / 7
+    vectors = [space.decode(point) for point in points]
+    assert [params["n"] - 10**22 for params in vectors] == list(range(7))
+    assert np.array([space.encode(params) for params in vectors]) == pytest.approx(points)
+    assert space.snap(points + 0.01) == pytest.approx(points)
+
+
+def test_huge_bounds_give_a_report(tmp_path):
+    space = Space(a=Integer(-(3**50), 3**50), b=Integer(1, 10**40, log=True), c=Real(-1.5e308, 1.5e308))
+
+    def target(params, seed):
+        return abs(params["a"]) / 3**50 + math.log10(params["b"]) / 40 + abs(params["c"]) / 1.5e308
+
+    result = tune(target, space, budget=40, seed=2, tuner=RandomSearch(), estimator=Repeat(1))
+    result.report(tmp_path / "report.html")
+    assert "The effect of a." in (tmp_path / "report.html").read_text()

@@ -66,7 +66,7 @@ class Translator:
 
     def condition(self, text: str) -> Rule:
         item = _numeric(self.term(text), "a condition")
-        return item if isinstance(item, Rule) else Rule("and", bool(item))
+        return (item if isinstance(item, Rule) else Rule("and", bool(item))).exempt()
 
     def _vector(self, node: Any) -> Vector:
         match node.data, node.children:
@@ -167,7 +167,7 @@ class Translator:
         return _apply(Kind.LOGICAL, "in", item, *(one for one in items if self._may_equal(item, one)))
 
     def _may_equal(self, subject: Any, value: Any) -> bool:
-        """False if `subject` is a parameter that lacks the constant `value`: irace allows it, `Space` not."""
+        """False if `subject` is a parameter that lacks the constant `value`, which irace allows."""
         if not isinstance(subject, Rule) or subject.operator != "param" or isinstance(value, Rule):
             return True
         if (parameter := self.domains.get(name := subject.operands[0])) is None:

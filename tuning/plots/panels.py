@@ -92,9 +92,9 @@ def parameter_axis(axis: Axis, space: Space, name: str, view: Any = (-0.02, 1.02
         locator: ticker.Locator = ticker.MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10])
         if parameter.log and high > 8 * low:
             locator = ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
-        ticks: list[Any] = (
-            [tick for tick in locator.tick_values(low, high) if low <= tick <= high] if low < high else [low]
-        )
+        ticks: list[Any] = sorted({low, high})
+        if float(low) < float(high) and max(-low, high) <= LARGEST:
+            ticks = [tick for tick in locator.tick_values(float(low), float(high)) if low <= tick <= high]
         axis.set_ticks([parameter.encode(tick, {}) for tick in ticks], [f"{tick:g}" for tick in ticks])
     axis.set_label_text(title)
     (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(*view)

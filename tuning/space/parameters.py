@@ -11,7 +11,7 @@ import numpy as np
 from tuning import checks, labels
 from tuning.errors import TuningError
 from tuning.records import Params
-from tuning.space.rules import Rule, same
+from tuning.space.rules import Rule, alike, same
 
 Condition = Rule | Mapping[str, Any] | None
 
@@ -113,19 +113,30 @@ class Integer(_Range):
 
     def decode(self, unit: float, params: Params) -> int:
         low, high = self.whole_bounds(params)
+        if _is_narrow(low, high):
+            return low + Integer(0, high - low).decode(unit, {})
         value = low if unit <= 0 else high if unit >= 1 else math.floor(self._stretch(unit, low, high + 1))
         return min(max(value, low), high)
 
     def encode(self, value: int, params: Params) -> float:
         low, high = self.whole_bounds(params)
+        if _is_narrow(low, high):
+            return Integer(0, high - low).encode(value - low, {})
         return float(self._shrink(value + 0.5, low, high + 1))
 
     def snap(self, units: np.ndarray) -> np.ndarray:
+        if _is_narrow(self.low, self.high):
+            return Integer(0, self.high - self.low).snap(units)
         values = np.floor(self._stretch(units, self.low, self.high + 1.0))
         return self._shrink(values.clip(float(self.low), float(self.high)) + 0.5, self.low, self.high + 1.0)
 
     def check(self, name: str, value: Any) -> int:
         return checks.whole(name, value)
+
+
+def _is_narrow(low: int, high: int) -> bool:
+    """Whether floats would blur a range, as that from 2**64 to 2**64 + 9. Its log scale is linear too."""
+    return 0 <= high - low < abs(low) // 2**40
 
 
 @checks.spellchecked
@@ -151,6 +162,13 @@ class Choice:
                 raise TuningError(f"Choice has the repeated value {value!r}: list each value once.")
         object.__setattr__(self, "ordered", checks.flag("Choice's ordered", self.ordered))
         object.__setattr__(self, "when", None if self.when is None else Rule.of(self.when))
+
+    def __eq__(self, other: object) -> bool:
+        """The target can tell True from 1, and 1 from 1.0."""
+        if not isinstance(other, Choice):
+            return NotImplemented
+        mine, theirs = ((c.values, [*map(type, c.values)], c.ordered, c.when) for c in (self, other))
+        return alike(mine, theirs)
 
     @cached_property
     def _texts(self) -> dict[str, int]:

@@ -4,10 +4,11 @@ An inactive parameter is *unknown*, and so is whatever is computed from it, or h
 `and` and `or` are three-valued, and a rule whose value is unknown does not hold.
 """
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,18 @@ def same(left: Any, right: Any) -> bool:
         )
     except ValueError:  # containers of arrays
         return False
+
+
+def alike(left: Any, right: Any) -> bool:
+    """`same`, carried into lists, tuples, dicts and arrays."""
+    if type(left) is type(right):
+        if isinstance(left, list | tuple):
+            return len(left) == len(right) and all(map(alike, left, right))
+        if isinstance(left, dict):
+            return left.keys() == right.keys() and all(alike(left[key], right[key]) for key in left)
+        if isinstance(left, np.ndarray):
+            return left is right or alike(left.tolist(), right.tolist())
+    return same(left, right)
 
 
 def _known(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -125,6 +138,7 @@ class Rule:
 
     operator: str
     operands: tuple[Any, ...]
+    is_exempt: bool = field(default=False, repr=False, compare=False)
 
     def __init__(self, operator: str, *operands: Any) -> None:
         if operator != "param" and operator not in OPERATORS:
@@ -135,6 +149,19 @@ class Rule:
         object.__setattr__(
             self, "operands", tuple(o.item() if isinstance(o, np.generic) else o for o in operands)
         )
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Rule)
+            and self.operator == other.operator
+            and alike(self.operands, other.operands)
+        )
+
+    def exempt(self) -> "Rule":
+        """This rule, which a space then takes as it is: irace and stored studies allow pointless ones."""
+        exempt = copy.copy(self)
+        object.__setattr__(exempt, "is_exempt", True)
+        return exempt
 
     @classmethod
     def of(cls, rule: "Rule | Mapping[str, Any]") -> "Rule":
@@ -183,5 +210,5 @@ def dump(item: Any) -> Any:
 
 def restore(data: Any) -> Any:
     if isinstance(data, dict) and "rule" in data:
-        return Rule(*map(restore, data["rule"]))
+        return Rule(*map(restore, data["rule"])).exempt()
     return labels.restore(data)

@@ -12,6 +12,7 @@ from tuning import checks
 from tuning.errors import TuningError
 from tuning.records import Params
 from tuning.space.parameters import Choice, Integer, Parameter, Real
+from tuning.space.rule_checks import RuleChecker
 from tuning.space.rules import UNKNOWN, Rule
 
 INACTIVE = 0.5  # the coordinate of a parameter that is not in use
@@ -55,7 +56,14 @@ class Space(Mapping[str, Parameter]):
         return len(self._parameters)
 
     def __repr__(self) -> str:
-        return f"Space({self._parameters!r})"
+        rules = f".forbid({', '.join(map(repr, self.forbidden))})" if self.forbidden else ""
+        return f"Space({self._parameters!r}){rules}"
+
+    def __eq__(self, other: object) -> bool:
+        """The parameters' order counts, since one seed gives another study with another order."""
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        return list(self.items()) == list(other.items()) and self.forbidden == getattr(other, "forbidden", ())
 
     def forbid(self, *rules: Callable[[Params], Any] | Mapping[str, Any] | Rule) -> "Space":
         """This space less the vectors for which a rule holds: a function of the params, or a condition."""
@@ -211,38 +219,18 @@ class Space(Mapping[str, Parameter]):
             self._check_rule(parameter.when, f"The condition of {name!r}")
             parents += parameter.when.names()
         for bound in () if isinstance(parameter, Choice) else (parameter.low, parameter.high):
-            for parent in bound.names() if isinstance(bound, Rule) else ():
-                other = self.require(parent, f"A bound of {name!r}")
+            if not isinstance(bound, Rule):
+                continue
+            self._check_rule(bound, f"A bound of {name!r}")
+            for parent in bound.names():
+                other = self[parent]
                 if isinstance(other, Choice) and not all(map(checks.is_number, other.values)):
                     raise TuningError(f"A bound of {name!r} depends on {parent!r}, which is not a number.")
                 parents.append(parent)
         return parents
 
     def _check_rule(self, rule: Rule, user: str) -> None:
+        if not rule.is_exempt:
+            RuleChecker(self, user).domain(rule)
         for name in rule.names():
             self.require(name, user)
-        if not rule.names() and any(
-            isinstance(operand, str) and operand in self for operand in rule.operands
-        ):
-            raise TuningError(
-                f"{user} reads no parameter. Write Rule('param', name) for a parameter's value."
-            )
-        for part in rule.parts():
-            match part.operator, part.operands:
-                case "in", (Rule(operator="param", operands=(name,)), *values):
-                    for value in values:
-                        if not isinstance(value, Rule):
-                            self._check_value(name, value, user)
-
-    def _check_value(self, name: str, value: Any, user: str) -> None:
-        parameter = self[name]
-        if isinstance(parameter, Real) and parameter.digits is None and parameter.low != parameter.high:
-            raise TuningError(
-                f"{user} lists exact values of the real parameter {name!r}, which it will hardly ever have. "
-                f"Compare instead, as in Rule('>', Rule('param', {name!r}), {value!r})."
-            )
-        value = parameter.check(f"{user} can never hold: its value for {name!r}", value)
-        if isinstance(parameter, Choice) or parameter.dependent:
-            return
-        if problem := self._out_of_bounds({name: value}):
-            raise TuningError(f"{user} can never hold: {problem}.")
