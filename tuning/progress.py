@@ -1,8 +1,25 @@
 """The progress bar: the only thing that the library prints, and only to a terminal or a notebook."""
 
+import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Protocol
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+_ROWS = 3  # of the terminal: the bar, and two for the line under it
+_INTERVAL = 0.25  # seconds between redraws
+# VT100 control sequences
+_SAVE_CURSOR, _RESTORE_CURSOR, _DOWN, _SCROLL_ALL = "\x1b7", "\x1b8", "\x1bD", "\x1b[r"
+_ERASE_ROW, _ERASE_BELOW = "\x1b[2K", "\x1b[J"
+# Erases any earlier footer, and scrolls the text so that the cursor stands above the new one.
+_MAKE_ROOM = (
+    f"{_SAVE_CURSOR}{_SCROLL_ALL}{_RESTORE_CURSOR}{_DOWN}{_ERASE_BELOW}{_DOWN * (_ROWS - 1)}\x1b[{_ROWS}A"
+)
+
+_footer_taken = threading.Lock()
 
 
 class Advance(Protocol):
@@ -17,8 +34,8 @@ def progress_bar(total: int, unit: str = "tests", *, done: int = 0, shown: bool 
     from rich.live import Live
     from rich.text import Text
 
-    console = Console(stderr=True)
-    if not shown or not (console.is_terminal or console.is_jupyter):
+    console = Console(file=sys.stderr)
+    if not shown or not (console.is_terminal or console.is_jupyter) or console.is_dumb_terminal:
         yield lambda steps=1, note=None: None
         return
     bar = progress.Progress(
@@ -38,6 +55,53 @@ def progress_bar(total: int, unit: str = "tests", *, done: int = 0, shown: bool 
         if note is not None:
             line.plain = note
 
-    # Rich would send the target's prints through the bar's console, even where they are piped to a file.
-    with Live(Group(bar, line), console=console, transient=True, redirect_stdout=Console().is_terminal):
+    display = Group(bar, line)
+    with (
+        Live(display, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+        if console.is_jupyter or console.legacy_windows
+        else _footer(console, display)
+    ):
         yield advance
+
+
+@contextmanager
+def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
+    """Keep a display in the terminal's last rows, and let only the rows above them scroll.
+
+    So whatever the target prints, from Python, C or another process, needs no handling and is not overdrawn.
+    """
+
+    def send(codes: str) -> None:
+        with suppress(OSError, ValueError):  # The terminal may be gone.
+            console.file.write(codes)
+            console.file.flush()
+
+    def keep_drawn() -> None:
+        size = None
+        while True:
+            before, size = size, console.size
+            if size != before:
+                send(_MAKE_ROOM)
+            with console.capture() as drawn:
+                console.print(display)
+            top = size.height - _ROWS
+            rows = enumerate((drawn.get().splitlines() + [""] * _ROWS)[:_ROWS], start=top + 1)
+            footer = "".join(f"\x1b[{row};1H{_ERASE_ROW}{text}" for row, text in rows)
+            send(f"{_SAVE_CURSOR}\x1b[1;{top}r{footer}{_RESTORE_CURSOR}")
+            shown.set()
+            if ended.wait(_INTERVAL):
+                return send(f"{_SAVE_CURSOR}{_SCROLL_ALL}\x1b[{top + 1};1H{_ERASE_BELOW}{_RESTORE_CURSOR}")
+
+    if console.height < 2 * _ROWS or not _footer_taken.acquire(blocking=False):  # as by an outer study
+        yield
+        return
+    shown, ended = threading.Event(), threading.Event()
+    drawer = threading.Thread(target=keep_drawn, daemon=True)
+    try:
+        drawer.start()
+        shown.wait(1)
+        yield
+    finally:
+        ended.set()
+        _footer_taken.release()
+        drawer.join()
