@@ -1,4 +1,3 @@
-import collections
 import math
 import os
 import signal
@@ -77,10 +76,10 @@ def test_two_workers_run_at_once_and_get_a_bound_method_and_the_instances_once(t
             while len(list(tmp_path.iterdir())) < 2:
                 time.sleep(0.01)
             self.calls += 1
-            instance.append(seed)
-            return self.calls * (len(instance) == self.calls)
+            self.first = getattr(self, "first", instance)
+            return self.calls * (instance is self.first)
 
-    instance = collections.deque()  # a list would be copied for each test
+    instance = types.SimpleNamespace()  # a list would be copied for each test
     tests = batch(*[{}] * 6, instance=instance)
     results = outcomes(Meeting().target, tests, instances=[instance], workers=2, timeout=30)
     values = [result.value for result in results]

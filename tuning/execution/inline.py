@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 
-from tuning.execution.targets import Executor, Target, call
+from tuning.execution.targets import Caller, Executor, Target
+from tuning.execution.trees import guarding_children
 from tuning.records import Outcome, Test
 
 
@@ -14,12 +15,14 @@ from tuning.records import Outcome, Test
 def open_inline(target: Target) -> Iterator[Executor]:
     def run(tests: Sequence[Test]) -> Iterator[tuple[Test, Outcome]]:
         for test in tests:
-            outcome = call(target, test)
+            with caller.prepared(test) as call:
+                outcome = call()
             if interrupted.is_set():
                 raise KeyboardInterrupt
             yield test, outcome
 
-    with _noting_ctrl_c() as interrupted:
+    caller = Caller(target)
+    with guarding_children(), _noting_ctrl_c() as interrupted:
         yield run
 
 

@@ -5,15 +5,20 @@ import os
 import signal
 import sys
 import traceback
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 
+from tuning.execution.resources import ResourceError
 from tuning.execution.shipping import Job, ShippingError, unpack_test
-from tuning.execution.targets import call, is_program
+from tuning.execution.targets import Caller, is_program
 
 
 def serve(connection: Connection) -> None:
-    """Take a job, answer None once it is loaded, then answer each test with its outcome."""
+    """Take a job, answer None once it is loaded, then answer each test twice.
+
+    The first answer, None, starts the test's clock. The second is its outcome.
+    """
     _detach()
     with suppress(EOFError, ConnectionError):  # The study is over.
         job: Job = connection.recv()
@@ -23,17 +28,30 @@ def serve(connection: Connection) -> None:
             connection.send(_refusal(error))
             return
         connection.send(None)
+        caller = Caller(target, lasting=set(map(id, shared)))
         while True:
             test = unpack_test(connection.recv_bytes(), shared)
             try:
-                outcome = target.run_test(test, job.timeout) if is_program(target) else call(target, test)
+                with (
+                    nullcontext(partial(target.run_test, test, job.timeout))
+                    if is_program(target)
+                    else caller.prepared(test)
+                ) as call:
+                    connection.send(None)
+                    outcome = call()
+                    _flush()
+                    connection.send(outcome)
             except KeyboardInterrupt:  # The target raised it, which stops a study without workers too.
                 connection.send(KeyboardInterrupt())
-                continue
-            for stream in (sys.stdout, sys.stderr):  # A later timeout must not lose what was printed.
-                with suppress(OSError, ValueError, AttributeError):
-                    stream.flush()
-            connection.send(outcome)
+            except ResourceError as error:
+                connection.send(error)
+
+
+def _flush() -> None:
+    """A later timeout must not lose what was printed."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):
+            stream.flush()
 
 
 def _detach() -> None:

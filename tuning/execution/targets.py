@@ -3,15 +3,20 @@
 import copy
 import inspect
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeGuard
 
 from tuning.errors import TuningError
+from tuning.execution.resources import ResourceError, own_work
+from tuning.execution.snapshots import IMMUTABLE, Snapshot
 from tuning.records import Outcome, Test
 
 Target = Callable[..., Any]
 # Runs a batch and yields each test with its outcome as soon as it is known, in any order.
 Executor = Callable[[Sequence[Test]], Iterator[tuple[Test, Outcome]]]
+
+_MOST_KEPT = 2**30  # bytes of snapshots that are kept from test to test; further ones are taken each time
 
 
 class Program(Protocol):
@@ -52,18 +57,49 @@ def check_target(target: Any, parameters: Collection[str] | None = None, *, inst
         ) from None
 
 
-def call(target: Target, test: Test) -> Outcome:
-    """Run one test of a Python target in this process."""
-    params = {
-        name: copy.deepcopy(value) if isinstance(value, list | dict | set) else value
-        for name, value in test.params.items()
-    }
-    # Shuffling a list of cities in place must not change later tests. Instances can be large: no deep copy.
-    instance = copy.copy(test.instance) if isinstance(test.instance, list | dict | set) else test.instance
-    extra = () if test.instance_index is None else (instance,)
-    start = time.perf_counter()
-    try:
-        answer = target(params, test.seed, *extra)
-    except (Exception, SystemExit) as error:
-        answer = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
-    return Outcome.of(answer, time.perf_counter() - start)
+class Caller:
+    """Runs tests in this process. `lasting` has the ids of the objects that recur, if not all do."""
+
+    def __init__(self, target: Target, lasting: Container[int] | None = None) -> None:
+        self._target = target
+        self._lasting = lasting
+        self._snapshots: dict[int, Snapshot] = {}
+        self._room = _MOST_KEPT
+
+    @contextmanager
+    def prepared(self, test: Test) -> Iterator[Callable[[], Outcome]]:
+        """Give a function that runs the test. Afterwards, undo what the target changed in its arguments."""
+        given = (*test.params.values(), test.instance)
+        with own_work("save the contents of an instance or a choice"):
+            snapshots = [self._snapshot(value) for value in given if type(value) not in IMMUTABLE]
+            params = {name: _own(value) for name, value in test.params.items()}
+            extra = () if test.instance_index is None else (_own(test.instance),)
+        try:
+            yield lambda: self._call(params, test.seed, *extra)
+        finally:
+            for snapshot in snapshots:
+                snapshot.restore()
+
+    def _call(self, *arguments: Any) -> Outcome:
+        start = time.perf_counter()
+        try:
+            answer = self._target(*arguments)
+        except ResourceError:  # from a Command that the target calls
+            raise
+        except (Exception, SystemExit) as error:
+            answer = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+        return Outcome.of(answer, time.perf_counter() - start)
+
+    def _snapshot(self, value: Any) -> Snapshot:
+        if id(value) in self._snapshots:
+            return self._snapshots[id(value)]
+        snapshot = Snapshot(value)
+        if snapshot.size <= self._room and (self._lasting is None or id(value) in self._lasting):
+            self._snapshots[id(value)] = snapshot
+            self._room -= snapshot.size
+        return snapshot
+
+
+def _own(value: Any) -> Any:
+    """A list, dict or set is the target's to keep, as when it shuffles one into its best tour."""
+    return copy.copy(value) if isinstance(value, list | dict | set) else value

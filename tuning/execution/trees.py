@@ -1,56 +1,149 @@
-"""Kills a process with all its descendants, also when the process that started it is killed first.
+"""Kills a process with all its descendants, also when the process that started it is killed first."""
 
-Descendants are known in three ways, since each can be lost: by their session or process group, by their
-parents, and by a variable in the environment that they inherit.
-
-Run as a script, this file is the guardian of one tree. That is why it imports nothing of Evotune.
-"""
-
+import functools
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 import uuid
-from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from tuning.execution import guardian
+
+
+class _Guardian:
+    """This process's end of the pipe to its guardian, which is started once, when first needed."""
+
+    def __init__(self) -> None:
+        self._pipe: int | None = None
+        self._starting = threading.Lock()
+        self.collecting: list[str] = []  # the marks of the trees that every new child process joins
+
+    def watch(self, mark: str) -> None:
+        with self._starting:
+            if not self.tell("watch", mark):
+                self._start()
+                self.tell("watch", mark)
+
+    def tell(self, *words: object) -> bool:
+        """Says whether a guardian is there to hear it."""
+        with suppress(BrokenPipeError):
+            return (
+                self._pipe is not None and os.write(self._pipe, f"{' '.join(map(str, words))}\n".encode()) > 0
+            )
+        return False
+
+    def collect(self, pid: int) -> None:
+        for mark in self.collecting.copy():
+            self.tell("add", mark, pid)
+
+    def after_fork(self) -> None:
+        """A forked child must let go of the pipe, or the guardian would not see its parent's end."""
+        self.collect(os.getpid())
+        self._hang_up()
+        self._starting, self.collecting = threading.Lock(), []
+
+    def _start(self) -> None:
+        self._hang_up()
+        theirs, self._pipe = os.pipe()
+        try:
+            subprocess.call(
+                [sys.executable, "-P", guardian.__file__],
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        finally:
+            os.close(theirs)
+
+    def _hang_up(self) -> None:
+        pipe, self._pipe = self._pipe, None
+        if pipe is not None:
+            os.close(pipe)
+
+
+_guardian = _Guardian()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_guardian.after_fork)
 
 
 class Tree:
     """A process that is started with `environment` and leads a session or group, and all that it starts."""
 
     def __init__(self, *, guarded: bool) -> None:
-        """A guarded tree dies with this process: a guardian waits for the end of a pipe that we hold."""
-        self._mark = f"EVOTUNE_TREE_{uuid.uuid4().hex}"
-        self._leader = -1
-        self._guardian: subprocess.Popen[bytes] | None = None
+        """A guarded tree dies with this process."""
+        self._mark = _new_mark()
+        self._leaders: list[int] = []
         self.environment = {self._mark: "1"}
         self.is_killed = False
+        self._guarded = guarded
         if guarded:
-            self._guardian = subprocess.Popen(
-                [sys.executable, "-P", __file__, self._mark],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                bufsize=0,
-                start_new_session=True,
-            )
+            _guardian.watch(self._mark)
 
     def started(self, pid: int) -> None:
-        self._leader = pid
-        if self._guardian and self._guardian.stdin:
-            self._guardian.stdin.write(b"%d" % pid)
+        self._leaders.append(pid)
+        if self._guarded:
+            _guardian.tell("add", self._mark, pid)
 
     def kill(self, *, search: bool = True) -> None:
         """Kill the tree. Without `search`, which reads the whole process table, only the leader's group."""
         if search:
-            _kill(self._mark, self._leader)
-        elif self._leader > 0:
+            with suppress(OSError):  # With no file left to open, the group can still be killed.
+                guardian.kill(self._mark, self._leaders)
+        for leader in self._leaders:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._leader, signal.SIGKILL)
-        if self._guardian:
-            self._guardian.kill()
-            self._guardian.communicate()
+                os.killpg(leader, signal.SIGKILL)
+        if self._guarded:
+            _guardian.tell("release", self._mark)
         self.is_killed = True
+
+
+@contextmanager
+def guarding_children() -> Iterator[None]:
+    """Kill the processes that are started within this block if it is interrupted, or this process dies in it.
+
+    Otherwise they live on: they may be a pool that the user's script owns, and that starts on demand.
+    """
+    if sys.platform == "win32" or getattr(sys, "frozen", False):  # A frozen program has no interpreter.
+        yield
+        return
+    mark, order = _new_mark(), "release"
+    with suppress(OSError):  # Where no process can be started, the target cannot start one either.
+        _guardian.watch(mark)
+    _collect_subprocesses()
+    os.environ[mark] = "1"
+    (collecting := _guardian.collecting).append(mark)
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        order = "kill"
+        raise
+    finally:
+        collecting.remove(mark)
+        os.environ.pop(mark, None)
+        _guardian.tell(order, mark)
+
+
+@functools.cache
+def _collect_subprocesses() -> None:
+    """A child that is given an `env` of its own lacks the mark, and no audit event tells a child's id."""
+    start = subprocess.Popen.__init__
+
+    @functools.wraps(start)
+    def start_and_collect(self: Any, *arguments: Any, **keywords: Any) -> None:
+        start(self, *arguments, **keywords)
+        _guardian.collect(self.pid)
+
+    subprocess.Popen.__init__ = start_and_collect  # type: ignore[method-assign]
+
+
+def _new_mark() -> str:
+    return f"EVOTUNE_TREE_{uuid.uuid4().hex}"
 
 
 def ending(status: int) -> str:
@@ -69,43 +162,3 @@ def await_own_end(status: int) -> None:
     number = -status if status < 0 else status - 128  # Shells and Java exit with 128 plus the signal.
     if number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         time.sleep(0.25)
-
-
-def _members(mark: str, leader: int) -> set[int]:
-    import psutil
-
-    found = []
-    children = defaultdict(list)
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            children[process.ppid()].append(pid)
-            if leader in (pid, os.getsid(pid), os.getpgid(pid)) or mark in process.environ():
-                found.append(pid)
-    for pid in found:
-        found.extend(children.pop(pid, ()))
-    return set(found)
-
-
-def _kill(mark: str, leader: int) -> None:
-    def send(pids: set[int], number: int) -> None:
-        for pid in pids:
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, number)
-
-    # All are stopped before any is killed, so that none can start a child behind the search.
-    stopped: set[int] = set()
-    try:
-        for _ in range(20):  # Members that we may not signal could multiply for ever.
-            if not (new := _members(mark, leader) - stopped):
-                break
-            stopped |= new
-            send(new, signal.SIGSTOP)
-    finally:
-        send(stopped, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    for ignored in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(ignored, signal.SIG_IGN)
-    _kill(sys.argv[1], int(sys.stdin.buffer.read() or -1))

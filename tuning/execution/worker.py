@@ -16,12 +16,14 @@ from typing import Any
 from loky.backend import get_context, resource_tracker
 
 from tuning.errors import TuningError
+from tuning.execution.resources import is_shortage, own_work, resource_error
 from tuning.execution.serving import serve
 from tuning.execution.shipping import Job, ShippingError
 from tuning.execution.trees import Tree, await_own_end, ending
 from tuning.records import Outcome
 
 _TIME_TO_EXIT = 2.0  # seconds for an idle worker to flush its files and run its exit handlers
+_TIME_TO_PREPARE = 600.0  # seconds for a worker to save and restore instances between two tests
 _bookkeeping = threading.Lock()  # multiprocessing's record of its children is not thread-safe
 
 
@@ -56,13 +58,17 @@ class Worker:
         start = time.perf_counter()
         try:
             self._connection.send_bytes(test)
+            self._answer(max(_TIME_TO_PREPARE, self._job.timeout))
+            start = time.perf_counter()
             return self._answer(math.inf if self._job.keeps_timeout else self._job.timeout)
         except TimeoutError:
             seconds = time.perf_counter() - start
             self.kill()
             cause = f"The test was killed at its timeout of {self._job.timeout:g} s."
             return Outcome.failure(cause, seconds, "timeout")
-        except (EOFError, OSError):
+        except (EOFError, OSError) as error:
+            if is_shortage(error):
+                raise resource_error("reach a worker process", error) from error
             seconds = time.perf_counter() - start
             return Outcome.failure(f"The test's process {self._death()}.", seconds)
 
@@ -152,7 +158,8 @@ class Crew:
             if worker is None or not worker.is_alive():
                 if worker:
                     worker.kill()
-                worker = self._start()
+                with own_work("start a worker process"):
+                    worker = Worker(self._job, self._dismissed)
                 worker.load()
             yield worker
             self._idle.append(worker)
@@ -164,12 +171,6 @@ class Crew:
             with self._change:
                 self._busy -= 1
                 self._change.notify_all()
-
-    def _start(self) -> Worker:
-        try:
-            return Worker(self._job, self._dismissed)
-        except OSError as error:
-            raise TuningError(f"Cannot start a worker process: {error}. Use fewer workers.") from error
 
 
 @contextmanager
