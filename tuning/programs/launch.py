@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tuning.execution.resources import is_shortage, own_work, resource_error
 from tuning.execution.trees import Tree
 from tuning.programs.output import Capture
 
@@ -24,8 +25,12 @@ def launch(
     stderr: Capture,
     guarded: bool,
 ) -> tuple[int | None, float]:
-    """Give the program's return code, or None at the timeout, and the seconds that it ran."""
-    tree = Tree(guarded=guarded)
+    """Give the program's return code, or None at the timeout, and the seconds that it ran.
+
+    An OSError says that something is wrong with the program. Evotune's own troubles raise a ResourceError.
+    """
+    with own_work("start the process that guards the program"):
+        tree = Tree(guarded=guarded)
     try:
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -37,10 +42,13 @@ def launch(
             stderr=subprocess.PIPE,
             process_group=0,
         )
-    except BaseException:
+    except BaseException as error:
         tree.kill(search=False)
+        if is_shortage(error):
+            raise resource_error("start the program", error) from error
         raise
-    with process, selectors.DefaultSelector() as streams:
+    # Unlike the default selector, this one needs no file of its own, so nothing fails before the `try`.
+    with own_work("follow the program"), process, selectors.PollSelector() as streams:
         try:
             tree.started(process.pid)
             for pipe, capture in ((process.stdout, stdout), (process.stderr, stderr)):

@@ -1,69 +1,120 @@
-"""Keeps what a program prints, within a cap, and finds its value there."""
+"""Keeps the end of what a program prints, and finds its value there."""
 
 import collections
 import re
 import tempfile
+from contextlib import suppress
+from typing import IO
 
-CAP = 8 * 2**20  # bytes kept of each stream
+from tuning.execution.resources import ResourceError, own_work, resource_error
+from tuning.programs.numerals import LAST_NUMBER, as_number, read_match
+
+__all__ = ["LAST_NUMBER", "Capture", "as_number"]
+
+_CAP = 8 * 2**20  # bytes of a stream that are kept in memory
 _TAIL = 2**16  # bytes that are searched first, and that stay when the cap is reached
-
-_DIGITS = r"(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?"
-# 3,14 and 1,234.5 are taken whole, to be refused: their last digits alone would be a wrong value.
-_WITH_COMMAS = r"(?<!,)(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d{3})*,\d+(?:e[-+]?\d+)?)(?![.,]?\d)"
-LAST_NUMBER = re.compile(
-    rf"(?<!\w)(?<!\w\.)[-+]?(?:{_WITH_COMMAS}|{_DIGITS}|(?:nan|inf|infinity)\b)", re.IGNORECASE
-)
+# A match this near to a cut may be incomplete. The text on the cut's other side has it whole.
+_MARGIN = _TAIL // 4
+_MOST_SPOOLED = 2**30  # bytes
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Capture:
-    """One stream, in a temporary file. At the cap, its last match is noted and all but its end is dropped."""
+    """One stream. At the cap, its last match is noted and all but its end is dropped.
 
-    def __init__(self, pattern: re.Pattern[str] | None = None) -> None:
+    A search holds the program up. So if it is `timed`, the dropped text goes to a temporary file unsearched,
+    and is looked at after the run, and only if the end has no match.
+    """
+
+    def __init__(self, pattern: re.Pattern[str] | None = None, *, timed: bool = False) -> None:
         self._pattern = pattern
-        self._file = tempfile.SpooledTemporaryFile(_TAIL)  # noqa: SIM115 (see close)
-        self._earlier: str | None = None
+        self._timed = timed
+        self._data = bytearray()
+        self._is_cut = False
+        self._earlier: float | str | None = None  # what the last match in the dropped text gave
+        self._spool: IO[bytes] | None = None
+        self._spool_error: ResourceError | None = None
 
     def write(self, data: bytes) -> None:
-        self._file.write(data)
-        if self._file.tell() > CAP:
-            self._earlier = self.last_match()
-            end = self._end(_TAIL)
-            self._file.seek(0)
-            self._file.truncate()
-            self._file.write(end)
+        self._data += data
+        if len(self._data) > (_CAP if self._pattern else 2 * _TAIL):
+            if self._pattern and self._timed:
+                self._set_aside(self._data[:-_TAIL])
+            elif match := self._last_match(ended=False):
+                self._earlier = read_match(match)
+            del self._data[:-_TAIL]
+            self._is_cut = True
 
-    def last_match(self) -> str | None:
-        """The pattern's first group, or all of its match if it has none."""
+    def value(self, seconds: float) -> float | str:
+        """The value of a run that took `seconds`, or a sentence on why there is none."""
         if self._pattern is None:
-            return None
-        for size in (_TAIL, self._file.tell()):
-            if last := collections.deque(self._pattern.finditer(_decoded(self._end(size))), maxlen=1):
-                return last[0][min(1, self._pattern.groups)] or ""
-        return self._earlier
+            return seconds
+        match = self._last_match()
+        if self._timed and (match or self._spool_matches()):
+            return seconds
+        if match:
+            return read_match(match)
+        if self._earlier is not None:
+            return self._earlier
+        if self._pattern is LAST_NUMBER:
+            return "The program printed no number on standard output."
+        return f"The program printed nothing that matches '{self._pattern.pattern}' on standard output."
 
     def last_lines(self, count: int = 20, characters: int = 2_000) -> str:
-        lines = _decoded(self._end(_TAIL)).rstrip().split("\n")[-count:]
+        lines = _decoded(self._data[-_TAIL:]).rstrip().split("\n")[-count:]
         return "".join(
             c if c.isprintable() or c in "\n\t" else "\ufffd" for c in "\n".join(lines)[-characters:]
         )
 
     def close(self) -> None:
-        self._file.close()
+        if self._spool:
+            with suppress(OSError):  # It tries again to write what did not fit.
+                self._spool.close()
 
-    def _end(self, size: int) -> bytes:
-        """The last bytes, from the start of a line if there is one among them."""
-        start = self._file.seek(max(0, self._file.tell() - size))
-        data = self._file.read()
-        return data[data.find(b"\n", 0, len(data) // 2) + 1 :] if start else data
-
-
-def as_number(text: str) -> float | None:
-    try:
-        return float(re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text))  # Fortran writes 1.5D+03.
-    except ValueError:
+    def _last_match(self, ended: bool = True) -> re.Match[str] | None:
+        if self._pattern is None:
+            return None
+        group = min(1, self._pattern.groups)
+        for data in (self._data[-_TAIL:], self._data):
+            text = _decoded(data)
+            first = len(_decoded(data[:_MARGIN])) if self._is_cut or len(data) < len(self._data) else 0
+            last = len(text) - (0 if ended else len(_decoded(data[-_MARGIN:])))
+            whole = (
+                m for m in self._pattern.finditer(text) if first <= max(m.start(), m.start(group)) <= last
+            )
+            if found := collections.deque(whole, maxlen=1):
+                return found[0]
         return None
 
+    def _set_aside(self, data: bytearray) -> None:
+        if self._spool_error:
+            return
+        try:
+            self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115 (see close)
+            self._spool.write(data)
+            self._spool.flush()
+        except OSError as error:
+            self._spool_error = resource_error("keep the program's output in a temporary file", error)
+        else:
+            if self._spool.tell() > _MOST_SPOOLED:
+                self._spool_error = ResourceError(
+                    "The program printed more than the limit of 1 GiB for a timed run, with no match of "
+                    "`output` at the end. The test is not recorded. Have the program print less."
+                )
 
-def _decoded(data: bytes) -> str:
+    def _spool_matches(self) -> bool:
+        if self._spool_error:
+            raise self._spool_error
+        if self._spool is None:
+            return False
+        again = Capture(self._pattern)
+        with own_work("read the program's output from a temporary file"):
+            self._spool.seek(0)
+            while again._earlier is None and (data := self._spool.read(2**20)):
+                again.write(data)
+        again.write(bytes(self._data[:_TAIL]))
+        return again._earlier is not None or again._last_match(ended=False) is not None
+
+
+def _decoded(data: bytearray) -> str:
     return _COLOUR.sub("", data.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
