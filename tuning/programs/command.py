@@ -16,7 +16,7 @@ from tuning import checks
 from tuning.errors import TuningError
 from tuning.execution.trees import await_own_end, ending
 from tuning.programs.launch import launch
-from tuning.programs.output import LAST_NUMBER, Capture, as_number
+from tuning.programs.output import LAST_NUMBER, Capture
 from tuning.programs.template import Template, as_arguments, text
 from tuning.records import Outcome, Params, Test
 
@@ -92,7 +92,7 @@ class Command:
 
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         """What a run that ended well has given."""
-        value = self._value(stdout, seconds)
+        value = stdout.value(seconds)
         return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
 
     def identity(self) -> dict[str, Any]:
@@ -149,7 +149,8 @@ class Command:
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
-        with closing(Capture(self._pattern())) as stdout, closing(Capture()) as stderr:
+        timed = self.measure == "time"
+        with closing(Capture(self._pattern(), timed=timed)) as stdout, closing(Capture()) as stderr:
             try:
                 status, seconds = launch(
                     line,
@@ -178,31 +179,9 @@ class Command:
         failure = Outcome.failure(cause, seconds, "timeout" if status is None else "failed")
         return Run(replace(failure, rejects=verdict.rejects), transcript)
 
-    def _value(self, stdout: Capture, seconds: float) -> float | str:
-        """The value, or a sentence on why there is none."""
-        if self.measure == "time" and self.output is None:
-            return seconds
-        found = stdout.last_match()
-        if found is None:
-            wanted = (
-                "no number" if self.output is None else f"nothing that matches '{self._pattern().pattern}'"
-            )
-            return f"The program printed {wanted} on standard output."
-        if self.measure == "time":
-            return seconds
-        value = as_number(found)
-        if value is None and "," in found:
-            return (
-                f"The program printed {found[:80]!r}, whose comma is ambiguous. Have it print numbers like "
-                "1234.5, or give an `output` pattern whose group holds only the value."
-            )
-        if value is None or not math.isfinite(value):
-            return f"The program printed {found[:80]!r}, which is not a finite number."
-        return value
-
-    def _pattern(self) -> re.Pattern[str]:
+    def _pattern(self) -> re.Pattern[str] | None:
         if self.output is None:
-            return LAST_NUMBER
+            return None if self.measure == "time" else LAST_NUMBER
         if not self.output or not isinstance(getattr(self.output, "pattern", self.output), str):
             raise TuningError(f"output must be a regular expression, not {self.output!r}.")
         try:
