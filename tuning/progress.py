@@ -77,8 +77,9 @@ def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
             console.file.flush()
 
     def keep_drawn() -> None:
-        size = None
-        while True:
+        size, is_last = None, False
+        while not is_last:
+            is_last = ended.is_set()
             before, size = size, console.size
             if size != before:
                 send(_MAKE_ROOM)
@@ -89,8 +90,8 @@ def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
             footer = "".join(f"\x1b[{row};1H{_ERASE_ROW}{text}" for row, text in rows)
             send(f"{_SAVE_CURSOR}\x1b[1;{top}r{footer}{_RESTORE_CURSOR}")
             shown.set()
-            if ended.wait(_INTERVAL):
-                return send(f"{_SAVE_CURSOR}{_SCROLL_ALL}\x1b[{top + 1};1H{_ERASE_BELOW}{_RESTORE_CURSOR}")
+            ended.wait(_INTERVAL)
+        send(f"{_SAVE_CURSOR}{_SCROLL_ALL}\x1b[{top + 1};1H{_ERASE_BELOW}{_RESTORE_CURSOR}")
 
     if console.height < 2 * _ROWS or not _footer_taken.acquire(blocking=False):  # as by an outer study
         yield
