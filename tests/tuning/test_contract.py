@@ -129,7 +129,7 @@ def test_a_larger_budget_adds_a_stage(tuner, tmp_path):
     assert second.tests[: len(first.tests)] == first.tests
     assert len(second.tests) == 200
     assert len({test.candidate for test in second.tests}) > len({test.candidate for test in first.tests})
-    assert second.checks[0] == second.tests[-20:]
+    assert second.checks[0] == first.checks[0] * (first.best == second.best) + second.tests[-20:]
     assert not {test.seed for test in second.tests[-20:]} & {test.seed for test in second.tests[:-20]}
 
 

@@ -169,7 +169,7 @@ def test_the_budget_can_be_raised_at_any_point(journal, tmp_path):
     for count in range(len(lines)):
         journal.write_bytes(b"".join(lines[:count]))
         result = tune(bowl, path=tmp_path, **QUICK | {"budget": 90})
-        assert (len(result.tests), result.estimate.n) == (90, 9)
+        assert len(result.tests) == 90 and result.checks[0][-9:] == result.tests[-9:]
         assert len({(test.candidate, test.seed) for test in result.tests}) == 90
 
 

@@ -86,10 +86,12 @@ def test_the_penalty_prices_a_failure():
         space = Space(safe=Choice([False, True]))
         return tune(target, space, budget=400, penalty=penalty, estimator=Repeat(20), **QUICK)
 
-    assert best(1000).best == {"safe": True}
-    risky = best(None)
+    assert best(1000).best == best(None).best == {"safe": True}
+    risky = best(7)
     assert risky.best == {"safe": False}
-    assert risky.estimate.failures == sum(test.seed % 4 == 0 for test in risky.checks[0]) > 0
+    failures = sum(test.seed % 4 == 0 for test in risky.checks[0])
+    assert risky.estimate.failures == failures > 0
+    assert risky.estimate.mean == pytest.approx(1 + 6 * failures / 40)
 
 
 def test_a_rejected_vector_never_wins_and_gets_no_more_tests():

@@ -81,7 +81,7 @@ class Folder:
 
     def _timeout(self, setup: Setup, noted: Event | None, accepted: bool) -> list[Event]:
         """The event for a new timeout. Refuses one under which the stored tests would mean something else."""
-        old = dataclasses.replace(setup, timeout=noted and labels.restore(noted["timeout"]))
+        old = dataclasses.replace(setup, timeout=labels.restore((noted or {}).get("timeout")))
         if old.timeout == setup.timeout:
             return []
         events = (event for file in self.path.glob(f"**/{FILE_NAME}") for event in Reader(file.parent))

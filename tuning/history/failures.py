@@ -37,7 +37,7 @@ def risk(history: History, candidates: Sequence[int]) -> Risk:
         return Risk(np.ones(len(candidates), dtype=bool), np.zeros(len(candidates)))
     excess = regions.excess(features(history, candidates))
     charged = ~np.isnan(excess) | (not _strike_by_chance(history, regions))
-    for place in np.flatnonzero(~charged):
+    for place in np.flatnonzero(~charged).tolist():
         charged[place] = _stands_out(history, regions, history.candidates[candidates[place]])
     return Risk(charged, np.nan_to_num(excess))
 

@@ -22,7 +22,7 @@ class _Model(NamedTuple):
 
 
 def shortfall(history: History, candidates: Sequence[int]) -> np.ndarray:
-    """What terrible runs add to the mean in each candidate's part of the space, less what they add to its own."""
+    """What terrible runs add to the mean around each candidate, less what they add to its own."""
     around, own = _added(history, candidates)
     return np.maximum(around - own, 0)
 
@@ -68,7 +68,7 @@ def _fit(history: History) -> _Model | None:
 
 
 def _limits(history: History, tests: list[Test]) -> dict[int | None, float]:
-    """For each instance, the loss from which a run is terrible, by the best vector that has had such a run."""
+    """For each instance, the loss above which a run is terrible. The best vector with such a run sets it."""
     groups: dict[tuple[int, int | None], list[float]] = {}
     for test in tests:
         groups.setdefault((test.candidate, test.instance_index), []).append(history.loss(test.value))

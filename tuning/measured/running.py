@@ -18,7 +18,7 @@ _OPTIONS = (
     *("seed", "maximize", "instances", "deterministic", "utility", "penalty"),
     *("workers", "timeout", "path", "accept_changed_target", "progress"),
 )
-# Room in a plan's budget for the tests that check for an outage, which would otherwise push out its last ones.
+# Room in a plan's budget for outage checks, which would otherwise push out its last tests.
 SPARE = 10
 
 

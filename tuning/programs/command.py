@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -17,7 +18,7 @@ from tuning.errors import TuningError
 from tuning.execution.trees import await_own_end, ending
 from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
 from tuning.programs.launch import launch
-from tuning.programs.output import CAP, LAST_NUMBER, Capture, as_number
+from tuning.programs.output import LAST_NUMBER, Capture
 from tuning.programs.template import Template, as_arguments, text
 from tuning.records import Outcome, Params, Test
 
@@ -96,8 +97,8 @@ class Command:
 
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         """What a run that ended well has given."""
-        value = self._value(stdout, seconds)
-        return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
+        value = stdout.value(seconds)
+        return Outcome.failure(self.conceal(value)) if isinstance(value, str) else Outcome(value)
 
     def identity(self) -> dict[str, Any]:
         """What decides the values, as JSON. `Command(**identity)` writes the same command lines."""
@@ -168,7 +169,8 @@ class Command:
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
-        with closing(Capture(self._pattern())) as stdout, closing(Capture()) as stderr:
+        timed = self.measure == "time"
+        with closing(Capture(self._pattern(), timed=timed)) as stdout, closing(Capture()) as stderr:
             try:
                 status, seconds = launch(
                     line,
@@ -184,7 +186,7 @@ class Command:
             end = f"was killed at its timeout of {timeout:g} s" if status is None else ending(status)
             transcript += f"\nStatus: {end}"
             for name, capture in (("Standard output", stdout), ("Standard error", stderr)):
-                lines = self.conceal(capture.last_lines(characters=CAP))[-_SHOWN:]
+                lines = self.conceal(capture.last_lines(characters=sys.maxsize))[-_SHOWN:]
                 transcript += f"\n{name} ends with:\n{lines}" if lines else f"\n{name} is empty."
             ended_well = status in self.exit_codes
             verdict = (
@@ -197,32 +199,9 @@ class Command:
         failure = Outcome.failure(cause, seconds, "timeout" if status is None else "failed")
         return Run(replace(failure, rejects=verdict.rejects), transcript)
 
-    def _value(self, stdout: Capture, seconds: float) -> float | str:
-        """The value, or a sentence on why there is none."""
-        if self.measure == "time" and self.output is None:
-            return seconds
-        found = stdout.last_match()
-        if found is None:
-            wanted = (
-                "no number" if self.output is None else f"nothing that matches '{self._pattern().pattern}'"
-            )
-            return f"The program printed {wanted} on standard output."
-        if self.measure == "time":
-            return seconds
-        value = as_number(found)
-        if value is not None and math.isfinite(value):
-            return value
-        shown = self.conceal(found)[:80]
-        if value is None and "," in found:
-            return (
-                f"The program printed {shown!r}, whose comma is ambiguous. Have it print numbers like "
-                "1234.5, or give an `output` pattern whose group holds only the value."
-            )
-        return f"The program printed {shown!r}, which is not a finite number."
-
-    def _pattern(self) -> re.Pattern[str]:
+    def _pattern(self) -> re.Pattern[str] | None:
         if self.output is None:
-            return LAST_NUMBER
+            return None if self.measure == "time" else LAST_NUMBER
         if not self.output or not isinstance(getattr(self.output, "pattern", self.output), str):
             raise TuningError(f"output must be a regular expression, not {self.output!r}.")
         try:

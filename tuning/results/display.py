@@ -101,7 +101,6 @@ def _estimates(result: Any, aim: str) -> list[Block]:
         return [
             "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
         ]
-    setup = result.setup
     extra = [aim.capitalize()] if aim.endswith("quantile") else []
     heading = ["Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]
     rows = [[_source(result), *heading]]
@@ -165,8 +164,9 @@ def failed_checks(result: Any) -> str:
         if working and (
             lost := {t.instance_index: t.instance for t in tests if t.instance_index not in working}
         ):
-            named = ", ".join(map(show, list(lost.values())[:5])) + ", ..." * (len(lost) > 5)
-            words += f" For the {name} they leave out {len(lost)} of the instances, where every test failed: {named}."
+            named = ", ".join(map(show, list(lost.values())[:5]))
+            named += f" and {len(lost) - 5} more" * (len(lost) > 5)
+            words += f" For the {name} they leave out the instances where every test failed: {named}."
     return words
 
 

@@ -57,9 +57,9 @@ def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | N
         ours, theirs = (setup.price if test.value is None else test.value for test in (new, old))
         lead = None if ours is None or theirs is None else setup.sign * (theirs - ours)
         leads.append(dataclasses.replace(new, value=lead))
-    estimate = summarise(
-        leads, **options(setup, winner) | {"maximize": True, "quantile": None, "penalty": None}
-    )
+    settings = options(setup, winner)
+    settings.update(maximize=True, quantile=None, penalty=None)
+    estimate = summarise(leads, **settings)
     if estimate is None or setup.price is not None:
         return estimate
     more_failures = sum((new.value is None) - (old.value is None) for new, old in pairs)

@@ -49,7 +49,7 @@ def _failed_on(history: History, test: Test, slot: int) -> bool:
 
 
 def distances(history: History, candidates: Sequence[int], others: Sequence[int]) -> np.ndarray:
-    """Each candidate's squared distance from the nearest of `others`. Another choice counts as a whole range."""
+    """Squared distances from the nearest of `others`. Another choice is as far as a whole range."""
     left, right = (np.array([history.candidates[n].point for n in side]) for side in (candidates, others))
     unordered = [isinstance(one, Choice) and not one.ordered for one in history.setup.space.values()]
     gaps = left[:, None] - right

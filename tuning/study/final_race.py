@@ -112,7 +112,7 @@ class FinalRace:
         return self._heat(entrants) if len(entrants) > 1 else Heat("final", entrants, 1, [])
 
     def _leaders(self) -> list[int]:
-        """The tuner's favourites or else the best by their own tests. If the first is risky, a safer one leads."""
+        """The tuner's favourites, or else the best tested. If the first is risky, a safer one leads."""
         history = self._history
         leaders = [n for n in self.favourites if history.candidates[n].works] or self._best_tested()
         if (risky := self._risky(leaders))[0]:
@@ -138,7 +138,7 @@ class FinalRace:
         return list(dict.fromkeys([history.incumbent, *working]))
 
     def _returning(self, last: Step) -> list[int]:
-        """A dropped finalist that the leader's later tests have put ahead again: the one least like the leader."""
+        """Of the dropped finalists that the leader's later tests have put ahead again, the least like it."""
         history, leader = self._history, last.ranking[0]
         dropped = {number for heat in self._heats for number in heat.entrants} - set(last.entrants)
         if self._risky([leader])[0]:
@@ -148,7 +148,7 @@ class FinalRace:
         return [ahead[controls.distances(history, ahead, [leader]).argmax()]] if ahead else []
 
     def _heat(self, entrants: list[int]) -> Heat:
-        """As many slots as the heat's share of the tests can complete. The last heat spends all that is left."""
+        """As many slots as the heat's share of the tests can complete. The last spends all that is left."""
         heats = math.ceil(math.log2(len(entrants)))
         # Of two finalists with others dropped before them, both may yet go wrong, so a third is kept back.
         pause = heats == 1 and self._left >= 12 and any(len(heat.entrants) > 2 for heat in self._heats[-1:])

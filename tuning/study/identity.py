@@ -93,7 +93,7 @@ def on_resume(stored: Description | None, present: Description | None) -> Descri
 
 
 def overlap(target: Any, instances: Sequence[Any], test_instances: Sequence[Any]) -> int:
-    """How many test instances are also tuned on: as an equal value, or as the same file under any spelling."""
+    """How many test instances are also tuned on, as an equal value or as the same file."""
     if not test_instances:
         return 0
     folder = files.folder_of(target)

@@ -50,7 +50,7 @@ class Planner:
         return event or self._final(contest.favourites if contest else ()) or self._validation(None)
 
     def _outage_check(self) -> Event | None:
-        """After a run of failures, repeat tests that worked. If they fail too, the vectors are not to blame."""
+        """After a run of failures, repeat tests that worked. If they fail too, the study halts."""
         history = self._history
         test = controls.to_repeat(history)
         left = self._left if history.stage.checks is None else history.stage.budget - len(history.tests)

@@ -100,7 +100,7 @@ def informative(search: Search, rows: list[Row]) -> list[Row]:
 
 
 def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For the tests of the rows' contests that count: its row's place or -1, instance, loss, and if it failed."""
+    """For each test that counts in the rows' contests: its row or -1, instance, loss, and if it failed."""
     history, known = search.history, search.cache.get("tests", {})
     wanted: dict[int, dict[int, int]] = {}
     for place, row in enumerate(rows):
