@@ -98,7 +98,7 @@ class Command:
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         """What a run that ended well has given."""
         value = stdout.value(seconds)
-        return Outcome.failure(self.conceal(value)) if isinstance(value, str) else Outcome(value)
+        return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
 
     def identity(self) -> dict[str, Any]:
         """What decides the values, as JSON. `Command(**identity)` writes the same command lines."""
@@ -170,7 +170,10 @@ class Command:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
         timed = self.measure == "time"
-        with closing(Capture(self._pattern(), timed=timed)) as stdout, closing(Capture()) as stderr:
+        with (
+            closing(Capture(self._pattern(), timed=timed, conceal=self.conceal)) as stdout,
+            closing(Capture()) as stderr,
+        ):
             try:
                 status, seconds = launch(
                     line,

@@ -6,6 +6,7 @@ also 3,14 and 00:01:05. It is matched whole, since a part of it would be a wrong
 
 import math
 import re
+from collections.abc import Callable
 
 _MINUS = "\u2212\ufe63\uff0d"
 _DASHES = "\u2010-\u2015"  # may be a minus, a range or punctuation
@@ -51,24 +52,28 @@ def as_number(text: str) -> float | None:
         return None
 
 
-def read_match(match: re.Match[str]) -> float | str:
-    """The number in a match's first group, or in all of it. Else a sentence on why there is none."""
+def read_match(match: re.Match[str], conceal: Callable[[str], str]) -> float | str:
+    """The number in a match's first group, or in all of it. Else a sentence on why there is none.
+
+    What that sentence quotes goes through `conceal` first.
+    """
     group = min(1, match.re.groups)
     found = match[group] or ""
     value = as_number(found)
     if value is None and re.search(r"\d", found):
         problem = "whose comma is ambiguous" if "," in found else "which is not a plain decimal number"
         return (
-            f"The program printed {found[:80]!r}, {problem}. Have it print numbers like "
+            f"The program printed {conceal(found)[:80]!r}, {problem}. Have it print numbers like "
             "1234.5, or give an `output` pattern whose group holds only the value."
         )
     if value is None or not math.isfinite(value):
-        return f"The program printed {found[:80]!r}, which is not a finite number."
+        return f"The program printed {conceal(found)[:80]!r}, which is not a finite number."
     start = match.start(group) + len(found) - len(found.lstrip())
     whole = None if match.re is LAST_NUMBER else _cut_numeral(match, start, start + len(found.strip()))
     if whole and as_number(whole) != value:
         return (
-            f"The program printed {whole[:80]!r}, of which the `output` pattern takes only {found[:80]!r}. "
+            f"The program printed {conceal(whole)[:80]!r}, of which the `output` pattern takes only "
+            f"{conceal(found)[:80]!r}. "
             r"Let its group take the whole number, as (\S+) does. If that part alone is the value, write "
             r"the separator next to the group, as in (\d+)/."
         )

@@ -3,6 +3,7 @@
 import collections
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
@@ -26,7 +27,14 @@ class Capture:
     and is looked at after the run, and only if the end has no match.
     """
 
-    def __init__(self, pattern: re.Pattern[str] | None = None, *, timed: bool = False) -> None:
+    def __init__(
+        self,
+        pattern: re.Pattern[str] | None = None,
+        *,
+        timed: bool = False,
+        conceal: Callable[[str], str] = str,
+    ) -> None:
+        self._conceal = conceal
         self._pattern = pattern
         self._timed = timed
         self._data = bytearray()
@@ -41,7 +49,7 @@ class Capture:
             if self._pattern and self._timed:
                 self._set_aside(self._data[:-_TAIL])
             elif match := self._last_match(ended=False):
-                self._earlier = read_match(match)
+                self._earlier = read_match(match, self._conceal)
             del self._data[:-_TAIL]
             self._is_cut = True
 
@@ -53,7 +61,7 @@ class Capture:
         if self._timed and (match or self._spool_matches()):
             return seconds
         if match:
-            return read_match(match)
+            return read_match(match, self._conceal)
         if self._earlier is not None:
             return self._earlier
         if self._pattern is LAST_NUMBER:
