@@ -317,6 +317,16 @@ def test_a_script_edited_while_the_study_runs_does_not_pass_for_an_output():
         study(Command(["sh", "script.sh"]), 30)
 
 
+@pytest.mark.parametrize("line", ["EXE=./bin/solver; $EXE", 'HERE=$(dirname "$0"); "${HERE}/bin/solver"'])
+def test_the_solver_behind_a_script_is_guarded(line):
+    write("bin/solver", "#!/bin/sh\necho 6")
+    write("wrapper", f"#!/bin/sh\n{line}")
+    study(Command(["./wrapper"]), 20)
+    write("bin/solver", "#!/bin/sh\necho 7")
+    with pytest.raises(TuningError, match="solver has changed"):
+        study(Command(["./wrapper"]), 30)
+
+
 def irace_scenario(**settings):
     write("runner", "#!/bin/sh\necho 6")
     write("parameters.txt", 'u "-u " r (0, 9)\n')

@@ -84,7 +84,7 @@ def _report(result: Result) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     """Strict JSON, in which the open end of an interval is null."""
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
     if isinstance(value, dict):
         return {labels.label(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -16,6 +16,7 @@ from tuning.records import Test
 
 _FILE_BYTES = 2**28  # read of one file; a larger one is sampled
 _INSTANCES_BYTES = 2**30  # read of all instances together
+_SCRIPT_BYTES = 2**18  # a larger file is not searched for the programs that it runs
 _BLOCK = 2**14
 _TIMESTAMP_STEP = 2  # seconds, on the coarsest file systems
 
@@ -68,7 +69,29 @@ def is_file(path: Path) -> bool:
 
 
 def of_command(command: Command) -> Iterator[File]:
-    """The program, and the files in its arguments."""
+    """The program, the files in its arguments, and the programs that any of these scripts runs."""
+    for file in _in_command(command):
+        yield file
+        if file.is_input:
+            yield from _run_by(file.path, folder_of(command))
+
+
+def _run_by(script: Path, folder: Path) -> Iterator[File]:
+    """The executable files that a script names by a path, as in `EXE=../bin/solver` or `$HERE/solver`."""
+    try:
+        text = script.read_text("utf-8") if script.stat().st_size <= _SCRIPT_BYTES else ""
+    except (OSError, UnicodeDecodeError):  # a compiled program
+        return
+    for word in dict.fromkeys(re.findall(r"[\w.~+-]*(?:/[\w.+-]+)+", text)):
+        relative = os.path.expanduser(re.sub(r"^[A-Z_]*/", "./", word))  # noqa: PTH111 (it never raises)
+        for path in (folder / word, folder / relative, script.parent / relative):
+            if is_file(path) and os.access(path, os.X_OK):
+                if not _LAUNCHER.fullmatch(path.name) and not str(path).startswith(("/usr/bin/", "/bin/")):
+                    yield File(f"the program {_shown(word)}", path, False)
+                break
+
+
+def _in_command(command: Command) -> Iterator[File]:
     folder, arguments = folder_of(command), command.fixed_arguments()
     # A launcher may start another program, as in `env A=1 timeout 60 solver`.
     for place, word in enumerate(arguments):

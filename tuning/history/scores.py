@@ -134,4 +134,10 @@ def lost_by_failures(history: History) -> int | None:
     numbers = list(dict.fromkeys([history.incumbent, *pool(history)]))
     marked, values = blamed(history, numbers), observed(history, numbers, priced=False)
     best = int(values.argmin())
-    return numbers[best] if marked[best] and not marked[0] else None
+    if not marked[best] or marked[0]:
+        return None
+    # A slow vector may have finished only on the easy instances, so it must also lead on those very ones.
+    (rival, holder), _, instances = table(history, [numbers[best], numbers[0]])
+    worked = ~np.isnan(rival) & (rival != failures.price(history))
+    alike = ~np.isnan(holder) & np.isin(instances, instances[worked])
+    return numbers[best] if alike.any() and rival[worked].mean() < holder[alike].mean() else None
