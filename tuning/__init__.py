@@ -3,20 +3,22 @@
 import importlib
 from types import ModuleType
 
-from tuning.break_even import BreakEven, break_even
+from tuning._base.errors import Interrupted, TuningError
+from tuning._base.records import Test
+from tuning.api.ablation import Ablation, ablation
+from tuning.api.break_even import BreakEven, break_even
+from tuning.api.measured import survey
+from tuning.api.result import Result, load
+from tuning.api.running import estimate, tune
+from tuning.api.scan import Scan, scan
+from tuning.api.study import Study
 from tuning.comparison import Comparison, compare, rank_tasks
-from tuning.errors import Interrupted, TuningError
-from tuning.estimators import Estimator, Progress, Race, Racing, Repeat, Sharpening
-from tuning.measured import Ablation, Scan, ablation, scan, survey
+from tuning.core.protocols import Contest, Estimator, Progress, Race, Search, Tuner
+from tuning.estimators import Racing, Repeat, Sharpening
+from tuning.models.estimate import Estimate
 from tuning.programs import Command
-from tuning.records import Test
-from tuning.results.result import Result
 from tuning.space import Choice, Integer, Real, Rule, Space
-from tuning.statistics.estimate import Estimate
-from tuning.storage.resuming import load
-from tuning.study.running import estimate, tune
-from tuning.study.study import Study
-from tuning.tuners import CMAES, REVAC, SPO, Contest, NoisyKriging, RandomSearch, Search, Tuner
+from tuning.tuners import CMAES, REVAC, SPO, NoisyKriging, RandomSearch
 
 __all__ = [
     "CMAES",

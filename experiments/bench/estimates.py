@@ -9,8 +9,8 @@ import tuning
 from experiments import tasks
 from experiments.paper_vectors import BEST_FOUND
 from tuning import Contest, Racing, Repeat, Search
-from tuning.progress import progress_bar
-from tuning.statistics.estimate import summarise
+from tuning._base.progress import progress_bar
+from tuning.models.estimate import summarise
 
 _KEEP = 4
 

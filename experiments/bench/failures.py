@@ -10,7 +10,7 @@ import numpy as np
 import tuning
 from experiments.variants import TunerName, variant
 from tuning import Choice, Real, Space
-from tuning.progress import progress_bar
+from tuning._base.progress import progress_bar
 
 _MODES = Space(mode=Choice(["steady", "fragile"]), x=Real(0, 1))
 _PLANE = Space(x=Real(0, 1), y=Real(0, 1))

@@ -11,7 +11,7 @@ from typer import Option
 import tuning
 from experiments.sensitivity import FUNCTIONS, Known
 from tuning import survey
-from tuning.progress import progress_bar
+from tuning._base.progress import progress_bar
 
 _DESIGNS = ("survey", "NoisyKriging", "SPO", "CMAES", "REVAC", "RandomSearch")
 _ALLOWED = 0.1

@@ -14,7 +14,7 @@ from typing import Any
 import tuning
 from experiments.variants import TunerName, variant
 from tuning import Choice, Integer, Real, Space
-from tuning.progress import progress_bar
+from tuning._base.progress import progress_bar
 from tuning.storage.journal import FILE_NAME
 
 _SPACE = Space(

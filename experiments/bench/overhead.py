@@ -20,8 +20,8 @@ import tuning
 from experiments.bench.tuners import ours
 from experiments.bench.tuners.peers.optuna import suggest
 from experiments.tasks import EA_SPACE
-from tuning.progress import progress_bar
-from tuning.records import Params
+from tuning._base.progress import progress_bar
+from tuning._base.records import Params
 
 
 class Part(StrEnum):

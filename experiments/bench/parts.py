@@ -11,8 +11,8 @@ from typer import Option
 
 import tuning
 from tuning import Choice, Real, Space
-from tuning.progress import progress_bar
-from tuning.records import Params
+from tuning._base.progress import progress_bar
+from tuning._base.records import Params
 
 _CUBE = {name: Real(0, 1) for name in "wxyz"}
 

@@ -8,7 +8,7 @@ import numpy as np
 import tuning
 from experiments import tasks
 from experiments.variants import TunerName, variant
-from tuning.progress import progress_bar
+from tuning._base.progress import progress_bar
 
 
 def main(

@@ -16,7 +16,7 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from tuning.break_even import expected_cost
+from tuning.api.break_even import expected_cost
 
 
 class Solves(NamedTuple):

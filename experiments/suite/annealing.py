@@ -9,7 +9,7 @@ from experiments.suite.cities import distances, tour_length
 from experiments.suite.task import Task
 from problems._jit import jit, step
 from tuning import Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _MOVES = 25_000
 # By number of cities. Lengths differ a thousandfold.

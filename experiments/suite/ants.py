@@ -9,7 +9,7 @@ from experiments.suite.cities import random_distances, tour_length
 from experiments.suite.task import Task
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _TOURS = 240
 _RULES = ("all", "elitist", "ranked", "max_min")

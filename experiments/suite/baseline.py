@@ -10,7 +10,7 @@ from experiments import tasks
 from experiments.suite.task import Task
 from problems.binary_landscapes import nk_landscape
 from tuning import Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _PAPER = tasks.rastrigin()
 RASTRIGIN = Task("ea_rastrigin", _PAPER.target, _PAPER.space, runs=500)

@@ -6,7 +6,7 @@ from baseline_ea._random import Random, below, generator, normal
 from experiments.suite.task import Task, unused
 from problems._jit import jit
 from tuning import Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _DIMENSION, _EVALUATIONS = 40, 4_000
 _STRETCHES = 10 ** np.random.default_rng(4).uniform(-1, 1, _DIMENSION)

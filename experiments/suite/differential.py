@@ -9,7 +9,7 @@ from baseline_ea._random import Random, below, between, generator, uniform
 from experiments.suite.task import Task
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _DIMENSION, _BOUND, _EVALUATIONS = 10, 2.048, 4_000
 _STRATEGIES = ("rand1", "best1", "to_best", "rand2")

@@ -9,7 +9,7 @@ from baseline_ea._random import Random, below, generator, uniform
 from experiments.suite.task import Task, coded
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _INSERTIONS = 550
 _OPTIONS = {

@@ -9,7 +9,7 @@ from baseline_ea._random import Random, below, generator, normal
 from experiments.suite.task import Task, coded
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _SAMPLES = 2_500  # drawn in one training
 _LOST = 10.0  # Ten times the error of predicting the mean.

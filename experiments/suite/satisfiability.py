@@ -9,7 +9,7 @@ from baseline_ea._random import Random, below, generator, uniform
 from experiments.suite.task import Task
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _STEPS = 8_000
 _RULES = ("walksat", "exponential", "polynomial")  # The last two are probSAT's.

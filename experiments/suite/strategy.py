@@ -10,7 +10,7 @@ from baseline_ea._random import Random, below, between, generator, normal, unifo
 from experiments.suite.task import Task, coded, unused
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _BOUND, _EVALUATIONS = 32.768, 1_500
 _STRETCHES = np.repeat([1.0, 8.0, 0.2, 3.0, 0.1, 0.5, 5.0, 0.3], 2)  # Each pair has a `scale_` parameter.

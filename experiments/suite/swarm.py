@@ -10,7 +10,7 @@ from baseline_ea._random import Random, below, between, generator, uniform
 from experiments.suite.task import Task, unused
 from problems._jit import jit, step
 from tuning import Choice, Integer, Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _DIMENSION, _BOUND, _EVALUATIONS = 10, 5.12, 5_000
 _LOST = 1e4  # A particle this fast has diverged.

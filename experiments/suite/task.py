@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tuning import Real, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _FIRST_FRESH_SEED = 2**31  # Every tuner's seeds lie below.
 _SEEDS_PER_BLOCK = 10**6

@@ -2,10 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from tuning import CMAES, Choice, Integer, Racing, Real, Repeat, Sharpening
+from tuning import CMAES, Choice, Integer, Racing, Real, Repeat, Sharpening, TuningError
 from tuning.cli.files import read_instances
 from tuning.cli.scenario import read_scenario
-from tuning.errors import TuningError
 
 CLEAN = """budget = 400
 instances = [1, 2]

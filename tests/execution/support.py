@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import psutil
 
+from tuning import Test
 from tuning.execution import open_executor
-from tuning.records import Test
 
 # Starts three sleepers that are hard to find, writes their ids and its own to argv[1], and ignores SIGTERM.
 FAMILY = """

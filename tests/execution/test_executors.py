@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.execution.support import FAMILY, assert_all_end, batch, eventually, outcomes, pids_in
-from tuning.errors import TuningError
+from tuning import TuningError
 from tuning.execution import open_executor
 
 

@@ -5,7 +5,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tuning.spreadsheet import write_csv
+from tuning._base.files import write_csv
 
 
 def written(*row):

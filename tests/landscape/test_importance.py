@@ -5,8 +5,7 @@ from scipy.stats import sobol_indices, uniform
 import tuning
 from experiments.sensitivity import FUNCTIONS
 from tests.landscape.support import CUBE, own_noise, seed_noise
-from tuning import CMAES, REVAC, SPO, Choice, Real, Space, TuningError, tune
-from tuning.measured import survey
+from tuning import CMAES, REVAC, SPO, Choice, Real, Space, TuningError, survey, tune
 
 
 def assert_shares(known, result, allowed):

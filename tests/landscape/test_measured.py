@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from tests.landscape.support import CUBE, seed_noise
-from tuning import Choice, Integer, Real, Space, TuningError
-from tuning.measured import ablation, scan, survey
+from tuning import Choice, Integer, Real, Space, TuningError, ablation, scan, survey
 
 MIDDLE = dict.fromkeys(CUBE, 0.5)
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from tests.landscape.support import CUBE, own_noise, seed_noise
-from tuning import CMAES, Choice, Integer, Real, Space, Study, TuningError, tune
-from tuning.measured import survey
+from tuning import CMAES, Choice, Integer, Real, Space, Study, TuningError, survey, tune
 
 PLANE = Space(x=Real(0, 1), y=Real(0, 1))
 PLACES = [{"x": x, "y": y} for x in (0.1, 0.4, 0.8) for y in (0.2, 0.5, 0.9)]

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.execution.support import FAMILY, assert_all_end, batch, outcomes, pids_in
-from tuning.errors import TuningError
+from tuning import Command, TuningError
 from tuning.execution import check_target, open_executor
-from tuning.programs import Command
 
 
 def run(script, timeout=math.inf, **settings):

@@ -10,10 +10,22 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.landscape.support import CUBE, own_noise
-from tuning import CMAES, REVAC, Choice, Racing, RandomSearch, Real, Repeat, Space, Study, TuningError, tune
+from tuning import (
+    CMAES,
+    REVAC,
+    Choice,
+    Racing,
+    RandomSearch,
+    Real,
+    Repeat,
+    Space,
+    Study,
+    TuningError,
+    survey,
+    tune,
+)
 from tuning.cli import report as command
 from tuning.comparison import compare
-from tuning.measured import survey
 
 pytestmark = pytest.mark.filterwarnings("error")
 

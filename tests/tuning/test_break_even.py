@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tuning.break_even import break_even, expected_cost
-from tuning.errors import TuningError
+from tuning import TuningError, break_even
+from tuning.api.break_even import expected_cost
 
 
 def test_failed_runs_count_in_the_expected_cost():

@@ -15,7 +15,7 @@ from tests.pages import ROOT
 from tuning import Choice, Command, RandomSearch, Real, Space, TuningError, load, tune
 from tuning.comparison import compare
 from tuning.irace import read_scenario
-from tuning.study.identity import overlap
+from tuning.storage.identity import overlap
 
 SPACE = Space(u=Real(0, 9))
 OLD = Path(__file__).parent / "stored" / "format-1-targets"

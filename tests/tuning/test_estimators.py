@@ -6,9 +6,9 @@ from scipy import stats
 
 from tests.tuning.common import PLANE, bowl
 from tuning import CMAES, Progress, Race, Racing, RandomSearch, Repeat, Sharpening, TuningError, tune
+from tuning.core.scores import Table
 from tuning.estimators.racing import surely_apart
-from tuning.history.scores import Table
-from tuning.statistics.warp import warp
+from tuning.models.warp import warp
 
 
 def table(losses):

@@ -162,7 +162,7 @@ def test_a_comparison_ranks_a_winner_that_fails_behind_one_that_does_not():
 def test_another_timeout_is_refused_where_a_test_would_have_ended_otherwise(
     old, new, slow, refused, tmp_path
 ):
-    from tuning.records import Outcome
+    from tuning._base.records import Outcome
 
     def target(params, seed):
         seconds = slow if params["x"] > 0.7 else 1

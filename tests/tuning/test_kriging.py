@@ -3,7 +3,7 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from tuning.kriging import Kriging, surprise
+from tuning.models.kriging import Kriging, surprise
 
 RNG = np.random.default_rng(0)
 X, COUNTS = RNG.random((120, 3)), RNG.integers(1, 9, 120)

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tuning import Test
-from tuning.statistics.estimate import summarise
-from tuning.statistics.utility import utilities
-from tuning.statistics.warp import warp
+from tuning.models.estimate import summarise
+from tuning.models.utility import utilities
+from tuning.models.warp import warp
 
 
 def summary(values, instances=None, **options):

@@ -23,7 +23,7 @@ from tuning import (
     estimate,
     tune,
 )
-from tuning.records import Outcome
+from tuning._base.records import Outcome
 
 QUICK = {"tuner": RandomSearch(), "seed": 1}
 

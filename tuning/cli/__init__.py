@@ -4,7 +4,7 @@ import importlib
 import io
 import sys
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
 
 COMMANDS = ("init", "check", "run", "show", "report", "irace")
 

@@ -5,8 +5,8 @@ from contextlib import chdir
 
 import typer
 
+from tuning._base.errors import TuningError
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
-from tuning.errors import TuningError
 from tuning.execution import open_executor
 from tuning.programs import Command
 

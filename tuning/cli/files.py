@@ -6,8 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from tuning.errors import TuningError
-from tuning.text_files import read_text
+from tuning._base.errors import TuningError
+from tuning._base.files import read_text
 
 _DEEPEST = 32
 # tomllib takes quadratic time and memory in the number of a key's parts.

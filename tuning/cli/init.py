@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
 
 
 def main(

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
+from tuning._base.errors import TuningError
+from tuning._base.text import as_text, show
+from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
 from tuning.cli.show import summary
-from tuning.errors import TuningError
 from tuning.irace import read_scenario, words
 from tuning.irace.runner import Runner
-from tuning.results import display
-from tuning.results.result import Result
 from tuning.space import numerals
 
 _DEFAULT_FILE = Path("scenario.txt")
@@ -103,7 +103,7 @@ def _best(result: Result, runner: Runner) -> str:
     leaders = dict(list(leaders.items())[:_MOST_SHOWN])
     table = [[str(number), *(_cell(p.get(name)) for name in result.space)] for number, p in leaders.items()]
     lines = [f"{number}  {shlex.join(words.switched(p, runner.labels))}" for number, p in leaders.items()]
-    return display.as_text(
+    return as_text(
         [
             "Best configurations, the winner first:",
             [["ID", *result.space], *table],
@@ -117,4 +117,4 @@ def _cell(value: Any) -> str:
     """As in a configurations file."""
     if not isinstance(value, str):
         return "NA" if value is None else numerals.plain(value)
-    return display.show(value if value.split() == [value] else f'"{value}"')
+    return show(value if value.split() == [value] else f'"{value}"')

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from tuning import tune
+from tuning._base.errors import TuningError
+from tuning.api.result import Result
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
-from tuning.errors import TuningError
-from tuning.results.result import Result
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 

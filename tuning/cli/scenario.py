@@ -15,13 +15,14 @@ from typing import Annotated, Any
 
 import typer
 
-from tuning import checks, estimators, tuners
+from tuning import estimators, tuners
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning.api.study import Study
 from tuning.cli import files, schema
-from tuning.errors import TuningError
 from tuning.execution import Target, check_settings, check_target
 from tuning.programs import Command
 from tuning.space import Choice, Integer, Real, Space
-from tuning.study.study import Study
 
 DEFAULT_FILE = Path("scenario.toml")
 ScenarioArgument = Annotated[Path, typer.Argument(help="The scenario file, or its folder.")]

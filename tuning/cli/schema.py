@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
 
 
 class _Table(BaseModel):

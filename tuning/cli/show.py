@@ -9,15 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
-from tuning import labels
+from tuning._base import labels
+from tuning._base.errors import TuningError
+from tuning._base.files import write_csv
+from tuning.api.result import Result, load
 from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
-from tuning.errors import TuningError
 from tuning.irace.runner import Runner
 from tuning.programs import Command
-from tuning.results.result import Result
-from tuning.spreadsheet import write_csv
-from tuning.storage.resuming import load
 from tuning.storage.targets import settings_of
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tuning.records import Params
+from tuning._base.records import Params
 from tuning.space import Choice, Space
 
 

@@ -7,16 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tuning import checks
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.text import Block, as_html, as_text
 from tuning.comparison import scoring, significance, tables, verdicts
 from tuning.comparison.box import Box
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan
 from tuning.comparison.scoring import Trial
 from tuning.comparison.table import File, Table
-from tuning.errors import TuningError
-from tuning.history import Setup
-from tuning.results import display
+from tuning.core.setup import Setup
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -163,15 +163,15 @@ class Comparison:
 
         return write_comparison_report(self, path)
 
-    def _blocks(self) -> list[display.Block]:
+    def _blocks(self) -> list[Block]:
         summary = self.tables["summary"]
         return [summary.caption, summary.cells(), *self.verdicts]
 
     def __repr__(self) -> str:
-        return display.as_text(self._blocks())
+        return as_text(self._blocks())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._blocks())
+        return as_html(self._blocks())
 
 
 def _plots() -> Any:

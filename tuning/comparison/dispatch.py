@@ -10,14 +10,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from tuning._base.errors import Outage, TuningError
+from tuning._base.progress import Advance
+from tuning._base.records import Outcome, Test
 from tuning.comparison.jobs import Job, perform
 from tuning.comparison.plan import Plan
 from tuning.comparison.sheet import Sheet
-from tuning.errors import Outage, TuningError
 from tuning.execution import Executor, open_executor
 from tuning.execution.shipping import ShippingError
-from tuning.progress import Advance
-from tuning.records import Outcome, Test
 
 Dispatch = Callable[[list[Job], Advance], None]
 

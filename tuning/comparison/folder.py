@@ -8,16 +8,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tuning import labels
+from tuning._base import labels
+from tuning._base.errors import TuningError
 from tuning.comparison.plan import Plan
-from tuning.errors import TuningError
-from tuning.history import Event, Setup
+from tuning.core.history import Event
+from tuning.core.setup import Setup
 from tuning.space import stored
-from tuning.storage import targets
+from tuning.storage import identity, targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
 from tuning.storage.resuming import SETTING_NAMES, timeout_conflict
-from tuning.study import identity
 
 # The parts of a setup that the header leaves out.
 _FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")

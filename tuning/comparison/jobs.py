@@ -7,13 +7,13 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tuning._base.errors import Outage
+from tuning._base.records import Test
+from tuning._base.text import printable
 from tuning.comparison.plan import Plan, Sitting
 from tuning.comparison.sheet import Sheet, Worked, found, given
-from tuning.errors import Outage
+from tuning.core.history import Event
 from tuning.execution import Executor, open_executor
-from tuning.history import Event
-from tuning.records import Test
-from tuning.results.display import printable
 from tuning.space import stored
 from tuning.storage.journal import FORMAT, Journal, Reader
 

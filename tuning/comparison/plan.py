@@ -9,15 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tuning import labels
-from tuning.errors import TuningError
-from tuning.estimators import Estimator
+from tuning._base import labels
+from tuning._base.errors import TuningError
+from tuning._base.records import Test
+from tuning.api import arguments
+from tuning.api.study import Study
+from tuning.core import slots
+from tuning.core.protocols import Estimator, Tuner
+from tuning.core.setup import Setup
 from tuning.execution import Target
-from tuning.history import Setup
-from tuning.records import Test
-from tuning.study import arguments, slots
-from tuning.study.study import Study
-from tuning.tuners import Tuner
 
 Method = tuple[Tuner, Estimator]
 Sitting = Literal["first", "second"]  # all winners sit the first set of tests; the best, a second too

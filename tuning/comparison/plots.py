@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from tuning._base.records import Params
+from tuning._base.text import show
 from tuning.comparison.box import Box
 from tuning.comparison.tables import over_repeats
 from tuning.plots.style import COLOURS, COLUMN, MARKERS, PAGE, literal, new_figure
-from tuning.records import Params
-from tuning.results.display import show
 from tuning.space import Choice
 
 if TYPE_CHECKING:

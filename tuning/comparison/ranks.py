@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tuning._base.errors import TuningError
+from tuning._base.text import Block, as_html, as_text
 from tuning.comparison import significance
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.table import Table
 from tuning.comparison.verdicts import listed
-from tuning.errors import TuningError
-from tuning.results import display
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,7 +52,7 @@ class TaskRanks:
         self.table.save(stem := Path(folder).expanduser() / "ranks")
         style.save(self.plot(), stem)
 
-    def _blocks(self) -> list[display.Block]:
+    def _blocks(self) -> list[Block]:
         return [
             self.table.caption,
             self.table.cells(),
@@ -61,10 +61,10 @@ class TaskRanks:
         ]
 
     def __repr__(self) -> str:
-        return display.as_text(self._blocks())
+        return as_text(self._blocks())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._blocks())
+        return as_html(self._blocks())
 
 
 def rank_tasks(comparisons: Mapping[str, Comparison]) -> TaskRanks:

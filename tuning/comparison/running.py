@@ -6,18 +6,18 @@ from contextlib import closing
 from os import PathLike
 from typing import Any
 
-from tuning import checks
+from tuning._base import checks
+from tuning._base.errors import Interrupted, Outage, TuningError
+from tuning._base.progress import progress_bar
+from tuning.api import arguments
+from tuning.api.study import Study
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.dispatch import Dispatch, open_dispatch
 from tuning.comparison.folder import Folder
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan, check_variants, variants_of
-from tuning.errors import Interrupted, Outage, TuningError
 from tuning.execution import Target, check_settings, check_target
-from tuning.progress import progress_bar
 from tuning.space import Space
-from tuning.study import arguments
-from tuning.study.study import Study
 from tuning.tuners import RandomSearch
 
 _SCORING = 50  # as in Smit and Eiben's section V.C

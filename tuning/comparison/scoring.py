@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from tuning._base.records import Params, Test
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import DEFAULTS, Plan
-from tuning.records import Params, Test
-from tuning.statistics.utility import statistic
+from tuning.models.utility import statistic
 
 
 @dataclass(frozen=True)

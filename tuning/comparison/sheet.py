@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from tuning._base.records import Params, Test
+from tuning.api.result import Result
 from tuning.comparison.plan import Plan, Sitting
-from tuning.history import Event
+from tuning.core.history import Event
 from tuning.programs import Command
 from tuning.programs.environment import conceal_in_error
-from tuning.records import Params, Test
-from tuning.results.result import Result
 from tuning.space import Space, stored
 
 Worked = tuple[dict[str, Any], int, int | None]  # a test that gave a value: its vector, seed and instance

@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tuning import checks
-from tuning.results import display
-from tuning.spreadsheet import write_csv
+from tuning._base import checks
+from tuning._base.files import write_csv
+from tuning._base.text import Rows, as_html, as_text, show
 
 File = str | PathLike[str] | None
 
@@ -37,7 +37,7 @@ class Table:
     def to_rows(self) -> list[dict[str, Any]]:
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
 
-    def cells(self) -> display.Rows:
+    def cells(self) -> Rows:
         """The header and the rows as short texts."""
         return [[_short(value) for value in row] for row in (self.header, *self.rows)]
 
@@ -68,16 +68,16 @@ class Table:
         return [any(checks.is_number(row[place]) for row in self.rows) for place in range(len(self.header))]
 
     def __repr__(self) -> str:
-        return display.as_text([self.caption, self.cells()])
+        return as_text([self.caption, self.cells()])
 
     def _repr_html_(self) -> str:
-        return display.as_html([self.caption, self.cells()])
+        return as_html([self.caption, self.cells()])
 
 
 def _short(value: Any) -> str:
     if isinstance(value, float) and 1e4 <= abs(value) < 1e7:
         return f"{value:.0f}"
-    return "-" if value is None else display.show(value)
+    return "-" if value is None else show(value)
 
 
 def _written(text: str, path: File) -> str:

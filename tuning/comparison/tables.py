@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tuning._base.records import Test
 from tuning.comparison.scoring import Trial
 from tuning.comparison.table import Table
-from tuning.records import Test
-from tuning.statistics.estimate import Estimate, summarise
+from tuning.models.estimate import Estimate, summarise
 
 if TYPE_CHECKING:
     from tuning.comparison.comparison import Comparison

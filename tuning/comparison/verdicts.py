@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from tuning._base.text import printable, show
 from tuning.comparison.significance import LEVEL, least_p
-from tuning.results.display import price, printable, show
+from tuning.core.display import price
 
 if TYPE_CHECKING:
     from tuning.comparison.comparison import Comparison

@@ -1,8 +1,7 @@
 """Estimators decide how many tests a decision gets."""
 
-from tuning.estimators.protocol import Estimator, Progress, Race
 from tuning.estimators.racing import Racing
 from tuning.estimators.repeat import Repeat
 from tuning.estimators.sharpening import Sharpening
 
-__all__ = ["Estimator", "Progress", "Race", "Racing", "Repeat", "Sharpening"]
+__all__ = ["Racing", "Repeat", "Sharpening"]

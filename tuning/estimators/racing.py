@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuning import checks
-from tuning.errors import TuningError
-from tuning.estimators.protocol import Estimator, Progress, Race, check_estimator
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning.core.protocols import Estimator, Progress, Race, check_estimator
+from tuning.core.scores import Table
 from tuning.estimators.sharpening import Sharpening
-from tuning.history.scores import Table
-from tuning.statistics.warp import warp
+from tuning.models.warp import warp
 
 
 @checks.spellchecked

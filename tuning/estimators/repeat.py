@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tuning import checks
-from tuning.estimators.protocol import Progress, Race
+from tuning._base import checks
+from tuning.core.protocols import Progress, Race
 
 
 @checks.spellchecked

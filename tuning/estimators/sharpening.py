@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from tuning import checks
-from tuning.errors import TuningError
-from tuning.estimators.protocol import Estimator, Progress, Race, check_estimator
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning.core.protocols import Estimator, Progress, Race, check_estimator
 
 
 @checks.spellchecked

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning.execution.inline import open_inline
 from tuning.execution.targets import Executor, Target, check_target, is_program
 

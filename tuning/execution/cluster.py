@@ -13,11 +13,11 @@ from typing import Any
 
 import distributed
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
+from tuning._base.records import Outcome, Test
 from tuning.execution.shipping import Job, Shipper
 from tuning.execution.targets import Executor
 from tuning.execution.worker import Crew, Dismissed
-from tuning.records import Outcome, Test
 
 _LEASE_CHECK = 2.0  # seconds
 

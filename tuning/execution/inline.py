@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 
+from tuning._base.records import Outcome, Test
 from tuning.execution.targets import Caller, Executor, Target
 from tuning.execution.trees import guarding_children
-from tuning.records import Outcome, Test
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import Any
 
+from tuning._base.records import Outcome, Test
 from tuning.execution.resources import own_work
 from tuning.execution.shipping import Shipper
 from tuning.execution.targets import Executor
 from tuning.execution.worker import Crew
-from tuning.records import Outcome, Test
 
 
 @contextmanager

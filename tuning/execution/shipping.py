@@ -16,9 +16,9 @@ from typing import Any
 
 import cloudpickle
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
+from tuning._base.records import Test
 from tuning.execution.targets import Target, is_program
-from tuning.records import Test
 
 
 class ShippingError(TuningError):

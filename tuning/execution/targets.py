@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeGuard
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
+from tuning._base.records import Outcome, Test
 from tuning.execution.resources import ResourceError, own_work
 from tuning.execution.snapshots import IMMUTABLE, Snapshot
-from tuning.records import Outcome, Test
 
 Target = Callable[..., Any]
 # Runs a batch and yields each test with its outcome as soon as it is known, in any order.

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.files import read_text
 from tuning.irace import keys
 from tuning.irace.expressions import Translator, Vector
 from tuning.irace.source import MEBIBYTES, Line, brief
 from tuning.irace.syntax import STRING
 from tuning.space import Rule, numerals
-from tuning.text_files import read_text
 
 _MOST_PROBLEMS = 10
 # A string, an unclosed one, a comment, or other text up to a character that can end or nest a statement.

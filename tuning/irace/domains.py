@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import Any
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
 from tuning.irace.expressions import Kind, Translator
 from tuning.irace.source import brief
 from tuning.space import Choice, Integer, Parameter, Real, Rule, numerals

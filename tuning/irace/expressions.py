@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning.irace import syntax
 from tuning.irace.source import brief
 from tuning.space import Choice, Integer, Parameter, Rule

@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
 from tuning.irace.source import brief, read_lines
 
 _MEBIBYTES = 16

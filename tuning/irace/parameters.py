@@ -7,8 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning.irace.domains import MOST_DIGITS, TYPES, read_domain
 from tuning.irace.expressions import Kind, Term, Translator
 from tuning.irace.source import Line, at, brief, read_lines

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from tuning._base.records import Outcome, Test
 from tuning.irace import words
 from tuning.irace.source import brief
 from tuning.programs import Command
 from tuning.programs.output import Capture, as_number
-from tuning.records import Outcome, Test
 from tuning.space import numerals
 
 

@@ -9,8 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tuning import checks, tuners
-from tuning.errors import TuningError
+from tuning import tuners
+from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning.irace import instances, keys, words
 from tuning.irace.assignments import Assignment, read_assignments
 from tuning.irace.configurations import read_configurations

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tuning.errors import TuningError
-from tuning.text_files import read_text
+from tuning._base.errors import TuningError
+from tuning._base.files import read_text
 
 MEBIBYTES = 1  # the largest file, except for lists of instances
 

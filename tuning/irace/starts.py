@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from tuning.records import Params
-from tuning.tuners import Contest, Search, Tuner
+from tuning._base.records import Params
+from tuning.core.protocols import Contest, Search, Tuner
 
 
 class WarmStart:

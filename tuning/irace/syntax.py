@@ -5,7 +5,7 @@ import itertools
 import re
 from typing import TYPE_CHECKING
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
 from tuning.irace.source import brief
 
 if TYPE_CHECKING:

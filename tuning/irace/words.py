@@ -8,10 +8,10 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.records import Params
 from tuning.irace.source import brief
-from tuning.records import Params
 from tuning.space import numerals
 
 DEFAULT_CMDLINE = "{configurationID} {instanceID} {seed} {instance} {bound} {targetRunnerArgs}"

@@ -24,7 +24,7 @@ from scipy.special import expit
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Kernel
 
-from tuning.kriging import Kriging, misfit, one_thread
+from tuning.models.kriging import Kriging, misfit, one_thread
 
 _ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 _BLOCK = 128  # rows that fit the processor's cache

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tuning._base.records import Params
 from tuning.landscape import cube
-from tuning.records import Params
 from tuning.space import Choice
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
+from tuning._base.text import Block, as_text, show
 from tuning.landscape import cube
-from tuning.results import display
 
 if TYPE_CHECKING:
     from tuning.landscape.surface import Surface
@@ -45,7 +45,7 @@ class Importance(Mapping[str, Share]):
     def __len__(self) -> int:
         return len(self.shares)
 
-    def blocks(self) -> list[display.Block]:
+    def blocks(self) -> list[Block]:
         if not self.found:
             return [f"Nothing was found: {self.where}, the tests show no effect of any parameter."]
         rows = [["Parameter", "Alone (95% interval)", "In all (95% interval)"]]
@@ -53,12 +53,12 @@ class Importance(Mapping[str, Share]):
             main = f"{share.main:.0%} ({share.main_low:.0%} to {share.main_high:.0%})"
             total = f"{share.total:.0%} ({share.total_low:.0%} to {share.total_high:.0%})"
             relevance = [] if share.relevance is None else [f"{share.relevance:.0%}"]
-            rows.append([display.show(name), main, total, *relevance])
+            rows.append([show(name), main, total, *relevance])
         rows[0] += ["REVAC's relevance"] * (len(rows[1]) - len(rows[0]))
         return [f"Shares of the variance of {self.scale}, {self.where}.", rows]
 
     def __repr__(self) -> str:
-        return display.as_text(self.blocks())
+        return as_text(self.blocks())
 
 
 class UnknownName(TuningError, KeyError):

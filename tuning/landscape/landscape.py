@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.records import Params
+from tuning._base.text import Block, as_html, as_text
 from tuning.landscape import cube, effects
 from tuning.landscape.effects import Effect, Interaction
 from tuning.landscape.importance import Importance, Share, Variance
 from tuning.landscape.observations import Observations
 from tuning.landscape.region import Region
 from tuning.landscape.scales import VALUES
-from tuning.records import Params
-from tuning.results import display
 from tuning.tuners import REVAC
 
 if TYPE_CHECKING:
-    from tuning.results.result import Result
+    from tuning.api.result import Result
 
 Through = Literal["best"] | Mapping[str, Any] | None
 
@@ -155,11 +155,11 @@ class Landscape:
             return {}
         return {name: [float(series[-1])] for name, series in REVAC.trace(self.result).relevance.items()}
 
-    def _blocks(self) -> list[display.Block]:
+    def _blocks(self) -> list[Block]:
         return [str(self.quality), *(self.importance().blocks() if self.found else [])]
 
     def __repr__(self) -> str:
-        return display.as_text(self._blocks())
+        return as_text(self._blocks())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._blocks())
+        return as_html(self._blocks())

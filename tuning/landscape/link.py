@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tuning.history import Setup
+from tuning.core.setup import Setup
 from tuning.landscape.scales import Scale
 
 _BANDS = 4  # of levels, each with a scatter of its own: good vectors often vary less than poor ones

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from tuning.errors import TuningError
-from tuning.history import History, failures, scores
-from tuning.records import Params, Test
+from tuning._base.errors import TuningError
+from tuning._base.records import Params, Test
+from tuning.core import failures, scores
+from tuning.core.history import History
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tuning import checks
+from tuning._base import checks
+from tuning._base.records import Params
+from tuning._base.text import Block, as_text, show
 from tuning.landscape import cube
 from tuning.landscape.effects import Z
-from tuning.records import Params
-from tuning.results import display
 from tuning.space import Choice
 
 if TYPE_CHECKING:
@@ -122,13 +122,13 @@ class Region:
             return [parameter.values[place] for place in sorted({parameter.index(v) or 0 for v in values})]
         return (min(values), max(values)) if values else []
 
-    def blocks(self) -> list[display.Block]:
+    def blocks(self) -> list[Block]:
         if not self.found:
             return ["Nothing was found: the tests cannot tell a good region from the rest of the space."]
         rows = [["Parameter", "Best", "Moved alone", "With the others to suit"]]
         for name in self.extent:
-            best = display.show(self.best[name]) if name in self.best else "-"
-            rows.append([display.show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
+            best = show(self.best[name]) if name in self.best else "-"
+            rows.append([show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
         return [
             f"A good utility is within {self.tolerance:.4g} of the best's: {self.limit:.4g} or better.",
             rows,
@@ -137,12 +137,12 @@ class Region:
         ]
 
     def __repr__(self) -> str:
-        return display.as_text(self.blocks())
+        return as_text(self.blocks())
 
 
 def worded(span: Range | None) -> str:
     if not span:
         return "-"
     if isinstance(span, list):
-        return ", ".join(map(display.show, span))
-    return " to ".join(dict.fromkeys(map(display.show, span)))
+        return ", ".join(map(show, span))
+    return " to ".join(dict.fromkeys(map(show, span)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuning.landscape.observations import Observations
-from tuning.statistics.warp import warp
+from tuning.models.warp import warp
 
 VALUES, LOG, LOG_GAP = "the values", "the logarithm of the values", "the logarithm of the gap to the best"
 

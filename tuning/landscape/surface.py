@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from tuning import kriging
-from tuning.history import Setup
+from tuning.core.setup import Setup
 from tuning.landscape import cube, quality
 from tuning.landscape.anova import AnovaKriging
 from tuning.landscape.fitting import Fit, representatives
 from tuning.landscape.link import link
 from tuning.landscape.observations import Observations
 from tuning.landscape.scales import VALUES, scales
+from tuning.models import kriging
 
 _DRAWS = 64  # plausible surfaces, from which intervals come
 _FEWEST = 6  # vectors that can be cross-validated

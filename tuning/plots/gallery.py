@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Literal
 
 from matplotlib.figure import Figure
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
 from tuning.landscape import Region
 from tuning.landscape.landscape import Through
 from tuning.plots import landscape, revac, search
 from tuning.tuners.revac import REVAC, Trace
 
 if TYPE_CHECKING:
-    from tuning.results.result import Result
+    from tuning.api.result import Result
 
 _MOST_PANELS = 9  # unless the parameters are named
 

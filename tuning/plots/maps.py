@@ -5,7 +5,7 @@ from matplotlib import colors
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
-from tuning.history import Setup
+from tuning.core.setup import Setup
 from tuning.plots import panels
 from tuning.space import Choice
 

@@ -10,7 +10,8 @@ from tuning.plots.panels import BLUE
 from tuning.space import Choice
 
 if TYPE_CHECKING:
-    from tuning.measured import Ablation, Scan
+    from tuning.api.ablation import Ablation
+    from tuning.api.scan import Scan
 
 
 def plot_scan(measured: "Scan") -> Figure:

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from tuning.history import Setup
+from tuning._base.text import show
+from tuning.core import display
+from tuning.core.setup import Setup
 from tuning.plots.style import COLOURS, literal, new_figure
-from tuning.results import display
 from tuning.space import Choice, Integer, Space
 
 BLUE, RED, GREEN, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[-1]
@@ -63,7 +64,7 @@ def legend(axes: Axes, columns: int = 3) -> None:
 
 def short(value: Any, width: int = 32) -> str:
     """A user's name or value as a label."""
-    text = display.show(value)
+    text = show(value)
     return literal(text if len(text) <= width else f"{text[: width - 1]}…")
 
 

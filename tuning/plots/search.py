@@ -9,13 +9,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from tuning.history import scores
+from tuning.core import scores
 from tuning.plots import panels
 from tuning.plots.panels import BLUE, GREEN, GREY, RED
 from tuning.space import Choice
 
 if TYPE_CHECKING:
-    from tuning.results.result import Result
+    from tuning.api.result import Result
 
 _BINS = 10
 

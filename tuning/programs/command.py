@@ -13,14 +13,14 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.records import Outcome, Params, Test
 from tuning.execution.trees import await_own_end, ending
 from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
 from tuning.programs.launch import launch
 from tuning.programs.output import LAST_NUMBER, Capture
 from tuning.programs.template import Template, as_arguments, text
-from tuning.records import Outcome, Params, Test
 
 _SHOWN = 2_000  # characters of each stream in a transcript
 

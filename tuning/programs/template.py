@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tuning import checks
-from tuning.errors import TuningError
-from tuning.records import Test
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.records import Test
 
 # Only a name in braces is a placeholder, so that JSON, awk and most other code need no escaping.
 _NAME = r"[^\W\d][\w.-]*"

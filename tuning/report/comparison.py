@@ -5,9 +5,9 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
 
+from tuning._base.text import Block, show
 from tuning.report import settings
 from tuning.report.page import Section, Tile, picture, write
-from tuning.results.display import Block, show
 
 if TYPE_CHECKING:
     from tuning.comparison import Comparison

@@ -13,8 +13,8 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from tuning.errors import TuningError
-from tuning.results.display import Block
+from tuning._base.errors import TuningError
+from tuning._base.text import Block
 
 # Text stays text, so that the browser's fonts draw scripts that matplotlib's lack. The salt fixes the ids.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "evotune", "svg.image_inline": True}

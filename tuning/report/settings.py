@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from tuning import labels
-from tuning.history import Setup
-from tuning.results.display import Rows, aim_of, price, show
+from tuning._base import labels
+from tuning._base.text import Rows, show
+from tuning.core.display import aim_of, price
+from tuning.core.setup import Setup
 from tuning.space import Choice, Parameter, Rule
 from tuning.storage.targets import settings_of
 

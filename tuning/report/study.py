@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
-from tuning.errors import TuningError
+from tuning._base.errors import TuningError
+from tuning._base.records import Test
+from tuning._base.text import show
+from tuning.api.result import Result
+from tuning.core import display
 from tuning.landscape import Landscape, Region
 from tuning.plots import search
-from tuning.records import Test
 from tuning.report import settings, summary
 from tuning.report.page import Section, picture, write
-from tuning.results import display
-from tuning.results.display import show
-from tuning.results.result import Result
 
 _MOST_PANELS = 9
 _MOST_CAUSES = 10

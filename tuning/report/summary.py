@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from tuning._base.text import show
+from tuning.api.result import Result
+from tuning.core import display
+from tuning.core.display import aim_of
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
 from tuning.report.page import Tile
-from tuning.results import display
-from tuning.results.display import aim_of, show
-from tuning.results.result import Result
 
 _MATTERS = 0.1  # the total share from which a parameter is named
 

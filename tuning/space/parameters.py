@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tuning import checks, labels
-from tuning.errors import TuningError
-from tuning.records import Params
+from tuning._base import checks, labels
+from tuning._base.errors import TuningError
+from tuning._base.records import Params
 from tuning.space.rules import Rule, alike, same
 
 Condition = Rule | Mapping[str, Any] | None

@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tuning import checks
-from tuning.errors import TuningError
+from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning.space.parameters import Choice, Parameter, Real
 from tuning.space.rules import OPERATORS, UNKNOWN, Rule, same
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tuning import checks, labels
-from tuning.errors import TuningError
+from tuning._base import checks, labels
+from tuning._base.errors import TuningError
 from tuning.space import numerals
 
 UNKNOWN: Any = object()  # None will not do: it can be a choice

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tuning import checks
-from tuning.errors import TuningError
-from tuning.records import Params
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.records import Params
 from tuning.space.parameters import Choice, Integer, Parameter, Real
 from tuning.space.rule_checks import RuleChecker
 from tuning.space.rules import UNKNOWN, Rule

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from tuning.records import Params
+from tuning._base.records import Params
 from tuning.space import rules
 from tuning.space.parameters import Choice, Integer, Real
 from tuning.space.space import Space

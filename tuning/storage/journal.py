@@ -10,8 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tuning.errors import TuningError
-from tuning.history import Event
+from tuning._base.errors import TuningError
+from tuning.core.history import Event
 
 FORMAT = 1
 FILE_NAME = "journal.jsonl"

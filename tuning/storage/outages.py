@@ -7,7 +7,7 @@ since all tests that those decisions led to have failed too. The tests that were
 
 from collections.abc import Iterable, Iterator
 
-from tuning.history import Event
+from tuning.core.history import Event
 
 Line = tuple[int, Event]  # with its number in the file
 

@@ -5,10 +5,11 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from os import PathLike
+from pathlib import Path
 
-from tuning.errors import TuningError
-from tuning.history import Event, History, Setup
-from tuning.results.result import Result
+from tuning._base.errors import TuningError
+from tuning.core.history import Event, History
+from tuning.core.setup import Setup
 from tuning.storage import targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
@@ -22,16 +23,14 @@ SETTING_NAMES = {
 }
 
 
-def load(path: str | PathLike[str]) -> Result:
-    """The result so far of a finished or running study. It needs no user code, and writes nothing."""
+def read(path: str | PathLike[str]) -> tuple[History, Path]:
+    """A stored study's history, and its folder."""
     folder = folder_of(path)
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
     events = targets.without_secrets(reader)
     if not reader.file.is_file() or (header := next(events, None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
-    return Result.of(
-        _replay(reader, events, History(_setup(reader, header)), resuming=False), reader.file.parent
-    )
+    return _replay(reader, events, History(_setup(reader, header)), resuming=False), reader.file.parent
 
 
 def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool) -> History | None:

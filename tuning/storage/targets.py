@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tuning.digests.objects import SOURCE
 from tuning.programs import environment
 from tuning.storage.differences import differences
+from tuning.storage.digests.objects import SOURCE
 
 Description = dict[str, Any]
 

@@ -2,21 +2,17 @@
 
 from tuning.tuners.cmaes import CMAES
 from tuning.tuners.noisy_kriging import NoisyKriging
-from tuning.tuners.protocol import Contest, Search, Tuner
 from tuning.tuners.random_search import RandomSearch
 from tuning.tuners.revac import REVAC
 from tuning.tuners.spo import SPO
 
-DEFAULT_TUNER: Tuner = NoisyKriging()
+DEFAULT_TUNER = NoisyKriging()
 
 __all__ = [
     "CMAES",
     "DEFAULT_TUNER",
     "REVAC",
     "SPO",
-    "Contest",
     "NoisyKriging",
     "RandomSearch",
-    "Search",
-    "Tuner",
 ]

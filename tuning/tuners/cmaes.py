@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tuning import checks
-from tuning.errors import TuningError
-from tuning.history import Step
-from tuning.tuners.protocol import Contest, Search
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning.core.history import Step
+from tuning.core.protocols import Contest, Search
 
 _SMALLEST_GENERATION = 4
 

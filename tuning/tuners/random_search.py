@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tuning import checks
-from tuning.tuners.protocol import Contest, Search
+from tuning._base import checks
+from tuning.core.protocols import Contest, Search
 
 
 @checks.spellchecked

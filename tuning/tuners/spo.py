@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from tuning import checks
-from tuning.estimators import Estimator, Repeat, Sharpening
-from tuning.statistics.warp import warp
-from tuning.tuners.protocol import Contest, Search
+from tuning._base import checks
+from tuning.core.protocols import Contest, Estimator, Search
+from tuning.estimators import Repeat, Sharpening
+from tuning.models.warp import warp
 
 _MODEL_SIZE = 200  # candidates at most: a fit's cost is cubic in them
 _SAMPLE = 1_000  # points scored at each step
@@ -34,7 +34,7 @@ class SPO:
     def propose(self, search: Search) -> Contest | None:
         if not search.steps:
             return Contest(search.hypercube(self.initial or min(60, max(4, search.room // 3))))
-        from tuning import kriging
+        from tuning.models import kriging
 
         state = search.state or {"members": [], "kernel": None, "fitted": 0}
         members, losses = _members(search, state["members"])

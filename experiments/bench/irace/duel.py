@@ -10,9 +10,9 @@ from rich.progress import track
 from rich.table import Table
 
 from tuning import TuningError, estimate, tune
+from tuning._base.records import Params
 from tuning.irace import Scenario, read_scenario
 from tuning.irace.configurations import read_configurations
-from tuning.records import Params
 from tuning.tuners import DEFAULT_TUNER
 
 _TUNE = """

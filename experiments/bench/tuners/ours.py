@@ -10,7 +10,7 @@ import tuning
 from experiments.bench.tuners import records
 from experiments.bench.tuners.records import Tuning
 from experiments.suite import Task
-from tuning.progress import progress_bar
+from tuning._base.progress import progress_bar
 from tuning.tuners import DEFAULT_TUNER
 
 Job = tuple[Task, int, int]  # with a budget and a repeat

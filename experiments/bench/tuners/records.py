@@ -4,7 +4,7 @@ import dataclasses
 import json
 from pathlib import Path
 
-from tuning.records import Params
+from tuning._base.records import Params
 
 BUDGETS = (100, 250, 500, 1_000)
 SMALL_BUDGET = 30  # for the comparison with random search alone

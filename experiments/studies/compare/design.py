@@ -10,7 +10,8 @@ from typing import Any
 import problems
 from experiments import speed, tasks
 from experiments.variants import TunerName, variant
-from tuning import TuningError, checks
+from tuning import TuningError
+from tuning._base import checks
 
 # After a tuner's name, R is racing and S is sharpening. A variant is a tuner, or a tuner and an estimator.
 VARIANTS: dict[str, Any] = {

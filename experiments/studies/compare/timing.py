@@ -6,8 +6,8 @@ from typing import Any
 
 from experiments.tasks import Task
 from tuning import load
+from tuning._base.progress import progress_bar
 from tuning.comparison import Comparison, Table
-from tuning.progress import progress_bar
 
 
 class Stopwatch:

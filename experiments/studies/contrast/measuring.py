@@ -11,7 +11,7 @@ from experiments.studies._lima_lobo import HAND_TUNED, LIMIT, PROBLEMS
 from experiments.studies._solves import Solves, repeat
 from problems import Binary, rastrigin
 from tuning import Choice, Integer, Real, Space, Tuner, tune
-from tuning.break_even import expected_cost
+from tuning.api.break_even import expected_cost
 
 Params = dict[str, Any]
 

@@ -15,7 +15,8 @@ from experiments.studies.contrast.measuring import (
     TUNED,
     Contrast,
 )
-from tuning.break_even import break_even, expected_cost
+from tuning import break_even
+from tuning.api.break_even import expected_cost
 from tuning.plots.style import COLOURS, new_figure
 
 _UNTUNED = [STANDARD, *PARAMETERLESS]

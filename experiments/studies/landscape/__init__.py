@@ -9,11 +9,11 @@ from typer import Option
 import tuning
 from experiments import tasks
 from experiments.paper_vectors import BEST_FOUND
+from tuning import Scan, ablation, scan, survey
+from tuning._base.progress import progress_bar
+from tuning._base.text import as_text
 from tuning.landscape import Region
 from tuning.landscape.region import worded
-from tuning.measured import Scan, ablation, scan, survey
-from tuning.progress import progress_bar
-from tuning.results.display import as_text
 
 # The valley around Table VIII's vectors, with its walls.
 _GRID = {"mutation_probability": np.linspace(0.01, 0.23, 12), "mutation_size": np.linspace(0.12, 1, 12)}

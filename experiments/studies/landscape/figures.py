@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from experiments.paper_vectors import BEST_FOUND
-from tuning import Result
+from tuning import Ablation, Result, Scan
 from tuning.landscape import Region
-from tuning.measured import Ablation, Scan
 from tuning.plots import maps, panels, style
 
 

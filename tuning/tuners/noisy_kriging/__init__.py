@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tuning import checks
-from tuning.estimators import Estimator, Repeat, Sharpening
+from tuning._base import checks
+from tuning.core.protocols import Contest, Estimator, Search
+from tuning.estimators import Repeat, Sharpening
 from tuning.tuners.noisy_kriging.blocks import Blocks
-from tuning.tuners.protocol import Contest, Search
 
 
 @checks.spellchecked

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.kriging import features
+from tuning.core.protocols import Search
+from tuning.models.kriging import features
 from tuning.space import Choice, Space
 from tuning.tuners.noisy_kriging.belief import Belief
-from tuning.tuners.protocol import Search
 
 _OPTIMISM = 4  # standard deviations in the lower confidence bound
 _SPREAD = 4  # a pick counts as this many tests, or under heavy noise a whole batch would go to one spot

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tuning.estimators import Estimator, Progress, Race
+from tuning.core.protocols import Estimator, Progress, Race
 
 _BLOCK = 5
 

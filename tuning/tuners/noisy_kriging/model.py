@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
-from tuning.kriging import JITTER, misfit, most_probable, stretches
+from tuning.models.kriging import JITTER, misfit, most_probable, stretches
 
 # Times the root of the number of features: the prior length scale of `common`, and the fixed one of `own`.
 # An instance can differ in a parameter that the others ignore, so the two do not share theirs.

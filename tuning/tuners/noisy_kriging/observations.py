@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.history import failures
-from tuning.kriging import features
-from tuning.statistics.utility import statistic
-from tuning.statistics.warp import close_gaps, log_above, yardstick
-from tuning.tuners.protocol import Search
+from tuning.core import failures
+from tuning.core.protocols import Search
+from tuning.models.kriging import features
+from tuning.models.utility import statistic
+from tuning.models.warp import close_gaps, log_above, yardstick
 
 
 class Row(NamedTuple):

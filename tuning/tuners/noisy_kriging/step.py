@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tuning.kriging import one_thread
+from tuning.core.protocols import Contest, Search
+from tuning.models.kriging import one_thread
 from tuning.tuners.noisy_kriging import acquisition
 from tuning.tuners.noisy_kriging.belief import Belief
 from tuning.tuners.noisy_kriging.observations import Row, informative, observe
-from tuning.tuners.protocol import Contest, Search
 
 _MODEL_SIZE = 200  # rows at most: a fit's cost is cubic in them
 _REFIT_GROWTH = 1.15  # the kernel is fitted again once the study's tests have grown by this factor

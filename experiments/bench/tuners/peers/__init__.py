@@ -16,7 +16,7 @@ from experiments.bench.tuners.peers import irace, optuna, random_search, smac
 from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.suite import Task
-from tuning.progress import progress_bar
+from tuning._base.progress import progress_bar
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from experiments.bench.tuners.peers.trials import Winners, condition
 from experiments.suite import Task
 from tuning import Choice, Integer, Space, TuningError
-from tuning.records import Params
+from tuning._base.records import Params
 
 _SCRIPT = Path(__file__).with_name("irace.R")
 _REFUSALS = ("not have enough budget", "Insufficient budget")

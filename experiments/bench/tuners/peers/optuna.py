@@ -9,7 +9,7 @@ import numpy as np
 from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Winners, condition, trial
 from experiments.suite import Task
 from tuning import Choice, Integer, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 _LONGER_TRIALS = 250  # From this many tests on, the GP sampler's trials are twice as long.
 _WIDE = 16  # Up to so many values, the GP sampler tries them all.

@@ -10,7 +10,7 @@ import numpy as np
 from experiments.bench.tuners.peers.trials import Winners, condition
 from experiments.suite import Task
 from tuning import Choice, Integer, Space
-from tuning.records import Params
+from tuning._base.records import Params
 
 
 def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:

@@ -7,7 +7,7 @@ import numpy as np
 
 from experiments.suite import Task
 from tuning import Rule
-from tuning.records import Params
+from tuning._base.records import Params
 from tuning.space.parameters import Parameter
 
 Winners = dict[int, Params | None]  # by budget; None where the peer refuses it

@@ -1,0 +1,52 @@
+"""Reads the text files that users write, and writes CSV in which text stays text."""
+
+import csv
+import numbers
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TextIO
+
+from tuning._base.errors import TuningError
+
+_MEBIBYTE = 2**20
+
+
+def read_text(file: Path, mebibytes: int) -> str:
+    """A UTF-8 file of at most the given size, without its byte-order mark and with Unix line ends."""
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(mebibytes * _MEBIBYTE + 1)
+    except OSError as error:
+        raise TuningError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise TuningError(f"{file} is not UTF-8 text. Save it with the encoding UTF-8.")
+    if len(text) > mebibytes * _MEBIBYTE:
+        raise TuningError(f"{file} is larger than the limit of {mebibytes} MiB.")
+    return text
+
+
+# Spreadsheets skip blanks before these signs, and take their full-width forms too. Where the list separator
+# is a semicolon or a tab, a cell may also start after one of those, or after a line break.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[ "]*+[-=+@\uff0d\uff1d\uff0b\uff20])""")
+
+
+def write_csv(file: TextIO, header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table to a file opened with `newline=""`.
+
+    Numbers are written in full, and None as an empty cell. Text that could start a formula gets an
+    apostrophe before it.
+    """
+    writer = csv.writer(file)
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, numbers.Real):
+        return str(value)
+    return _FORMULA.sub(r"\1'", str(value))

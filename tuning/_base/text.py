@@ -1,0 +1,56 @@
+"""Numbers, values and tables as text, for a terminal and for a notebook."""
+
+import html
+import math
+from typing import Any
+
+from tuning._base import labels
+
+Rows = list[list[str]]  # the first is the heading
+Block = str | Rows
+
+
+def figure(value: float, spread: float = math.inf) -> str:
+    """Four significant digits, or as many more as show every whole digit and a hundredth of `spread`."""
+    if not math.isfinite(value) or value == 0:
+        return f"{value:g}"
+    size = math.floor(math.log10(abs(value)))
+    needed = size - math.floor(math.log10(spread)) + 3 if 0 < spread < math.inf else 0
+    return f"{value:.{min(10, max(4, needed, size + 1 if size < 10 else 0))}g}"
+
+
+def interval(centre: float, low: float, high: float) -> str:
+    """`centre (low to high)`."""
+    return "{} ({} to {})".format(*(figure(value, 10 * (high - low)) for value in (centre, low, high)))
+
+
+def show(value: Any, spread: float = math.inf) -> str:
+    """A parameter's value or an instance, on one line. A narrow `spread` gives a number more digits."""
+    text = figure(value, spread) if isinstance(value, float) else labels.label(value)
+    return text if text.isprintable() else repr(text)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
+def as_text(parts: list[Block]) -> str:
+    def table(rows: Rows) -> str:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    return "\n\n".join(part if isinstance(part, str) else table(part) for part in parts)
+
+
+def as_html(parts: list[Block]) -> str:
+    def cells(tag: str, texts: list[str]) -> str:
+        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+    def table(rows: Rows) -> str:
+        body = "".join(f"<tr>{cells('td', row)}</tr>" for row in rows[1:])
+        return f"<table><thead><tr>{cells('th', rows[0])}</tr></thead><tbody>{body}</tbody></table>"
+
+    # The classes keep a notebook's MathJax from reading a user's dollar signs.
+    content = "".join(cells("p", [part]) if isinstance(part, str) else table(part) for part in parts)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'

@@ -1,0 +1,1 @@
+"""What users call: `Study`, `tune`, `load`, `Result`, and the measured landscapes."""

@@ -1,0 +1,76 @@
+"""Turns a study's arguments into a checked Setup."""
+
+import glob
+import os
+import secrets
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning.core.protocols import Estimator, Tuner, check_estimator
+from tuning.estimators import Repeat
+from tuning.estimators.widening import Widening
+from tuning.execution import check_settings
+from tuning.space import Space
+from tuning.tuners import DEFAULT_TUNER
+
+
+def space_of(space: Any) -> Space:
+    if not isinstance(space, Space):
+        raise TuningError(f"space must be a Space, such as Space(rate=Real(0, 1)), not {space!r}.")
+    return space
+
+
+def method_of(tuner: Any, estimator: Any, instances: Any) -> tuple[Tuner, Estimator]:
+    """The tuner and the estimator, with their defaults filled in."""
+    tuner = DEFAULT_TUNER if tuner is None else tuner
+    if isinstance(tuner, type) or not isinstance(tuner, Tuner):
+        raise TuningError(f"tuner must be a tuner such as CMAES(), brackets included, not {tuner!r}.")
+    if estimator is None:
+        estimator = getattr(tuner, "estimator", Repeat(5))
+        if instances is not None and getattr(tuner, "widens", False):
+            estimator = Widening(estimator)
+    check_estimator("estimator", estimator)
+    return tuner, estimator
+
+
+def seed_of(seed: Any) -> int:
+    return 1 + secrets.randbelow(2**31 - 1) if seed is None else checks.whole("seed", seed, 0)
+
+
+def timeout_of(timeout: Any) -> float | None:
+    check_settings(1, timeout)
+    return None if timeout is None else float(timeout)
+
+
+def quantile_of(utility: Any) -> float | None:
+    if utility in ("mean", "median"):
+        return None if utility == "mean" else 0.5
+    if not checks.is_number(utility) or not 0 < utility < 1:
+        raise TuningError(f"utility must be 'mean', 'median' or a quantile between 0 and 1, not {utility!r}.")
+    return float(utility)
+
+
+def instances_of(name: str, instances: Any) -> tuple[Any, ...]:
+    """A list as it is. A text or path is a pattern, or a folder, and gives the names of its files."""
+    if instances is None:
+        return ()
+    if isinstance(instances, str | os.PathLike):
+        path = Path(instances)
+        if path.exists():  # then brackets in its name are no pattern
+            found = list(path.glob("[!.]*")) if path.is_dir() else [path]
+        else:
+            found = [Path(file) for file in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        if not (files := sorted(str(file) for file in found if file.is_file())):
+            raise TuningError(f"{name}={str(instances)!r} matches no file. For a single value, give a list.")
+        return tuple(files)
+    # A set's order differs from one process to the next; a dict could mean its keys or its values.
+    if not isinstance(instances, Iterable) or isinstance(instances, set | frozenset | Mapping | bytes):
+        raise TuningError(f"{name} must be a list or a file pattern, not {type(instances).__name__}.")
+    if hasattr(instances, "columns"):  # a table iterates over its column names
+        raise TuningError(f"{name} is a table. Give its rows as a list, or one of its columns.")
+    if not (listed := tuple(instances)):
+        raise TuningError(f"{name} is empty: list at least one, or leave it out.")
+    return listed

@@ -1,0 +1,180 @@
+"""`tune` and `estimate`: loops that hand tests to an executor."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+from tuning._base import checks
+from tuning._base.errors import Interrupted, TuningError
+from tuning._base.numerics import shielded
+from tuning._base.progress import progress_bar
+from tuning._base.records import Test
+from tuning._base.text import printable, show
+from tuning.api import arguments
+from tuning.api.result import Result
+from tuning.api.study import Study
+from tuning.core import scores, slots
+from tuning.core.display import aim_of
+from tuning.core.history import History
+from tuning.core.protocols import Estimator, Tuner
+from tuning.core.setup import price_of
+from tuning.execution import Target, check_settings, check_target, open_executor
+from tuning.models.estimate import Estimate, summarise
+from tuning.space import Space
+
+
+@checks.spellchecked
+def tune(
+    target: Target,
+    space: Space,
+    *,
+    budget: int,
+    seed: int | None = None,
+    tuner: Tuner | None = None,
+    estimator: Estimator | None = None,
+    maximize: bool = False,
+    defaults: Mapping[str, Any] | None = None,
+    instances: Any = None,
+    test_instances: Any = None,
+    deterministic: bool = False,
+    validation: int | None = None,
+    utility: str | float = "mean",
+    penalty: float | None = None,
+    workers: Any = 1,
+    timeout: float | None = None,
+    path: str | PathLike[str] | None = None,
+    accept_changed_target: bool = False,
+    progress: bool = True,
+) -> Result:
+    """Find the vector of `space` for which `target(params, seed[, instance])` is best, in `budget` tests.
+
+    docs/reference.md explains the keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
+    """
+    check_target(target, list(arguments.space_of(space)), instances=instances is not None)
+    check_settings(workers, timeout)
+    with Study(
+        space,
+        budget=budget,
+        seed=seed,
+        tuner=tuner,
+        estimator=estimator,
+        maximize=maximize,
+        defaults=defaults,
+        instances=instances,
+        test_instances=test_instances,
+        deterministic=deterministic,
+        validation=validation,
+        utility=utility,
+        penalty=penalty,
+        timeout=timeout or math.inf,
+        path=path,
+        target=target,
+        accept_changed_target=accept_changed_target,
+    ) as study:
+        try:
+            _run(study, target, workers, timeout, progress)
+        except KeyboardInterrupt:
+            raise _interruption(study.result()) from None
+        except TuningError as error:
+            error.result = error.result or study.result()
+            raise
+        return study.result()
+
+
+def _run(study: Study, target: Target, workers: Any, timeout: float | None, shown: bool) -> None:
+    history = study.history
+    if not (tests := study.ask()):
+        return
+    instances = history.setup.all_instances or None
+    done = len(history.tests) - len(tests)
+    with (
+        open_executor(
+            target, instances=instances, workers=workers, timeout=timeout, apart=study.suspect
+        ) as run,
+        progress_bar(history.stage.budget, done=done, shown=shown) as advance,
+    ):
+        while tests:
+            advance(0, _incumbent(history) if shown else None)
+            for test, outcome in run(tests):
+                study.tell(test, outcome)
+                advance()
+            tests = study.ask()
+
+
+def _incumbent(history: History) -> str:
+    if history.incumbent is None:
+        return ""
+    candidate = history.candidates[history.incumbent]
+    params = ", ".join(f"{show(name)}={show(value)}" for name, value in candidate.params.items())
+    if not candidate.works:
+        return ""
+    with shielded():
+        utility = history.value(float(scores.observed(history, [history.incumbent])[0]))
+    failed = f" ({candidate.failures} failed)" if candidate.failures else ""
+    aim = aim_of(history.setup.quantile)
+    return f"Best so far, with a {aim} of {utility:.4g} in {len(candidate.losses)} tests{failed}: {params}"
+
+
+def _interruption(result: Result) -> Interrupted:
+    advice = (
+        "They are in this exception's `result`; at a prompt that is sys.last_value.result. "
+        "A study with path= can also be resumed."
+        if result.path is None
+        else f"They are stored in {result.path}. To go on, run the same call or command again."
+    )
+    interruption = Interrupted(f"Stopped after {len(result.tests)} of {result.budget} tests. {advice}")
+    interruption.result = result
+    return interruption
+
+
+@checks.spellchecked
+def estimate(
+    target: Target,
+    params: Mapping[str, Any],
+    *,
+    tests: int = 50,
+    seed: int | None = None,
+    instances: Any = None,
+    maximize: bool = False,
+    utility: str | float = "mean",
+    penalty: float | None = None,
+    workers: Any = 1,
+    timeout: float | None = None,
+    progress: bool = True,
+) -> Estimate:
+    """Measure one vector with `tests` tests, which take the instances in turn.
+
+    Two calls with one `seed` make the same tests, and a study with that seed draws its own independently.
+    """
+    if not isinstance(params, Mapping):
+        raise TuningError(f"params must be a dict from parameter names to values, not {params!r}.")
+    check_target(target, instances=instances is not None)
+    count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)
+    maximize, listed = checks.flag("maximize", maximize), arguments.instances_of("instances", instances)
+    timed = getattr(target, "measure", None) == "time" and not maximize
+    price = price_of(
+        None if penalty is None else checks.number("penalty", penalty), timed, arguments.timeout_of(timeout)
+    )
+    planned = slots.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
+    done: list[Test] = []
+    with (
+        open_executor(target, instances=listed or None, workers=workers, timeout=timeout) as run,
+        progress_bar(count, shown=progress) as advance,
+    ):
+        for test, outcome in run(planned):
+            done.append(
+                dataclasses.replace(test, value=outcome.value, status=outcome.status, error=outcome.error)
+            )
+            advance()
+    done.sort(key=lambda test: test.number)
+    with shielded():
+        summary = summarise(
+            done, maximize=maximize, quantile=quantile, penalty=price, sampled=count < len(listed)
+        )
+    # Tests that all time out have a price. Tests that all fail otherwise point to a broken target.
+    if summary is None or all(test.status == "failed" for test in done):
+        cause = printable(done[0].error or "")
+        raise TuningError(f"All {count} tests failed. The first, with seed {done[0].seed}:\n{cause}")
+    return summary

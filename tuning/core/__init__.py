@@ -1,0 +1,1 @@
+"""A study without its disk or its workers: what it knows, and what it does next."""

@@ -1,0 +1,204 @@
+"""A result in words and tables, for a terminal and for a notebook."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from tuning._base.numerics import shielded
+from tuning._base.text import Block, interval, printable, show
+from tuning.core import scores
+from tuning.models.estimate import Estimate
+from tuning.space import Real
+
+_MOST_INSTANCES = 30
+
+
+def aim_of(quantile: float | None) -> str:
+    """The name of a study's utility."""
+    return {None: "mean", 0.5: "median"}.get(quantile) or f"{quantile:g} quantile"
+
+
+def headline(result: Any) -> str:
+    setup = result.setup
+    progress = "" if result.finished else f" of {result.budget} so far"
+    return (
+        f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
+        f"a {'higher' if setup.maximize else 'lower'} {aim_of(setup.quantile)} is better."
+    )
+
+
+def blocks(result: Any) -> list[Block]:
+    """The sentences and tables that describe a Result."""
+    setup = result.setup
+    parts: list[Block] = [headline(result)]
+    if result.best:
+        vectors = {"Tuned" if result.finished else "Best so far": result.best, "Defaults": setup.defaults}
+        vectors = {title: params for title, params in vectors.items() if params is not None}
+        rows = [
+            [show(name), *(show(p[name], _range(parameter)) if name in p else "-" for p in vectors.values())]
+            for name, parameter in setup.space.items()
+        ]
+        parts.append([["Parameter", *vectors], *rows])
+    return parts + validation(result) + failures(result)
+
+
+@shielded()
+def failures(result: Any) -> list[Block]:
+    """How many tests failed and why, and whether that decided the winner."""
+    causes = Counter(test.error.partition("\n")[0] for test in result.tests if test.error)
+    if not causes:
+        return []
+    cause = printable(causes.most_common(1)[0][0])
+    parts: list[Block] = [
+        f"{causes.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
+    ]
+    if (rival := scores.lost_by_failures(result.history)) is not None:
+        params = ", ".join(f"{show(n)}={show(v)}" for n, v in result.history.candidates[rival].params.items())
+        price = result.setup.price
+        advice = (
+            "If a failure is tolerable, set penalty to the value that it should count as."
+            if price is None
+            else f"Each counts as {show(price)}; penalty sets that value."
+        )
+        parts.append(
+            f"Some vectors gave better values and lost only through failures, such as {params}. {advice}"
+        )
+    return parts
+
+
+def _range(parameter: Any) -> float:
+    return (
+        parameter.high - parameter.low
+        if isinstance(parameter, Real) and not parameter.dependent
+        else math.inf
+    )
+
+
+def validation(result: Any) -> list[Block]:
+    """How the winner and the defaults did on the tests that checked them."""
+    return _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
+
+
+def _estimates(result: Any, aim: str) -> list[Block]:
+    winner, defaults = result.checks
+    if not winner:
+        return [
+            "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
+        ]
+    extra = [aim.capitalize()] if aim.endswith("quantile") else []
+    heading = ["Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]
+    rows = [[_source(result), *heading]]
+    for title, estimate, tests in (
+        ("Tuned", result.estimate, winner),
+        ("Defaults", result.baseline, defaults),
+    ):
+        if estimate is not None:
+            figures = [*([estimate.utility] if extra else []), estimate.worst, estimate.n, estimate.failures]
+            rows.append([title, _mean(estimate), _median(estimate), *map(show, figures)])
+        elif tests:
+            rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
+    return [*filter(None, [failed_checks(result)]), rows, *filter(None, [scope(result), verdict(result)])]
+
+
+def _source(result: Any) -> str:
+    setup = result.setup
+    if setup.test_instances:
+        return "Test instances" if setup.overlap else "Unseen instances"
+    if setup.deterministic:
+        return "Exact values" if len(result.checks[0]) >= len(setup.instances) else "Some instances"
+    return "Fresh seeds"
+
+
+def scope(result: Any) -> str:
+    """What the intervals are intervals for."""
+    setup, estimate = result.setup, result.estimate or result.baseline
+    if estimate is None or estimate.scope == "exact":
+        words = ""
+    elif estimate.scope == "other seeds":
+        words = "The intervals are for the result over all seeds."
+    elif estimate.scope == "similar instances":
+        count = len({test.instance_index for test in result.checks[0]})
+        words = f"The intervals are for all instances like the {count} that were tested, and all seeds."
+    else:
+        which = (
+            "this one instance"
+            if len(setup.test_instances or setup.instances) == 1
+            else "these very instances"
+        )
+        words = f"The intervals are for {which} over all seeds, and say nothing of other instances."
+    if setup.overlap:
+        words += f" {setup.overlap} of the {len(setup.test_instances)} test instances were also tuned on."
+    return words.strip()
+
+
+def failed_checks(result: Any) -> str:
+    """How many validation tests failed, and what the figures make of them."""
+    setup, (winner, defaults) = result.setup, result.checks
+    sides = {"winner": winner} | ({"defaults": defaults} if defaults and defaults != winner else {})
+    counts = {name: sum(test.value is None for test in tests) for name, tests in sides.items()}
+    if not any(counts.values()):
+        return ""
+    words = f"The winner failed {counts['winner']} of {len(winner)} validation tests"
+    words += f", and the defaults {counts['defaults']}. " if "defaults" in counts else ". "
+    if setup.price is not None:
+        return words + f"Each failure counts as {price(setup)}."
+    words += "The figures leave failed tests out."
+    for name, tests in sides.items():
+        working = {test.instance_index for test in tests if test.value is not None}
+        if working and (
+            lost := {t.instance_index: t.instance for t in tests if t.instance_index not in working}
+        ):
+            named = ", ".join(map(show, list(lost.values())[:5]))
+            named += f" and {len(lost) - 5} more" * (len(lost) > 5)
+            words += f" For the {name} they leave out the instances where every test failed: {named}."
+    return words
+
+
+def price(setup: Any) -> str:
+    """What a failure counts as, where it has a price."""
+    return show(setup.price) + (
+        ", ten times the timeout (PAR10)" if setup.penalty is None else ", the penalty"
+    )
+
+
+def verdict(result: Any) -> str:
+    """The winner against the defaults."""
+    (winner, defaults), gain = result.checks, result.gain
+    if not defaults or winner == defaults:
+        return "Nothing beat the defaults." if defaults else ""
+    if result.setup.price is None and (more := more_failures(result)):
+        if more > 0:
+            return "No gain is claimed, because the winner failed more often than the defaults."
+        where = "" if gain is None else f" Where both gave a value, its mean gain was {show(gain.mean)}."
+        return f"The winner failed less often than the defaults.{where}"
+    if gain is None:
+        return ""
+    judgement = "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."
+    return f"Mean gain over the defaults: {_mean(gain)}.{judgement if result.setup.quantile is None else ''}"
+
+
+def more_failures(result: Any) -> int:
+    """The winner's failed validation tests less the defaults'."""
+    winner, defaults = (sum(test.value is None for test in tests) for tests in result.checks)
+    return winner - defaults
+
+
+def _instances(result: Any) -> list[Block]:
+    table = result.by_instance
+    if len(table) < 2:
+        return []
+    width = 2 if result.setup.defaults is None else 3
+    rows = [
+        [show(instance), *("failed" if one is None else show(one.utility) for one in estimates)][:width]
+        for instance, *estimates in table[:_MOST_INSTANCES]
+    ]
+    more = [f"{len(table) - len(rows)} more instances are in by_instance."] if len(table) > len(rows) else []
+    return [[["Instance", "Tuned", "Defaults"][:width], *rows], *more]
+
+
+def _mean(estimate: Estimate) -> str:
+    return interval(estimate.mean, estimate.low, estimate.high)
+
+
+def _median(estimate: Estimate) -> str:
+    return interval(estimate.median, estimate.median_low, estimate.median_high)

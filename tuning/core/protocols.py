@@ -1,0 +1,130 @@
+"""What tuners and estimators are, what they are shown, and what they answer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from tuning._base.errors import TuningError
+from tuning._base.records import Params
+from tuning.core import failures, scores
+from tuning.core.history import Candidate, History, Step
+from tuning.core.scores import Table
+from tuning.space import Space
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A request for a ranking. It comes back as the last of `Search.steps`."""
+
+    points: Any  # vectors to enter, as rows in the unit cube
+    again: Sequence[int] = ()  # known candidates to enter too; entrants may get more tests
+    rivals: Sequence[int] = ()  # known candidates that are only compared against
+    keep: int = 1  # how many of the best must be told from the rest
+    fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
+    favourites: Sequence[int] = ()  # known candidates that a model thinks best; they lead, untested further
+    state: Any = None  # small and JSON-like; it comes back as `Search.state`
+
+
+@dataclass(frozen=True)
+class Search:
+    """The study as a tuner sees it. Candidates are known by their numbers. Treat it all as read-only."""
+
+    history: History
+    rng: np.random.Generator  # this step's own: the only randomness that a tuner may use
+    tests_per_vector: int
+    room: int  # new vectors that the rest of the search can afford at that rate
+    cache: dict[str, Any]  # for whatever is costly to rebuild; it is empty after a resume
+
+    @property
+    def space(self) -> Space:
+        return self.history.setup.space
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        """This tuner's contests so far, each with its `points`, `entrants` and `ranking`."""
+        return self.history.contests
+
+    @property
+    def state(self) -> Any:
+        return self.steps[-1].state if self.steps else None
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.history.candidates
+
+    @property
+    def incumbent(self) -> int:
+        """The best candidate so far. There is one from the end of the first contest."""
+        if self.history.incumbent is None:
+            raise LookupError("There is no incumbent before the first contest.")
+        return self.history.incumbent
+
+    def losses(self, candidates: Sequence[int]) -> np.ndarray:
+        """Utilities, lower being better, with failures penalised and instance effects removed."""
+        return scores.utilities(self.history, candidates)
+
+    def excused(self, candidates: Sequence[int]) -> np.ndarray:
+        """Whether each one's failures are put down to chance, since tests fail as often everywhere else."""
+        return ~failures.risk(self.history, candidates).charged
+
+    def tested(self, params: Params) -> bool:
+        (number,), new = self.history.enter([params])
+        return not new and bool(self.candidates[number].losses)
+
+    def sample(self, count: int) -> np.ndarray:
+        """Independent uniform points among those allowed."""
+        return np.array([self.space.draw(self.rng) for _ in range(count)])
+
+    def hypercube(self, count: int) -> np.ndarray:
+        """A Latin hypercube, with a random allowed point in place of each forbidden one."""
+        space = self.space
+        cells = self.rng.permuted(np.tile(np.arange(count), (len(space), 1)), axis=1).T
+        points = (cells + self.rng.random(cells.shape)) / count
+        return np.array([p if space.allows(space.decode(p)) else space.draw(self.rng) for p in points])
+
+
+@runtime_checkable
+class Tuner(Protocol):
+    """A tuner holds settings only, so one object serves any number of studies.
+
+    Three attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
+    default give more tests until every instance has one; and `final_share`, the share of the search that
+    goes to the final race (else a tenth).
+    """
+
+    def propose(self, search: Search) -> Contest | None:
+        """The next contest, or None if nothing is left to try."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    vectors: int  # that the tuner has proposed so far
+    improvements: Sequence[int]  # what `vectors` was at each new incumbent
+    instances: int = 0  # to tune on
+    quantile: float | None = None  # the utility; None for the mean
+
+
+@dataclass(frozen=True)
+class Race:
+    """A contest under way. Every entrant's k-th test has the same instance and seed."""
+
+    counts: list[int]  # the tests that each entrant has
+    most: int  # and may have
+    keep: int  # how many of entrants and rivals together must be told from the rest
+    table: Callable[[], Table]  # the losses so far: rows for the entrants, then for the rivals
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    def tests(self, progress: Progress) -> float:
+        """The most tests that a vector gets in the next contest. It is rounded half up."""
+
+    def allot(self, race: Race) -> Sequence[int]:
+        """How many tests each entrant should have in all. The contest ends when none is to get more."""
+
+
+def check_estimator(name: str, estimator: object) -> None:
+    if isinstance(estimator, type) or not isinstance(estimator, Estimator):
+        raise TuningError(f"{name} must be an estimator such as Repeat(5), not {estimator!r}.")

@@ -1,0 +1,132 @@
+"""The outcome of a study, finished or not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from tuning._base.errors import TuningError
+from tuning._base.numerics import shielded
+from tuning._base.records import Params, Test
+from tuning._base.text import as_html, as_text
+from tuning.core import display, scores, validation
+from tuning.core.history import History
+from tuning.core.setup import Setup
+from tuning.models.estimate import Estimate, summarise
+from tuning.space import Space
+
+
+class Incumbent(NamedTuple):
+    tests: int  # spent when it took over
+    params: Params
+
+
+class InstanceRow(NamedTuple):
+    instance: Any
+    estimate: Estimate | None
+    baseline: Estimate | None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ResultData:
+    """`Result` adds the landscape, the figures and the report, which higher layers make."""
+
+    best: Params  # the winner, or the incumbent of an unfinished study; empty until a test has succeeded
+    estimate: Estimate | None  # of `best`, from tests that played no part in choosing it
+    baseline: Estimate | None  # of the defaults, on the same seeds and instances
+    gain: Estimate | None  # of `best` over the defaults, test by test; positive is better
+    believed: float | None  # the utility of `best` in the search, which flatters it
+    tests: list[Test]  # all finished ones, in order
+    checks: tuple[list[Test], list[Test]]  # those behind `estimate` and `baseline`
+    budget: int
+    finished: bool
+    path: Path | None
+    history: History  # the full record, for tools; a running study goes on adding to it
+
+    @classmethod
+    @shielded()
+    def of(cls, history: History, path: Path | None = None) -> Self:
+        setup, best = history.setup, history.incumbent
+        if not history.successes:
+            best = None
+        elif best is None:
+            best = scores.rank(history, range(len(history.candidates)))[0]
+        checks = validation.checks_of(history)
+        winner, defaults = checks or ([], [])
+        options = validation.options(setup, winner)
+        return cls(
+            best={} if best is None else dict(history.candidates[best].params),
+            estimate=summarise(winner, **options),
+            baseline=summarise(defaults, **options),
+            gain=validation.gain(setup, winner, defaults),
+            believed=None if best is None else history.value(float(scores.observed(history, [best])[0])),
+            tests=[test for test in history.tests if test.status != "pending"],
+            checks=(winner, defaults),
+            budget=history.stage.budget if history.stages else 0,
+            finished=checks is not None,
+            path=path,
+            history=history,
+        )
+
+    @property
+    def setup(self) -> Setup:
+        return self.history.setup
+
+    @property
+    def space(self) -> Space:
+        return self.history.setup.space
+
+    @property
+    def seed(self) -> int:
+        """The study's seed: the one given, or the one drawn."""
+        return self.history.setup.seed
+
+    @property
+    def incumbents(self) -> list[Incumbent]:
+        """Each vector that was the best so far, in order."""
+        trail: list[Incumbent] = []
+        last = None
+        for step in self.history.steps:
+            if step.incumbent is not None and step.incumbent != last:
+                trail.append(
+                    Incumbent(step.end, dict(self.history.candidates[last := step.incumbent].params))
+                )
+        return trail
+
+    @property
+    @shielded()
+    def by_instance(self) -> list[InstanceRow]:
+        """The winner's and the defaults' estimates on each instance that validation visited."""
+        setup, groups = self.history.setup, dict[int, tuple[list[Test], list[Test]]]()
+        for side, tests in enumerate(self.checks):
+            for test in tests:
+                if test.instance_index is not None:
+                    groups.setdefault(test.instance_index, ([], []))[side].append(test)
+        options = validation.options(setup, self.checks[0])
+        return [
+            InstanceRow(winner[0].instance, summarise(winner, **options), summarise(defaults, **options))
+            for _, (winner, defaults) in sorted(groups.items())
+        ]
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        """A dict for each test. A parameter named like one of a test's fields gets `params.` before it."""
+        fields = ["number", "phase", "candidate", "seed", "instance", "value", "status", "error", "seconds"]
+        columns = {name: f"params.{name}" if name in fields else name for name in self.space}
+        return [
+            {field: getattr(test, field) for field in fields}
+            | {column: test.params.get(name) for name, column in columns.items()}
+            for test in self.tests
+        ]
+
+    def to_frame(self) -> Any:
+        """The tests as a pandas DataFrame."""
+        try:
+            import pandas
+        except ImportError:
+            raise TuningError("to_frame needs pandas: install it, or use to_rows.") from None
+        return pandas.DataFrame(self.to_rows())
+
+    def __repr__(self) -> str:
+        return as_text(display.blocks(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(display.blocks(self))

@@ -1,0 +1,143 @@
+"""Compares candidates on the tests of the search. All figures are losses: lower is better."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from tuning.core import failures, tails
+from tuning.core.history import History
+from tuning.models import utility
+
+_PRIOR_TESTS = 10  # the failure rate of a vector's part of the space counts as this many tests of its own
+_POOL = 100, 300  # of a long study, the first and the latest candidates are looked at again
+
+
+class Table(NamedTuple):
+    """A row for each candidate, a column for each slot."""
+
+    losses: np.ndarray  # a failure's price where a test failed, NaN where there is none
+    failed: np.ndarray
+    instances: np.ndarray  # of each column
+
+
+def table(history: History, candidates: Sequence[int], slots: Sequence[int] | None = None) -> Table:
+    """The candidates' losses on `slots`, by default on all that any of them has met."""
+    return _table(history, candidates, slots)[0]
+
+
+def _table(
+    history: History, candidates: Sequence[int], slots: Sequence[int] | None
+) -> tuple[Table, list[int]]:
+    rows = [history.candidates[number].losses for number in candidates]
+    if slots is not None:
+        rows = [{slot: row[slot] for slot in slots if slot in row} for row in rows]
+    met = np.fromiter(chain.from_iterable(rows), dtype=int)
+    values = np.fromiter(chain.from_iterable(row.values() for row in rows), dtype=float)
+    columns, places = np.unique(met, return_inverse=True)
+    cells = np.repeat(np.arange(len(rows)), [len(row) for row in rows]), places
+    instances = np.array([history.slots[slot][1] or 0 for slot in columns.tolist()], dtype=int)
+    losses = np.full((len(rows), len(columns)), np.nan)
+    failed = np.zeros(losses.shape, dtype=bool)
+    losses[cells], failed[cells] = values, np.isnan(values)
+    losses[failed] = failures.price(history)
+    return Table(losses, failed, instances), columns.tolist()
+
+
+def observed(history: History, candidates: Sequence[int], priced: bool = True) -> np.ndarray:
+    """Utilities as the user is told them: a failure counts as the penalty, and without one is left out."""
+    losses, failed, instances = table(history, candidates)
+    if history.setup.price is None or not priced:
+        losses[failed] = np.nan
+    return _statistic(history, losses, instances)
+
+
+def utilities(
+    history: History,
+    candidates: Sequence[int],
+    slots: Sequence[int] | None = None,
+    weights: Mapping[int, float] | None = None,
+) -> np.ndarray:
+    """Utilities as the search judges them, with instance effects removed; infinite without a test.
+
+    `weights` says for how many instances each one stands, if not for one.
+    """
+    (losses, failed, instances), columns = _table(history, candidates, slots)
+    setup, (charged, excess) = history.setup, failures.risk(history, candidates)
+    tested, excused = ~np.isnan(losses), np.zeros(failed.shape, dtype=bool)
+    if failed.any():
+        excused = failed & (~charged[:, None] | [history.fails_for_all(slot) for slot in columns])
+        excused &= (tested & ~excused).any(1, keepdims=True)  # a row must keep a figure
+    scores = _statistic(history, np.where(excused, np.nan, losses), instances, weights)
+
+    # A vector with few tests may have been lucky, so it is charged the mishaps to expect of it.
+    counts, own = (tested & ~excused).sum(1), (failed & ~excused).sum(1)
+    unseen = len(setup.instances) - tested.sum(1) if setup.deterministic else _PRIOR_TESTS
+    prior = np.clip(unseen, 0, _PRIOR_TESTS)
+    doubt, rates = prior / np.maximum(counts + prior, 1), own / np.maximum(counts, 1)
+    owed = doubt * np.maximum(excess - rates, 0)
+    if setup.quantile is not None:  # It hardly feels failures, which is right only if they have a price.
+        owed = (owed + rates) * (setup.price is None)
+    rows = (counts > 0) & (owed > 0)
+    scores[rows] += owed[rows] * (failures.price(history) - scores[rows])
+    if history.stages and history.stage.closing:
+        scores += doubt * tails.shortfall(history, candidates)
+    return scores
+
+
+def _statistic(
+    history: History, losses: np.ndarray, instances: np.ndarray, weights: Mapping[int, float] | None = None
+) -> np.ndarray:
+    tested = ~np.isnan(losses)
+    rows, columns = tested.any(1), tested.any(0)
+    scores = np.full(len(losses), np.inf)
+    if rows.any():
+        quantile = history.setup.loss_quantile
+        scores[rows] = utility.utilities(losses[rows][:, columns], instances[columns], quantile, weights)
+    return scores
+
+
+def rank(
+    history: History,
+    candidates: Sequence[int],
+    slots: Sequence[int] | None = None,
+    weights: Mapping[int, float] | None = None,
+) -> list[int]:
+    """Best first; last if rejected or never successful. A tie goes to fewer failures, then to the first."""
+    mantissas, exponents = np.frexp(utilities(history, candidates, slots, weights))
+    scores = np.ldexp(mantissas.round(14), exponents)  # equal means of unequal counts differ in the last bit
+    records = [history.candidates[number] for number in candidates]
+    rates = [record.failures / max(1, len(record.losses)) for record in records]
+    order = np.lexsort((rates, scores, [not record.works for record in records]))
+    return [candidates[place] for place in order]
+
+
+def pool(history: History) -> list[int]:
+    """The candidates that have given a value, or a bounded sample of them."""
+    count, (first, latest) = len(history.candidates), _POOL
+    numbers = [*range(min(count, first)), *range(max(first, count - latest), count)]
+    return [number for number in numbers if history.candidates[number].works]
+
+
+def blamed(history: History, candidates: Sequence[int]) -> np.ndarray:
+    """Whether failures count against each candidate: its own, or those in its part of the space."""
+    charged, excess = failures.risk(history, candidates)
+    failed = [bool(history.failing_slots(history.candidates[number])) for number in candidates]
+    return (charged & np.array(failed, dtype=bool)) | (excess > 0)
+
+
+def lost_by_failures(history: History) -> int | None:
+    """A candidate whose values beat those of all that do not fail, if such a one has lost."""
+    if history.incumbent is None or not history.failures:
+        return None
+    numbers = list(dict.fromkeys([history.incumbent, *pool(history)]))
+    marked, values = blamed(history, numbers), observed(history, numbers, priced=False)
+    best = int(values.argmin())
+    if not marked[best] or marked[0]:
+        return None
+    # A slow vector may have finished only on the easy instances, so it must also lead on those very ones.
+    (rival, holder), _, instances = table(history, [numbers[best], numbers[0]])
+    worked = ~np.isnan(rival) & (rival != failures.price(history))
+    alike = ~np.isnan(holder) & np.isin(instances, instances[worked])
+    return numbers[best] if alike.any() and rival[worked].mean() < holder[alike].mean() else None

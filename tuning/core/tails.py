@@ -1,0 +1,81 @@
+"""Rare terrible runs. A vector that has not had one yet is charged those of its part of the space."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tuning._base.records import Test
+from tuning.core import failures
+from tuning.core.history import History
+from tuning.models.failure_tree import Regions
+
+_FEWEST = 4  # tests of one vector on one instance, among which a terrible one can stand out
+_GAP = 10  # it lies this many times the range of the vector's better tests above them
+
+
+class _Model(NamedTuple):
+    limits: dict[int | None, float]  # by instance: the loss above which a run is terrible
+    regions: Regions
+    size: float  # a terrible run's mean excess over the limit
+    own: dict[int, float]  # by candidate: what its terrible runs add to its mean
+
+
+def shortfall(history: History, candidates: Sequence[int]) -> np.ndarray:
+    """What terrible runs add to the mean around each candidate, less what they add to its own."""
+    around, own = _added(history, candidates)
+    return np.maximum(around - own, 0)
+
+
+def marked(history: History, candidates: Sequence[int]) -> np.ndarray:
+    """Whether terrible runs weigh on each candidate: its own, or those in its part of the space."""
+    return np.add(*_added(history, candidates)) > 0
+
+
+def terrible_slots(history: History, candidate: int) -> list[int]:
+    limits = model.limits if (model := _model(history)) else {}
+    losses = history.candidates[candidate].losses
+    return [slot for slot, loss in losses.items() if loss > limits.get(history.slots[slot][1], np.inf)]
+
+
+def _added(history: History, candidates: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    if (model := _model(history)) is None:
+        return np.zeros(len(candidates)), np.zeros(len(candidates))
+    excess = np.nan_to_num(model.regions.excess(failures.features(history, candidates)))
+    return model.size * excess, np.array([model.own.get(number, 0.0) for number in candidates])
+
+
+def _model(history: History) -> _Model | None:
+    key = len(history.tests), len(history.pending)
+    if history.cache.get("tails", (None,))[0] != key:
+        history.cache["tails"] = key, _fit(history) if history.setup.quantile is None else None
+    return history.cache["tails"][1]
+
+
+def _fit(history: History) -> _Model | None:
+    tests = [test for test in failures.sample(history, len(history.tests)) if test.value is not None]
+    limits = _limits(history, tests)
+    excess = np.array([history.loss(t.value) - limits.get(t.instance_index, np.inf) for t in tests]).clip(0)
+    if not excess.any():
+        return None
+    vectors = np.array([test.candidate for test in tests])
+    features, seeds = failures.features(history, vectors.tolist()), np.array([test.seed for test in tests])
+    # A suspicion is enough, since the charge is only what such runs really cost.
+    regions = Regions.of(features, excess > 0, seeds, vectors, final=False)
+    numbers, places, counts = np.unique(vectors, return_inverse=True, return_counts=True)
+    own = dict(zip(numbers.tolist(), np.bincount(places, excess) / counts, strict=True))
+    return _Model(limits, regions, float(excess[excess > 0].mean()), own)
+
+
+def _limits(history: History, tests: list[Test]) -> dict[int | None, float]:
+    """For each instance, the loss above which a run is terrible. The best vector with such a run sets it."""
+    groups: dict[tuple[int, int | None], list[float]] = {}
+    for test in tests:
+        groups.setdefault((test.candidate, test.instance_index), []).append(history.loss(test.value))
+    limits = {}
+    repeated = [(np.sort(losses), key[1]) for key, losses in groups.items() if len(losses) >= _FEWEST]
+    for losses, instance in sorted(repeated, key=lambda group: -np.median(group[0])):
+        usual = losses[: 1 + int(0.7 * len(losses))]
+        if losses[-1] - usual[-1] > _GAP * np.ptp(usual):
+            limits[instance] = float(usual[-1] + (losses[-1] - usual[-1]) / 10)
+    return limits

@@ -1,0 +1,69 @@
+"""The figures of a study's validation: the winner's, the defaults', and the gain."""
+
+import dataclasses
+import math
+from typing import Any
+
+from tuning._base.records import Test
+from tuning.core.history import History
+from tuning.core.setup import Setup
+from tuning.models.estimate import Estimate, summarise
+
+Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the same slots
+
+
+def checks_of(history: History) -> Checks | None:
+    """The tests behind the estimates, or None while validation is not over.
+
+    Those of earlier stages with the same winner count too: they had no say in keeping it. That does not hold
+    across a change of the target.
+    """
+    if not history.stages or (stage := history.stage).checks is None or history.pending:
+        return None
+    assert stage.winner is not None
+    sides = [history.candidates[number].tests for number in (stage.winner, *history.default_numbers)]
+    complete = all(slot in tests for slot in stage.checks for tests in sides)
+    if not complete and len(history.tests) < stage.budget:
+        return None
+    alike = (old for old in history.stages if old.winner == stage.winner and old.start >= history.changed_at)
+    slots = dict.fromkeys(slot for one in (*alike, stage) for slot in one.checks or ())
+    winner, *defaults = (
+        [history.tests[tests[slot]] for slot in slots if all(slot in side for side in sides)]
+        for tests in sides
+    )
+    return winner, defaults[0] if defaults else []
+
+
+def options(setup: Setup, tests: list[Test]) -> dict[str, Any]:
+    """How `summarise` is to treat a study's validation tests."""
+    visited = len({test.instance_index for test in tests})
+    return {
+        "maximize": setup.maximize,
+        "quantile": setup.quantile,
+        "penalty": setup.price,
+        "deterministic": setup.deterministic,
+        "sampled": bool(setup.test_instances) or visited < len(setup.instances),
+    }
+
+
+def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | None:
+    """The winner's lead over the defaults, test by test.
+
+    Without a penalty, a failure is worse than any value by an unknown amount. So the interval has no lower
+    end if the winner failed more often, and no upper end if the defaults did.
+    """
+    pairs = list(zip(winner, defaults, strict=False))
+    leads = []
+    for new, old in pairs:
+        ours, theirs = (setup.price if test.value is None else test.value for test in (new, old))
+        lead = None if ours is None or theirs is None else setup.sign * (theirs - ours)
+        leads.append(dataclasses.replace(new, value=lead))
+    settings = options(setup, winner)
+    settings.update(maximize=True, quantile=None, penalty=None)
+    estimate = summarise(leads, **settings)
+    if estimate is None or setup.price is not None:
+        return estimate
+    more_failures = sum((new.value is None) - (old.value is None) for new, old in pairs)
+    if more_failures > 0:
+        return dataclasses.replace(estimate, low=-math.inf, median_low=-math.inf)
+    return dataclasses.replace(estimate, high=math.inf, median_high=math.inf) if more_failures else estimate

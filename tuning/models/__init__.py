@@ -1,0 +1,1 @@
+"""Statistical models. They work on arrays, and know nothing of studies."""

@@ -1,1 +1,0 @@
-"""What a study found, and how it is shown."""

@@ -1,1 +1,0 @@
-"""Calculations on arrays of values. Nothing here knows of studies."""

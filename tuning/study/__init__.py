@@ -1,1 +1,0 @@
-"""The study, which alone owns seeds, budget and disk, and the loop that runs it."""
