@@ -38,8 +38,8 @@ def batch(*params, instance=None):
 
 
 def outcomes(target, tests, **settings):
-    with open_executor(target, **settings) as run:
-        return [outcome for _, outcome in sorted(run(tests), key=lambda pair: pair[0].number)]
+    with open_executor(target, **settings) as executor:
+        return [outcome for _, outcome in sorted(executor.run(tests), key=lambda pair: pair[0].number)]
 
 
 def eventually(condition, seconds=30):

@@ -46,8 +46,8 @@ from tuning.execution import open_executor
 from tuning.programs import Command
 from tuning.records import Test
 command = Command([sys.executable, "-S", "family.py", "pids", 120])
-with open_executor(command, workers=distributed.Client({client.scheduler.address!r})) as run:
-    list(run([Test(0, 0, {{}}, 1)]))
+with open_executor(command, workers=distributed.Client({client.scheduler.address!r})) as executor:
+    list(executor.run([Test(0, 0, {{}}, 1)]))
 """
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as study:
         try:

@@ -118,18 +118,18 @@ def test_apart_uses_a_worker_if_the_target_can_be_sent():
 
 def test_a_timeout_kills_every_descendant_at_once(tmp_path):
     line = [sys.executable, "-S", "-c", FAMILY, tmp_path / "pids", "120"]
-    with open_executor(lambda params, seed: subprocess.call(line), timeout=1.5) as run:
-        assert [outcome.status for _, outcome in run(batch({}))] == ["timeout"]
+    with open_executor(lambda params, seed: subprocess.call(line), timeout=1.5) as executor:
+        assert [outcome.status for _, outcome in executor.run(batch({}))] == ["timeout"]
         assert_all_end(pids_in(tmp_path / "pids"))
 
 
 def test_a_worker_that_is_killed_while_idle_costs_no_test():
-    with open_executor(lambda params, seed: os.getpid(), timeout=math.inf) as run:
-        [(_, first)] = run(batch({}))
+    with open_executor(lambda params, seed: os.getpid(), timeout=math.inf) as executor:
+        [(_, first)] = executor.run(batch({}))
         os.kill(int(first.value), signal.SIGKILL)
         assert_all_end([int(first.value)])
         eventually(lambda: psutil.Process(int(first.value)).num_threads() <= 1)
-        [(_, second)] = run(batch({}))
+        [(_, second)] = executor.run(batch({}))
     assert second.status == "ok" and second.value != first.value
 
 
@@ -143,8 +143,8 @@ def test_ctrl_c_that_the_target_hides_still_stops_the_batch(reaction):
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt), open_executor(target) as run:
-            next(run(batch({})))
+        with pytest.raises(KeyboardInterrupt), open_executor(target) as executor:
+            next(executor.run(batch({})))
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, previous)

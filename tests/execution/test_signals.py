@@ -28,8 +28,8 @@ def wrapper(params, seed):
 
 program = Command(line)
 try:
-    with open_executor(globals()[sys.argv[1]], apart=sys.argv[1] == "function") as run:
-        print(list(run([Test(0, 0, {}, 1)])))
+    with open_executor(globals()[sys.argv[1]], apart=sys.argv[1] == "function") as executor:
+        print(list(executor.run([Test(0, 0, {}, 1)])))
 except KeyboardInterrupt:
     print("interrupted")
 """

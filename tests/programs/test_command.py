@@ -114,9 +114,9 @@ def test_time_exit_codes_and_retries(tmp_path):
 def test_a_program_that_ignores_sigterm_is_killed_with_its_children_and_the_worker_goes_on(tmp_path):
     (tmp_path / "family.py").write_text(FAMILY)
     command = Command([sys.executable, "-S", "family.py", "pids", "{sleep}"], cwd=tmp_path)
-    with open_executor(command, timeout=1.5) as execute:
+    with open_executor(command, timeout=1.5) as executor:
         for sleep, status in [(120, "timeout"), (0, "ok")]:
-            [(_, outcome)] = execute(batch({"sleep": sleep}))
+            [(_, outcome)] = executor.run(batch({"sleep": sleep}))
             assert outcome.status == status
             assert status == "ok" or "pids 120" in outcome.error
             assert_all_end(pids_in(tmp_path / "pids"))

@@ -81,7 +81,7 @@ def ablation(
     step, path = history.contests[-1], list[Stop]()
     for number in step.entrants:
         candidate, before = history.candidates[number], path[-1] if path else None
-        fresh = [test for slot, test in candidate.tests.items() if slot >= step.first_slot]
+        fresh = [test for pair, test in candidate.tests.items() if pair >= step.first_pair]
         estimate = measure(result, candidate.tests.values() if history.setup.deterministic else fresh)
         changed, gain = {}, None
         if before is not None:
@@ -99,6 +99,7 @@ class Greedy:
 
     source: list[float]
     goal: list[float]
+    stored_name: ClassVar[str] = "ablation"
     final_share: ClassVar[float] = 0.0
 
     def propose(self, search: Search) -> Contest | None:

@@ -1,11 +1,11 @@
-"""Turns a study's arguments into a checked Setup."""
+"""Checks a study's arguments, and fills in their defaults."""
 
 import glob
 import os
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
@@ -14,6 +14,7 @@ from tuning.estimators import Repeat
 from tuning.estimators.widening import Widening
 from tuning.execution import check_settings
 from tuning.space import Space
+from tuning.storage import identity
 from tuning.tuners import DEFAULT_TUNER
 
 
@@ -23,17 +24,40 @@ def space_of(space: Any) -> Space:
     return space
 
 
-def method_of(tuner: Any, estimator: Any, instances: Any) -> tuple[Tuner, Estimator]:
-    """The tuner and the estimator, with their defaults filled in."""
+class Method(NamedTuple):
+    tuner: Tuner
+    given: Estimator | None  # by the user
+    default: Estimator  # the tuner's own
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.default if self.given is None else self.given
+
+    @property
+    def own_estimator(self) -> dict[str, Any]:
+        return identity.of_settings(self.default)
+
+    def describe(self) -> dict[str, Any]:
+        """What a journal stores. The tuner's own estimator is left out: a later release may change it."""
+        estimator = None if self.estimator is self.default else identity.of_settings(self.estimator)
+        return {"tuner": identity.of_settings(self.tuner), "estimator": estimator}
+
+
+def method_of(tuner: Any, estimator: Any, instances: Any) -> Method:
     tuner = DEFAULT_TUNER if tuner is None else tuner
     if isinstance(tuner, type) or not isinstance(tuner, Tuner):
         raise TuningError(f"tuner must be a tuner such as CMAES(), brackets included, not {tuner!r}.")
-    if estimator is None:
-        estimator = getattr(tuner, "estimator", Repeat(5))
-        if instances is not None and getattr(tuner, "widens", False):
-            estimator = Widening(estimator)
-    check_estimator("estimator", estimator)
-    return tuner, estimator
+    default: Any = getattr(tuner, "estimator", Repeat(5))
+    check_estimator("estimator", default if estimator is None else estimator)
+    widens = instances is not None and getattr(tuner, "widens", False)
+    return Method(tuner, estimator, Widening(default) if widens else default)
+
+
+def gate_of(reproducible: Any, lookahead: Any) -> tuple[bool | None, int | None]:
+    reproducible = None if reproducible is None else checks.flag("reproducible", reproducible)
+    if lookahead is not None and reproducible is False:
+        raise TuningError("lookahead is for reproducible studies. Leave it out, or reproducible=False.")
+    return reproducible, None if lookahead is None else checks.whole("lookahead", lookahead, 0)
 
 
 def seed_of(seed: Any) -> int:

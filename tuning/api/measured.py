@@ -60,6 +60,7 @@ def survey(target: Target, space: Space, *, budget: int, **options: Any) -> Resu
 
 @dataclass(frozen=True)
 class Survey:
+    stored_name: ClassVar[str] = "survey"
     final_share: ClassVar[float] = 0.0
 
     def propose(self, search: Search) -> Contest:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import time
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -13,9 +14,10 @@ from tuning._base.progress import progress_bar
 from tuning._base.records import Test
 from tuning._base.text import printable, show
 from tuning.api import arguments
+from tuning.api.dispatch import Dispatcher
 from tuning.api.result import Result
 from tuning.api.study import Study
-from tuning.core import scores, slots
+from tuning.core import pairs, scores
 from tuning.core.display import aim_of
 from tuning.core.history import History
 from tuning.core.protocols import Estimator, Tuner
@@ -43,6 +45,8 @@ def tune(
     utility: str | float = "mean",
     penalty: float | None = None,
     workers: Any = 1,
+    reproducible: bool | None = None,
+    lookahead: int | None = None,
     timeout: float | None = None,
     path: str | PathLike[str] | None = None,
     accept_changed_target: bool = False,
@@ -68,6 +72,8 @@ def tune(
         validation=validation,
         utility=utility,
         penalty=penalty,
+        reproducible=reproducible,
+        lookahead=lookahead,
         timeout=timeout or math.inf,
         path=path,
         target=target,
@@ -84,23 +90,24 @@ def tune(
 
 
 def _run(study: Study, target: Target, workers: Any, timeout: float | None, shown: bool) -> None:
-    history = study.history
-    if not (tests := study.ask()):
+    history, started = study.history, time.monotonic()
+    if history.stage.finished:
         return
-    instances = history.setup.all_instances or None
-    done = len(history.tests) - len(tests)
+    instances, done = history.setup.all_instances or None, len(history.tests) - len(history.pending)
     with (
         open_executor(
             target, instances=instances, workers=workers, timeout=timeout, apart=study.suspect
-        ) as run,
+        ) as executor,
         progress_bar(history.stage.budget, done=done, shown=shown) as advance,
     ):
-        while tests:
-            advance(0, _incumbent(history) if shown else None)
-            for test, outcome in run(tests):
-                study.tell(test, outcome)
-                advance()
-            tests = study.ask()
+        study.set_gate(executor.size)
+        dispatcher = Dispatcher(
+            study, executor, started, lambda: advance(0, _incumbent(history) if shown else None), advance
+        )
+        if workers == 1:
+            dispatcher.run_alone()
+        else:
+            dispatcher.run()
 
 
 def _incumbent(history: History) -> str:
@@ -157,13 +164,13 @@ def estimate(
     price = price_of(
         None if penalty is None else checks.number("penalty", penalty), timed, arguments.timeout_of(timeout)
     )
-    planned = slots.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
+    planned = pairs.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
     done: list[Test] = []
     with (
-        open_executor(target, instances=listed or None, workers=workers, timeout=timeout) as run,
+        open_executor(target, instances=listed or None, workers=workers, timeout=timeout) as executor,
         progress_bar(count, shown=progress) as advance,
     ):
-        for test, outcome in run(planned):
+        for test, outcome in executor.run(planned):
             done.append(
                 dataclasses.replace(test, value=outcome.value, status=outcome.status, error=outcome.error)
             )

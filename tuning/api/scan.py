@@ -116,6 +116,7 @@ def _checked(space: Space, name: str, value: Any, held: Params) -> Any:
 @dataclass(frozen=True)
 class Grid:
     points: list[list[float]]
+    stored_name: ClassVar[str] = "scan"
     final_share: ClassVar[float] = 0.0
 
     @property

@@ -32,8 +32,8 @@ def check(scenario: Scenario) -> None:
         else:
             with open_executor(
                 scenario.target, instances=setup.instances, timeout=scenario.timeout
-            ) as execute:
-                [(_, outcome)] = execute([test])
+            ) as executor:
+                [(_, outcome)] = executor.run([test])
     if outcome.status != "ok":
         raise TuningError(f"The test failed. {outcome.error}")
     typer.echo(f"Value: {outcome.value!r}, after {outcome.seconds:.3g} s")

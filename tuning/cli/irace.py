@@ -39,6 +39,8 @@ def main(
         bool,
         typer.Option("--accept-changed-target", help="Resume although the runner's command has changed."),
     ] = False,
+    reproducible: run.ReproducibleOption = None,
+    lookahead: run.LookaheadOption = None,
     max_experiments: Annotated[int | None, _key("Runs in all. A larger number extends the study.")] = None,
     max_time: Annotated[float | None, _key("Only 0, which clears the scenario's maxTime.")] = None,
     parallel: Annotated[int | None, _key("Runs at once.")] = None,
@@ -63,7 +65,15 @@ def main(
     debug_level: Annotated[int | None, _key("Not used.")] = None,
 ) -> None:
     """Tune an irace scenario as it is. The study is stored, and goes on when this is run again."""
-    own = ("scenario", "only_check", "path", "scheduler", "accept_changed_target")
+    own = (
+        "scenario",
+        "only_check",
+        "path",
+        "scheduler",
+        "accept_changed_target",
+        "reproducible",
+        "lookahead",
+    )
     overrides = {_as_key(name): value for name, value in context.params.items() if name not in own}
     file = scenario or _DEFAULT_FILE
     file = file / _DEFAULT_FILE if file.is_dir() else file
@@ -73,7 +83,7 @@ def main(
     read = read_scenario(None if optional else file, **overrides)
     for note in read.notes:
         typer.echo(f"Note: {note}", err=True)
-    settings = dict(read.settings)
+    settings: dict[str, Any] = read.settings | {"reproducible": reproducible, "lookahead": lookahead}
     workers, timeout = settings.pop("workers"), settings.pop("timeout") or math.inf
     place = study_path(file, None if path is None else str(path.expanduser().absolute()))
     ours = Scenario(file.absolute().parent, place, read.target, read.space, settings, workers, timeout)

@@ -7,13 +7,21 @@ from typing import Annotated, Any
 
 import typer
 
-from tuning import tune
 from tuning._base.errors import TuningError
 from tuning.api.result import Result
+from tuning.api.running import tune
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
+
+ReproducibleOption = Annotated[
+    bool | None,
+    typer.Option(help="Give one history for one seed, although workers then wait for slow tests."),
+]
+LookaheadOption = Annotated[
+    int | None, typer.Option(help="Tests by which a reproducible study may run ahead of its results.")
+]
 
 
 def main(
@@ -23,6 +31,8 @@ def main(
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Tests to run at once.")] = None,
     seed: Annotated[int | None, typer.Option(help="The study's seed.")] = None,
+    reproducible: ReproducibleOption = None,
+    lookahead: LookaheadOption = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds for one test.")] = None,
     path: Annotated[Path | None, typer.Option(help="The study's folder.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")] = None,
@@ -32,7 +42,16 @@ def main(
 ) -> None:
     """Tune a scenario's target. The study is stored, and goes on when this is run again."""
     place = None if path is None else str(path.expanduser().absolute())
-    read = read_scenario(scenario, budget=budget, workers=workers, seed=seed, timeout=timeout, path=place)
+    read = read_scenario(
+        scenario,
+        budget=budget,
+        workers=workers,
+        seed=seed,
+        reproducible=reproducible,
+        lookahead=lookahead,
+        timeout=timeout,
+        path=place,
+    )
     result = run(read, scheduler, accept_changed_target)
     typer.echo(f"{summary(result)}\n\nThe study is stored in {read.path}")
 

@@ -28,7 +28,17 @@ DEFAULT_FILE = Path("scenario.toml")
 ScenarioArgument = Annotated[Path, typer.Argument(help="The scenario file, or its folder.")]
 
 _KINDS: dict[str, Any] = {"real": Real, "integer": Integer, "choice": Choice}
-_STUDY_KEYS = ("budget", "seed", "maximize", "deterministic", "validation", "utility", "penalty")
+_STUDY_KEYS = (
+    "budget",
+    "seed",
+    "maximize",
+    "deterministic",
+    "validation",
+    "utility",
+    "penalty",
+    "reproducible",
+    "lookahead",
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,10 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
     file = file / DEFAULT_FILE if file.is_dir() else file
     if not file.exists():
         raise TuningError(f"There is no scenario file {file}. `evotune init` writes one.")
-    data = files.read_toml(file) | {key: value for key, value in overrides.items() if value is not None}
+    data = files.read_toml(file)
+    if overrides.get("reproducible") is False or overrides.get("lookahead") is not None:
+        data = {key: value for key, value in data.items() if key not in ("reproducible", "lookahead")}
+    data |= {key: value for key, value in overrides.items() if value is not None}
     folder = file.absolute().parent
     with _at(file):
         table = schema.validate(data)

@@ -84,6 +84,8 @@ class ScenarioFile(_Table):
     tuner: Any = None
     estimator: Any = None
     workers: int = 1
+    reproducible: bool | None = None
+    lookahead: int | None = None
     timeout: float | None = None
     path: str | None = None
     target: TargetTable

@@ -69,8 +69,8 @@ def open_dispatch(plan: Plan, workers: Any) -> Iterator[Dispatch]:
     def dispatch(jobs: list[Job], advance: Advance) -> None:
         # A job during which the process died before is kept away from this one.
         away = [job for job in jobs if (workers != 1 or job.sheet.died) and pool()]
-        if away and (run := pool()):
-            for test, outcome in run([Test(n, 0, {"job": job}, 1) for n, job in enumerate(away)]):
+        if away and (executor := pool()):
+            for test, outcome in executor.run([Test(n, 0, {"job": job}, 1) for n, job in enumerate(away)]):
                 _settle(away[test.number], outcome, advance)
         for job in jobs:
             if job.error is None and not job.sheet.is_complete(plan, job.sitting):

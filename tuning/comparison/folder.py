@@ -14,10 +14,10 @@ from tuning.comparison.plan import Plan
 from tuning.core.history import Event
 from tuning.core.setup import Setup
 from tuning.space import stored
-from tuning.storage import identity, targets
+from tuning.storage import identity, migration, targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
-from tuning.storage.resuming import SETTING_NAMES, timeout_conflict
+from tuning.storage.resuming import SETTING_NAMES, timeout_conflict, with_estimators
 
 # The parts of a setup that the header leaves out.
 _FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")
@@ -46,13 +46,16 @@ class Folder:
         )
         target = json.loads(json.dumps(target))
         noted = [event for event in events if event["event"] == "target"]
-        before = next(targets.without_secrets(noted[-1:]), {}).get("target")
+        before = next(migration.without_secrets(noted[-1:]), {}).get("target")
         new = []
         for event in json.loads(json.dumps(_describe(plan))):
             if (old := known.get((event["event"], event.get("name")))) is None:
                 new.append(event)
-            else:
-                self._refuse_changes(old, event, targets.same_but_for_folder(before, target))
+                continue
+            if event["event"] == "variant":
+                own = plan.variants[event["name"]].own_estimator
+                old, event = with_estimators(migration.methods(old), event, own)
+            self._refuse_changes(old, event, {"format", *targets.same_but_for_folder(before, target)})
         if before is None or self._is_another(before, target, accept_changed_target):
             new.append({"event": "target", "target": target})
         elif (target := identity.on_resume(before, target)) != before:
@@ -95,12 +98,12 @@ class Folder:
         for file in self.path.glob(f"*/repeat-*/{FILE_NAME}"):
             yield from Reader(file.parent)
 
-    def _refuse_changes(self, old: Event, new: Event, moved: set[str]) -> None:
+    def _refuse_changes(self, old: Event, new: Event, free: set[str]) -> None:
         owner = f"the variant {new['name']!r} > " if "name" in new else ""
         changes = [
             change
             for key in new
-            if key in old and key not in moved
+            if key in old and key not in free
             for change in differences(owner + SETTING_NAMES.get(key, key), old[key], new[key], key == "space")
         ]
         remedy = {
@@ -133,8 +136,6 @@ class Folder:
 def _describe(plan: Plan) -> list[dict[str, Any]]:
     shared = {key: value for key, value in plan.setup.dump().items() if key not in _FREE}
     variants = [
-        {"event": "variant", "name": name}
-        | {"tuner": identity.of_settings(tuner), "estimator": identity.of_settings(estimator)}
-        for name, (tuner, estimator) in plan.variants.items()
+        {"event": "variant", "name": name, **method.describe()} for name, method in plan.variants.items()
     ]
     return [{"event": "comparison", "format": FORMAT, "budget": plan.budget, **shared}, *variants]

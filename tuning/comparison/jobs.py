@@ -20,6 +20,7 @@ from tuning.storage.journal import FORMAT, Journal, Reader
 Record = Callable[[Event], None]
 
 _TRIES = 3  # of a test that worked, all of which must fail to show an outage
+_PATIENCE = 30.0  # seconds
 _CPU_STEP = 0.05  # seconds between records of the tuner's CPU, which is all that a kill can lose of it
 
 
@@ -44,26 +45,26 @@ def _read(reader: Reader) -> Sheet:
 
 def perform(plan: Plan, job: Job, tell: Callable[[int], None] = lambda spent: None) -> Sheet:
     """Fill in what the job's sheet lacks. `tell` hears how many tests the search has spent."""
-    sheet, setup = job.sheet, plan.setup
-    instances = setup.all_instances or None
+    setup, instances = plan.setup, plan.setup.all_instances or None
     with (
-        open_executor(plan.target, instances=instances, timeout=plan.timeout, apart=sheet.died) as run,
-        _recording(job) as record,
+        _recording(job) as (record, died),
+        open_executor(plan.target, instances=instances, timeout=plan.timeout, apart=died) as executor,
     ):
+        sheet = job.sheet
         if not sheet.vectors and job.variant is None:
             record(given(setup.space, setup.defaults or {}))
         elif not sheet.vectors:
-            _search(plan, job, run, record, tell)
+            _search(plan, job, executor, record, tell)
         for vector, count in sheet.wanted(plan, job.sitting).items():
             tests = sheet.tests(plan, job.sitting, vector, count)
-            for test, outcome in run([test for test in tests if test.status == "pending"]):
+            for test, outcome in executor.run([test for test in tests if test.status == "pending"]):
                 place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
                 record({"event": "score", **place, **dataclasses.asdict(outcome)})
-        _check_for_outage(plan, job, run, record)
+        _check_for_outage(plan, job, executor, record)
     return sheet
 
 
-def _check_for_outage(plan: Plan, job: Job, run: Executor, record: Record) -> None:
+def _check_for_outage(plan: Plan, job: Job, executor: Executor, record: Record) -> None:
     """If the last scoring tests failed, repeat one that worked. If it fails too, those failures are void."""
     worked, setup = job.sheet.worked or job.worked, plan.setup
     if not job.sheet.recent_failures or worked is None:
@@ -72,7 +73,7 @@ def _check_for_outage(plan: Plan, job: Job, run: Executor, record: Record) -> No
     instance = None if index is None else setup.all_instances[index]
     test = Test(0, 0, stored.restore_params(setup.space, vector), seed, instance, index)
     for _ in range(_TRIES):
-        [(_, outcome)] = run([test])
+        [(_, outcome)] = executor.run([test])
         if outcome.value is not None:
             return
     record({"event": "void"})
@@ -83,12 +84,15 @@ def _check_for_outage(plan: Plan, job: Job, run: Executor, record: Record) -> No
 
 
 @contextmanager
-def _recording(job: Job) -> Iterator[Record]:
+def _recording(job: Job) -> Iterator[tuple[Record, bool]]:
+    """Give a function that records an event, and whether the last work on the job died."""
     if job.folder is None:
-        yield job.sheet.apply
+        yield job.sheet.apply, False
         return
-    with closing(Journal(job.folder / "scores")) as journal:
-        _read(journal.reader)  # A journal appends after what it has read.
+    # A cluster retries the job of a lost worker at once, whose process may have yet to end.
+    with closing(Journal(job.folder / "scores", _PATIENCE)) as journal:
+        job.sheet = _read(journal.reader)  # That try may have added to it.
+        died = job.sheet.died
 
         def record(event: Event) -> None:
             journal.append(event)
@@ -96,13 +100,13 @@ def _recording(job: Job) -> Iterator[Record]:
 
         record({"event": "start", "format": FORMAT})
         try:
-            yield record
+            yield record, died
         finally:
             if journal.writable:
                 record({"event": "stop"})
 
 
-def _search(plan: Plan, job: Job, run: Executor, record: Record, tell: Callable[[int], None]) -> None:
+def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Callable[[int], None]) -> None:
     """Run the study, and time its decisions: the tuner's, the estimator's and its own."""
     assert job.variant is not None
     cpu = 0.0
@@ -117,6 +121,6 @@ def _search(plan: Plan, job: Job, run: Executor, record: Record, tell: Callable[
             if not tests:
                 record(found(study.result()))
                 return
-            for test, outcome in run(tests):
+            for test, outcome in executor.run(tests):
                 study.tell(test, outcome)
                 tell(test.number + 1)

@@ -13,13 +13,12 @@ from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
 from tuning.api import arguments
+from tuning.api.arguments import Method
 from tuning.api.study import Study
-from tuning.core import slots
-from tuning.core.protocols import Estimator, Tuner
+from tuning.core import pairs
 from tuning.core.setup import Setup
 from tuning.execution import Target
 
-Method = tuple[Tuner, Estimator]
 Sitting = Literal["first", "second"]  # all winners sit the first set of tests; the best, a second too
 
 DEFAULTS = "Defaults"  # the reference row's name
@@ -43,14 +42,13 @@ class Plan:
 
     def study(self, variant: str, number: int, path: Path | None = None) -> Study:
         """A repeat's search. It gets the whole budget, and is not told the defaults."""
-        setup = self.setup
-        tuner, estimator = self.variants[variant]
+        setup, method = self.setup, self.variants[variant]
         return Study(
             setup.space,
             budget=self.budget,
             seed=self.seed("repeat", number),
-            tuner=tuner,
-            estimator=estimator,
+            tuner=method.tuner,
+            estimator=method.given,
             maximize=setup.maximize,
             instances=setup.instances or None,
             deterministic=setup.deterministic,
@@ -75,7 +73,7 @@ class Plan:
                 dataclasses.replace(test, instance_index=test.instance_index + skipped)
                 if test.instance_index is not None
                 else test
-                for test in slots.fresh_tests({}, self.scoring, self.seed(sitting), instances)
+                for test in pairs.fresh_tests({}, self.scoring, self.seed(sitting), instances)
             ]
             for sitting in sittings
         }
@@ -95,13 +93,13 @@ class Plan:
 
 def variants_of(variants: Any, instances: Any) -> dict[str, Method]:
     """Tuners and estimators by name, from a dict or a list of pairs."""
-    pairs = list(variants.items()) if isinstance(variants, Mapping) else variants
-    if not isinstance(pairs, list | tuple) or not all(_is_pair(pair) for pair in pairs):
+    named = list(variants.items()) if isinstance(variants, Mapping) else variants
+    if not isinstance(named, list | tuple) or not all(_is_pair(pair) for pair in named):
         raise TuningError(f"variants must be a dict such as {{'CMA-ES': CMAES()}}, not {variants!r}.")
-    if not pairs:
+    if not named:
         raise TuningError("variants is empty: name the tuners to compare, as in {'CMA-ES': CMAES()}.")
     methods: dict[str, Method] = {}
-    for name, method in pairs:
+    for name, method in named:
         if not isinstance(name, str) or not name.strip():
             raise TuningError(f"A variant's name must be text, not {name!r}.")
         if any(name.split() == other.split() for other in methods):

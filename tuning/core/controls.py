@@ -1,52 +1,53 @@
 """Control tests, which find out what is to blame for failures: the vectors, the seed or the machine."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from tuning._base.records import Test
 from tuning.core import scores
-from tuning.core.history import History
+from tuning.core.history import Event, History, Wanted
 from tuning.space import Choice
 
-_CONTROLS = 2  # for a slot
-_ESTABLISHED = 6  # slots that failed for all, after which it is known that seeds or instances can do that
+_CONTROLS = 2  # for a pair
+_ESTABLISHED = 6  # pairs that failed for all, after which it is known that seeds or instances can do that
 _SHORTEST, _LONGEST = 3, 12  # a run of failures is never, and always, worth a check
 _UNLIKELY = 1e-3  # between those, it is if the failure rate so far gives it less than this chance
 _REPEATS = 3  # of tests that worked, all of which must fail to show an outage
 
 
-def for_failed_slots(
-    history: History, slots: Sequence[int], entrants: Sequence[int], rng: np.random.Generator
-) -> list[tuple[int, int]]:
-    """Where all the entrants failed on a slot, tests of unlike vectors show whether anything works on it."""
+def for_failed_pairs(
+    history: History, pairs: Sequence[int], entrants: Sequence[int], rng: np.random.Generator
+) -> Wanted:
+    """Where all the entrants failed on a pair, tests of unlike vectors show whether anything works on it."""
     records = [history.candidates[number].losses for number in entrants]
     failed = [
-        slot
-        for slot in slots
-        if 0 < history.slot_failures[slot] == history.slot_tests[slot] == sum(slot in r for r in records)
+        pair
+        for pair in pairs
+        if 0 < history.pair_failures[pair] == history.pair_tests[pair] == sum(pair in r for r in records)
     ]
     if (
         not failed
-        or sum(map(history.fails_for_all, set(history.slot_failures) - set(failed))) >= _ESTABLISHED
+        or sum(map(history.fails_for_all, set(history.pair_failures) - set(failed))) >= _ESTABLISHED
     ):
         return []
-    return [(number, slot) for slot in failed[:3] for number in choose(history, slot, _CONTROLS, rng)]
+    return [(number, pair) for pair in failed[:3] for number in choose(history, pair, _CONTROLS, rng)]
 
 
-def choose(history: History, slot: int, count: int, rng: np.random.Generator) -> list[int]:
-    """Vectors that work, drawn with a strong preference for those far from the ones that failed on `slot`."""
+def choose(history: History, pair: int, count: int, rng: np.random.Generator) -> list[int]:
+    """Vectors that work, drawn with a strong preference for those far from the ones that failed on `pair`."""
     pool = scores.pool(history)
-    untested = [number for number in pool if slot not in history.candidates[number].tests]
-    failed = [test.candidate for test in history.tests[-300:] if _failed_on(history, test, slot)]
+    untested = [number for number in pool if pair not in history.candidates[number].tests]
+    failed = [test.candidate for test in history.tests[-300:] if _failed_on(history, test, pair)]
     if not untested or not failed:
         return []
     keys = rng.exponential(size=len(untested)) / (distances(history, untested, failed) ** 3 + 1e-30)
     return [untested[place] for place in np.argsort(keys)[:count]]
 
 
-def _failed_on(history: History, test: Test, slot: int) -> bool:
-    return test.value is None and test.seed == history.slots[slot][0]
+def _failed_on(history: History, test: Test, pair: int) -> bool:
+    return test.status not in ("ok", "pending") and test.seed == history.pairs[pair][0]
 
 
 def distances(history: History, candidates: Sequence[int], others: Sequence[int]) -> np.ndarray:
@@ -57,16 +58,21 @@ def distances(history: History, candidates: Sequence[int], others: Sequence[int]
     return np.where(unordered, gaps != 0, gaps**2).sum(2).min(1)
 
 
-def failing_run(history: History) -> list[Test]:
-    """The tests after the last one that gave a value."""
-    return history.tests[history.last_success + 1 :]
+def suspects_outage(history: History, left: int) -> bool:
+    """Whether a check for an outage is under way, or should start and has `left` tests for it."""
+    if any(number > history.last_success for number in history.repeats):
+        return True
+    if not left or len(history.later_failures) < _SHORTEST:
+        return False
+    # A crash is often quicker than a success, so only failures with no unseen test between them make a run.
+    numbered = enumerate(sorted(history.later_failures))
+    runs = itertools.groupby(numbered, key=lambda item: item[1] - item[0])
+    return any(_is_unlikely(history, [history.tests[number] for _, number in run]) for _, run in runs)
 
 
 def to_repeat(history: History) -> Test | None:
-    """A test that worked and should be run again, because so many have failed since that all may be down."""
-    run = failing_run(history)
-    repeated = sum(test.number in history.repeats for test in run)
-    if repeated >= _REPEATS or not (repeated or _is_unlikely(history, run)):
+    """A test that worked and should be run again; None once enough of those have failed."""
+    if (repeated := sum(number > history.last_success for number in history.repeats)) >= _REPEATS:
         return None
     recent = history.tests[max(0, history.last_success - 200) : history.last_success + 1]
     worked = [test for test in recent if test.value is not None][-20:]
@@ -75,10 +81,15 @@ def to_repeat(history: History) -> Test | None:
     return worked[repeated % len(worked)]
 
 
+def halt(history: History) -> Event:
+    """Void the failures after the last value: both the last by number, and the last to arrive."""
+    return {"event": "halt", "void": sorted({*history.later_failures, *history.recent_failures})}
+
+
 def _is_unlikely(history: History, run: list[Test]) -> bool:
     # A vector that has never worked may be unable to, so its failures count once.
     works = [history.candidates[test.candidate].works for test in run]
     length = sum(works) + len({test.candidate for test, ok in zip(run, works, strict=True) if not ok})
-    earlier = history.last_success + 1
+    earlier = len(history.tests) - len(history.unseen) - len(history.later_failures)
     rate = (earlier - history.successes + 1) / (earlier + 2)
     return length >= _LONGEST or (length >= _SHORTEST and rate**length < _UNLIKELY)

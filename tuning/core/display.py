@@ -11,6 +11,9 @@ from tuning.models.estimate import Estimate
 from tuning.space import Real
 
 _MOST_INSTANCES = 30
+_BUSY_ENOUGH = 0.75
+_SHORT_TEST = 0.05  # seconds
+_FEWEST_PER_WORKER = 15  # tests
 
 
 def aim_of(quantile: float | None) -> str:
@@ -39,7 +42,48 @@ def blocks(result: Any) -> list[Block]:
             for name, parameter in setup.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
-    return parts + validation(result) + failures(result)
+    return parts + validation(result) + failures(result) + utilisation(result)
+
+
+def repetition(result: Any) -> str:
+    """What gives the same history again."""
+    if result.setup.timed:
+        return "Measured times differ from run to run, so no setting gives these very tests again."
+    if result.lookahead is not None:
+        return (
+            f"Pass seed={result.seed} and lookahead={result.lookahead} with the settings below. "
+            "Any number of workers, one included, then gives these very tests."
+        )
+    return (
+        "No setting gives these very tests again, since they were not all chosen under one lookahead. "
+        "To have a study that can be repeated, pass a seed and leave reproducible out."
+    )
+
+
+def utilisation(result: Any) -> list[Block]:
+    """How busy the workers were and, if that is low, the one setting that would raise it."""
+    history, share = result.history, result.utilisation
+    if share is None or history.workers < 2:
+        return []
+    words = f"The {history.workers} workers were busy {share:.0%} of the time."
+    if share >= _BUSY_ENOUGH or not result.finished:
+        return [words]
+    tuner, count = result.setup.tuner, len(result.tests)
+    if history.busy_seconds < _SHORT_TEST * count:
+        advice = "Tests this short cannot be handed out fast enough: lower workers."
+    elif count < _FEWEST_PER_WORKER * history.workers:
+        advice = (
+            f"{count} tests are few for them, so the start and the slowest tests weigh much: lower workers."
+        )
+    elif not history.has_overlapped and "batch" in tuner["settings"]:
+        advice = f"{tuner['name']} waits for each contest to end: raise its batch."
+    elif not history.has_overlapped:
+        advice = f"{tuner['name']} waits for each contest to end. The default tuner does not."
+    elif history.lookahead is not None:
+        advice = "A reproducible study waits for slow tests: set reproducible=False."
+    else:
+        advice = "They wait for the slowest tests at the end: lower timeout."
+    return [f"{words} {advice}"]
 
 
 @shielded()

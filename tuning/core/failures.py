@@ -27,6 +27,10 @@ def price(history: History) -> float:
     """The loss that a failure counts as."""
     if history.setup.price is not None:
         return history.loss(history.setup.price)
+    return _default_price(history)
+
+
+def _default_price(history: History) -> float:
     if history.highest < history.lowest:
         return 0.0
     return history.highest + _PRICE * (history.highest - history.lowest or abs(history.highest) or 1.0)
@@ -49,44 +53,45 @@ def _strike_by_chance(history: History, regions: Regions) -> bool:
         return False
     if regions.riskier and regions.failures > COMMON * regions.tests:  # the rate may well fall further
         return False
-    # A penalty says that failures are outcomes like any other, so it takes good evidence to overlook them.
-    alike = not regions.riskier and regions.tree.p > _NO_HINT and regions.failures >= 5
-    return setup.price is None or alike
+    if price(history) >= _default_price(history):
+        return True
+    # A milder penalty makes failures outcomes like any other, so it takes good evidence to overlook them.
+    return not regions.riskier and regions.tree.p > _NO_HINT and regions.failures >= 5
 
 
 def _stands_out(history: History, regions: Regions, candidate: Candidate) -> bool:
-    """Whether a vector has failed too often for the rate on the slots where it has not."""
+    """Whether a vector has failed too often for the rate on the pairs where it has not."""
     from scipy.special import bdtrc
 
-    failed = history.failing_slots(candidate)
+    failed = history.failing_pairs(candidate)
     tests = len(candidate.losses) - candidate.failures + len(failed)
     if not failed or tests < 3:  # one or two tests tell nothing
         return False
-    elsewhere = regions.tests - sum(history.slot_tests[slot] for slot in failed)
-    others = max(0, regions.failures - sum(history.slot_failures[slot] for slot in failed))
+    elsewhere = regions.tests - sum(history.pair_tests[pair] for pair in failed)
+    others = max(0, regions.failures - sum(history.pair_failures[pair] for pair in failed))
     rate = others / elsewhere if elsewhere >= _FEWEST else regions.failures / regions.tests
     return bool(bdtrc(len(failed) - 1, tests, min(rate, 1.0)) < _SUSPICIOUS)
 
 
 def features(history: History, candidates: Sequence[int]) -> np.ndarray:
-    from tuning.models import kriging
+    from tuning.models import kriging  # scipy is slow to import
 
     return kriging.features(history.setup.space, np.array([history.candidates[n].point for n in candidates]))
 
 
 def sample(history: History, count: int) -> list[Test]:
-    """The search's finished tests among the first `count`; of very many, the first and the latest."""
-    numbers = [*range(min(count, _SAMPLE // 2)), *range(max(_SAMPLE // 2, count - _SAMPLE // 2), count)]
-    tests = (history.tests[number] for number in numbers if number >= history.halted_at)
-    return [test for test in tests if test.phase == "search" and test.status != "pending"]
+    """The first `count` tests that the search has seen; of very many, the first and the latest."""
+    half = _SAMPLE // 2
+    numbers = history.seen[: min(count, half)] + history.seen[max(half, count - half) : count]
+    return [history.tests[number] for number in numbers]
 
 
 def _regions(history: History) -> Regions | None:
     """Fitted again when the tests have grown by about a tenth, and for every decision after the search."""
-    count, final = len(history.tests), history.stage.closing
+    count, final = len(history.seen), history.stage.closing
     if not final:
         count -= count % 2 ** max(0, count.bit_length() - 4)
-    key = count, final, sum(number < count for number in history.pending)
+    key = count, final
     if history.cache.get("failures", (None,))[0] != key:
         if not (tests := sample(history, count)):
             return None

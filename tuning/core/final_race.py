@@ -12,66 +12,73 @@ import numpy as np
 
 from tuning.core import controls, scores, tails
 from tuning.core.history import History, Step
-from tuning.core.slots import Slots
+from tuning.core.pairs import Pairs
 
 _MOST_LEADERS = 8
 _RECENT = 50  # steps in which to look for leaders
-# Slots that a study should meet, by its budget. With 15, a failure on 30% of seeds shows in 99.5% of studies;
+# Pairs that a study should meet, by its budget. With 15, a failure on 30% of seeds shows in 99.5% of studies;
 # with 30, one on 10% of seeds shows in 96%.
 _SCREENED = 15, 30
 _HEAVY = 4  # an instance carries the mean if its scale is this many times the median instance's
-_FEWEST_TO_UNSEAT = 5  # shared slots on which an earlier stage's winner can be beaten
+_FEWEST_TO_UNSEAT = 5  # shared pairs on which an earlier stage's winner can be beaten
 
 
-class Heat(NamedTuple):
+class Rung(NamedTuple):
     kind: Literal["screening", "final"]
     entrants: list[int]
     keep: int
-    slots: list[int]  # that each entrant is to have
+    pairs: list[int]  # that each entrant is to have
     weights: dict[int, float] | None = None  # for how many instances each one stands, if not for one
 
 
 def screening_need(history: History) -> int:
-    """The slots that the search has yet to meet."""
+    """The pairs that the search has yet to meet."""
     setup = history.setup
     seeds = 0 if setup.deterministic else int(np.clip(history.stage.budget // 10, *_SCREENED))
-    return max(0, max(seeds, len(setup.instances)) - history.next_slot)
+    return max(0, max(seeds, len(setup.instances)) - history.next_pair)
 
 
 class FinalRace:
-    """The next heat that `left` tests allow. Like the planner, it reads its state from the history."""
+    """The next rung that `left` tests allow. Like the planner, it reads its state from the history."""
 
     def __init__(
-        self, history: History, slots: Slots, first_slot: int, left: int, favourites: Sequence[int]
+        self,
+        history: History,
+        pairs: Pairs,
+        first_pair: int,
+        left: int,
+        favourites: Sequence[int],
+        parallelism: int,
     ) -> None:
-        self._history, self._slots, self._first, self._left = history, slots, first_slot, left
+        self._history, self._pairs, self._first, self._left = history, pairs, first_pair, left
+        self._parallelism = parallelism
         self._done = history.steps[history.stage.closed_at :] if history.stage.closing else []
-        self._heats = [step for step in self._done if step.kind == "final"]
-        self._contest = next(step for step in reversed(history.steps) if step.kind == "tuner")
+        self._rungs = [step for step in self._done if step.kind == "final"]
+        self._contest = next(step for step in reversed(history.steps) if step.kind in ("tuner", "truncated"))
         # An earlier stage's winner holds its place until it is beaten in a race.
         self._holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
         self.favourites = list(
             self._done[0].favourites if self._done else favourites or self._contest.favourites
         )
 
-    def next_heat(self) -> Heat | None:
+    def next_rung(self) -> Rung | None:
         """None once there is a winner."""
-        if not self._heats:
-            return self._screening() or self._opening_heat()
-        last = self._heats[-1]
+        if not self._rungs:
+            return self._screening() or self._opening_rung()
+        last = self._rungs[-1]
         entrants = last.ranking[: last.keep]
         if self._left > 1 and (returning := self._returning(last)):
             entrants = [*entrants[: max(1, len(entrants) - 1)], *returning]
         if len(entrants) > 1:
-            return self._heat(entrants)
+            return self._rung(entrants)
         return self._completion(entrants[0]) if self._history.setup.deterministic else None
 
-    def _screening(self) -> Heat | None:
+    def _screening(self) -> Rung | None:
         history = self._history
         if not self._done:
             count = min(screening_need(history), self._left // 2)
-            slots = list(self._slots.window(history.next_slot, count))
-            return Heat("screening", self._leaders()[:1], 1, slots) if slots else None
+            pairs = list(self._pairs.window(history.next_pair, count))
+            return Rung("screening", self._leaders()[:1], 1, pairs) if pairs else None
         # The leader has failed, and its like may too. So its successor comes from nearer the vectors that
         # have not, and must pass where it failed. Each that does not moves the border, as in a bisection.
         failing, last = self._failing()[:2], self._done[-1].entrants
@@ -79,23 +86,23 @@ class FinalRace:
             return None
         ranking = scores.rank(history, scores.pool(history))
         failed = [number for number in ranking if self._has_failed(number, failing)]
-        passed = [n for n in ranking if n not in failed and not self._slots.missing([n], failing[:1])]
+        passed = [n for n in ranking if n not in failed and not self._pairs.missing([n], failing[:1])]
         if not passed or not failed:
             return None
         nearer = controls.distances(history, ranking, passed) < controls.distances(history, ranking, failed)
-        return Heat("screening", [ranking[nearer.argmax()]], 1, failing)
+        return Rung("screening", [ranking[nearer.argmax()]], 1, failing)
 
     def _failing(self) -> list[int]:
-        """The slots on which the first leader failed in screening, if that counts against it."""
+        """The pairs on which the first leader failed in screening, if that counts against it."""
         history, leader = self._history, self._done[0].entrants[:1] if self._done else []
         if not leader or self._done[0].kind != "screening" or not scores.blamed(history, leader)[0]:
             return []
-        return history.failing_slots(history.candidates[leader[0]])
+        return history.failing_pairs(history.candidates[leader[0]])
 
-    def _has_failed(self, number: int, slots: list[int]) -> bool:
-        return any(math.isnan(self._history.candidates[number].losses.get(slot, 0)) for slot in slots)
+    def _has_failed(self, number: int, pairs: list[int]) -> bool:
+        return any(math.isnan(self._history.candidates[number].losses.get(pair, 0)) for pair in pairs)
 
-    def _opening_heat(self) -> Heat | None:
+    def _opening_rung(self) -> Rung | None:
         history = self._history
         first, *others = self._leaders()
         successor = [step.entrants[0] for step in self._done[1:]][-1:]
@@ -103,13 +110,13 @@ class FinalRace:
         size = min(_MOST_LEADERS, len(certain) + max(1, self._left // 12))
         entrants = list(dict.fromkeys([*certain, *others]))[:size]
         # A leader with fewer tests than the search gave the incumbent could win by luck alone.
-        while len(entrants) > len(certain) and len(self._heat(entrants).slots) < self._contest.most:
+        while len(entrants) > len(certain) and len(self._rung(entrants).pairs) < self._contest.most:
             entrants.pop()
         if self._holder:
-            won_on = max(len(step.slots) for step in history.steps if step.incumbent in self._holder)
-            if len(self._heat(entrants[:2]).slots) < min(_FEWEST_TO_UNSEAT, won_on):
-                return self._heat(self._holder)
-        return self._heat(entrants) if len(entrants) > 1 else Heat("final", entrants, 1, [])
+            won_on = max(len(step.pairs) for step in history.steps if step.incumbent in self._holder)
+            if len(self._rung(entrants[:2]).pairs) < min(_FEWEST_TO_UNSEAT, won_on):
+                return self._rung(self._holder)
+        return self._rung(entrants) if len(entrants) > 1 else Rung("final", entrants, 1, [])
 
     def _leaders(self) -> list[int]:
         """The tuner's favourites, or else the best tested. If the first is risky, a safer one leads."""
@@ -128,8 +135,11 @@ class FinalRace:
     def _best_tested(self) -> list[int]:
         """The incumbent, then the best of the recent contests and of past incumbents."""
         history = self._history
-        recent = [step for step in history.steps[-_RECENT:] if step.ranking]
-        pool = [number for step in recent for number in (step.incumbent, *step.ranking[:_MOST_LEADERS])]
+        pool = [
+            number
+            for step in history.steps[-_RECENT:]
+            for number in (step.incumbent, *(step.ranking[:_MOST_LEADERS] or step.entrants))
+        ]
         ranking = scores.rank(history, [number for number in dict.fromkeys(pool) if number is not None])
         working = [number for number in ranking if history.candidates[number].works]
         # A good figure from a test or two is mostly luck, so the well tested go first.
@@ -140,43 +150,50 @@ class FinalRace:
     def _returning(self, last: Step) -> list[int]:
         """Of the dropped finalists that the leader's later tests have put ahead again, the least like it."""
         history, leader = self._history, last.ranking[0]
-        dropped = {number for heat in self._heats for number in heat.entrants} - set(last.entrants)
+        dropped = {number for rung in self._rungs for number in rung.entrants} - set(last.entrants)
         if self._risky([leader])[0]:
             dropped |= set(self._leaders()[:1]) - set(last.entrants)
         ranking = scores.rank(history, [leader, *sorted(dropped)], weights=last.weights)
         ahead = ranking[: ranking.index(leader)]
         return [ahead[controls.distances(history, ahead, [leader]).argmax()]] if ahead else []
 
-    def _heat(self, entrants: list[int]) -> Heat:
-        """As many slots as the heat's share of the tests can complete. The last spends all that is left."""
-        heats = math.ceil(math.log2(len(entrants)))
+    def _rung(self, entrants: list[int]) -> Rung:
+        """As many pairs as the rung's share of the tests can complete. The last spends all that is left."""
+        halvings = math.ceil(math.log2(len(entrants)))
+        # Many workers get fewer, larger rungs: each has two tests for a worker.
+        affordable = max(1, self._left // (2 * self._parallelism)) if self._parallelism else _MOST_LEADERS
+        rungs = min(halvings, affordable)
         # Of two finalists with others dropped before them, both may yet go wrong, so a third is kept back.
-        pause = heats == 1 and self._left >= 12 and any(len(heat.entrants) > 2 for heat in self._heats[-1:])
-        quota = 2 * self._left // 3 if pause else self._left // max(1, heats)
-        heavy, slots = _heavy_instances(self._history), []
-        for slot in self._order(entrants, heavy):
-            cost = len(self._slots.missing(entrants, [slot]))
-            if cost > quota and not (quota and heats <= 1 and not pause):
+        pause = rungs == 1 and affordable > 2 and self._left >= 12
+        pause = pause and any(len(rung.entrants) > 2 for rung in self._rungs[-1:])
+        quota = 2 * self._left // 3 if pause else self._left // max(1, rungs)
+        keep = 2 if pause else math.ceil(len(entrants) / 2)
+        if rungs < halvings:
+            keep = max(rungs, round(len(entrants) ** (1 - 1 / rungs)) - 1)
+        heavy, pairs = _heavy_instances(self._history), []
+        for pair in self._order(entrants, heavy):
+            cost = len(self._pairs.missing(entrants, [pair]))
+            if cost > quota and not (quota and rungs <= 1 and not pause):
                 break
             quota = max(0, quota - cost)
-            slots.append(slot)
-        light = {self._slots.instance(slot) or 0 for slot in slots} - set(heavy)
+            pairs.append(pair)
+        light = {self._pairs.instance(pair) or 0 for pair in pairs} - set(heavy)
         stands_for = (len(self._history.setup.instances) - len(heavy)) / max(1, len(light))
         weights = dict.fromkeys(light, stands_for) if heavy else None
-        return Heat("final", entrants, 2 if pause else math.ceil(len(entrants) / 2), slots, weights)
+        return Rung("final", entrants, keep, pairs, weights)
 
     def _order(self, entrants: list[int], heavy: list[int]) -> Iterator[int]:
-        """The race's slots, the most telling first. Half of them go to the instances that carry the mean."""
-        history, slots = self._history, self._slots
-        earlier = self._heats[-1].slots if self._heats else []
+        """The race's pairs, the most telling first. Half of them go to the instances that carry the mean."""
+        history, pairs = self._history, self._pairs
+        earlier = self._rungs[-1].pairs if self._rungs else []
         if earlier:  # a returning finalist may not be able to catch up on all of them
             losses = history.candidates[entrants[0]].losses
-            earlier = sorted(earlier, key=lambda slot: -np.nan_to_num(losses.get(slot, -np.inf), nan=np.inf))
-        ordinary = slots.onwards(self._first)
-        on_heavy = zip(*(slots.onwards(self._first, instance) for instance in heavy), strict=False)
+            earlier = sorted(earlier, key=lambda pair: -np.nan_to_num(losses.get(pair, -np.inf), nan=np.inf))
+        ordinary = pairs.onwards(self._first)
+        on_heavy = zip(*(pairs.onwards(self._first, instance) for instance in heavy), strict=False)
         order = itertools.chain(
             self._failing(),
-            (slot for step in self._done[:1] for slot in tails.terrible_slots(history, step.entrants[0])),
+            (pair for step in self._done[:1] for pair in tails.terrible_pairs(history, step.entrants[0])),
             earlier,
             next(on_heavy, ()),
             itertools.islice(ordinary, self._contest.most),
@@ -185,21 +202,21 @@ class FinalRace:
             ),
         )
         seen: set[int | None] = {None}
-        for slot in order:
-            if slot not in seen:
-                seen.add(slot)
-                yield slot
+        for pair in order:
+            if pair not in seen:
+                seen.add(pair)
+                yield pair
 
-    def _completion(self, winner: int) -> Heat | None:
+    def _completion(self, winner: int) -> Rung | None:
         """For a deterministic target: the most promising vectors that lack instances get them all."""
-        history, every = self._history, list(self._slots.onwards(0))
-        entrants, left = [winner], self._left - len(self._slots.missing([winner], every))
+        history, every = self._history, list(self._pairs.onwards(0))
+        entrants, left = [winner], self._left - len(self._pairs.missing([winner], every))
         for number in scores.rank(history, scores.pool(history)):
-            if number != winner and (cost := len(self._slots.missing([number], every))) <= left:
+            if number != winner and (cost := len(self._pairs.missing([number], every))) <= left:
                 entrants.append(number)
                 left -= cost
-        is_news = left < self._left or not set(entrants) <= set(self._heats[-1].entrants)
-        return Heat("final", entrants, 1, every) if len(entrants) > 1 and is_news else None
+        is_news = left < self._left or not set(entrants) <= set(self._rungs[-1].entrants)
+        return Rung("final", entrants, 1, every) if len(entrants) > 1 and is_news else None
 
 
 def _heavy_instances(history: History) -> list[int]:

@@ -1,16 +1,18 @@
-"""The record of a study. `apply` is the only thing that changes it; docs/journal.md lists the events.
+"""All that a study knows. It is built from events, so running, resuming and loading share one form.
 
-A *slot* is an instance with a seed. Slots from 0 up serve the search, and take the instances in turn.
-Negative slots serve validation alone. Two candidates are paired on the slots that both have met.
+Its heart is the table of tests. A test is *pending* until its result arrives, and *unseen* until the gate
+reveals that result to the search. Only `arrived` holds the results in between, so no decision can use them.
+
+A *pair* is an instance-seed pair. Pairs from 0 up serve the search, and take the instances in turn. Negative
+ones serve validation alone. docs/journal.md lists the events.
 """
 
 import dataclasses
 import math
-import sys
-from collections import Counter
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,7 +22,9 @@ from tuning.core.setup import Setup
 from tuning.space import Space, stored
 
 Event = dict[str, Any]
+Wanted = list[tuple[int, int]]  # tests to run, each as its candidate and its pair
 
+DECISIONS = ("contest", "tests", "ranking", "validation", "end")  # the events that the planner makes
 _LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
 
 
@@ -30,8 +34,8 @@ class Candidate:
 
     params: Params
     space: Space = field(repr=False)
-    tests: dict[int, int] = field(default_factory=dict)  # slot to test number, pending tests included
-    losses: dict[int, float] = field(default_factory=dict)  # search slot to loss; NaN for a failure
+    tests: dict[int, int] = field(default_factory=dict)  # pair to test number, unseen tests included
+    losses: dict[int, float] = field(default_factory=dict)  # search pair to loss; NaN for a failure
     failures: int = 0  # among `losses`
     rejected: bool = False
 
@@ -46,23 +50,34 @@ class Candidate:
 
 @dataclass
 class Step:
-    """A contest that the tuner posed, a probe for any test that works, or a part of the final race."""
+    """A contest, and how it went. Its kind says who posed it:
 
-    kind: Literal["tuner", "probe", "screening", "final"]
+    tuner      the tuner
+    truncated  the tuner, but only some entrants fitted the budget, so the tuner never hears of it
+    probe      the study, to find any test that works
+    screening  the study, to take the leader to new seeds and instances
+    final      the study, as a rung of the final race
+    """
+
+    number: int  # its place in `History.steps`
+    kind: Literal["tuner", "truncated", "probe", "screening", "final"]
     entrants: list[int]  # the candidates at `points`, then those entered again; a number can repeat
     rivals: list[int]
+    favourites: list[int]
     keep: int
-    points: np.ndarray  # as proposed, before any rounding or repair
-    first_slot: int
+    first_pair: int
     most: int  # tests for a vector at most
     state: Any  # the tuner's own
-    start: int  # its first test's number
-    end: int  # and one past its last
-    slots: list[int] = field(default_factory=list)  # of the final race; a contest takes `most` in a row
-    weights: dict[int, float] | None = None  # for how many instances each one stands, if not for one
-    favourites: list[int] = field(default_factory=list)
-    ranking: list[int] = field(default_factory=list)  # best first; empty until the step is over
-    incumbent: int | None = None  # once it is over
+    points: np.ndarray  # as proposed, before any rounding or repair
+    pairs: list[int]  # of the final race; other contests take `most` in a row from `first_pair`
+    weights: dict[int, float] | None  # for how many instances each one stands, if not for one
+    tests: list[int] = field(default_factory=list)
+    unseen: int = 0  # among `tests`
+    backlog: Wanted = field(default_factory=list)  # allotted by the estimator, and not yet in `tests`
+    # Once it is over:
+    ranking: list[int] = field(default_factory=list)  # best first
+    incumbent: int | None = None
+    end: int = 0  # the study's tests by then
 
 
 @dataclass
@@ -73,8 +88,8 @@ class Stage:
     validation: int  # tests for the winner, and as many again for the defaults
     start: int
     closed_at: int | None = None  # the number of steps once the tuner has had its last turn
-    checks: list[int] | None = None  # the slots of the estimate, once the winner is chosen
     winner: int | None = None
+    validation_pairs: list[int] = field(default_factory=list)
     finished: bool = False
 
     @property
@@ -82,35 +97,61 @@ class Stage:
         return self.closed_at is not None
 
 
+class Gate(NamedTuple):
+    """When the search may see a result."""
+
+    reproducible: bool  # whether the user's call asks for that
+    lookahead: int | None  # None: as soon as it arrives
+
+
 class History:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.candidates: list[Candidate] = []
-        self.tests: list[Test] = []  # by number, pending ones included
-        self.pending: dict[int, int] = {}  # test number to slot
-        self.slots: dict[int, tuple[int, int | None]] = {}  # slot to seed and instance
-        self.seeds: set[int] = set()
-        self.next_slot = self.lowest_slot = 0
-        self.steps: list[Step] = []
-        self.contests: list[Step] = []  # the tuner's steps that are over
         self.stages: list[Stage] = []
+        self.gates: list[Gate] = []  # the last is in force
+        self.has_ungated_tests = False  # from before there was a gate, as in a study of format 1
+        self.candidates: list[Candidate] = []
+        self._numbers: dict[tuple[Any, ...], int] = {}
+        self.pairs: dict[int, tuple[int, int | None]] = {}  # each one's seed and instance
+        self.seeds: set[int] = set()
+        self.next_pair = self.lowest_pair = 0
+
+        self.tests: list[Test] = []  # by number; an unseen one has the status "pending"
+        self.origins: list[tuple[int | None, int]] = []  # each test's step and pair
+        self.repeats: set[int] = set()  # tests that check for an outage, and say nothing of their vectors
+        self.pending: dict[int, None] = {}  # an ordered set
+        self.unseen: OrderedDict[int, None] = OrderedDict()
+        self.arrived: dict[int, tuple[Test, bool]] = {}  # unseen results, and if they reject their vectors
+
+        self.steps: list[Step] = []
+        self.open: dict[int, Step] = {}  # those that await their ranking
+        self.contests: list[Step] = []  # those that the tuner is shown, open ones included
+        self.has_overlapped = False  # whether two were ever open at once
         self.incumbent: int | None = None
-        self.vectors = 0  # points in `contests`
+        self.incumbents: list[tuple[int, int]] = []  # the tests spent when each took over, and its number
+        self.vectors = 0  # points in the `contests` that are over
         self.improvements: list[int] = []  # `vectors` whenever a contest gave a new incumbent
+
+        # Of the results that the search has seen:
         self.successes = 0
         self.last_success = -1  # the highest number of a test that gave a value
-        self.recent_failures: list[int] = []  # the tests that have failed since a value last arrived
-        self.repeats: set[int] = set()  # tests that repeat an earlier one to check for an outage
-        # Of the search alone:
+        self.later_failures: list[int] = []  # the failed tests with higher numbers
+        # Of those, without validation and repeats:
+        self.seen: list[int] = []
         self.failures = 0
         self.lowest, self.highest = math.inf, -math.inf  # losses
-        self.slot_tests, self.slot_failures = Counter[int](), Counter[int]()
+        self.pair_tests, self.pair_failures = Counter[int](), Counter[int]()
+
+        # Of the results as they arrive:
+        self.has_value = False
+        self.recent_failures: list[int] = []  # since the last value
+        self.busy_seconds = self.worker_seconds = 0.0
+        self.workers = 0  # the most that there have been
+
         self.halts = 0
-        self.halted_at = 0  # tests that were spent on a target that always failed
         self.changed_at = 0  # tests spent when a changed target or timeout was last accepted
         self.deaths = 0  # resumes since a test last finished or the study last stopped in good order
         self.cache: dict[str, Any] = {}  # for what is derived from all this, and costly
-        self._numbers: dict[tuple[Any, ...], int] = {}
         if setup.defaults is not None:  # always candidate 0
             self._add(stored.dump_params(setup.space, setup.defaults))
 
@@ -119,26 +160,26 @@ class History:
         return self.stages[-1]
 
     @property
-    def target(self) -> dict[str, Any] | None:
-        return self.setup.target
+    def lookahead(self) -> int | None:
+        return self.gates[-1].lookahead if self.gates else None
 
     @property
     def default_numbers(self) -> list[int]:
         """The defaults' number as a candidate, if there are defaults."""
         return [] if self.setup.defaults is None else [0]
 
-    def fails_for_all(self, slot: int) -> bool:
-        """Whether several tests failed on a slot and none succeeded, which points to its seed or instance."""
-        return self.slot_failures[slot] >= max(3, self.slot_tests[slot])
+    def latest(self, number: int) -> Test:
+        """A test with its result if that has arrived, seen or not. This is for users, never for decisions."""
+        return self.arrived[number][0] if number in self.arrived else self.tests[number]
 
-    def failing_slots(self, candidate: Candidate) -> list[int]:
-        """The slots on which a candidate has failed, but for those that fail for all."""
-        failed = (slot for slot, loss in candidate.losses.items() if math.isnan(loss))
-        return [slot for slot in failed if not self.fails_for_all(slot)] if candidate.failures else []
+    def fails_for_all(self, pair: int) -> bool:
+        """Whether several tests failed on a pair and none succeeded, which points to its seed or instance."""
+        return self.pair_failures[pair] >= max(3, self.pair_tests[pair])
 
-    @property
-    def open_step(self) -> Step | None:
-        return self.steps[-1] if self.steps and not self.steps[-1].ranking else None
+    def failing_pairs(self, candidate: Candidate) -> list[int]:
+        """The pairs on which a candidate has failed, but for those that fail for all."""
+        failed = (pair for pair, loss in candidate.losses.items() if math.isnan(loss))
+        return [pair for pair in failed if not self.fails_for_all(pair)] if candidate.failures else []
 
     def enter(self, vectors: list[Params]) -> tuple[list[int], list[dict[str, Any]]]:
         """The numbers that vectors have or will get, and the stored form of those that are new."""
@@ -149,117 +190,6 @@ class History:
             known = self._numbers.get(key)
             numbers.append(new.setdefault(key, len(self.candidates) + len(new)) if known is None else known)
         return numbers, [dict(key) for key in new]
-
-    def apply(self, event: Event) -> None:
-        if "target" in event:
-            self.setup = dataclasses.replace(self.setup, target=event["target"])
-        match event["event"]:
-            case "result":
-                self._finish_test(event)
-            case "round":
-                self._start_round(event)
-            case "step":
-                self._start_step(event)
-            case "ranking":
-                self._finish_step(event)
-            case "stage":
-                self.stages.append(Stage(event["budget"], event["validation"], start=len(self.tests)))
-            case "end":
-                self.stage.finished = True
-            case "halt":
-                self._halt(event)
-            case "resume":
-                self.deaths += 1
-                self.changed_at = len(self.tests) if event.get("changed") else self.changed_at
-                if "timeout" in event:
-                    self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
-            case "pause":
-                self.deaths = 0
-            case unknown:
-                raise ValueError(f"unknown event {unknown!r}")
-
-    def _halt(self, event: Event) -> None:
-        """The tests that a halt names as `void` are left out when the journal is read for a resume."""
-        self.halts, self.deaths = self.halts + 1, 0
-        if "void" not in event:  # The tests stay spent, but cease to count against their vectors.
-            self.halted_at, self.failures = len(self.tests), 0
-            self.slot_tests.clear()
-            self.slot_failures.clear()
-            for candidate in self.candidates:
-                candidate.tests, candidate.losses, candidate.failures, candidate.rejected = {}, {}, 0, False
-
-    def _add(self, data: dict[str, Any]) -> None:
-        self._numbers[tuple(data.items())] = len(self.candidates)
-        self.candidates.append(Candidate(stored.restore_params(self.setup.space, data), self.setup.space))
-
-    def _start_step(self, event: Event) -> None:
-        for data in event["new"]:
-            self._add(data)
-        fields = {
-            key: event[key] for key in ("kind", "entrants", "rivals", "keep", "first_slot", "most", "state")
-        }
-        points = np.array(event["points"], dtype=float).reshape(-1, len(self.setup.space))
-        step = Step(**fields, points=points, start=len(self.tests), end=len(self.tests))
-        step.favourites, step.weights = event.get("favourites", []), dict(event.get("weights", ())) or None
-        if step.kind in ("screening", "final"):
-            self._close()
-            limit = max(1, len(self.setup.instances)) if self.setup.deterministic else sys.maxsize
-            in_a_row = [(step.first_slot + k) % limit for k in range(min(step.most, limit))]
-            step.slots = event.get("slots", in_a_row)
-        self.steps.append(step)
-
-    def _close(self) -> None:
-        if not self.stage.closing:
-            self.stage.closed_at = len(self.steps)
-
-    def _start_round(self, event: Event) -> None:
-        if self.pending:
-            raise ValueError(f"test {min(self.pending)} has no result")
-        instances = self._instances
-        for number, (entrant, slot, seed, index) in enumerate(event["tests"], start=len(self.tests)):
-            candidate = self.candidates[entrant]
-            instance = None if index is None else instances[index]
-            self.tests.append(Test(number, entrant, candidate.params, seed, instance, index, event["phase"]))
-            if slot in candidate.tests:
-                self.repeats.add(number)
-            candidate.tests.setdefault(slot, number)
-            self.pending[number] = slot
-            self.slots[slot] = seed, index
-            self.seeds.add(seed)
-            self.next_slot, self.lowest_slot = max(self.next_slot, slot + 1), min(self.lowest_slot, slot)
-        if "slots" in event:
-            self._close()
-            self.stage.checks, self.stage.winner = event["slots"], self.incumbent
-        elif self.open_step is not None:
-            self.open_step.end = len(self.tests)
-
-    @cached_property
-    def _instances(self) -> tuple[Any, ...]:
-        return self.setup.all_instances
-
-    def _finish_test(self, event: Event) -> None:
-        old, value = self.tests[event["test"]], event["value"]
-        slot = self.pending.pop(old.number)
-        asked = old.number, old.candidate, old.params, old.seed, old.instance, old.instance_index, old.phase
-        self.tests[old.number] = Test(*asked, value, event["status"], event.get("error"), event["seconds"])
-        self.deaths = 0
-        if value is None:
-            self.recent_failures.append(old.number)
-        else:
-            self.successes += 1
-            self.last_success, self.recent_failures = max(self.last_success, old.number), []
-        if slot < 0 or old.number in self.repeats:
-            return
-        candidate = self.candidates[old.candidate]
-        loss = candidate.losses[slot] = self.loss(value)
-        self.slot_tests[slot] += 1
-        if value is None:
-            candidate.rejected |= event.get("rejects", False)
-            candidate.failures += 1
-            self.failures += 1
-            self.slot_failures[slot] += 1
-        else:
-            self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
 
     def loss(self, value: float | None) -> float:
         if value is None:
@@ -274,12 +204,147 @@ class History:
             loss = math.copysign(_LARGE * math.exp(min(abs(loss) / _LARGE - 1, 479)), loss)
         return self.setup.sign * loss
 
-    def _finish_step(self, event: Event) -> None:
-        step = self.steps[-1]
-        step.ranking, step.incumbent = event["ranking"], event["incumbent"]
+    def apply(self, event: Event) -> None:
+        if "target" in event:
+            self.setup = dataclasses.replace(self.setup, target=event["target"])
+        match event["event"]:
+            case "result":
+                self._add_result(event)
+            case "tests":
+                self._add_tests(event)
+            case "contest":
+                self._open_step(event)
+            case "ranking":
+                self._close_step(event)
+            case "validation":
+                self._close_search()
+                self.stage.winner, self.stage.validation_pairs = event["winner"], event["pairs"]
+            case "end":
+                self.stage.finished = True
+            case "stage":
+                self.stages.append(Stage(event["budget"], event["validation"], start=len(self.tests)))
+            case "gate":
+                self.has_ungated_tests |= bool(self.tests) and not self.gates
+                self.gates.append(Gate(event["reproducible"], event["lookahead"]))
+            case "halt":
+                self.halts, self.deaths = self.halts + 1, 0
+            case "resume":
+                self.deaths += 1
+                self.changed_at = len(self.tests) if event.get("changed") else self.changed_at
+                if "timeout" in event:
+                    self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
+            case "pause":
+                self.deaths = 0
+            case unknown:
+                raise ValueError(f"unknown event {unknown!r}")
+
+    def reveal(self, number: int) -> None:
+        """Let the search see a result that has arrived."""
+        test, rejects = self.arrived[number]
+        self.tests[number] = test
+        del self.arrived[number], self.unseen[number]
+        step, pair = self.origins[number]
+        if step is not None:
+            self.steps[step].unseen -= 1
+        self.successes += test.value is not None
+        if number > self.last_success and test.value is None:
+            self.later_failures.append(number)
+        elif number > self.last_success:
+            self.last_success = number
+            self.later_failures = [later for later in self.later_failures if later > number]
+        if pair < 0 or number in self.repeats:
+            return
+        self.seen.append(number)
+        candidate = self.candidates[test.candidate]
+        loss = candidate.losses[pair] = self.loss(test.value)
+        self.pair_tests[pair] += 1
+        if test.value is None:
+            candidate.rejected |= rejects
+            candidate.failures += 1
+            self.failures += 1
+            self.pair_failures[pair] += 1
+        else:
+            self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
+
+    def _add(self, data: dict[str, Any]) -> None:
+        self._numbers[tuple(data.items())] = len(self.candidates)
+        self.candidates.append(Candidate(stored.restore_params(self.setup.space, data), self.setup.space))
+
+    def _open_step(self, event: Event) -> None:
+        if event["contest"] != len(self.steps):
+            raise ValueError(f"contest {len(self.steps)} should come next")
+        for data in event["new"]:
+            self._add(data)
+        keys = ("contest", "kind", "entrants", "rivals", "favourites", "keep", "first_pair", "most", "state")
+        step = Step(
+            *(event[key] for key in keys),
+            points=np.array(event["points"], dtype=float).reshape(-1, len(self.setup.space)),  # type: ignore[misc]
+            pairs=event.get("pairs", []),
+            weights=dict(event.get("weights", ())) or None,
+        )
         if step.kind == "tuner":
             self.contests.append(step)
+            self.has_overlapped |= bool(self.open)
+        elif step.kind == "probe":  # Every test of the open contests has failed, so the tuner starts afresh.
+            self.open.clear()
+            self.contests.clear()
+        elif step.kind != "truncated":
+            self._close_search()
+        self.steps.append(step)
+        self.open[step.number] = step
+
+    def _close_search(self) -> None:
+        if not self.stage.closing:
+            self.stage.closed_at = len(self.steps)
+
+    def _close_step(self, event: Event) -> None:
+        step = self.open.pop(event["contest"])
+        step.ranking, step.incumbent, step.end = event["ranking"], event["incumbent"], len(self.tests)
+        is_new = step.incumbent != self.incumbent
+        if step.kind == "tuner":
             self.vectors += len(step.points)
-            if step.incumbent != self.incumbent:
-                self.improvements.append(self.vectors)
+            self.improvements += [self.vectors] * is_new
+        self.incumbents += [(step.end, event["incumbent"])] * is_new
         self.incumbent = step.incumbent
+
+    def _add_tests(self, event: Event) -> None:
+        if event["first"] != len(self.tests):
+            raise ValueError(f"test {len(self.tests)} should come next")
+        step = None if event["contest"] is None else self.open[event["contest"]]
+        for number, (entrant, pair, seed, index) in enumerate(event["tests"], start=len(self.tests)):
+            candidate = self.candidates[entrant]
+            instance = None if index is None else self._instances[index]
+            self.tests.append(Test(number, entrant, candidate.params, seed, instance, index, event["phase"]))
+            self.origins.append((event["contest"], pair))
+            self.pending[number] = self.unseen[number] = None
+            if event.get("repeat"):
+                self.repeats.add(number)
+            else:
+                candidate.tests[pair] = number
+            self.pairs[pair] = seed, index
+            self.seeds.add(seed)
+            self.next_pair, self.lowest_pair = max(self.next_pair, pair + 1), min(self.lowest_pair, pair)
+        if step is not None:
+            step.tests += range(event["first"], len(self.tests))
+            step.unseen += len(event["tests"])
+            backlog = event.get("backlog", step.backlog)
+            step.backlog = [(n, pair) for n, pair in backlog if pair not in self.candidates[n].tests]
+
+    @cached_property
+    def _instances(self) -> tuple[Any, ...]:
+        return self.setup.all_instances
+
+    def _add_result(self, event: Event) -> None:
+        old, value = self.tests[event["test"]], event["value"]
+        if old.number not in self.pending:
+            raise ValueError(f"test {old.number} has a result already")
+        asked = old.number, old.candidate, old.params, old.seed, old.instance, old.instance_index, old.phase
+        test = Test(*asked, value, event["status"], event.get("error"), event["seconds"])
+        self.recent_failures = [*self.recent_failures, old.number] if value is None else []
+        self.has_value, self.deaths = self.has_value or value is not None, 0
+        if "workers" in event:
+            self.busy_seconds += test.seconds
+            self.worker_seconds += event["workers"] * event["elapsed"]
+            self.workers = max(self.workers, event["workers"])
+        self.arrived[old.number] = test, event.get("rejects", False)
+        del self.pending[old.number]

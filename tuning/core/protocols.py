@@ -1,8 +1,9 @@
 """What tuners and estimators are, what they are shown, and what they answer."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from tuning.space import Space
 
 @dataclass(frozen=True)
 class Contest:
-    """A request for a ranking. It comes back as the last of `Search.steps`."""
+    """A request for a ranking. It comes back in `Search.steps`."""
 
     points: Any  # vectors to enter, as rows in the unit cube
     again: Sequence[int] = ()  # known candidates to enter too; entrants may get more tests
@@ -25,6 +26,17 @@ class Contest:
     fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
     favourites: Sequence[int] = ()  # known candidates that a model thinks best; they lead, untested further
     state: Any = None  # small and JSON-like; it comes back as `Search.state`
+
+
+class TestTable(NamedTuple):
+    """Tests as arrays, with an entry for each."""
+
+    candidates: np.ndarray
+    instances: np.ndarray  # places in the list; all 0 without instances
+    seeds: np.ndarray
+    losses: np.ndarray  # lower is better; NaN if the test failed or is out
+    seconds: np.ndarray
+    out: np.ndarray  # whether its result is yet to be seen
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Search:
     tests_per_vector: int
     room: int  # new vectors that the rest of the search can afford at that rate
     cache: dict[str, Any]  # for whatever is costly to rebuild; it is empty after a resume
+    demand: int = 0  # new vectors that it would take to keep the workers busy; 0 in a reproducible study
 
     @property
     def space(self) -> Space:
@@ -43,7 +56,7 @@ class Search:
 
     @property
     def steps(self) -> Sequence[Step]:
-        """This tuner's contests so far, each with its `points`, `entrants` and `ranking`."""
+        """This tuner's contests so far, each with its `points`, `entrants` and, once over, `ranking`."""
         return self.history.contests
 
     @property
@@ -61,6 +74,15 @@ class Search:
             raise LookupError("There is no incumbent before the first contest.")
         return self.history.incumbent
 
+    def table(self, steps: Sequence[Step] | None = None) -> TestTable:
+        """The tests of some contests, by default of all, with those that are still out."""
+        history = self.history
+        tests = [history.tests[n] for step in (self.steps if steps is None else steps) for n in step.tests]
+        whole = np.array([(t.candidate, t.instance_index or 0, t.seed) for t in tests], dtype=int)
+        real = np.array([(history.loss(t.value), t.seconds) for t in tests], dtype=float)
+        out = np.array([test.status == "pending" for test in tests], dtype=bool)
+        return TestTable(*whole.reshape(-1, 3).T, *real.reshape(-1, 2).T, out=out)  # type: ignore[misc]
+
     def losses(self, candidates: Sequence[int]) -> np.ndarray:
         """Utilities, lower being better, with failures penalised and instance effects removed."""
         return scores.utilities(self.history, candidates)
@@ -70,8 +92,9 @@ class Search:
         return ~failures.risk(self.history, candidates).charged
 
     def tested(self, params: Params) -> bool:
+        """Whether a vector has a test, which may still be out."""
         (number,), new = self.history.enter([params])
-        return not new and bool(self.candidates[number].losses)
+        return not new and bool(self.candidates[number].tests)
 
     def sample(self, count: int) -> np.ndarray:
         """Independent uniform points among those allowed."""
@@ -89,13 +112,13 @@ class Search:
 class Tuner(Protocol):
     """A tuner holds settings only, so one object serves any number of studies.
 
-    Three attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
-    default give more tests until every instance has one; and `final_share`, the share of the search that
-    goes to the final race (else a tenth).
+    Four attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
+    default give more tests until every instance has one; `final_share`, the share of the search that goes
+    to the final race (else a tenth); and `asynchronous`, true to be asked while contests are still open.
     """
 
     def propose(self, search: Search) -> Contest | None:
-        """The next contest, or None if nothing is left to try."""
+        """The next contest, or None if nothing is left to try with the results so far."""
 
 
 @dataclass(frozen=True)
@@ -128,3 +151,25 @@ class Estimator(Protocol):
 def check_estimator(name: str, estimator: object) -> None:
     if isinstance(estimator, type) or not isinstance(estimator, Estimator):
         raise TuningError(f"{name} must be an estimator such as Repeat(5), not {estimator!r}.")
+
+
+def check_contest(contest: Contest, tuner: Tuner, search: Search) -> None:
+    """Name the mistakes that a new tuner can make."""
+    name, size = type(tuner).__name__, len(search.space)
+    if not isinstance(contest, Contest):
+        raise TuningError(f"{name}.propose must return a Contest or None, not {contest!r}.")
+    points = np.array(contest.points, dtype=float)
+    if points.size and (points.shape[1:] != (size,) or not np.isfinite(points).all()):
+        raise TuningError(f"{name}'s points must be rows of {size} finite numbers, not {contest.points!r}.")
+    if not points.size and not len(contest.again):
+        raise TuningError(f"{name} posed a contest without entrants.")
+    if unknown := [
+        n
+        for n in (*contest.again, *contest.rivals, *contest.favourites)
+        if not 0 <= n < len(search.candidates)
+    ]:
+        raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
+    try:
+        json.dumps(contest.state)
+    except TypeError as error:
+        raise TuningError(f"{name}'s state must be fit for JSON: {error}.") from None

@@ -45,21 +45,26 @@ class ResultData:
     @classmethod
     @shielded()
     def of(cls, history: History, path: Path | None = None) -> Self:
-        setup, best = history.setup, history.incumbent
-        if not history.successes:
-            best = None
-        elif best is None:
-            best = scores.rank(history, range(len(history.candidates)))[0]
+        setup, best, believed = history.setup, history.incumbent, None
+        tests = [test for test in map(history.latest, range(len(history.tests))) if test.status != "pending"]
+        if history.successes:
+            best = scores.rank(history, range(len(history.candidates)))[0] if best is None else best
+            believed = history.value(float(scores.observed(history, [best])[0]))
+        elif history.has_value:  # The gate holds back every value so far.
+            first = min(
+                (test for test in tests if test.value is not None), key=lambda t: history.loss(t.value)
+            )
+            best, believed = first.candidate, first.value
         checks = validation.checks_of(history)
         winner, defaults = checks or ([], [])
         options = validation.options(setup, winner)
         return cls(
-            best={} if best is None else dict(history.candidates[best].params),
+            best={} if best is None or believed is None else dict(history.candidates[best].params),
             estimate=summarise(winner, **options),
             baseline=summarise(defaults, **options),
             gain=validation.gain(setup, winner, defaults),
-            believed=None if best is None else history.value(float(scores.observed(history, [best])[0])),
-            tests=[test for test in history.tests if test.status != "pending"],
+            believed=believed,
+            tests=tests,
             checks=(winner, defaults),
             budget=history.stage.budget if history.stages else 0,
             finished=checks is not None,
@@ -83,14 +88,20 @@ class ResultData:
     @property
     def incumbents(self) -> list[Incumbent]:
         """Each vector that was the best so far, in order."""
-        trail: list[Incumbent] = []
-        last = None
-        for step in self.history.steps:
-            if step.incumbent is not None and step.incumbent != last:
-                trail.append(
-                    Incumbent(step.end, dict(self.history.candidates[last := step.incumbent].params))
-                )
-        return trail
+        history = self.history
+        return [Incumbent(tests, dict(history.candidates[n].params)) for tests, n in history.incumbents]
+
+    @property
+    def lookahead(self) -> int | None:
+        """With `seed`, this repeats the study on any number of workers. None if no lookahead does."""
+        used = {gate.lookahead for gate in self.history.gates}
+        return used.pop() if len(used) == 1 and not self.history.has_ungated_tests else None
+
+    @property
+    def utilisation(self) -> float | None:
+        """The share of the workers' time, their start included, that went into tests. None for a `Study`."""
+        history = self.history
+        return min(1.0, history.busy_seconds / history.worker_seconds) if history.worker_seconds else None
 
     @property
     @shielded()

@@ -15,29 +15,29 @@ _POOL = 100, 300  # of a long study, the first and the latest candidates are loo
 
 
 class Table(NamedTuple):
-    """A row for each candidate, a column for each slot."""
+    """A row for each candidate, a column for each pair."""
 
     losses: np.ndarray  # a failure's price where a test failed, NaN where there is none
     failed: np.ndarray
     instances: np.ndarray  # of each column
 
 
-def table(history: History, candidates: Sequence[int], slots: Sequence[int] | None = None) -> Table:
-    """The candidates' losses on `slots`, by default on all that any of them has met."""
-    return _table(history, candidates, slots)[0]
+def table(history: History, candidates: Sequence[int], pairs: Sequence[int] | None = None) -> Table:
+    """The candidates' losses on `pairs`, by default on all that any of them has met."""
+    return _table(history, candidates, pairs)[0]
 
 
 def _table(
-    history: History, candidates: Sequence[int], slots: Sequence[int] | None
+    history: History, candidates: Sequence[int], pairs: Sequence[int] | None
 ) -> tuple[Table, list[int]]:
     rows = [history.candidates[number].losses for number in candidates]
-    if slots is not None:
-        rows = [{slot: row[slot] for slot in slots if slot in row} for row in rows]
+    if pairs is not None:
+        rows = [{pair: row[pair] for pair in pairs if pair in row} for row in rows]
     met = np.fromiter(chain.from_iterable(rows), dtype=int)
     values = np.fromiter(chain.from_iterable(row.values() for row in rows), dtype=float)
     columns, places = np.unique(met, return_inverse=True)
     cells = np.repeat(np.arange(len(rows)), [len(row) for row in rows]), places
-    instances = np.array([history.slots[slot][1] or 0 for slot in columns.tolist()], dtype=int)
+    instances = np.array([history.pairs[pair][1] or 0 for pair in columns.tolist()], dtype=int)
     losses = np.full((len(rows), len(columns)), np.nan)
     failed = np.zeros(losses.shape, dtype=bool)
     losses[cells], failed[cells] = values, np.isnan(values)
@@ -56,18 +56,18 @@ def observed(history: History, candidates: Sequence[int], priced: bool = True) -
 def utilities(
     history: History,
     candidates: Sequence[int],
-    slots: Sequence[int] | None = None,
+    pairs: Sequence[int] | None = None,
     weights: Mapping[int, float] | None = None,
 ) -> np.ndarray:
     """Utilities as the search judges them, with instance effects removed; infinite without a test.
 
     `weights` says for how many instances each one stands, if not for one.
     """
-    (losses, failed, instances), columns = _table(history, candidates, slots)
+    (losses, failed, instances), columns = _table(history, candidates, pairs)
     setup, (charged, excess) = history.setup, failures.risk(history, candidates)
     tested, excused = ~np.isnan(losses), np.zeros(failed.shape, dtype=bool)
     if failed.any():
-        excused = failed & (~charged[:, None] | [history.fails_for_all(slot) for slot in columns])
+        excused = failed & (~charged[:, None] | [history.fails_for_all(pair) for pair in columns])
         excused &= (tested & ~excused).any(1, keepdims=True)  # a row must keep a figure
     scores = _statistic(history, np.where(excused, np.nan, losses), instances, weights)
 
@@ -75,14 +75,14 @@ def utilities(
     counts, own = (tested & ~excused).sum(1), (failed & ~excused).sum(1)
     unseen = len(setup.instances) - tested.sum(1) if setup.deterministic else _PRIOR_TESTS
     prior = np.clip(unseen, 0, _PRIOR_TESTS)
-    doubt, rates = prior / np.maximum(counts + prior, 1), own / np.maximum(counts, 1)
-    owed = doubt * np.maximum(excess - rates, 0)
+    prior_weight, rates = prior / np.maximum(counts + prior, 1), own / np.maximum(counts, 1)
+    owed = prior_weight * np.maximum(excess - rates, 0)
     if setup.quantile is not None:  # It hardly feels failures, which is right only if they have a price.
         owed = (owed + rates) * (setup.price is None)
     rows = (counts > 0) & (owed > 0)
     scores[rows] += owed[rows] * (failures.price(history) - scores[rows])
     if history.stages and history.stage.closing:
-        scores += doubt * tails.shortfall(history, candidates)
+        scores += prior_weight * tails.shortfall(history, candidates)
     return scores
 
 
@@ -101,11 +101,11 @@ def _statistic(
 def rank(
     history: History,
     candidates: Sequence[int],
-    slots: Sequence[int] | None = None,
+    pairs: Sequence[int] | None = None,
     weights: Mapping[int, float] | None = None,
 ) -> list[int]:
     """Best first; last if rejected or never successful. A tie goes to fewer failures, then to the first."""
-    mantissas, exponents = np.frexp(utilities(history, candidates, slots, weights))
+    mantissas, exponents = np.frexp(utilities(history, candidates, pairs, weights))
     scores = np.ldexp(mantissas.round(14), exponents)  # equal means of unequal counts differ in the last bit
     records = [history.candidates[number] for number in candidates]
     rates = [record.failures / max(1, len(record.losses)) for record in records]
@@ -123,7 +123,7 @@ def pool(history: History) -> list[int]:
 def blamed(history: History, candidates: Sequence[int]) -> np.ndarray:
     """Whether failures count against each candidate: its own, or those in its part of the space."""
     charged, excess = failures.risk(history, candidates)
-    failed = [bool(history.failing_slots(history.candidates[number])) for number in candidates]
+    failed = [bool(history.failing_pairs(history.candidates[number])) for number in candidates]
     return (charged & np.array(failed, dtype=bool)) | (excess > 0)
 
 

@@ -28,7 +28,7 @@ class Setup:
     test_instances: tuple[Any, ...]
     # The user's code, described: enough to notice that it has changed.
     tuner: dict[str, Any]
-    estimator: dict[str, Any]
+    estimator: dict[str, Any] | None  # None for the tuner's own, which a later release may change
     target: dict[str, Any] | None
     forbidding: tuple[dict[str, Any], ...]  # the functions given to `forbid`
     timeout: float | None = None  # infinite if there is none; None if the study was not told

@@ -32,10 +32,10 @@ def marked(history: History, candidates: Sequence[int]) -> np.ndarray:
     return np.add(*_added(history, candidates)) > 0
 
 
-def terrible_slots(history: History, candidate: int) -> list[int]:
+def terrible_pairs(history: History, candidate: int) -> list[int]:
     limits = model.limits if (model := _model(history)) else {}
     losses = history.candidates[candidate].losses
-    return [slot for slot, loss in losses.items() if loss > limits.get(history.slots[slot][1], np.inf)]
+    return [pair for pair, loss in losses.items() if loss > limits.get(history.pairs[pair][1], np.inf)]
 
 
 def _added(history: History, candidates: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -46,14 +46,14 @@ def _added(history: History, candidates: Sequence[int]) -> tuple[np.ndarray, np.
 
 
 def _model(history: History) -> _Model | None:
-    key = len(history.tests), len(history.pending)
+    key = len(history.seen)
     if history.cache.get("tails", (None,))[0] != key:
         history.cache["tails"] = key, _fit(history) if history.setup.quantile is None else None
     return history.cache["tails"][1]
 
 
 def _fit(history: History) -> _Model | None:
-    tests = [test for test in failures.sample(history, len(history.tests)) if test.value is not None]
+    tests = [test for test in failures.sample(history, len(history.seen)) if test.value is not None]
     limits = _limits(history, tests)
     excess = np.array([history.loss(t.value) - limits.get(t.instance_index, np.inf) for t in tests]).clip(0)
     if not excess.any():

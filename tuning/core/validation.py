@@ -9,7 +9,7 @@ from tuning.core.history import History
 from tuning.core.setup import Setup
 from tuning.models.estimate import Estimate, summarise
 
-Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the same slots
+Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the same pairs
 
 
 def checks_of(history: History) -> Checks | None:
@@ -18,17 +18,16 @@ def checks_of(history: History) -> Checks | None:
     Those of earlier stages with the same winner count too: they had no say in keeping it. That does not hold
     across a change of the target.
     """
-    if not history.stages or (stage := history.stage).checks is None or history.pending:
+    if not history.stages or (stage := history.stage).winner is None or history.pending:
         return None
-    assert stage.winner is not None
     sides = [history.candidates[number].tests for number in (stage.winner, *history.default_numbers)]
-    complete = all(slot in tests for slot in stage.checks for tests in sides)
+    complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
     if not complete and len(history.tests) < stage.budget:
         return None
     alike = (old for old in history.stages if old.winner == stage.winner and old.start >= history.changed_at)
-    slots = dict.fromkeys(slot for one in (*alike, stage) for slot in one.checks or ())
+    pairs = dict.fromkeys(pair for one in (*alike, stage) for pair in one.validation_pairs)
     winner, *defaults = (
-        [history.tests[tests[slot]] for slot in slots if all(slot in side for side in sides)]
+        [history.latest(tests[pair]) for pair in pairs if all(pair in side for side in sides)]
         for tests in sides
     )
     return winner, defaults[0] if defaults else []

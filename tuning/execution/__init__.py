@@ -8,8 +8,9 @@ from typing import Any
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.execution.inline import open_inline
-from tuning.execution.targets import Executor, Target, check_target, is_program
+from tuning.execution.executors import Executor, open_inline, open_processes
+from tuning.execution.shipping import Shipper, ShippingError
+from tuning.execution.targets import Target, check_target, is_program
 
 __all__ = ["Executor", "Target", "check_settings", "check_target", "open_executor"]
 
@@ -58,15 +59,12 @@ def _open_workers(
     timeout: float | None,
     needed: bool,
 ) -> Executor | None:
-    from tuning.execution.pool import open_pool
-    from tuning.execution.shipping import Shipper, ShippingError
-
     shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout))
     while True:
         try:
             if checks.is_number(workers):
-                return stack.enter_context(open_pool(shipper, int(workers)))
-            from tuning.execution.cluster import open_cluster
+                return stack.enter_context(open_processes(shipper, int(workers)))
+            from tuning.execution.cluster import open_cluster  # Dask is optional
 
             return stack.enter_context(open_cluster(shipper, workers))
         except ShippingError as error:

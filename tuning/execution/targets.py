@@ -3,7 +3,7 @@
 import copy
 import inspect
 import time
-from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeGuard
 
@@ -13,8 +13,6 @@ from tuning.execution.resources import ResourceError, own_work
 from tuning.execution.snapshots import IMMUTABLE, Snapshot
 
 Target = Callable[..., Any]
-# Runs a batch and yields each test with its outcome as soon as it is known, in any order.
-Executor = Callable[[Sequence[Test]], Iterator[tuple[Test, Outcome]]]
 
 _MOST_KEPT = 2**30  # bytes of snapshots that are kept from test to test; further ones are taken each time
 

@@ -112,7 +112,7 @@ class Worker:
         return ending(self._process.exitcode)
 
 
-class Crew:
+class WorkerPool:
     """The workers of one job on this machine: one for each thread that runs tests, started on demand."""
 
     def __init__(self, job: Job) -> None:

@@ -15,10 +15,12 @@ class WarmStart:
         # A stored study is described by the public attributes. Taking the tuner's one by one lets it
         # resume under a later Evotune that adds a setting.
         vars(self).update(vars(tuner))
-        self.wrapped, self.starts, self._tuner = type(tuner).__name__, list(starts), tuner
+        self.starts, self._tuner = list(starts), tuner
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("estimator", "final_share", "batch"):
+        if name == "stored_name":
+            return type(self._tuner).__name__
+        if name not in ("estimator", "final_share", "batch", "asynchronous"):
             raise AttributeError(name)
         return getattr(self._tuner, name)
 

@@ -26,14 +26,16 @@ def progress(result: "Result") -> Figure:
     values = np.array([test.value for test in tests], dtype=float).clip(-panels.LARGEST, panels.LARGEST)
     panels.value_axis(axes.yaxis, values)
     panels.dots(axes, [test.number + 1 for test in tests], values, label="test")
-    if steps := [step for step in history.steps if step.incumbent is not None]:
-        holders = [step.incumbent or 0 for step in steps]
+    if history.incumbents:
+        spent, holders = zip(
+            *history.incumbents, (len(history.tests), history.incumbents[-1][1]), strict=True
+        )
         distinct, places = np.unique(holders, return_inverse=True)
         utilities = np.array([history.value(loss) for loss in scores.observed(history, distinct.tolist())])[
             places
         ]
         utilities = utilities.clip(-panels.LARGEST, panels.LARGEST)
-        axes.step([step.end for step in steps], utilities, where="post", color=BLUE, label="best so far")
+        axes.step(spent, utilities, where="post", color=BLUE, label="best so far")
     for estimate, colour, label in ((result.estimate, GREEN, "winner"), (result.baseline, RED, "defaults")):
         if estimate is not None and abs(estimate.utility) < panels.LARGEST:
             axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
@@ -75,10 +77,10 @@ def races(result: "Result") -> Figure:
 def tests_per_vector(result: "Result") -> Figure:
     figure, axes = panels.panel()
     history = result.history
-    steps = history.contests
+    steps = sorted((step for step in history.contests if step.ranking), key=lambda step: step.end)
     given = []
     for step in steps:
-        slots = range(step.first_slot, step.first_slot + step.most)
+        slots = range(step.first_pair, step.first_pair + step.most)
         met = (history.candidates[number].tests for number in step.entrants)
         given.append(np.mean([sum(tests.get(slot, step.end) < step.end for slot in slots) for tests in met]))
     ends = [step.end for step in steps]

@@ -131,10 +131,10 @@ def _repeating(result: Result) -> Section:
     rows = [
         ["Setting", "Value"],
         ["Tuner", settings.as_call(setup.tuner)],
-        ["Estimator", settings.as_call(setup.estimator)],
+        ["Estimator", settings.as_call(setup.estimator) if setup.estimator else "the tuner's own"],
         ["Budget", ", then ".join(str(stage.budget) for stage in stages)],
         ["Validation", ", then ".join(str(stage.validation) for stage in stages)],
         *settings.of_task(setup),
     ]
     space = settings.of_space(setup, {"Best": result.best, "Defaults": setup.defaults})
-    return Section("To repeat it", [rows, space])
+    return Section("To repeat it", [display.repetition(result), rows, space])

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from tuning._base import labels
+from tuning.core.setup import Setup
 from tuning.programs import Command, environment
 from tuning.space import Choice, Space
 from tuning.storage import targets
@@ -26,14 +27,14 @@ _INSTANCES = "the instances and choices"
 
 
 def of_settings(settings: Any) -> dict[str, Any]:
-    """A tuner or an estimator: its class and its public attributes."""
+    """A tuner or an estimator: its public attributes, and its `stored_name` or else its class's."""
     if dataclasses.is_dataclass(settings):
         values = {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
     else:
         values = {name: value for name, value in getattr(settings, "__dict__", {}).items() if name[0] != "_"}
     nested = {name: of_settings(value) for name, value in values.items() if hasattr(value, "allot")}
     plain = {name: labels.dump(value) for name, value in values.items()}
-    return {"name": type(settings).__name__, "settings": plain | nested}
+    return {"name": getattr(settings, "stored_name", type(settings).__name__), "settings": plain | nested}
 
 
 def of_target(
@@ -67,14 +68,13 @@ def of_target(
     return described | {"digests": digests}
 
 
-def after_running(
-    described: Description | None, target: Any, instances: tuple[Any, ...], space: Space
-) -> Description | None:
+def after_running(setup: Setup, target: Any) -> Description | None:
     """The description, in which whatever has changed while the study ran is marked as the target's state."""
+    described = setup.target
     if described is None or target is None:
         return described
     before = targets.parts_of(described)
-    now, inputs = _parts(target, instances, space, _folders(target))
+    now, inputs = _parts(target, setup.all_instances, setup.space, _folders(target))
     changed = {name for name, digest in now.items() if not targets.match(before.get(name), digest)}
     return targets.with_state(described, changed - inputs)
 

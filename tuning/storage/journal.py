@@ -3,18 +3,21 @@
 import io
 import json
 import os
+import shutil
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from tuning._base.errors import TuningError
 from tuning.core.history import Event
+from tuning.storage import migration
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "journal.jsonl"
+ORIGINAL_NAME = "journal.format-1.jsonl"
 
 _SYNC_SECONDS = 0.5  # a record reaches the system at once, and the disk unless another just did
 _SEAL = b',"crc":"%08x"}'
@@ -28,13 +31,23 @@ def folder_of(path: str | PathLike[str]) -> Path:
 
 
 class Reader:
-    """Yields a journal's header, then its events. A last line that was cut off is left out."""
+    """Yields a journal's header, then its events. A last line that was cut off is left out.
+
+    A study of format 1 comes as if it had format 2.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.file = folder / FILE_NAME
         self.line = self.size = 0  # the line being read, and the bytes in whole lines so far
+        self.is_outdated = False
 
     def __iter__(self) -> Iterator[Event]:
+        header = next(self._lines(), {})
+        self.is_outdated = header.get("event") == "study" and header.get("format") == 1
+        return migration.study(header, self._lines) if self.is_outdated else self._lines()
+
+    def _lines(self) -> Iterator[Event]:
+        self.line = self.size = 0
         try:
             with self.file.open("rb") as stream:
                 for text in stream:
@@ -55,14 +68,15 @@ class Reader:
             version = event.get("format", FORMAT)
         except (ValueError, AttributeError, RecursionError):
             raise self.damage("it is not a JSON object") from None
-        if version != FORMAT:
+        if version not in (1, FORMAT):
             raise TuningError(
-                f"{self.file} has format version {version}, but this Evotune reads version {FORMAT}. "
+                f"{self.file} has format version {version}, but this Evotune reads versions 1 and {FORMAT}. "
                 "If it comes from a newer Evotune, upgrade. The file is untouched."
             )
         body = text[: -len(_SEAL % 0)]
         if text != body + _SEAL % zlib.crc32(body):
             raise self.damage("its checksum does not match")
+        del event["crc"]
         return event
 
     def damage(self, cause: str) -> TuningError:
@@ -73,9 +87,12 @@ class Reader:
 
 
 class Journal:
-    """The one writer of a study's folder. It takes the lock at once, and touches the file only to append."""
+    """The one writer of a study's folder. It takes the lock at once, and touches the file only to append.
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    It waits up to `patience` seconds for a lock that another process holds.
+    """
+
+    def __init__(self, path: str | PathLike[str], patience: float = 0) -> None:
         import filelock
 
         self.folder = folder_of(path)
@@ -83,7 +100,7 @@ class Journal:
         self.writable = True
         self._stream: io.FileIO | None = None
         self._synced = time.monotonic()
-        self._lock = filelock.FileLock(self.folder / "lock", timeout=0, thread_local=False)
+        self._lock = filelock.FileLock(self.folder / "lock", timeout=patience, thread_local=False)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
@@ -104,11 +121,12 @@ class Journal:
     def append(self, event: Event) -> None:
         if not self.writable:
             raise TuningError(f"The study in {self.folder} is closed. Open it again to go on.")
-        body = _encode(event).encode()[:-1]
-        line = body + _SEAL % zlib.crc32(body) + b"\n"
+        line = _sealed(event)
         self.writable = False  # whatever stops this write, nothing may follow half a line
         try:
             if self._stream is None:
+                if self.reader.is_outdated:
+                    self._migrate()
                 self._stream = self.reader.file.open("ab", buffering=0)
                 self._stream.truncate(self.reader.size)
             while line:
@@ -131,8 +149,30 @@ class Journal:
         finally:
             self._lock.release()
 
+    def _migrate(self) -> None:
+        """Keep a copy of the original, then replace it in one step. A kill leaves one format or the other."""
+        file, draft = self.reader.file, self.folder / "journal.draft"
+        with file.open("rb") as original:
+            _write_whole(draft, original, self.folder / ORIGINAL_NAME, file)
+        _write_whole(draft, map(_sealed, self.reader), file, file)
+        self.reader.size, self.reader.is_outdated = file.stat().st_size, False
+
     def _unwritable(self, error: OSError) -> TuningError:
         return TuningError(
             f"Cannot write to {self.reader.file}: {error.strerror}. The recorded tests are safe. "
             "Make room or mend the permissions, then start the study again to resume it."
         )
+
+
+def _sealed(event: Event) -> bytes:
+    body = _encode(event).encode()[:-1]
+    return body + _SEAL % zlib.crc32(body) + b"\n"
+
+
+def _write_whole(draft: Path, lines: Iterable[bytes], file: Path, permissions: Path) -> None:
+    with draft.open("wb") as stream:
+        shutil.copymode(permissions, draft)
+        stream.writelines(lines)
+        stream.flush()
+        os.fsync(stream.fileno())
+    draft.replace(file)

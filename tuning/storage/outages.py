@@ -7,11 +7,9 @@ since all tests that those decisions led to have failed too. The tests that were
 
 from collections.abc import Iterable, Iterator
 
-from tuning.core.history import Event
+from tuning.core.history import DECISIONS, Event
 
 Line = tuple[int, Event]  # with its number in the file
-
-_DECISIONS = ("step", "round", "ranking", "end")
 
 
 def without_outages(lines: Iterable[Line], resuming: bool) -> Iterator[Line]:
@@ -38,5 +36,5 @@ def _undone(lines: list[Line], void: set[int]) -> Iterator[Line]:
     for line in lines:
         if line[1]["event"] == "result" and line[1]["test"] in void:
             began = True
-        elif not (began and line[1]["event"] in _DECISIONS):
+        elif not (began and line[1]["event"] in DECISIONS):
             yield line

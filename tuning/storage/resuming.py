@@ -8,12 +8,14 @@ from os import PathLike
 from pathlib import Path
 
 from tuning._base.errors import TuningError
-from tuning.core.history import Event, History
+from tuning.core import gate
+from tuning.core.history import DECISIONS, Event, History
 from tuning.core.setup import Setup
 from tuning.storage import targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
 from tuning.storage.outages import without_outages
+from tuning.storage.targets import Description
 
 SETTING_NAMES = {
     "maximize": "the direction (maximize)",
@@ -27,21 +29,24 @@ def read(path: str | PathLike[str]) -> tuple[History, Path]:
     """A stored study's history, and its folder."""
     folder = folder_of(path)
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
-    events = targets.without_secrets(reader)
-    if not reader.file.is_file() or (header := next(events, None)) is None:
+    if not reader.file.is_file() or (header := next(events := iter(reader), None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
-    return _replay(reader, events, History(_setup(reader, header)), resuming=False), reader.file.parent
+    history = _replay(reader, events, History(_setup(reader, header)), resuming=False)
+    gate.reveal_arrived(history)
+    return history, reader.file.parent
 
 
-def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool) -> History | None:
+def resume(
+    journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool, own_estimator: Description
+) -> History | None:
     """The stored history, around the live objects of `setup`; None if nothing is stored yet."""
     reader = journal.reader
-    events = targets.without_secrets(reader)
-    if not reader.file.exists() or (header := next(events, None)) is None:
+    if not reader.file.exists() or (header := next(events := iter(reader), None)) is None:
         return None
     stored_setup = _setup(reader, header)
     setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
     now = json.loads(json.dumps(setup.dump()))
+    header, now = with_estimators(header, now, own_estimator)
     free = {"target", "timeout", "overlap", *targets.same_but_for_folder(header["target"], now["target"])}
     changes = [
         change
@@ -55,17 +60,28 @@ def resume(journal: Journal, setup: Setup, seeded: bool, accept_changed_target: 
     as_stored = dataclasses.replace(setup, target=stored_setup.target, timeout=stored_setup.timeout)
     history = _replay(reader, events, History(as_stored), resuming=True)
     # A target that has never given a value can be mended freely.
-    guarded = history.successes and not accept_changed_target
+    guarded = history.has_value and not accept_changed_target
     if guarded and (changes := changes_to(history, setup)):
         raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {targets.REMEDY}")
     return history
 
 
+def with_estimators(old: Event, new: Event, own: Description) -> tuple[Event, Event]:
+    """Stored and present settings. Where only one names an estimator, the other gets the tuner's `own`."""
+    if (old["estimator"] is None) == (new["estimator"] is None):
+        return old, new
+    own = json.loads(json.dumps(own))
+    return old | {"estimator": old["estimator"] or own}, new | {"estimator": new["estimator"] or own}
+
+
 def changes_to(history: History, setup: Setup) -> list[str]:
     """What makes the values that `setup` would give unlike the stored ones."""
-    runs = ((test.status, test.seconds) for test in history.tests)
+    runs = ((test.status, test.seconds) for test in map(history.latest, range(len(history.tests))))
     timeout = timeout_conflict(history.setup, setup.timeout, runs)
-    return [*targets.changes(history.target, json.loads(json.dumps(setup.target))), *filter(None, [timeout])]
+    return [
+        *targets.changes(history.setup.target, json.loads(json.dumps(setup.target))),
+        *filter(None, [timeout]),
+    ]
 
 
 def timeout_conflict(old: Setup, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:
@@ -90,6 +106,8 @@ def _setup(reader: Reader, header: Event) -> Setup:
 def _replay(reader: Reader, events: Iterator[Event], history: History, resuming: bool) -> History:
     for line, event in without_outages(((reader.line, event) for event in events), resuming):
         try:
+            if event["event"] in DECISIONS:
+                gate.replay(history, event)
             history.apply(event)
         except (LookupError, ValueError) as error:
             reader.line = line

@@ -1,9 +1,8 @@
 """A target's stored description, and how two are compared. docs/changed-targets.md gives the format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from tuning.programs import environment
 from tuning.storage.differences import differences
 from tuning.storage.digests.objects import SOURCE
 
@@ -63,24 +62,6 @@ def changes(old: Description | None, new: Description | None) -> list[str]:
     settled |= {key for key in _digests(old).get("replaces", ()) if by_bytecode or key != "source"}
     old, new = ({key: one[key] for key in settings_of(one) if key not in settled} for one in (old, new))
     return [*differences("the target", old, new), *changed]
-
-
-def without_secrets(events: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """A journal's events as they are written today. Evotune 0.1.0 stored the values of a command's `env`."""
-    secrets: set[tuple[str, str]] = set()
-    for event in events:
-        target = event.get("target") or {}
-        if "arguments" in target and target.get("env") and "digests" not in target:
-            variables = target["env"].items()
-            secrets.update(variables)
-            parts = {
-                environment.part_name(name): environment.slow_digest(name, text) for name, text in variables
-            }
-            names = environment.placeholders(target["env"])
-            event = event | {"target": target | {"env": names, "digests": {"parts": parts}}}
-        if secrets and event.get("error"):
-            event = event | {"error": environment.conceal_in_error(event["error"], sorted(secrets))}
-        yield event
 
 
 def _digests(described: Description | None) -> dict[str, Any]:

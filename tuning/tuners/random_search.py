@@ -14,6 +14,7 @@ class RandomSearch:
 
     batch: int | None = None
     widens: ClassVar[bool] = True
+    asynchronous: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)
@@ -21,4 +22,5 @@ class RandomSearch:
     def propose(self, search: Search) -> Contest:
         if not search.steps:
             return Contest(search.sample(self.batch or min(10, max(2, search.room))))
-        return Contest(search.sample(min(self.batch or 10, max(1, search.room))), rivals=[search.incumbent])
+        count = min(self.batch or 10, max(1, search.room))
+        return Contest(search.sample(count), rivals=[search.incumbent] if search.steps[0].ranking else [])

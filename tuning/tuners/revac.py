@@ -62,7 +62,7 @@ class REVAC:
     @staticmethod
     def trace(result: Any) -> "Trace":
         """How the densities narrowed during the study of a `Result`."""
-        steps = result.history.contests
+        steps = [step for step in result.history.contests if step.ranking]
         if result.history.setup.tuner["name"] != "REVAC" or not steps:
             raise TuningError("Entropy and relevance need a study in which REVAC has ranked its population.")
         ends = np.unique(np.linspace(1, len(steps), 200).round().astype(int))

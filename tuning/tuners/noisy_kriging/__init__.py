@@ -14,12 +14,13 @@ from tuning.tuners.noisy_kriging.blocks import Blocks
 class NoisyKriging:
     """Test a Latin hypercube, then `batch` promising vectors at a time: by default 4, rising to 20.
 
-    Set `batch` to the number of workers if there are more than a few.
+    It does not wait for a batch to end, so it needs no setting for many workers.
     """
 
     batch: int | None = None
     # Many vectors with one test teach a model most. Repeats come in as the model fills up.
     estimator: ClassVar[Estimator] = Blocks(Sharpening(Repeat(1), threshold=100, count="all", ceiling=16))
+    asynchronous: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)
@@ -27,14 +28,9 @@ class NoisyKriging:
     def propose(self, search: Search) -> Contest | None:
         if not search.steps:
             return self._design(search)
-        last = search.steps[-1]
-        tested = list(dict.fromkeys(test.candidate for test in search.history.tests[last.start : last.end]))
-        # In a tiny space, the study's probes may have left the design nothing to test.
-        if not tested and not search.state["rows"]:
-            return self._design(search)
-        from tuning.tuners.noisy_kriging.step import next_contest
+        from tuning.tuners.noisy_kriging.step import next_contest  # scipy is slow to import
 
-        return next_contest(search, tested, self.batch)
+        return next_contest(search, self.batch)
 
     def _design(self, search: Search) -> Contest:
         room = search.room

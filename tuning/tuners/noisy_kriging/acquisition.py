@@ -11,6 +11,7 @@ from tuning.tuners.noisy_kriging.belief import Belief
 
 _OPTIMISM = 4  # standard deviations in the lower confidence bound
 _SPREAD = 4  # a pick counts as this many tests, or under heavy noise a whole batch would go to one spot
+_MOST_OUT = 128  # the latest candidates that are allowed for, since the cost is cubic in them
 _SAMPLE = 120  # points scored in each of three rounds, for a batch of up to 20
 
 
@@ -23,8 +24,13 @@ class Pool(NamedTuple):
         return self.points[np.argsort(self.means - optimism * self.deviations, kind="stable")[:count]]
 
 
-def choose(search: Search, belief: Belief, known: np.ndarray, size: int, only_new: bool) -> np.ndarray:
-    """Up to `size` distinct points. `known` holds the modelled ones, best predicted first."""
+def choose(
+    search: Search, belief: Belief, known: np.ndarray, size: int, out: list[int], only_new: bool
+) -> np.ndarray:
+    """Up to `size` distinct points. `known` holds the modelled ones, best predicted first.
+
+    `out` holds the candidates whose tests have not come back.
+    """
     space, pool = search.space, _explore(search, belief, known, _SAMPLE * max(1, size // 20))
     # A batch of one or two cannot spare a place for the minimum every time.
     certain = list(pool.best(1, optimism=0)) if size > 2 or search.room < 3 else []
@@ -37,12 +43,19 @@ def choose(search: Search, belief: Belief, known: np.ndarray, size: int, only_ne
         shortlist = {key: point for key, point in shortlist.items() if not search.tested(space.decode(point))}
     points = np.array(list(shortlist.values())).reshape(-1, len(space))
     first = len({point.tobytes() for point in certain} & shortlist.keys())
-    return points if len(points) <= size else points[_fill(search, belief, points, first, size)]
+    return points if len(points) <= size else points[_fill(search, belief, points, first, size, out)]
 
 
-def _fill(search: Search, belief: Belief, points: np.ndarray, first: int, size: int) -> list[int]:
+def _fill(
+    search: Search, belief: Belief, points: np.ndarray, first: int, size: int, out: list[int]
+) -> list[int]:
     """The places of the `first` points, then of those with the lowest confidence bound in turn."""
-    means, covariance = belief.jointly(features(search.space, points))
+    count, noise = len(points), belief.model.noise / (_SPREAD * search.tests_per_vector)
+    points = np.vstack([points, *(search.candidates[number].point for number in out[-_MOST_OUT:])])
+    means, joint = belief.jointly(features(search.space, points))
+    # Whatever the tests that are out will give, the variance around them shrinks by a known amount.
+    across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(points) - count)
+    means, covariance = means[:count], joint[:count, :count] - across.T @ np.linalg.solve(among, across)
     picks: list[int] = []
     for turn in range(size):
         # What counts is the doubt about a point's lead over the minimum, whose neighbours have little of it.
@@ -50,8 +63,7 @@ def _fill(search: Search, belief: Belief, points: np.ndarray, first: int, size: 
         bounds = means - _OPTIMISM * np.sqrt(np.maximum(doubts, 0))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
-        # Whatever this test will give, the doubt around it shrinks by a known amount.
-        doubt = covariance[pick, pick] + belief.model.noise / (_SPREAD * search.tests_per_vector)
+        doubt = covariance[pick, pick] + noise  # the same holds for this test
         covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
     return picks
 
@@ -79,7 +91,9 @@ def rival(search: Search, belief: Belief, known: np.ndarray, pool: Pool) -> list
     choices = [
         (column, p) for column, p in enumerate(space.values()) if isinstance(p, Choice) and len(p.values) > 1
     ]
-    if not choices or 2 * search.room * search.tests_per_vector < search.steps[-1].end:  # too late to switch
+    if not choices or 2 * search.room * search.tests_per_vector < len(
+        search.history.tests
+    ):  # too late to switch
         return []
     column, choice = choices[rng.integers(len(choices))]
     count, places = len(choice.values), choice.places(known[:, column])

@@ -74,7 +74,7 @@ def observe(search: Search, rows: list[Row], leaders: int) -> Observations:
         logs=logs,
         values=close_gaps(logs),
         weights=weights,
-        batches=np.array([search.steps[row.step].first_slot for row in rows]),
+        batches=np.array([search.steps[row.step].first_pair for row in rows]),
         mixes=mixes,
         stakes=units / sticks.mean(),
         points=points,
@@ -95,7 +95,7 @@ def stretch(logs: np.ndarray, leading: np.ndarray) -> float:
 
 def informative(search: Search, rows: list[Row]) -> list[Row]:
     """The rows that have a test left once the failures that are put down to chance are taken out."""
-    places = set(_tests(search, rows)[0].tolist()) if search.history.failures else range(len(rows))
+    places = set(_tests(search, rows)[0].tolist()) if search.history.failures and rows else range(len(rows))
     return [row for place, row in enumerate(rows) if place in places]
 
 
@@ -105,7 +105,8 @@ def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.
     wanted: dict[int, dict[int, int]] = {}
     for place, row in enumerate(rows):
         wanted.setdefault(row.step, {})[row.candidate] = place
-    tables = search.cache["tests"] = {step: known.get(step) or _table(search, step) for step in wanted}
+    tables = {step: known.get(step) or _table(search, step) for step in wanted}
+    search.cache["tests"] = {step: table for step, table in tables.items() if search.steps[step].ranking}
     places = [wanted[step].get(number, -1) for step, (numbers, _) in tables.items() for number in numbers]
     candidates = np.concatenate([numbers for numbers, _ in tables.values()])
     instances, losses = np.vstack([table for _, table in tables.values()]).T
@@ -116,8 +117,6 @@ def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.
 
 
 def _table(search: Search, index: int) -> tuple[list[int], np.ndarray]:
-    """A contest's tests: their candidates, and each one's instance and loss, which is NaN for a failure."""
-    history, step = search.history, search.steps[index]
-    tests = history.tests[step.start : step.end]
-    table = [(test.instance_index or 0, history.loss(test.value)) for test in tests]
-    return [test.candidate for test in tests], np.array(table, dtype=float)
+    """A contest's ended tests: their candidates, and each one's instance and loss (NaN for a failure)."""
+    table = search.table([search.steps[index]])
+    return table.candidates[~table.out].tolist(), np.column_stack([table.instances, table.losses])[~table.out]

@@ -1,4 +1,4 @@
-"""Which instance and seed each slot stands for."""
+"""Instance-seed pairs: which instance and seed each number stands for, and who has yet to meet which."""
 
 import hashlib
 import itertools
@@ -6,9 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from tuning._base.records import Params, Phase, Test
-from tuning.core.history import Event, History
-
-Wanted = list[tuple[int, int]]  # candidate and slot
+from tuning.core.history import Event, History, Step, Wanted
 
 
 def _hash(*parts: object) -> int:
@@ -39,41 +37,41 @@ def fresh_tests(params: Params, count: int, seed: int, instances: Sequence[Any])
     return tests
 
 
-class Slots:
+class Pairs:
     def __init__(self, history: History) -> None:
         self._history = history
         setup = history.setup
         shuffled = _shuffled(len(setup.all_instances), setup.seed)
         self._training = [index for index in shuffled if index < len(setup.instances)]
         self._checking = [index for index in shuffled if index >= len(setup.instances)] or self._training
-        # A deterministic target has one slot for each instance.
+        # A deterministic target has one pair for each instance.
         self.limit = max(1, len(self._training)) if setup.deterministic else None
 
     def window(self, first: int, count: int) -> Sequence[int]:
-        """`count` search slots in a row, or all that there are."""
+        """`count` search pairs in a row, or all that there are."""
         if self.limit is None:
             return range(first, first + count)
-        return [slot % self.limit for slot in range(first, first + min(count, self.limit))]
+        return [pair % self.limit for pair in range(first, first + min(count, self.limit))]
 
     def onwards(self, first: int, instance: int | None = None) -> Iterator[int]:
-        """Every search slot from `first` on, or every one of an instance."""
-        slots = itertools.count(first) if self.limit is None else self.window(first, self.limit)
-        return (slot for slot in slots if instance in (None, self.instance(slot)))
+        """Every search pair from `first` on, or every one of an instance."""
+        pairs = itertools.count(first) if self.limit is None else self.window(first, self.limit)
+        return (pair for pair in pairs if instance in (None, self.instance(pair)))
 
-    def instance(self, slot: int) -> int | None:
-        order = self._training if slot >= 0 else self._checking
-        return order[max(slot, -1 - slot) % len(order)] if order else None
+    def instance(self, pair: int) -> int | None:
+        order = self._training if pair >= 0 else self._checking
+        return order[max(pair, -1 - pair) % len(order)] if order else None
 
-    def missing(self, candidates: Iterable[int], slots: Iterable[int]) -> Wanted:
-        """Slot by slot, so that a round cut short still treats the candidates alike."""
+    def missing(self, candidates: Iterable[int], pairs: Iterable[int]) -> Wanted:
+        """Pair by pair, so that a round cut short still treats the candidates alike."""
         met = {number: self._history.candidates[number].tests for number in candidates}
-        return [(number, slot) for slot in slots for number in met if slot not in met[number]]
+        return [(number, pair) for pair in pairs for number in met if pair not in met[number]]
 
     def validation(self, candidates: list[int], count: int) -> list[int]:
-        """The slots on which to check the winner and the defaults, at no more than `count` new tests each."""
+        """The pairs on which to check the winner and the defaults, at no more than `count` new tests each."""
         history = self._history
         if self.limit is None or count == 0:
-            return list(range(history.lowest_slot - 1, history.lowest_slot - 1 - count, -1))
+            return list(range(history.lowest_pair - 1, history.lowest_pair - 1 - count, -1))
         if history.setup.test_instances:
             every = list(range(-1, -1 - len(self._checking), -1))
         else:
@@ -82,14 +80,22 @@ class Slots:
             return every
         return sorted(every, key=history.candidates[candidates[0]].losses.__contains__)[:count]
 
-    def round(self, wanted: Wanted, phase: Phase = "search") -> Event:
+    def tests(self, wanted: Wanted, step: Step | None = None, phase: Phase = "search") -> Event:
+        """The event that adds tests to the table. A pair gets its seed when it is first used."""
         history = self._history
         new: dict[int, tuple[int, int | None]] = {}
         drawn: set[int] = set()
-        for _, slot in wanted:
-            if slot not in history.slots and slot not in new:
-                seed = _seed((history.setup.seed, slot), history.seeds, drawn)
+        for _, pair in wanted:
+            if pair not in history.pairs and pair not in new:
+                seed = _seed((history.setup.seed, pair), history.seeds, drawn)
                 drawn.add(seed)
-                new[slot] = seed, self.instance(slot)
-        tests = [[number, slot, *(new.get(slot) or history.slots[slot])] for number, slot in wanted]
-        return {"event": "round", "phase": phase, "tests": tests}
+                new[pair] = seed, self.instance(pair)
+        tests = [[number, pair, *(new.get(pair) or history.pairs[pair])] for number, pair in wanted]
+        contest = None if step is None else step.number
+        return {
+            "event": "tests",
+            "contest": contest,
+            "first": len(history.tests),
+            "phase": phase,
+            "tests": tests,
+        }

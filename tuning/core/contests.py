@@ -1,0 +1,214 @@
+"""A contest's course: it is posed, gets its tests in rounds, and ends with a ranking. Several may be open."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tuning._base.errors import TuningError
+from tuning.core import controls, scores
+from tuning.core.history import Event, History, Step, Wanted
+from tuning.core.ledger import Ledger
+from tuning.core.pairs import Pairs
+from tuning.core.protocols import Contest, Estimator, Race
+
+# With many workers, waiting for a rung's slowest tests would idle the rest. So it ends with this share out.
+_STRAGGLERS = 0.25
+# The tests that are late may be those that hang, so the winner must have all but this share of its own.
+_WINNERS_STRAGGLERS = 0.05
+
+
+class Contests:
+    def __init__(self, history: History, pairs: Pairs, estimator: Estimator, ledger: Ledger) -> None:
+        self._history, self._pairs, self._estimator, self._ledger = history, pairs, estimator, ledger
+        self.parallelism = 0  # see `gate.parallelism`
+
+    def may_miss(self, tests: float) -> int:
+        """How many unseen tests a decision may do without: `tests`, if there are workers to keep busy."""
+        # A deterministic target's last results are exact, and one of them may be the best.
+        return int(tests) if self.parallelism and not self._history.setup.deterministic else 0
+
+    def pose(self, kind: str, contest: Contest, first: int, most: int, rng: np.random.Generator) -> Event:
+        space = self._history.setup.space
+        points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
+        numbers, new = self._history.enter([space.repair(point, rng) for point in points])
+        return {
+            "event": "contest",
+            "contest": len(self._history.steps),
+            "kind": kind,
+            "new": new,
+            "points": points.tolist(),
+            "entrants": [*numbers, *map(int, contest.again)],
+            "rivals": list(map(int, contest.rivals)),
+            "favourites": list(map(int, contest.favourites)),
+            "keep": int(contest.keep),
+            "first_pair": first,
+            "most": most,
+            "state": json.loads(json.dumps(contest.state)),  # as a resumed study would read it
+        }
+
+    def costs(self, posed: Event) -> dict[int, int]:
+        """The tests that each entrant but the incumbent needs, at the contest's largest count."""
+        history, window = self._history, self._pairs.window(posed["first_pair"], posed["most"])
+        return {
+            number: len(self._pairs.missing([number], window) if number < len(history.candidates) else window)
+            for number in posed["entrants"]
+            if number != history.incumbent
+        }
+
+    def truncated(self, posed: Event, room: int) -> Event | None:
+        """The contest with as many of its first entrants as `room` tests allow."""
+        entrants, known = [], len(self._history.candidates)
+        for number, cost in self.costs(posed).items():
+            if (room := room - cost) < 0:
+                break
+            entrants += [number] * bool(cost)
+        # New candidates are numbered in the order of entry, so those that are kept keep their numbers.
+        new = posed["new"][: sum(number >= known for number in entrants)]
+        cut: dict[str, Any] = {"kind": "truncated", "points": [], "rivals": [], "keep": 1, "state": None}
+        return posed | cut | {"entrants": entrants, "new": new} if entrants else None
+
+    def reserved(self) -> int:
+        """The tests that the open contests may still take."""
+        steps = self._history.open.values()
+        return sum(len(self._pairs.missing(step.entrants, self._window(step))) for step in steps)
+
+    def tests(self, step: Step | None, wanted: Wanted, count: int) -> Event | None:
+        """The first `count` of the wanted tests. The others become the step's backlog."""
+        history, count = self._history, min(count, len(wanted))
+        # The budget's last test waits for recent results, so that a check for an outage can take its place.
+        if count == self._ledger.left:
+            enough = 0 if history.later_failures else self.may_miss(self.parallelism / 2)
+            if not (count := count - (count > 1 or len(history.unseen) > enough)):
+                return None
+        event = self._pairs.tests(wanted[:count], step, "validation" if step is None else "search")
+        is_news = step is not None and count < len(wanted) and not step.backlog
+        return event | {"backlog": wanted[count:]} if is_news else event
+
+    def advance(self, step: Step) -> Event | None:
+        """An open contest's next tests, or its ranking; None while it waits for results."""
+        if wanted := self._affordable(step, step.backlog):
+            return self.tests(step, wanted, len(wanted))
+        if step.kind in ("screening", "final"):
+            return self._advance_rung(step)
+        if step.unseen:
+            return None
+        history, window, holder = self._history, self._window(step), self._holder(step)
+        entrants = list(dict.fromkeys(step.entrants))
+        is_waiting = self._unseen([*entrants, *holder], window)  # for tests of other contests
+        if step.kind != "probe" and not (is_waiting and step.tests):
+            wanted = self.allot(step) or ([] if is_waiting else self._controls(step, [*entrants, *holder]))
+            if wanted := self._affordable(step, wanted):
+                return self.tests(step, wanted, len(wanted))
+        if is_waiting:
+            return None
+        ranking = scores.rank(history, list(dict.fromkeys([*entrants, *step.rivals])))
+        if self._is_superseded(step):
+            return _ranking(step, ranking, history.incumbent)
+        if step.favourites:
+            working = [number for number in step.favourites if history.candidates[number].works]
+            return _ranking(step, ranking, (working or ranking)[0])
+        # The best entrant takes over only if it beats the incumbent on the full window of pairs.
+        best = next((number for number in ranking if number in entrants and number not in holder), ranking[0])
+        if holder:
+            shared = history.candidates[best].losses.keys() & history.candidates[holder[0]].losses.keys()
+            best = scores.rank(history, [*holder, best], sorted(shared))[0]
+        if step.kind != "probe" and (wanted := self._pairs.missing([best], window)):
+            if wanted == self._affordable(step, wanted):
+                return self.tests(step, wanted, len(wanted))
+            best = [*holder, best][0]
+        return _ranking(step, ranking, best)
+
+    def allot(self, step: Step) -> Wanted:
+        """The tests that the estimator asks for, and those that the incumbent needs to be compared."""
+        history, window = self._history, self._window(step)
+        entrants = list(dict.fromkeys(step.entrants))
+        everyone = list(dict.fromkeys([*entrants, *step.rivals]))
+        records = [history.candidates[number] for number in entrants]
+        counts = [
+            next(
+                (k for k, pair in enumerate(window) if pair not in one.losses and not one.rejected),
+                len(window),
+            )
+            for one in records
+        ]
+        race = Race(counts, len(window), step.keep, lambda: scores.table(history, everyone, window))
+        if len(allotted := list(self._estimator.allot(race))) != len(entrants):
+            raise TuningError(
+                f"{self._estimator!r} allotted {len(allotted)} counts to {len(entrants)} entrants."
+            )
+        wanted = [
+            (number, pair)
+            for k, pair in enumerate(window)
+            for number, one, count in zip(entrants, records, allotted, strict=True)
+            if k < max(1, count) and pair not in one.tests and not one.rejected
+        ]
+        return list(dict.fromkeys(wanted + self._pairs.missing(self._holder(step), window)))
+
+    def _advance_rung(self, step: Step) -> Event | None:
+        """A part of the final race. All its entrants get all its pairs, so no estimator is asked."""
+        history, entrants = self._history, list(dict.fromkeys(step.entrants))
+        unseen = self._unseen(entrants, step.pairs)
+        wanted = self._affordable(step, self._pairs.missing(entrants, step.pairs))
+        if wanted := wanted or self._affordable(
+            step, [] if unseen or step.unseen else self._controls(step, entrants)
+        ):
+            return self.tests(step, wanted, len(wanted))
+        if max(unseen, step.unseen) > self.may_miss(_STRAGGLERS * len(step.tests)):
+            return None
+        if step.kind == "screening":
+            return _ranking(step, entrants, entrants[0])
+        records = [history.candidates[number] for number in entrants]
+        shared = [pair for pair in step.pairs if all(pair in one.losses or one.rejected for one in records)]
+        if unseen and step.keep > 1:  # Few pairs are complete, so their effects are estimated and removed.
+            shared = step.pairs
+        ranking = scores.rank(history, entrants, shared, step.weights)
+        if step.keep == 1:
+            own = history.candidates[ranking[0]].tests
+            if self._unseen(ranking[:1], own) > self.may_miss(_WINNERS_STRAGGLERS * len(own)):
+                return None
+            if unseen and 2 * len(shared) < len(step.pairs):
+                return None
+        return _ranking(step, ranking, ranking[0])
+
+    def _window(self, step: Step) -> Sequence[int]:
+        return step.pairs or self._pairs.window(step.first_pair, step.most)
+
+    def _unseen(self, candidates: Sequence[int], pairs: Iterable[int]) -> int:
+        history = self._history
+        met = [history.candidates[number].tests for number in candidates] if history.unseen else []
+        return sum(tests.get(pair) in history.unseen for pair in pairs for tests in met)
+
+    def _is_superseded(self, step: Step) -> bool:
+        """Whether a model or the final race has named an incumbent with more knowledge than this step has."""
+        later = self._history.steps[step.number + 1 :]
+        is_named = any(one.ranking and one.favourites for one in later)
+        return is_named or self._history.stage.closing
+
+    def _holder(self, step: Step) -> list[int]:
+        """The incumbent, if the step's best entrant is to challenge it."""
+        incumbent = self._history.incumbent
+        return [] if incumbent is None or step.favourites or self._is_superseded(step) else [incumbent]
+
+    def _controls(self, step: Step, entrants: list[int]) -> Wanted:
+        history = self._history
+        if not history.failures or not self._ledger.final_share:
+            return []
+        rng = np.random.default_rng([len(history.tests), history.setup.seed])
+        return controls.for_failed_pairs(history, self._window(step), list(dict.fromkeys(entrants)), rng)
+
+    def _affordable(self, step: Step, wanted: Wanted) -> Wanted:
+        """Those of the tests that are still needed, as far as the budget goes."""
+        history = self._history
+        if not wanted or (step.kind == "tuner" and history.stage.closing):
+            return []
+        records = ((history.candidates[number], number, pair) for number, pair in wanted)
+        needed = [
+            (number, pair) for one, number, pair in records if not one.rejected and pair not in one.tests
+        ]
+        return needed[: self._ledger.left_before_validation]
+
+
+def _ranking(step: Step, ranking: list[int], incumbent: int | None) -> Event:
+    return {"event": "ranking", "contest": step.number, "ranking": ranking, "incumbent": incumbent}

@@ -1,0 +1,149 @@
+"""What an executor is, and the two that run tests on this machine."""
+
+import itertools
+import os
+import queue
+import signal
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from types import FrameType
+
+from tuning._base.records import Outcome, Test
+from tuning.execution.resources import own_work
+from tuning.execution.shipping import Shipper
+from tuning.execution.targets import Caller, Target
+from tuning.execution.trees import guarding_children
+from tuning.execution.worker import WorkerPool
+
+
+class Executor(ABC):
+    size = 1  # its workers at the moment
+
+    @property
+    def capacity(self) -> int:
+        """The most tests that should be submitted at a time."""
+        return self.size
+
+    @abstractmethod
+    def submit(self, test: Test) -> None:
+        """Start a test, without waiting for it."""
+
+    @abstractmethod
+    def next_result(self) -> tuple[Test, Outcome] | None:
+        """Wait for any submitted test to end. After `close`, give those that had ended, and then None."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop the tests that are running, and ignore any further ones."""
+
+    def run(self, tests: Iterable[Test]) -> Iterator[tuple[Test, Outcome]]:
+        """The results of tests that are all known beforehand, in the order in which they end."""
+        waiting, running = iter(tests), 0
+        while True:
+            for test in itertools.islice(waiting, max(0, self.capacity - running)):
+                self.submit(test)
+                running += 1
+            if not running or (result := self.next_result()) is None:
+                return
+            running -= 1
+            yield result
+
+
+class _Inline(Executor):
+    """Runs a test in the study's own process, when its result is asked for."""
+
+    def __init__(self, target: Target, interrupted: threading.Event) -> None:
+        self._caller, self._interrupted = Caller(target), interrupted
+        self._tests: list[Test] = []
+
+    def submit(self, test: Test) -> None:
+        self._tests.append(test)
+
+    def next_result(self) -> tuple[Test, Outcome] | None:
+        if not self._tests:
+            return None
+        with self._caller.prepared(test := self._tests.pop(0)) as call:
+            outcome = call()
+        if self._interrupted.is_set():
+            raise KeyboardInterrupt
+        return test, outcome
+
+    def close(self) -> None:
+        self._tests.clear()
+
+
+class _Processes(Executor):
+    """Runs tests in worker processes. A thread attends to each, and keeps its timeout."""
+
+    def __init__(self, shipper: Shipper, size: int) -> None:
+        self.size, self._shipper, self._pool = size, shipper, WorkerPool(shipper.job())
+        self._threads = ThreadPoolExecutor(size, "evotune")
+        self._ended = queue.SimpleQueue[tuple[Test, Future[Outcome]] | None]()
+        self._closing, self._is_closed = threading.Lock(), False
+
+    def prepare(self) -> None:
+        with own_work("start a thread for a worker"):
+            started = [
+                self._threads.submit(self._pool.prepare) for _ in range(min(self.size, os.cpu_count() or 1))
+            ]
+        for one in started:
+            one.result()
+
+    def submit(self, test: Test) -> None:
+        packed = self._shipper.pack(test)
+        with self._closing, own_work("start a thread for a worker"):
+            if not self._is_closed:
+                running = self._threads.submit(self._pool.run, packed)
+                running.add_done_callback(lambda future: self._ended.put((test, future)))
+
+    def next_result(self) -> tuple[Test, Outcome] | None:
+        ended = self._ended.get()
+        return ended and (ended[0], ended[1].result())
+
+    def close(self) -> None:
+        with self._closing:
+            self._is_closed = True
+        try:
+            self._pool.close()
+            self._threads.shutdown()
+        finally:
+            self._ended.put(None)
+
+
+@contextmanager
+def open_inline(target: Target) -> Iterator[Executor]:
+    with guarding_children(), _noting_ctrl_c() as interrupted:
+        yield _Inline(target, interrupted)
+
+
+@contextmanager
+def open_processes(shipper: Shipper, size: int) -> Iterator[Executor]:
+    with closing(_Processes(shipper, size)) as executor:
+        executor.prepare()
+        yield executor
+
+
+@contextmanager
+def _noting_ctrl_c() -> Iterator[threading.Event]:
+    """Targets may swallow a KeyboardInterrupt or turn it into another error. Neither is a test's result."""
+    interrupted = threading.Event()
+    previous = signal.getsignal(signal.SIGINT)
+    if not callable(previous) or threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(number: int, frame: FrameType | None) -> None:
+        try:
+            previous(number, frame)
+        except KeyboardInterrupt:
+            interrupted.set()
+            raise
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)
