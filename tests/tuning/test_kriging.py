@@ -3,7 +3,7 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from tuning.models.kriging import Kriging, surprise
+from tuning.models.kriging import Kriging, matern_likelihood
 
 RNG = np.random.default_rng(0)
 X, COUNTS = RNG.random((120, 3)), RNG.integers(1, 9, 120)
@@ -14,7 +14,7 @@ def test_the_likelihood_and_its_gradient_are_scikit_learns():
     kernel = ConstantKernel(2) * Matern([0.3, 1, 4], nu=2.5) + WhiteKernel(0.1)
     process = GaussianProcessRegressor(kernel, alpha=1e-8, optimizer=None).fit(X, VALUES - 50)
     value, gradient = process.log_marginal_likelihood(kernel.theta, eval_gradient=True)
-    ours = surprise(kernel.theta, X, VALUES - 50, np.ones(120))
+    ours = matern_likelihood(kernel.theta, X, VALUES - 50, np.ones(120))
     assert ours[0] + 60 * np.log(2 * np.pi) == pytest.approx(-value)
     assert ours[1] == pytest.approx(-gradient)
 
@@ -25,13 +25,23 @@ def test_it_finds_the_function_the_noise_and_the_idle_feature():
     errors = means - 50 - 10 * np.sin(6 * points[:, 0]) * points[:, 1]
     assert errors.std() < 0.5 and np.mean(np.abs(errors) < 2 * deviations) > 0.85
     assert model.noise == pytest.approx(1, rel=0.4)
-    assert np.argmax(model.kernel[1:-1]) == 2
+    assert np.argmax(model.log_hyperparameters[1:-1]) == 2
+
+
+def test_the_posterior_is_scikit_learns():
+    model, points = Kriging(X, VALUES, COUNTS), np.random.default_rng(1).random((2_500, 3))
+    signal, *lengths, noise = np.exp(model.log_hyperparameters)
+    kernel = ConstantKernel(signal) * Matern(lengths, nu=2.5)
+    process = GaussianProcessRegressor(kernel, alpha=noise / COUNTS + 1e-8, optimizer=None, normalize_y=True)
+    means, deviations = process.fit(X, VALUES).predict(points, return_std=True)
+    assert np.array(model.predict(points)) == pytest.approx(np.array([means, deviations]))
+    assert model.means(points) == pytest.approx(means)
 
 
 def test_leaving_one_out_agrees_with_fitting_without_it():
     model = Kriging(X, VALUES, COUNTS)
     others = VALUES[1:] - VALUES.mean()
-    signal, *lengths, noise = np.exp(model.kernel)
+    signal, *lengths, noise = np.exp(model.log_hyperparameters)
     kernel = ConstantKernel(signal) * Matern(lengths, nu=2.5)
     without = GaussianProcessRegressor(kernel, alpha=noise / COUNTS[1:], optimizer=None).fit(X[1:], others)
-    assert model.left_out()[0][0] == pytest.approx(VALUES.mean() + without.predict(X[:1])[0])
+    assert model.leave_one_out()[0][0] == pytest.approx(VALUES.mean() + without.predict(X[:1])[0])

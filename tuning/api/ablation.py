@@ -14,9 +14,8 @@ from tuning.api.measured import SPARE, measure, run, tests_per_vector
 from tuning.api.result import Result
 from tuning.core.protocols import Contest, Search
 from tuning.execution import Target
-from tuning.landscape import cube
 from tuning.models.estimate import Estimate
-from tuning.space import Space, stored
+from tuning.space import Space, cube, stored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

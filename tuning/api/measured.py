@@ -12,9 +12,8 @@ from tuning.api.running import tune
 from tuning.core.protocols import Contest, Search, Tuner
 from tuning.estimators import Repeat
 from tuning.execution import Target
-from tuning.landscape import cube
 from tuning.models.estimate import Estimate, summarise
-from tuning.space import Space
+from tuning.space import Space, cube
 
 _OPTIONS = (
     *("seed", "maximize", "instances", "deterministic", "utility", "penalty"),

@@ -7,23 +7,25 @@ from typing import TYPE_CHECKING
 
 from tuning._base.numerics import shielded
 from tuning.core.result import ResultData
-from tuning.landscape import Landscape
 from tuning.storage import resuming
 
 if TYPE_CHECKING:
+    from tuning.landscape import Landscape
     from tuning.plots.gallery import Plots
 
 
 class Result(ResultData):
     """docs/reference.md lists the attributes."""
 
-    def landscape(self) -> Landscape:
+    def landscape(self) -> "Landscape":
         """A model of the utility over the whole space, from these tests. It is fitted once."""
         return self._landscape
 
     @cached_property
     @shielded()
-    def _landscape(self) -> Landscape:
+    def _landscape(self) -> "Landscape":
+        from tuning.landscape import Landscape  # scipy is slow to import
+
         return Landscape(self)
 
     @property

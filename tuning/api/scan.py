@@ -15,8 +15,7 @@ from tuning.api.measured import SPARE, measure, run, tests_per_vector
 from tuning.api.result import Result
 from tuning.core.protocols import Contest, Search
 from tuning.execution import Target
-from tuning.landscape import cube
-from tuning.space import Choice, Space
+from tuning.space import Choice, Space, cube
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,123 +5,88 @@ from tests that mostly lie in one corner. So its kernel is a product over the fe
 
     signal * prod(1 - weight + weight * exp(-(distance / length)^2 / 2)),
 
-which expands into a constant, main effects and interactions (an ANOVA kernel): an effect
-seen in the crowd carries over to the rest of the space unless the tests speak against it. Each feature is
-first bent, so that a narrow valley at one end of its range can have a short length scale to itself.
+which expands into a constant, main effects and interactions (an ANOVA kernel): an effect seen where tests
+are dense carries over to the rest of the space unless the tests speak against it. Input warping lets a
+narrow valley at one end of a feature's range have a shorter length scale than the rest.
 
-    theta  (3k+3,)  k log lengths, k logit weights, k bends; then the logarithms of three variances:
-                    the signal's, one test's noise, and the *roughness* that repeats do not average away
-
-Importing this module loads scikit-learn, so import it where it is used.
+    theta  (3k+3,)  k log lengths, k logit weights, k input warps; then the logarithms of three variances:
+                    the signal's, one test's noise, and the nugget, which repeats do not average away
 """
 
-from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import Kernel
 
-from tuning.models.kriging import Kriging, misfit, one_thread
+from tuning.models.kriging import (
+    GaussianProcess,
+    Prior,
+    map_fit,
+    negative_log_likelihood,
+    one_thread,
+    standardise,
+)
 
-_ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 _BLOCK = 128  # rows that fit the processor's cache
 
 
-class AnovaKriging(Kriging):
-    """As `Kriging`. The kernel is fitted in at most `steps` steps from `kernel`, on the rows `fitted`."""
+class Data(NamedTuple):
+    """A row for each vector."""
+
+    features: np.ndarray
+    values: np.ndarray  # the mean of its tests
+    counts: np.ndarray  # of its tests
+    squares: np.ndarray  # the sum of their squared deviations from that mean
+    extra_noise: np.ndarray  # a known variance of its value, as a share of the variance of all values
+
+    def take(self, rows: np.ndarray | slice) -> "Data":
+        return Data(*(array[rows] for array in self))
+
+
+class AnovaKriging(GaussianProcess):
+    """Theta is fitted to the rows `fitted`, in at most `steps` steps from `start` or the prior's centre."""
 
     @one_thread
-    def __init__(
-        self,
-        features: np.ndarray,
-        values: np.ndarray,
-        counts: np.ndarray,
-        squares: np.ndarray,  # the sum of squares among each point's repeats
-        slack: np.ndarray,  # variance that each point has besides, as a share of that of all values
-        kernel: list[float] | None,
-        fitted: np.ndarray,
-        steps: int,
-    ) -> None:
-        self._level, self._scale = values.mean(), values.std() or 1.0
-        standard = (values - self._level) / self._scale
-        theta = _prior(features.shape[1])[0] if kernel is None else np.array(kernel)
+    def __init__(self, data: Data, start: np.ndarray | None, fitted: np.ndarray, steps: int) -> None:
+        standard, _, scale = standardise(data.values)
+        prior = _prior(data.features.shape[1])
+        self.theta = prior.centres if start is None else start
         if steps:
-            data = features[fitted], standard[fitted], counts[fitted], squares[fitted] / self._scale**2
-            theta = _most_probable(theta, *data, slack[fitted], steps)
-        self.kernel = theta.tolist()
-        noise, roughness = np.exp(theta[-2:])
-        self.noise, self.roughness = float(noise * self._scale**2), float(roughness * self._scale**2)
-        self._process = GaussianProcessRegressor(
-            _Product(theta), alpha=noise / counts + roughness + slack, optimizer=None
-        ).fit(features, standard)
-
-    @one_thread
-    def draws(
-        self, anchors: np.ndarray, count: int, rng: np.random.Generator
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from features to a column of means and `count` columns of plausible surfaces.
-
-        Each surface is a draw from the prior, fixed at the data and `anchors`, and corrected by the data
-        (Matheron's rule). It is smooth between those points.
-        """
-        process = self._process
-        kernel, known = process.kernel_, len(process.X_train_)
-        basis = np.vstack([process.X_train_, anchors])
-        prior = kernel(basis)
-        factor = cholesky(prior + 1e-7 * prior[0, 0] * np.eye(len(basis)), lower=True)
-        weights = solve_triangular(factor.T, rng.standard_normal((len(basis), count)))
-        noises = np.sqrt(process.alpha)[:, None] * rng.standard_normal((known, count))
-        weights[:known] -= cho_solve((process.L_, True), prior[:known] @ weights + noises)
-        weights = np.column_stack([np.zeros(len(basis)), weights])
-        weights[:known] += process.alpha_[:, None]
-
-        @one_thread
-        def surfaces(features: np.ndarray) -> np.ndarray:
-            blocks = [
-                kernel(features[at : at + _ROWS], basis) @ weights for at in range(0, len(features), _ROWS)
-            ]
-            return self._level + self._scale * np.vstack(blocks)
-
-        return surfaces
+            subset = data._replace(values=standard, squares=data.squares / scale**2).take(fitted)
+            self.theta = map_fit(
+                partial(likelihood, data=subset), self.theta, prior, steps, 1e-5, len(fitted)
+            )
+        noise, nugget = np.exp(self.theta[-2:])
+        self.nugget = float(nugget * scale**2)
+        noises = noise / data.counts + nugget + data.extra_noise
+        super().__init__(partial(_kernel, self.theta), data.features, data.values, noises)
 
 
-class _Product(Kernel):
-    def __init__(self, settings: np.ndarray) -> None:
-        self.settings = settings
-
-    def __call__(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
-        right = left if right is None else right
-        lengths, weights, bends = _unpack(self.settings)
-        left, right = _bent(left, bends) / lengths, (_bent(right, bends) / lengths).T.copy()
-        covariance = np.full((len(left), right.shape[1]), np.exp(self.settings[-3]))
-        for at in range(0, len(left), _BLOCK):
-            for rows, columns, weight in zip(left[at : at + _BLOCK].T, right, weights, strict=True):
-                distinct, places = np.unique(rows, return_inverse=True)  # few, where neighbours are alike
-                covariance[at : at + _BLOCK] *= _factor(distinct, columns, weight)[places]
-        return covariance
-
-    def diag(self, features: np.ndarray) -> np.ndarray:
-        return np.full(len(features), np.exp(self.settings[-3]))
-
-    def is_stationary(self) -> bool:
-        return False
+def _kernel(theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    lengths, weights, warps = _unpack(theta)
+    left, right = _warped(left, warps) / lengths, (_warped(right, warps) / lengths).T.copy()
+    covariance = np.full((len(left), right.shape[1]), np.exp(theta[-3]))
+    for at in range(0, len(left), _BLOCK):
+        for rows, columns, weight in zip(left[at : at + _BLOCK].T, right, weights, strict=True):
+            distinct, places = np.unique(rows, return_inverse=True)  # a grid's rows share most coordinates
+            covariance[at : at + _BLOCK] *= _factor(distinct, columns, weight)[places]
+    return covariance
 
 
 def _unpack(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    lengths, weights, bends = theta[:-3].reshape(3, -1)
-    return np.exp(lengths), expit(weights), bends
+    lengths, weights, warps = theta[:-3].reshape(3, -1)
+    return np.exp(lengths), expit(weights), warps
 
 
-def _bent(features: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """Map [0, 1] onto itself, with a slope that is exp(bend) times as steep at 0 as at 1."""
-    bends = np.where(np.abs(bends) < 1e-9, 1e-9, bends)
-    return np.log1p(np.expm1(bends) * features) / bends
+def _warped(features: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """Map [0, 1] onto itself, with a slope that is exp(warp) times as steep at 0 as at 1."""
+    warps = np.where(np.abs(warps) < 1e-9, 1e-9, warps)
+    return np.log1p(np.expm1(warps) * features) / warps
 
 
 def _factor(rows: np.ndarray, columns: np.ndarray, weight: float) -> np.ndarray:
+    """One feature's factor in the kernel, from coordinates that are warped and divided by its length."""
     factor = np.subtract.outer(rows, columns)
     factor *= factor
     factor *= -0.5
@@ -131,12 +96,11 @@ def _factor(rows: np.ndarray, columns: np.ndarray, weight: float) -> np.ndarray:
     return factor
 
 
-def _prior(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centres and deviations of normal priors on theta, and bounds. More features share the variance."""
+def _prior(size: int) -> Prior:
     table = np.repeat(
-        [
+        [  # centre, standard deviation, lower and upper bound
             (np.log(0.3), 1.0, -4.0, 3.0),
-            (-np.log(size), 2.5, -12.0, 7.0),
+            (-np.log(size), 2.5, -12.0, 7.0),  # the more features, the less weight for each
             (0.0, 1.0, -7.0, 7.0),
             (0.5, 1.5, -7.0, 7.0),
             (-2.0, 3.0, -14.0, 14.0),
@@ -145,55 +109,46 @@ def _prior(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         [size, size, size, 1, 1, 1],
         axis=0,
     )
-    return table[:, 0], table[:, 1], table[:, 2:]
+    return Prior(table[:, 0], table[:, 1], table[:, 2:])
 
 
-def _most_probable(
-    start: np.ndarray,
-    features: np.ndarray,
-    values: np.ndarray,
-    counts: np.ndarray,
-    squares: np.ndarray,
-    slack: np.ndarray,
-    steps: int,
-) -> np.ndarray:
-    centres, spreads, bounds = _prior(features.shape[1])
-    # The winner's many repeats must not set the noise for the whole space.
-    freedoms = np.minimum(counts - 1, 4)
-    freedom, scatter = freedoms.sum(), (squares / np.maximum(counts - 1, 1)) @ freedoms
-
-    def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = surprise(theta, features, values, counts, slack)
-        distances, repeats = (theta - centres) / spreads, scatter * np.exp(-theta[-2])
-        gradient[-2] += (freedom - repeats) / 2
-        value += (distances @ distances + freedom * theta[-2] + repeats) / 2
-        return value / len(values), (gradient + distances / spreads) / len(values)
-
-    options = {"maxiter": steps, "ftol": 1e-5}
-    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+def likelihood(theta: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
+    """The negative log likelihood of the means and of the repeats' scatter, and its gradient by theta."""
+    value, gradient = marginal_likelihood(theta, data)
+    # A vector gives at most four degrees of freedom, or the winner's many repeats would set the noise for
+    # the whole space.
+    freedoms = np.minimum(data.counts - 1, 4)
+    chi_square = (data.squares / np.maximum(data.counts - 1, 1)) @ freedoms * np.exp(-theta[-2])
+    gradient[-2] += (freedoms.sum() - chi_square) / 2
+    return value + (freedoms.sum() * theta[-2] + chi_square) / 2, gradient
 
 
-def surprise(
-    theta: np.ndarray, features: np.ndarray, values: np.ndarray, counts: np.ndarray, slack: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The negative log likelihood under this kernel, less its constant, and its gradient."""
-    lengths, weights, bends = _unpack(theta)
-    signal, noise, roughness = np.exp(theta[-3:])
-    places = (_bent(features, bends) / lengths).T
-    moves = ((_bent(features, bends + 1e-4) - _bent(features, bends - 1e-4)) / 2e-4 / lengths).T
-    factors = [_factor(place, place, weight) for place, weight in zip(places, weights, strict=True)]
+def marginal_likelihood(theta: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
+    """The negative log marginal likelihood of the means, less its constant, and its gradient by theta."""
+    lengths, weights, warps = _unpack(theta)
+    signal, noise, nugget = np.exp(theta[-3:])
+    inputs = (_warped(data.features, warps) / lengths).T
+    by_warps = (
+        (_warped(data.features, warps + 1e-4) - _warped(data.features, warps - 1e-4)) / 2e-4 / lengths
+    ).T
+    factors = [_factor(x, x, weight) for x, weight in zip(inputs, weights, strict=True)]
     covariance = np.full(factors[0].shape, signal)
     for factor in factors:
         covariance *= factor
-    value, strain = misfit(covariance + np.diag(noise / counts + roughness + slack), values)
-    pull = strain * covariance
-    total, slopes = pull.sum(), []
-    for place, move, weight, factor in zip(places, moves, weights, factors, strict=True):
-        others = np.divide(pull, factor, out=factor)
-        probes = np.column_stack([np.ones(len(place)), place])
-        sums, moments = (pull @ probes - (1 - weight) * (others @ probes)).T
-        push = sums * place - moments
-        slopes.append((push @ place, (1 - weight) * (total - others.sum()) / 2, -push @ move))
-    variances = total, noise * np.diag(strain) @ (1 / counts), roughness * np.trace(strain)
-    gradient = np.concatenate([np.array(slopes).T.ravel(), np.array(variances) / 2])
-    return value, gradient
+    noises = noise / data.counts + nugget + data.extra_noise
+    value, by_covariance = negative_log_likelihood(covariance + np.diag(noises), data.values)
+
+    by_log_covariance = by_covariance * covariance
+    by_signal, by_feature = by_log_covariance.sum(), []
+    for x, x_by_warp, weight, factor in zip(inputs, by_warps, weights, factors, strict=True):
+        by_factor = np.divide(by_log_covariance, factor, out=factor)
+        powers = np.column_stack([np.ones(len(x)), x])
+        sums, moments = (by_log_covariance @ powers - (1 - weight) * (by_factor @ powers)).T
+        by_x = moments - sums * x  # the length and the warp act through x
+        by_feature.append((-by_x @ x, (1 - weight) * (by_signal - by_factor.sum()) / 2, by_x @ x_by_warp))
+    by_variances = (
+        by_signal,
+        noise * np.diag(by_covariance) @ (1 / data.counts),
+        nugget * np.trace(by_covariance),
+    )
+    return value, np.concatenate([np.array(by_feature).T.ravel(), np.array(by_variances) / 2])

@@ -1,17 +1,14 @@
-"""Sobol's shares of variance, by picking and freezing coordinates on the model."""
+"""Sobol indices: each parameter's shares of the variance, by pick-freeze estimates on the model."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tuning._base.errors import TuningError
 from tuning._base.text import Block, as_text, show
-from tuning.landscape import cube
-
-if TYPE_CHECKING:
-    from tuning.landscape.surface import Surface
+from tuning.landscape.surface import Surface
+from tuning.space import cube
 
 
 @dataclass(frozen=True)
@@ -67,10 +64,14 @@ class UnknownName(TuningError, KeyError):
     __str__ = Exception.__str__
 
 
-class Variance:
-    """The model's variance over the whole space or, with `members`, over values drawn from their columns."""
+class SobolIndices:
+    """Shares of the variance over the whole space or, with `members`, over values drawn from their columns.
 
-    def __init__(self, surface: "Surface", on_values: bool, members: np.ndarray | None = None) -> None:
+    `_a` and `_b` are two independent samples of points. Outputs have a column for the posterior mean, and one
+    for each sample from the posterior.
+    """
+
+    def __init__(self, surface: Surface, on_values: bool, members: np.ndarray | None = None) -> None:
         self._surface, self._on_values = surface, on_values
         space = surface.space
         rng, size = np.random.default_rng(0), len(space)
@@ -85,7 +86,7 @@ class Variance:
             )
         else:
             self._a, self._b = (cube.made_allowed(space, half, rng) for half in halves)
-        self._at_a, self._at_b = self._heights(self._a), self._heights(self._b)
+        self._at_a, self._at_b = self._evaluate(self._a), self._evaluate(self._b)
         self._singles = self._mixed([[column] for column in range(size)])
         self._joint: dict[tuple[int, int], tuple[float, float, float]] = {}
         both = np.vstack([self._at_a, self._at_b])
@@ -93,10 +94,10 @@ class Variance:
         self._variance = np.maximum(((both - self._centre) / self._unit).var(0), 1e-300)
 
     @property
-    def beyond_doubt(self) -> bool:
-        """Whether the mean surface varies by more than the plausible ones depart from it."""
-        heights = self._at_a / self._unit.max()
-        return bool(heights[:, 0].var() > (heights[:, 1:] - heights[:, :1]).var(0).mean())
+    def exceeds_uncertainty(self) -> bool:
+        """Whether the posterior mean varies by more than the posterior's samples depart from it."""
+        outputs = self._at_a / self._unit.max()
+        return bool(outputs[:, 0].var() > (outputs[:, 1:] - outputs[:, :1]).var(0).mean())
 
     def shares(self) -> list[tuple[float, ...]]:
         """For each parameter the first six fields of a Share, by Saltelli's and Jansen's estimators."""
@@ -104,9 +105,8 @@ class Variance:
         for mixed in self._singles:
             change = (mixed - self._at_a) / self._unit
             total = ((change**2).mean(0) / 2 / self._variance).clip(0, 1)
-            main = (((self._at_b - self._centre) / self._unit * change).mean(0) / self._variance).clip(
-                0, total
-            )
+            centred = (self._at_b - self._centre) / self._unit
+            main = ((centred * change).mean(0) / self._variance).clip(0, total)
             rows.append((float(main[0]), float(total[0]), *_interval(main), *_interval(total)))
         return rows
 
@@ -114,28 +114,28 @@ class Variance:
         """The share of all terms that hold both columns (Liu and Owen's estimator), and its interval."""
         if new := [pair for pair in pairs if pair not in self._joint]:
             for (first, second), mixed in zip(new, self._mixed([list(pair) for pair in new]), strict=True):
-                twist = mixed - self._singles[first] - self._singles[second] + self._at_a
-                share = (((twist / self._unit) ** 2).mean(0) / 4 / self._variance).clip(0, 1)
+                second_difference = mixed - self._singles[first] - self._singles[second] + self._at_a
+                share = (((second_difference / self._unit) ** 2).mean(0) / 4 / self._variance).clip(0, 1)
                 self._joint[first, second] = float(share[0]), *_interval(share)
         return [self._joint[pair] for pair in pairs]
 
     def _mixed(self, groups: list[list[int]]) -> np.ndarray:
-        """The heights at the first sample with each group of columns from the second, if allowed."""
+        """The outputs at `_a` with each group of columns taken from `_b`, where that is allowed."""
         taken = [np.isin(np.arange(self._a.shape[1]), group) for group in groups]
         points = np.where(taken, self._b[:, None], self._a[:, None]).reshape(-1, self._a.shape[1])
         allowed = cube.usable(self._surface.space, points)[:, None]
-        heights = self._heights(np.where(allowed, points, self._a.repeat(len(groups), 0)))
-        return heights.reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
+        outputs = self._evaluate(np.where(allowed, points, self._a.repeat(len(groups), 0)))
+        return outputs.reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
 
-    def _heights(self, points: np.ndarray) -> np.ndarray:
-        levels = self._surface.draws(points)
-        return self._surface.bounded(levels) if self._on_values else levels
+    def _evaluate(self, points: np.ndarray) -> np.ndarray:
+        latent = self._surface.samples(points)
+        return self._surface.to_clipped_loss(latent) if self._on_values else latent
 
 
 def _interval(shares: np.ndarray) -> tuple[float, float]:
-    """Three deviations around the mean surface's share and around the plausible surfaces' mean.
+    """Three standard deviations around the posterior mean's share and around the samples' mean share.
 
-    Two are too few, since all those surfaces take the fitted kernel for the true one.
+    Two are too few, since the samples ignore the uncertainty in the hyperparameters.
     """
     margin, centres = 3 * shares[1:].std(), (shares[0], shares[1:].mean())
     return float(max(0, min(centres) - margin)), float(min(1, max(centres) + margin))

@@ -1,9 +1,9 @@
-"""The questions that a user can put to the model."""
+"""The questions that a user can put to the model: predictions, effects and interactions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,18 +11,17 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import Block, as_html, as_text
-from tuning.landscape import cube, effects
-from tuning.landscape.effects import Effect, Interaction
-from tuning.landscape.importance import Importance, Share, Variance
-from tuning.landscape.observations import Observations
+from tuning.core.result import ResultData
+from tuning.landscape.importance import Importance, Share, SobolIndices
+from tuning.landscape.observations import VALUES, Observations
 from tuning.landscape.region import Region
-from tuning.landscape.scales import VALUES
+from tuning.landscape.surface import Surface
+from tuning.space import Choice, cube
 from tuning.tuners import REVAC
 
-if TYPE_CHECKING:
-    from tuning.api.result import Result
-
 Through = Literal["best"] | Mapping[str, Any] | None
+
+_NEAR = 0.1  # of a range: a place has no data unless a test lies this near in the parameters shown
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,48 @@ class Prediction:
     known: bool  # whether the model has data there
 
 
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """The utility along one parameter. Arrays follow `values`, with NaN where no vector is allowed."""
+
+    name: str
+    values: list[Any]
+    units: np.ndarray  # the same, in the unit cube
+    mean: np.ndarray  # the utility
+    low: np.ndarray  # its 95% interval
+    high: np.ndarray
+    known: np.ndarray  # whether the model has data there
+    through: Params | None  # the vector at which the others are held; None if they are averaged over
+
+
+@dataclass(frozen=True, eq=False)
+class Interaction:
+    """As an Effect, with a row for each value of the first parameter and a column for each of the second."""
+
+    names: tuple[str, str]
+    values: tuple[list[Any], list[Any]]
+    units: tuple[np.ndarray, np.ndarray]
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    known: np.ndarray
+    through: Params | None
+    share: float  # of the variance over the whole space, that needs both parameters
+    share_low: float
+    share_high: float
+
+
+class _Grid(NamedTuple):
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    known: np.ndarray
+
+
 class Landscape:
     """A model of the utility over a study's whole space. All figures have the user's sign and scale."""
 
-    def __init__(self, result: "Result") -> None:
-        from tuning.landscape.surface import Surface
-
+    def __init__(self, result: ResultData) -> None:
         self.result, self.space = result, result.space
         self.surface = Surface(result.setup, Observations.of(result.history, result.tests))
         self.quality = self.surface.quality
@@ -52,10 +87,8 @@ class Landscape:
         return self._best_with(())
 
     def predict(self, params: Mapping[str, Any]) -> Prediction:
-        levels, deviations = self.surface.levels(self.space.encode(self.space.check(params))[None])
-        mean, *ends = (self.result.setup.sign * effects.interval(self.surface, levels, deviations))[
-            :, 0
-        ].tolist()
+        latent, deviations = self.surface.predict(self.space.encode(self.space.check(params))[None])
+        mean, *ends = (self.result.setup.sign * self.surface.interval(latent, deviations)[:, 0]).tolist()
         return Prediction(mean, min(ends), max(ends), bool(self.surface.known(deviations)[0]))
 
     def importance(
@@ -68,11 +101,13 @@ class Landscape:
             raise TuningError(f"within must be what good_region() returns, not {within!r}.")
         found, rows = self.found, list[Any]([(0.0, 0.0, 0.0, 1.0, 0.0, 1.0)] * len(self.space))
         if found and within is not None:
-            variance = Variance(self.surface, scale == "values", within.members)
-            found = variance.beyond_doubt
-            rows = variance.shares() if found else rows
+            sobol = SobolIndices(self.surface, scale == "values", within.members)
+            found = sobol.exceeds_uncertainty
+            rows = sobol.shares() if found else rows
         elif found:
-            rows = (self._variance if scale == "values" else Variance(self.surface, on_values=False)).shares()
+            rows = (
+                self._sobol if scale == "values" else SobolIndices(self.surface, on_values=False)
+            ).shares()
         shares = {
             name: Share(*row, *self._relevance.get(name, ()))
             for name, row in zip(self.space, rows, strict=True)
@@ -108,14 +143,14 @@ class Landscape:
         if first == second:
             raise TuningError(f"An interaction needs two different parameters, not {first!r} twice.")
         columns = list(self.space).index(first), list(self.space).index(second)
-        return self._variance.joint([columns])[0] if self.found else (0.0, 0.0, 1.0)
+        return self._sobol.joint([columns])[0] if self.found else (0.0, 0.0, 1.0)
 
     def pairs(self, count: int = 3) -> list[tuple[str, str]]:
         """The pairs that interact most, among the four parameters that matter most."""
         leaders = list(self.importance())[:4]
         pairs = [(first, second) for place, first in enumerate(leaders) for second in leaders[place + 1 :]]
         if self.found:  # all at once is quicker
-            self._variance.joint([(list(self.space).index(a), list(self.space).index(b)) for a, b in pairs])
+            self._sobol.joint([(list(self.space).index(a), list(self.space).index(b)) for a, b in pairs])
         return sorted(pairs, key=lambda pair: -round(self.joint_share(*pair)[0], 2))[:count]
 
     def good_region(self, tolerance: float | None = None) -> Region:
@@ -127,27 +162,27 @@ class Landscape:
             raise TuningError(f"tolerance must be 0 or more, not {tolerance!r}.")
         return Region(self.surface, self.best, tolerance)
 
-    def _grid(self, axes: dict[str, np.ndarray], through: Through) -> tuple[Params | None, effects.Grid]:
+    def _grid(self, axes: dict[str, np.ndarray], through: Through) -> tuple[Params | None, _Grid]:
         if through is None:
-            return None, effects.averaged(self.surface, axes)
+            return None, _averaged(self.surface, axes)
         if through == "best":
             held = self.best if axes.keys() <= self.best.keys() else self._best_with(tuple(axes))
         elif isinstance(through, Mapping):
             held = self.space.check(through, "through")
         else:
             raise TuningError(f"through must be 'best', a vector or None, not {through!r}.")
-        return held, effects.sliced(self.surface, axes, held)
+        return held, _sliced(self.surface, axes, held)
 
     def _best_with(self, names: tuple[str, ...]) -> Params:
-        """The tested vector of which the model is surest that it is good, among those that use `names`."""
-        seen = self.surface.seen
-        levels = self.surface.draws(seen.points)
-        missing = [sum(name not in params for name in names) for params in seen.params]
-        return dict(seen.params[np.lexsort((levels[:, 0] + levels.std(1), missing))[0]])
+        """Among the tested vectors that use `names`, the one with the lowest upper confidence bound."""
+        data = self.surface.observations
+        latent = self.surface.samples(data.points)
+        missing = [sum(name not in params for name in names) for params in data.params]
+        return dict(data.params[np.lexsort((latent[:, 0] + latent.std(1), missing))[0]])
 
     @cached_property
-    def _variance(self) -> Variance:
-        return Variance(self.surface, on_values=True)
+    def _sobol(self) -> SobolIndices:
+        return SobolIndices(self.surface, on_values=True)
 
     @cached_property
     def _relevance(self) -> dict[str, list[float]]:
@@ -163,3 +198,47 @@ class Landscape:
 
     def _repr_html_(self) -> str:
         return as_html(self._blocks())
+
+
+def _sliced(surface: Surface, axes: dict[str, np.ndarray], through: Params) -> _Grid:
+    space = surface.space
+    points = cube.crossed(space, space.encode(through)[None], axes).reshape(-1, len(space))
+    latent, deviations = surface.predict(points)
+    losses = surface.interval(latent, deviations)
+    losses[:, ~cube.usable(space, points)] = np.nan
+    return _grid(surface, axes, losses, surface.known(deviations))
+
+
+def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
+    """Partial dependence: the mean over an even sample of the vectors in which the parameters are active."""
+    space = surface.space
+    active = cube.usable(space, surface.sample, list(axes))
+    bases = (surface.sample[active] if active.any() else surface.sample)[: 64 if len(axes) == 1 else 32]
+    points = cube.crossed(space, bases, axes).reshape(-1, len(space))
+    allowed = cube.usable(space, points).reshape(-1, len(bases), 1)
+    by_base = points.reshape(len(allowed), len(bases), -1).swapaxes(0, 1).reshape(points.shape)
+    latent = surface.samples(by_base).reshape(len(bases), len(allowed), -1).swapaxes(0, 1)
+    with np.errstate(invalid="ignore"):  # 0 / 0 where nothing is allowed
+        weights = allowed / allowed.sum(1, keepdims=True)
+    seed_error = np.append(
+        0, np.random.default_rng(0).normal(0, surface.seed_variance**0.5, latent.shape[2] - 1)
+    )
+    means = (weights * surface.to_clipped_loss(latent + seed_error)).sum(1)
+    low, high = np.quantile(means[:, 1:], [0.025, 0.975], axis=1, method="weibull")
+    losses = np.array([means[:, 0], np.minimum(low, means[:, 0]), np.maximum(high, means[:, 0])])
+    return _grid(surface, axes, losses, surface.known(latent[..., 1:].std(2).mean(1)))
+
+
+def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, sure: np.ndarray) -> _Grid:
+    shape = [len(units) for units in axes.values()]
+    mean, *ends = surface.setup.sign * losses.reshape(3, *shape)
+    return _Grid(mean, np.minimum(*ends), np.maximum(*ends), sure.reshape(shape) & _near_tests(surface, axes))
+
+
+def _near_tests(surface: Surface, axes: dict[str, np.ndarray]) -> np.ndarray:
+    space, data, near = surface.space, surface.observations, []
+    for name, units in axes.items():
+        radius = 1e-9 if isinstance(space[name], Choice) else _NEAR
+        active = [name in params for params in data.params]
+        near.append((np.abs(units[:, None] - data.points[:, list(space).index(name)]) <= radius) & active)
+    return near[0].any(1) if len(near) == 1 else near[0] @ near[1].T

@@ -1,19 +1,15 @@
 """The vectors that are about as good as the best."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tuning._base import checks
 from tuning._base.records import Params
 from tuning._base.text import Block, as_text, show
-from tuning.landscape import cube
-from tuning.landscape.effects import Z
-from tuning.space import Choice
-
-if TYPE_CHECKING:
-    from tuning.landscape.surface import Surface
+from tuning.landscape.surface import Surface, Z
+from tuning.space import Choice, cube
 
 Range = tuple[Any, Any] | list[Any]  # the ends of a number's range, or a choice's good values
 
@@ -26,15 +22,15 @@ class Region:
     Where nothing was `found`, no vector can be told from the best, and the region is the whole space.
     """
 
-    def __init__(self, surface: "Surface", best: Params, tolerance: float | None) -> None:
+    def __init__(self, surface: Surface, best: Params, tolerance: float | None) -> None:
         self._surface, self._space, self._centre = surface, surface.space, surface.space.encode(best)
         self.best, self.found = best, surface.quality.found
-        level, deviation = (float(figure[0]) for figure in surface.levels(self._centre[None]))
-        lowest = float(surface.loss(np.array(level)))
+        latent, deviation = (float(figure[0]) for figure in surface.predict(self._centre[None]))
+        lowest = float(surface.to_loss(np.array(latent)))
         if tolerance is None:
-            typical = np.median(surface.levels(surface.sample)[0])
-            step = max((typical - level) / 10, 2 * Z * deviation)
-            tolerance = float(f"{surface.loss(np.array(level + step)) - lowest:.2g}")
+            typical = np.median(surface.predict(surface.sample)[0])
+            step = max((typical - latent) / 10, 2 * Z * deviation)
+            tolerance = float(f"{surface.to_loss(np.array(latent + step)) - lowest:.2g}")
         self.tolerance, self._limit = tolerance, lowest + tolerance
         self.limit = surface.setup.sign * self._limit  # the worst utility that counts as good
 
@@ -71,7 +67,7 @@ class Region:
     def members(self) -> np.ndarray:
         """Points of the region in the unit cube, from walks that start at the good tested vectors."""
         rng = np.random.default_rng(0)
-        leaders = self._surface.seen.points[np.argsort(self._surface.tested)[:256]]
+        leaders = self._surface.observations.points[np.argsort(self._surface.tested)[:256]]
         known = np.vstack([self._centre, leaders, self._surface.sample])
         starts = rng.choice(known[self._holds(known)], _WALKERS)
         return np.vstack(self._walk(starts, _STEPS, rng)[_STEPS // 2 :])
@@ -80,12 +76,12 @@ class Region:
         allowed = cube.usable(self._space, points)
         if not self.found:
             return allowed
-        levels, deviations = self._surface.levels(points)
-        good = allowed & (self._surface.loss(levels + Z * deviations) <= self._limit)
+        latent, deviations = self._surface.predict(points)
+        good = allowed & (self._surface.to_loss(latent + Z * deviations) <= self._limit)
         return good | (np.abs(self._space.snap(points) - self._centre).max(1) < 1e-9)
 
     def _walk(self, points: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Metropolis steps of all sizes, in few or many coordinates, which even the points out."""
+        """Metropolis steps of all sizes, in few or many coordinates. They tend to a uniform sample."""
         trail, size = [], points.shape[1]
         for _ in range(steps):
             shares = np.exp(rng.uniform(-np.log(size), 0, (len(points), 1)))
@@ -104,8 +100,8 @@ class Region:
             line = cube.crossed(self._space, self._centre[None], {name: units})[:, 0]
             good = self._holds(line)
             if not isinstance(self._space[name], Choice):
-                stretches = np.cumsum(~good)
-                good &= stretches == stretches[np.searchsorted(units, own)]
+                segments = np.cumsum(~good)
+                good &= segments == segments[np.searchsorted(units, own)]
             lines[name] = line[good]
         return lines
 

@@ -1,110 +1,259 @@
-"""The model of a study's tests. It speaks of *levels*, on its own scale; `loss` turns them into utilities.
+"""The response surface: a Gaussian process of a study's tests, on the scale that predicts them best.
 
-Importing this module loads scikit-learn, so import it where it is used.
+The process gives *latent* values, on its own scale. `Surface.to_loss` turns them into losses on the user's.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
-from tuning.landscape import cube, quality
-from tuning.landscape.anova import AnovaKriging
-from tuning.landscape.fitting import Fit, representatives
-from tuning.landscape.link import link
-from tuning.landscape.observations import Observations
-from tuning.landscape.scales import VALUES, scales
+from tuning.landscape.anova import AnovaKriging, Data
+from tuning.landscape.observations import VALUES, Observations, Scale, block_effects, scales
 from tuning.models import kriging
+from tuning.space import cube
 
-_DRAWS = 64  # plausible surfaces, from which intervals come
-_FEWEST = 6  # vectors that can be cross-validated
-_ROWS = 2_048  # predicted at a time, which bounds memory
+Z = 1.96  # standard deviations in each half of a 95% interval
+
+_SAMPLES = 64  # from the posterior, for intervals
+_FEWEST, _FOLDS = 6, 3  # vectors that can be cross-validated, and the folds
+# These two limits keep a large study as quick as one of 1,000 vectors.
+_MOST_VECTORS = 1_000  # in a model
+_WORK = 250_000  # vectors^2 * features in a trial fit of theta; the final fit gets four times as much
+# A failure's price is no measurement. Without this noise, the model would oscillate around the step to it.
+_FAILURE_NOISE = 0.25
+_SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
+_LEAST_EXPLAINED = 0.02
+_BANDS = 4  # of latent values, each with its own residuals: good vectors often vary less than poor ones
+_BINS = 20  # of a band's sorted residuals, each of which counts by its mean
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Whether a model knows anything, judged on vectors that it was not fitted to."""
+
+    found: bool  # whether the tests show any effect of the parameters
+    explained: float  # cross-validated R^2 of the vectors' means on `scale`; their noise keeps it below 1
+    coverage: float  # the share of the space in which the model has data
+    scale: str  # on which the model was fitted
+    vectors: int
+    tests: int
+
+    def __str__(self) -> str:
+        evidence = f"{self.tests} tests of {self.vectors} vectors"
+        if not self.found:
+            return (
+                f"Nothing was found: {evidence} show no pattern beyond noise. "
+                "Either the parameters make no difference, or these tests are too few to say."
+            )
+        if self.explained < _LEAST_EXPLAINED:
+            return f"The {evidence} differ beyond noise, and cover {self.coverage:.0%} of the space."
+        advice = " Elsewhere it guesses; a survey would fill the gaps." if self.coverage < 0.8 else ""
+        return (
+            f"From {evidence}, the model predicts {self.explained:.0%} of the variance among vectors that it "
+            f"has not seen, on {self.scale}. It has data in {self.coverage:.0%} of the space.{advice}"
+        )
 
 
 class Surface:
-    def __init__(self, setup: Setup, seen: Observations) -> None:
-        self.setup, self.space, self.seen = setup, setup.space, seen
-        features = kriging.features(self.space, seen.points)
+    def __init__(self, setup: Setup, data: Observations) -> None:
+        self.setup, self.space, self.observations = setup, setup.space, data
+        features = kriging.features(self.space, data.points)
         self._varied, self._held = np.ptp(features, axis=0) > 0, features[0]
-        rng = np.random.default_rng(0)
-        self.sample = cube.made_allowed(self.space, cube.sobol(256, len(self.space)), rng)
-
-        members = representatives(seen)
-        fits = [Fit(seen, scale, features[:, self._varied], members) for scale in scales(seen)]
-        fit, explained, found = self._judge(fits, members)
-        self._model: AnovaKriging | None = fit.final() if found else None
-        self._level, self._spread = float(fit.means.mean()), float(fit.means.std())
-        self.doubt = (
-            fit.shifts.doubt if found else float((fit.values + fit.shifts.seeds).var() / len(fit.values))
+        self.sample = cube.made_allowed(
+            self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0)
         )
 
-        # The model has data where it is about as sure as at tested vectors, or errs little beside them.
-        at_tests = np.quantile(self.levels(seen.points[members[:200]])[1], 0.9)
-        self._sure = np.clip(1.5 * at_tests, 0.15 * self._spread, 0.7 * self._spread) if found else 0.0
+        members = representatives(data)
+        fits = [_Fit(data, scale, features[:, self._varied], members) for scale in scales(data)]
+        fit, explained, found = self._select(fits, members)
+        self._model = fit.final() if found else None
+        self._mean, self._spread = float(fit.means.mean()), float(fit.means.std())
+        with_seeds = fit.values + fit.effects.seeds
+        # The variance of the error that all predictions share, since the study drew only so many seeds.
+        self.seed_variance = fit.effects.variance if found else float(with_seeds.var() / len(with_seeds))
 
-        levels = self.draws(seen.points)[seen.vectors, 0]
-        residuals = fit.values + fit.shifts.seeds - levels
-        self.loss = link(setup, fit.scale, levels, residuals, fit.shifts.instances)
-        reach = np.inf if fit.scale.name.startswith(VALUES) else 0.0
-        self._reach = fit.means.min() - reach, fit.means.max() + reach
-        self.tested = self.loss(seen.means(fit.values))  # each vector's utility, by its own tests
-        coverage = float(self.known(self.levels(self.sample)[1]).mean())
-        self.quality = quality.Quality(
-            found, explained, coverage, fit.scale.name, len(seen.points), len(seen.losses)
-        )
+        # The model has data where its standard deviation is little more than at the tested vectors.
+        at_tests = np.quantile(self.predict(data.points[members[:200]])[1], 0.9)
+        self._known_below = np.clip(1.5 * at_tests, 0.15 * self._spread, 0.7 * self._spread) if found else 0.0
 
-    def _judge(self, fits: list[Fit], members: np.ndarray) -> tuple[Fit, float, bool]:
-        """The scale that predicts best, the share that it explains, and whether that is more than chance."""
-        seen = self.seen
-        if seen.all_tied or not self._varied.any():
-            return fits[0], 0.0, False
-        fit, explained = fits[0], 0.0
+        latent = self.samples(data.points)[data.vectors, 0]
+        self.to_loss = _smearing(setup, fit.scale, latent, with_seeds - latent, fit.effects.instances)
+        margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
+        self._range = fit.means.min() - margin, fit.means.max() + margin
+        self.tested = self.to_loss(data.means(fit.values))  # each vector's loss, by its own tests
+        coverage = float(self.known(self.predict(self.sample)[1]).mean())
+        self.quality = Quality(found, explained, coverage, fit.scale.name, len(data.points), len(data.losses))
+
+    def _select(self, fits: list["_Fit"], members: np.ndarray) -> tuple["_Fit", float, bool]:
+        """The scale that predicts best, its cross-validated R^2, and whether that is more than chance."""
+        data, fit, explained = self.observations, fits[0], 0.0
+        if data.all_tied or not self._varied.any():
+            return fit, explained, False
         if len(members) >= _FEWEST:
-            fit = max(fits, key=Fit.score)
-            predicted = fit.cross_validate()
-            explained = quality.explained(fit.means, predicted)
-            if quality.predicts(fit.means, predicted, seen.first_slots[members]):
+            fit = max(fits, key=_Fit.score)
+            means, predicted = fit.means, fit.cross_validate()
+            explained = float(1 - ((means - predicted) ** 2).mean() / means.var()) if means.var() > 0 else 0.0
+            if explained >= _LEAST_EXPLAINED and _correlated(means, predicted, data.first_pairs[members]):
                 return fit, explained, True
         # In a small space most vectors have been tested, and nothing needs predicting.
-        tested = {point.round(9).tobytes() for point in seen.points}
+        tested = {point.round(9).tobytes() for point in data.points}
         if np.mean([point.round(9).tobytes() in tested for point in self.space.snap(self.sample)]) >= 0.5:
             for one in (fits[0], fit):
-                if self.setup.deterministic or quality.differ(seen, one.values):
+                if self.setup.deterministic or _means_differ(data, one.values):
                     return one, explained, True
         return fits[0], explained, False
 
-    def levels(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The means and standard deviations at points of the unit cube."""
+    def predict(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The latent means and standard deviations at points of the unit cube."""
         if self._model is None:
-            return np.full(len(points), self._level), np.full(len(points), self._spread)
-        features, unseen = self._features(points)
-        blocks = [self._model.predict(features[at : at + _ROWS]) for at in range(0, len(points), _ROWS)]
-        means, deviations = np.hstack(blocks)
-        return means, np.sqrt(deviations**2 + self._model.roughness + unseen * self._spread**2)
+            return np.full(len(points), self._mean), np.full(len(points), self._spread)
+        features, untested = self._features(points)
+        means, deviations = self._model.predict(features)
+        return means, np.sqrt(deviations**2 + self._model.nugget + untested * self._spread**2)
 
-    def draws(self, points: np.ndarray) -> np.ndarray:
-        """A row for each point: its mean level, then its level on each plausible surface."""
-        return self._surfaces(self._features(points)[0])
+    def samples(self, points: np.ndarray) -> np.ndarray:
+        """A row for each point: its latent mean, then its value in each sample from the posterior."""
+        return self._paths(self._features(points)[0])
 
-    def bounded(self, levels: np.ndarray) -> np.ndarray:
-        """As `loss`, for averaging. A guess beyond all tested vectors would swamp the rest once a logarithm
-        is undone, so it counts as the nearest of them.
+    def interval(self, latent: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+        """Three rows of losses: the predictions, and the ends of their 95% intervals."""
+        margins = Z * np.sqrt(deviations**2 + self.seed_variance)
+        return self.to_loss(np.array([latent, latent - margins, latent + margins]))
+
+    def to_clipped_loss(self, latent: np.ndarray) -> np.ndarray:
+        """As `to_loss`, for averaging. On a log scale, values are first clipped to the tested vectors' range:
+        one extrapolation could otherwise dominate the average once the logarithm is inverted.
         """
-        return self.loss(levels.clip(*self._reach))
+        return self.to_loss(latent.clip(*self._range))
 
     def known(self, deviations: np.ndarray) -> np.ndarray:
-        return deviations < self._sure
+        """Whether the model has data where it gives these standard deviations."""
+        return deviations < self._known_below
 
     @cached_property
-    def _surfaces(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _paths(self) -> Callable[[np.ndarray], np.ndarray]:
         rng = np.random.default_rng(0)
         if self._model is None:
-            levels = self._level + self._spread * np.append(0, rng.standard_normal(_DRAWS))
-            return lambda features: np.tile(levels, (len(features), 1))
-        return self._model.draws(self._features(self.sample[:128])[0], _DRAWS, rng)
+            latent = self._mean + self._spread * np.append(0, rng.standard_normal(_SAMPLES))
+            return lambda features: np.tile(latent, (len(features), 1))
+        return self._model.sample_paths(self._features(self.sample[:128])[0], _SAMPLES, rng)
 
     def _features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The features that the tests varied, and whether each point departs in one that they did not."""
         features = kriging.features(self.space, self.space.snap(points))
         return features[:, self._varied], (np.abs(features - self._held)[:, ~self._varied] > 1e-9).any(1)
+
+
+def representatives(data: Observations) -> np.ndarray:
+    """The vectors to model, ordered so that the first n are a fair sample for any n.
+
+    It alternates between the vector furthest from those taken, which covers the space, and one drawn in
+    proportion to its tests, which follows the search. Values play no part, so they are not biased.
+    """
+    keys = np.random.default_rng(0).exponential(size=len(data.points)) / data.counts  # lowest is drawn first
+    distances, order = np.full(len(keys), np.inf), []
+    for turn in range(min(len(keys), _MOST_VECTORS)):
+        order.append(vector := distances.argmax() if turn % 2 else keys.argmin())
+        distances = np.minimum(distances, ((data.points - data.points[vector]) ** 2).sum(1))
+        keys[vector], distances[vector] = np.inf, -1
+    return np.array(order)
+
+
+class _Fit:
+    """The vectors' means on one scale, free of block effects, and the models that are fitted to them."""
+
+    def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
+        self.scale, self.effects = scale, block_effects(data, scale.scaled)
+        self.values = scale.scaled - self.effects.instances[data.instances] - self.effects.seeds
+        means = data.means(self.values)
+        squares = np.bincount(data.vectors, (self.values - means[data.vectors]) ** 2)
+        extra_noise = _FAILURE_NOISE * data.means(data.failed)
+        self._data = Data(features, means, data.counts, squares, extra_noise).take(members)
+        self.means, self._log_jacobian = means[members], data.means(scale.log_jacobian)[members]
+        self._rows, self._size = (
+            np.arange(len(members)),
+            max(100, int((_WORK / max(1, features.shape[1])) ** 0.5)),
+        )
+        self._theta: np.ndarray | None = None
+
+    def score(self) -> float:
+        """The mean leave-one-out log density. It is taken on the user's scale, so that all scales compare."""
+        model = AnovaKriging(self._data.take(slice(2 * self._size)), None, self._rows[: self._size], steps=30)
+        self._theta = model.theta
+        predicted, deviations = model.leave_one_out()
+        errors = (self.means[: len(predicted)] - predicted) / deviations
+        return float((self._log_jacobian[: len(predicted)] - np.log(deviations) - errors**2 / 2).mean())
+
+    def cross_validate(self) -> np.ndarray:
+        """Each mean as predicted from the others, under hyperparameters that were also fitted without it."""
+        folds, predicted = self._rows % _FOLDS, np.empty(len(self.means))
+        for fold in range(_FOLDS):
+            model = AnovaKriging(self._data, None, self._rows[folds != fold][: self._size], steps=25)
+            predicted[folds == fold] = model.leave_one_out()[0][folds == fold]
+        return predicted
+
+    def final(self) -> AnovaKriging:
+        return AnovaKriging(self._data, self._theta, self._rows[: 2 * self._size], steps=40)
+
+
+def _correlated(means: np.ndarray, predicted: np.ndarray, pairs: np.ndarray) -> bool:
+    """A t test of whether predictions follow the means among vectors that began on one instance-seed pair.
+
+    What a pair adds to all of its vectors thus counts for nothing. Both are winsorised, so that two outliers
+    side by side make no pattern.
+    """
+    groups = np.unique(np.where(np.bincount(pairs)[pairs] > 1, pairs, -1), return_inverse=True)[1]
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        values = values.clip(*np.quantile(values, [0.03, 0.97]))
+        return values - (np.bincount(groups, values) / np.bincount(groups))[groups]
+
+    left, right, freedom = centred(means), centred(predicted), len(means) - groups.max() - 2
+    if freedom < 1 or left @ right <= 0:
+        return False
+    squared = min((left @ right) ** 2 / (left @ left) / (right @ right), 1 - 1e-12)
+    return bool(stdtr(freedom, -np.sqrt(freedom * squared / (1 - squared))) < _SIGNIFICANCE)
+
+
+def _means_differ(data: Observations, values: np.ndarray) -> bool:
+    """An F test of whether the vectors' means lie further apart than their repeats explain."""
+    fitted = data.means(values)[data.vectors]
+    between, within = len(data.points) - 1, len(values) - len(data.points)
+    if not between or not within:
+        return False
+    noise = max(((values - fitted) ** 2).sum() / within, 1e-300)
+    ratio = ((fitted - values.mean()) ** 2).sum() / between / noise
+    return bool(fdtrc(between, within, ratio) < 10 * _SIGNIFICANCE)
+
+
+def _smearing(
+    setup: Setup, scale: Scale, latent: np.ndarray, residuals: np.ndarray, instances: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """The rising function from latent values to losses, by Duan's smearing estimate.
+
+    The mean of the values is not exp of the mean of their logarithms. So the tests' `residuals` and the
+    `instances`' effects are added to a latent value, the scale is inverted, and only then is the mean or
+    quantile taken.
+    """
+    bins = min(_BINS, len(latent), max(2, 2_000 // len(instances)))
+    bands = np.array_split(np.argsort(latent), min(_BANDS, max(1, len(latent) // (2 * _BINS))))
+    errors = np.array([[part.mean() for part in np.array_split(np.sort(residuals[b]), bins)] for b in bands])
+    errors -= errors.mean(1, keepdims=True)
+    middles = [latent[band].mean() for band in bands]
+
+    low, high = scale.scaled.min(), scale.scaled.max()
+    margin = 10 * (high - low) or 1.0
+    grid = np.interp(np.arange(1_201), [0, 200, 1_000, 1_200], [low - margin, low, high, high + margin])
+    smeared = grid + np.array([np.interp(grid, middles, error) for error in errors.T])
+    losses = np.vstack([scale.inverse(smeared + effect, number) for number, effect in enumerate(instances)])
+    if setup.quantile is None:
+        utilities = losses.mean(0)
+    else:
+        quantile = 1 - setup.quantile if setup.maximize else setup.quantile
+        utilities = np.quantile(losses, quantile, axis=0, method="hazen")
+    rising = np.maximum.accumulate(utilities)
+    return lambda values: np.interp(values, grid, rising)

@@ -14,8 +14,8 @@ from typing import Self
 
 import numpy as np
 
-_LEVEL, _SUSPICION = 0.03, 0.35  # p-values
-_RANGE = 5.0  # choices that a range counts as
+_LEVEL, _LENIENT_LEVEL = 0.03, 0.35  # significance levels
+_RANGE_WEIGHT = 5.0  # a range's p-value is multiplied by this, since it has many thresholds to try
 _PERMUTATIONS = 300
 _CUTS = 15  # thresholds of each feature that the test looks at; the split itself may lie anywhere
 _DEPTH = 6
@@ -53,12 +53,15 @@ class Regions:
     ) -> Self:
         """`vectors` numbers each test's vector.
 
-        Unless the decision is `final`, a suspicion is enough: acting on it brings the tests that settle it.
+        Unless the decision is `final`, weaker evidence is enough for a split: the search then tests the
+        safer side more, which settles the question.
         """
         strata = np.unique(strata, return_inverse=True)[1]
         # Where several tests failed and none succeeded, the seed or the instance is to blame.
-        telling = (np.bincount(strata, failed) < np.maximum(np.bincount(strata), 3))[strata]
-        features, failed, strata, vectors = (array[telling] for array in (features, failed, strata, vectors))
+        informative = (np.bincount(strata, failed) < np.maximum(np.bincount(strata), 3))[strata]
+        features, failed, strata, vectors = (
+            array[informative] for array in (features, failed, strata, vectors)
+        )
         if not failed.any():
             return cls(Tree(1.0), {}, len(failed), 0)
         tree = _grow(features, failed, strata, final, _DEPTH, safest=True)
@@ -103,14 +106,14 @@ def _grow(
 ) -> Tree:
     """`safest` says that every split so far has put this node on the side with fewer failures."""
     # A choice is one hypothesis and a range is many, so a choice's p-value counts for more.
-    weights = np.where([len(np.unique(values)) <= 2 for values in features.T], 1.0, _RANGE)
+    weights = np.where([len(np.unique(values)) <= 2 for values in features.T], 1.0, _RANGE_WEIGHT)
     p, feature = _test(features, failed, strata, weights)
     split = None
     if p <= (_LEVEL / weights[feature] if final else _LEVEL):
         mixed = _residuals(failed, strata) != 0
         split = feature, _threshold(features[mixed, feature], failed[mixed])
     elif safest:
-        split = _spared_part(features, failed, (_LEVEL if final else _SUSPICION) / weights)
+        split = _failure_free_split(features, failed, (_LEVEL if final else _LENIENT_LEVEL) / weights)
     if split is None or not depth:
         return Tree(p)
     right = features[:, split[0]] > split[1]
@@ -123,7 +126,9 @@ def _grow(
     return Tree(p, *split, (low, high))
 
 
-def _spared_part(features: np.ndarray, failed: np.ndarray, levels: np.ndarray) -> tuple[int, float] | None:
+def _failure_free_split(
+    features: np.ndarray, failed: np.ndarray, levels: np.ndarray
+) -> tuple[int, float] | None:
     """Where failures are common, a split that sets apart a third or more of a feature's range with none.
 
     A search that avoids a poor choice tests it too little for the permutation test to prove it safe.
@@ -133,7 +138,7 @@ def _spared_part(features: np.ndarray, failed: np.ndarray, levels: np.ndarray) -
     both = np.hstack([features, -features])  # either end of each range
     edges = both[failed].max(0)
     sizes = (both > edges).sum(0) * (both.max(0) - edges >= np.ptp(both, axis=0) / 3)
-    ratios = (1 - sizes / len(failed)) ** failed.sum() / np.tile(levels, 2)  # the chance, over its level
+    ratios = (1 - sizes / len(failed)) ** failed.sum() / np.tile(levels, 2)  # p-value / level
     best = int(ratios.argmin())
     if ratios[best] > 1 or failed.sum() < COMMON * (len(failed) - sizes[best]):
         return None
@@ -142,7 +147,7 @@ def _spared_part(features: np.ndarray, failed: np.ndarray, levels: np.ndarray) -
 
 
 def _mantel_haenszel(group: np.ndarray, failed: np.ndarray, strata: np.ndarray) -> float:
-    """By how many standard deviations `group` has more failures than its share; NaN if no stratum tells."""
+    """By how many standard deviations `group` has more failures than its share; NaN if no stratum is mixed."""
     strata = np.unique(strata, return_inverse=True)[1]
     sizes, members, failures = np.bincount(strata), np.bincount(strata, group), np.bincount(strata, failed)
     variances = members * (sizes - members) * failures * (sizes - failures) / sizes**2

@@ -1,32 +1,39 @@
-"""Kriging: SPO's model on scikit-learn's Gaussian process, and the parts that other kernels share.
+"""Gaussian process regression (Kriging): one solver for any kernel, and SPO's model on it.
 
     features  (n, k)  points of the unit cube, with unordered choices one-hot
     values    (n,)    each point's mean, warped by the caller
     counts    (n,)    the tests behind each mean; its noise is tau^2 / count
-    kernel    (k+2,)  the logarithms of the signal's variance, k length scales and tau^2
+    theta             a kernel's hyperparameters, on the scale on which they are fitted
 
 Equations are Rasmussen and Williams's, in "Gaussian Processes for Machine Learning".
 Importing this module loads scipy, so import it where it is used.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from threadpoolctl import ThreadpoolController
 
 from tuning.space import Choice, Space
 
+# The covariances between two sets of features. A point's own variance must be the same everywhere.
+Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# From theta to the negative log marginal likelihood and its gradient.
+Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
 JITTER = 1e-8
+_ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 
 # The number of BLAS threads changes the last bits of a fit, and with them a study's history.
 one_thread = ThreadpoolController().wrap(limits=1)
 
 
 def features(space: Space, points: np.ndarray) -> np.ndarray:
-    """What the model sees of points, which `space.snap` or `space.encode` gave."""
+    """The model's inputs for points that `space.snap` or `space.encode` gave."""
     columns = []
     for parameter, units in zip(space.values(), points.T, strict=True):
         if isinstance(parameter, Choice) and not parameter.ordered and len(parameter.values) > 2:
@@ -36,10 +43,132 @@ def features(space: Space, points: np.ndarray) -> np.ndarray:
     return np.hstack(columns)
 
 
-class Kriging:
-    """A Matern 5/2 model with a length scale for each feature.
+def standardise(values: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The values with mean 0 and variance 1, and the mean and scale that were taken out."""
+    mean, scale = values.mean(), values.std() or 1.0
+    return (values - mean) / scale, mean, scale
 
-    The kernel starts from `kernel`, an earlier model's, and is fitted unless `refit` is off.
+
+class GaussianProcess:
+    """The posterior under a fixed kernel (algorithm 2.1).
+
+    `kernel` and the `noises`, a variance for each value, apply to the standardised values. Predictions are
+    in the units of `values`.
+    """
+
+    @one_thread
+    def __init__(self, kernel: Kernel, features: np.ndarray, values: np.ndarray, noises: np.ndarray) -> None:
+        self._kernel, self._features, self._noises = kernel, features, noises
+        self._values, self._mean, self._scale = standardise(values)
+        covariance = kernel(features, features)
+        self._prior_variance = covariance[0, 0]
+        self._cholesky = cholesky(covariance + np.diag(noises), lower=True)
+        self._alpha = cho_solve((self._cholesky, True), self._values)
+
+    @one_thread
+    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior means and standard deviations of the noiseless values."""
+        means, variances = [], []
+        for across in self._covariances(features, self._features):
+            explained = solve_triangular(self._cholesky, across.T, lower=True, check_finite=False)
+            means.append(across @ self._alpha)
+            variances.append(np.maximum(self._prior_variance - (explained**2).sum(0), 0))
+        return self._mean + self._scale * np.hstack(means), self._scale * np.sqrt(np.hstack(variances))
+
+    @one_thread
+    def means(self, features: np.ndarray) -> np.ndarray:
+        return self._mean + self._scale * (self._kernel(features, self._features) @ self._alpha)
+
+    @one_thread
+    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each training value as predicted from the others (5.12): means, and deviations with its noise."""
+        precisions = (lapack.dtrtri(self._cholesky, lower=True)[0] ** 2).sum(0)
+        means = self._values - self._alpha / precisions
+        return self._mean + self._scale * means, self._scale / np.sqrt(precisions)
+
+    @one_thread
+    def sample_paths(
+        self, anchors: np.ndarray, count: int, rng: np.random.Generator
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from features to a column of posterior means and `count` columns of posterior samples.
+
+        Each sample is drawn from the prior at the training points and `anchors`, interpolated between them,
+        and then conditioned on the data by Matheron's rule.
+        """
+        known, basis = len(self._features), np.vstack([self._features, anchors])
+        prior = self._kernel(basis, basis)
+        factor = cholesky(prior + 1e-7 * self._prior_variance * np.eye(len(basis)), lower=True)
+        weights = solve_triangular(factor.T, rng.standard_normal((len(basis), count)))
+        noises = np.sqrt(self._noises)[:, None] * rng.standard_normal((known, count))
+        weights[:known] -= cho_solve((self._cholesky, True), prior[:known] @ weights + noises)
+        weights = np.column_stack([np.zeros(len(basis)), weights])
+        weights[:known] += self._alpha[:, None]
+
+        @one_thread
+        def paths(features: np.ndarray) -> np.ndarray:
+            blocks = [across @ weights for across in self._covariances(features, basis)]
+            return self._mean + self._scale * np.vstack(blocks)
+
+        return paths
+
+    def _covariances(self, features: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
+        return (self._kernel(features[at : at + _ROWS], others) for at in range(0, len(features), _ROWS))
+
+
+def negative_log_likelihood(covariance: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The marginal one, less its constant (5.8), and twice its gradient by the covariance matrix (5.9)."""
+    factor, failed = lapack.dpotrf(covariance, lower=True)
+    if failed:
+        return np.inf, np.zeros(covariance.shape)
+    alpha = lapack.dpotrs(factor, values, lower=True)[0]
+    inverse = lapack.dpotri(factor, lower=True)[0]
+    value = values @ alpha / 2 + np.log(np.diag(factor)).sum()
+    return value, inverse + np.tril(inverse, -1).T - np.outer(alpha, alpha)
+
+
+class Prior(NamedTuple):
+    """Independent normal priors on theta, without which a few noisy points give wild length scales."""
+
+    centres: np.ndarray
+    spreads: np.ndarray  # standard deviations
+    bounds: np.ndarray  # a row of two for each hyperparameter
+
+
+def map_fit(
+    likelihood: Likelihood, start: np.ndarray, prior: Prior, steps: int, tolerance: float, divisor: int = 1
+) -> np.ndarray:
+    """The maximum a posteriori theta, by L-BFGS-B on the negative log posterior over `divisor`."""
+
+    def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = likelihood(theta)
+        z = (theta - prior.centres) / prior.spreads
+        return (value + z @ z / 2) / divisor, (gradient + z / prior.spreads) / divisor
+
+    options = {"maxiter": steps, "ftol": tolerance}
+    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=prior.bounds, options=options).x
+
+
+def matern_map_fit(
+    likelihood: Likelihood, start: np.ndarray, centres: np.ndarray, spreads: np.ndarray, size: int
+) -> np.ndarray:
+    """`map_fit` for the logarithms of the signal's variance, `size` length scales and further variances."""
+    bounds = np.log([(1e-3, 1e3)] * (size + 1) + [(1e-6, 1e3)] * (len(start) - size - 1))
+    return map_fit(likelihood, start, Prior(centres, spreads, bounds), steps=40, tolerance=1e-4)
+
+
+def length_scale_gradient(weights: np.ndarray, scaled: np.ndarray) -> np.ndarray:
+    """For each feature f, the sum of weights[i, j] * (scaled[i, f] - scaled[j, f])^2 / 2 over all i and j.
+
+    A gradient by log length scales has this form. Matrix products give it without an n x n x k array.
+    """
+    return weights.sum(1) @ scaled**2 - (scaled * (weights @ scaled)).sum(0)
+
+
+class Kriging(GaussianProcess):
+    """SPO's model: a Matern 5/2 kernel with a length scale for each feature.
+
+    Its theta is the logarithms of the signal's variance, the length scales and tau^2. It begins at `start`,
+    an earlier model's `log_hyperparameters`, and is fitted unless `refit` is off.
     """
 
     @one_thread
@@ -48,105 +177,40 @@ class Kriging:
         features: np.ndarray,
         values: np.ndarray,
         counts: np.ndarray,
-        kernel: Sequence[float] | None = None,
+        start: Sequence[float] | None = None,
         refit: bool = True,
     ) -> None:
-        from sklearn.gaussian_process import GaussianProcessRegressor
-        from sklearn.gaussian_process.kernels import ConstantKernel, Matern
-
-        self._level, self._scale = values.mean(), values.std() or 1.0
-        standard, size = (values - self._level) / self._scale, features.shape[1]
+        (standard, _, scale), size = standardise(values), features.shape[1]
         # Length scales grow as distances in the cube do.
         centres = np.log([1.0, *[0.3 * np.sqrt(size)] * size, 0.05])
-        theta = centres if kernel is None else np.array(kernel)
+        theta = centres if start is None else np.array(start)
         if refit:
             spreads = np.array([1.5, *[1.25] * size, 3.0])
-            theta = most_probable(
-                lambda t: surprise(t, features, standard, counts), theta, centres, spreads, size
+            theta = matern_map_fit(
+                lambda t: matern_likelihood(t, features, standard, counts), theta, centres, spreads, size
             )
-        self.kernel: list[float] = theta.tolist()
+        self.log_hyperparameters: list[float] = theta.tolist()
         signal, *lengths, noise = np.exp(theta)
-        self.noise = float(noise * self._scale**2)  # the variance of one test
-        covariance = ConstantKernel(signal, "fixed") * Matern(np.array(lengths), "fixed", nu=2.5)
-        self._process = GaussianProcessRegressor(covariance, alpha=noise / counts + JITTER, optimizer=None)
-        self._process.fit(features, standard)
+        self.noise = float(noise * scale**2)  # the variance of one test
 
-    # These read the fitted process directly: its own `predict` spends half its time checking its input.
+        def kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            distance = np.sqrt(5) * cdist(left / lengths, right / lengths)
+            return signal * ((1 + distance + distance**2 / 3) * np.exp(-distance))
 
-    @one_thread
-    def means(self, features: np.ndarray) -> np.ndarray:
-        process = self._process
-        return self._level + self._scale * (process.kernel_(features, process.X_train_) @ process.alpha_)
-
-    @one_thread
-    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The means and standard deviations of the noiseless values."""
-        process = self._process
-        across = process.kernel_(features, process.X_train_)
-        explained = solve_triangular(process.L_, across.T, lower=True, check_finite=False)
-        deviations = np.sqrt(np.maximum(process.kernel_.diag(features) - (explained**2).sum(0), 0))
-        return self._level + self._scale * (across @ process.alpha_), self._scale * deviations
-
-    @one_thread
-    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each training value as predicted from the others (5.12): means, and deviations with its noise."""
-        process = self._process
-        precisions = (lapack.dtrtri(process.L_, lower=True)[0] ** 2).sum(0)
-        means = process.y_train_ - process.alpha_ / precisions
-        return self._level + self._scale * means, self._scale / np.sqrt(precisions)
+        super().__init__(kernel, features, values, noise / counts + JITTER)
 
 
-def most_probable(
-    likelihood: Callable[[np.ndarray], tuple[float, np.ndarray]],
-    start: np.ndarray,
-    centres: np.ndarray,
-    spreads: np.ndarray,
-    size: int,
-) -> np.ndarray:
-    """The best kernel under log-normal priors, without which a few noisy points give wild length scales.
-
-    It has the signal's variance, `size` length scales, and then any number of variances.
-    """
-
-    def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = likelihood(theta)
-        distances = (theta - centres) / spreads
-        return value + distances @ distances / 2, gradient + distances / spreads
-
-    bounds = np.log([(1e-3, 1e3)] * (size + 1) + [(1e-6, 1e3)] * (len(start) - size - 1))
-    options = {"maxiter": 40, "ftol": 1e-4}
-    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-
-
-def misfit(covariance: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
-    """The negative log likelihood less its constant (5.8), and twice its gradient by the covariance (5.9)."""
-    factor, failed = lapack.dpotrf(covariance, lower=True)
-    if failed:
-        return np.inf, np.zeros(covariance.shape)
-    weights = lapack.dpotrs(factor, values, lower=True)[0]
-    inverse = lapack.dpotri(factor, lower=True)[0]
-    value = values @ weights / 2 + np.log(np.diag(factor)).sum()
-    return value, inverse + np.tril(inverse, -1).T - np.outer(weights, weights)
-
-
-def stretches(pull: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-    """For each feature, half the sum over all pairs of `pull` times their squared distance."""
-    return pull.sum(1) @ scaled**2 - (scaled * (pull @ scaled)).sum(0)
-
-
-def surprise(
+def matern_likelihood(
     theta: np.ndarray, features: np.ndarray, values: np.ndarray, counts: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The negative log likelihood of a kernel, less its constant, and its gradient.
-
-    scikit-learn's own builds an n x n x k array for the gradient, which then takes most of a study's time.
-    """
+    """The negative log marginal likelihood of `Kriging`, less its constant, and its gradient by theta."""
     natural = np.exp(theta)
     scaled, noises = features / natural[1:-1], natural[-1] / counts
-    reach = np.sqrt(5) * cdist(scaled, scaled)
-    decay = natural[0] * np.exp(-reach)
-    slope = (1 + reach) * decay
-    covariance = slope + reach**2 / 3 * decay
-    value, pull = misfit(covariance + np.diag(noises + JITTER), values)
-    lengths = 10 / 3 * stretches(pull * slope, scaled)
-    return value, np.array([np.vdot(pull, covariance), *lengths, np.diag(pull) @ noises]) / 2
+    distance = np.sqrt(5) * cdist(scaled, scaled)
+    decay = natural[0] * np.exp(-distance)
+    slope = (1 + distance) * decay
+    covariance = slope + distance**2 / 3 * decay
+    value, by_covariance = negative_log_likelihood(covariance + np.diag(noises + JITTER), values)
+    by_signal, by_noise = np.vdot(by_covariance, covariance), np.diag(by_covariance) @ noises
+    by_lengths = 10 / 3 * length_scale_gradient(by_covariance * slope, scaled)
+    return value, np.array([by_signal, *by_lengths, by_noise]) / 2

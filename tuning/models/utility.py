@@ -1,14 +1,14 @@
 """Utilities of candidates that may have met different seeds and instances.
 
-Throughout, `values` has a row for each candidate and a column for each slot (an instance with a seed),
-and NaN where the candidate has no test. `instances` gives each column's instance.
+Throughout, `values` has a row for each candidate and a column for each instance-seed pair, and NaN
+where the candidate has no test. `instances` gives each column's instance.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
 
-_FEWEST_LINKS = 3  # candidates that two columns must share before they say anything of seeds or scale
+_FEWEST_SHARED = 3  # candidates that two columns must share before they say anything of seeds or scale
 
 
 def statistic(values: np.ndarray, weights: np.ndarray, quantile: float | None) -> float:
@@ -58,12 +58,12 @@ def _without_seed_effects(values: np.ndarray) -> np.ndarray:
     tested = ~np.isnan(values)
     sizes = tested.sum(0)
     means, counts = np.zeros(len(values)), np.zeros(len(values))
-    for column in np.argsort(-sizes, kind="stable")[: (sizes >= _FEWEST_LINKS).sum()]:
+    for column in np.argsort(-sizes, kind="stable")[: (sizes >= _FEWEST_SHARED).sum()]:
         rows = tested[:, column]
         shifts = np.sort((values[:, column] - means)[rows & (counts > 0)])
-        if len(shifts) >= _FEWEST_LINKS:
-            spare = len(shifts) // 8
-            values[:, column] -= min(max(0.0, shifts[spare]), shifts[-1 - spare])
+        if len(shifts) >= _FEWEST_SHARED:
+            trimmed = len(shifts) // 8
+            values[:, column] -= min(max(0.0, shifts[trimmed]), shifts[-1 - trimmed])
         counts[rows] += 1
         means[rows] += (values[rows, column] - means[rows]) / counts[rows]
     return values
@@ -78,21 +78,21 @@ def _on_an_average_instance(
     not look easy merely because good candidates met it. Weights grow with the scale, which leaves the mean
     of a row that met every instance as it was.
     """
-    excess, reach = np.zeros(len(values)), np.zeros(len(values))  # quality is their ratio
+    excess, scale_sums = np.zeros(len(values)), np.zeros(len(values))  # quality is their ratio
     levels: list[float] = []
     scales: list[float] = []
     for columns in sorted(groups, key=lambda columns: -np.count_nonzero(weights[:, columns].any(1))):
         rows = weights[:, columns].any(1)
         means = (np.nan_to_num(values[:, columns]) * weights[:, columns]).sum(1)
-        links = rows & (reach > 0)
-        level, scale = _middle(means[rows]), float(np.mean(scales)) if scales else 1.0
-        if links.any():
-            quality = excess[links] / reach[links]
-            if links.sum() >= _FEWEST_LINKS and _spread(quality) > 0 and _spread(means[links]) > 0:
-                scale = float(np.clip(_spread(means[links]) / _spread(quality), 1e-100, 1e100))
-            level = _middle(means[links] - scale * quality)
+        shared = rows & (scale_sums > 0)
+        level, scale = _lower_median(means[rows]), float(np.mean(scales)) if scales else 1.0
+        if shared.any():
+            quality = excess[shared] / scale_sums[shared]
+            if shared.sum() >= _FEWEST_SHARED and _spread(quality) > 0 and _spread(means[shared]) > 0:
+                scale = float(np.clip(_spread(means[shared]) / _spread(quality), 1e-100, 1e100))
+            level = _lower_median(means[shared] - scale * quality)
         excess[rows] += means[rows] - level
-        reach[rows] += scale
+        scale_sums[rows] += scale
         values[:, columns] = (values[:, columns] - level) / scale
         weights[:, columns] *= scale
         levels.append(level)
@@ -100,11 +100,11 @@ def _on_an_average_instance(
     return np.mean(levels) + np.mean(scales) * values, weights
 
 
-def _middle(values: np.ndarray) -> float:
-    """The lower median: unlike the usual one, it is never halfway to a huge penalty."""
+def _lower_median(values: np.ndarray) -> float:
+    """Unlike the usual median, it is never halfway to a huge penalty."""
     return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 def _spread(values: np.ndarray) -> float:
     """The range of the better half, which failures and outliers leave alone."""
-    return _middle(values) - float(values.min())
+    return _lower_median(values) - float(values.min())

@@ -8,8 +8,8 @@ def warp(values: np.ndarray) -> np.ndarray:
 
 
 def log_excess(values: np.ndarray) -> np.ndarray:
-    """log(1 + (v - min) / yardstick)."""
-    if not (scale := yardstick(values)):
+    """log(1 + (v - min) / warp_scale(values))."""
+    if not (scale := warp_scale(values)):
         return np.zeros(np.shape(values))
     return log_above(values - np.min(values), scale)
 
@@ -19,7 +19,7 @@ def log_above(excess: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
     return np.log(excess + scale) - np.log(scale)
 
 
-def yardstick(values: np.ndarray) -> float:
+def warp_scale(values: np.ndarray) -> float:
     """The distance from the minimum to the distinct values' lower quartile; 0 if all are equal."""
     distinct = np.unique(values)
     return float(distinct[max(1, len(distinct) // 4)] - distinct[0]) if len(distinct) > 1 else 0.0

@@ -8,11 +8,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from tuning.landscape import Effect, Importance, Landscape, cube
+from tuning.landscape import Effect, Importance, Landscape
 from tuning.landscape.landscape import Through
 from tuning.plots import maps, panels
 from tuning.plots.panels import BLUE, FONT, GREY, RED
-from tuning.space import Choice
+from tuning.space import Choice, cube
 
 _MOST_BARS, _MOST_AXES, _MOST_LINES = 15, 10, 400
 
@@ -132,6 +132,6 @@ def parallel(landscape: Landscape) -> Figure:
 
 def _tested_at(landscape: Landscape, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Whether each tested vector uses a parameter, and where to draw it."""
-    space, seen = landscape.space, landscape.surface.seen
-    units = panels.jittered(space, name, seen.points[:, list(space).index(name)])
-    return np.array([name in params for params in seen.params]), units
+    space, data = landscape.space, landscape.surface.observations
+    units = panels.jittered(space, name, data.points[:, list(space).index(name)])
+    return np.array([name in params for params in data.params]), units

@@ -55,7 +55,7 @@ class SPO:
         if not chosen:
             return None
         fitted = search.steps[-1].end if refit else state["fitted"]
-        state = {"members": members, "kernel": model.kernel, "fitted": fitted}
+        state = {"members": members, "kernel": model.log_hyperparameters, "fitted": fitted}
         return Contest(chosen, again=[search.incumbent], state=state)
 
 

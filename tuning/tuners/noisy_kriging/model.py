@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
-from tuning.models.kriging import JITTER, misfit, most_probable, stretches
+from tuning.models.kriging import JITTER, length_scale_gradient, matern_map_fit, negative_log_likelihood
 
 # Times the root of the number of features: the prior length scale of `common`, and the fixed one of `own`.
 # An instance can differ in a parameter that the others ignore, so the two do not share theirs.
@@ -60,7 +60,7 @@ class Model:
         if refit:
             # Shifts need strong evidence, or a batch that is all on bad ground would pass for bad luck.
             spreads = np.array([1.5, *[0.9] * size, 3.0, 0.5, 2.0])
-            theta = most_probable(lambda t: surprise(t, data, ties), theta, centres, spreads, size)
+            theta = matern_map_fit(lambda t: surprise(t, data, ties), theta, centres, spreads, size)
         self.kernel: list[float] = theta.tolist()
         self._signal, *lengths, noise, shift, self._own = np.exp(theta)
         self.lengths, self.noise = np.array(lengths), float(noise * self._scale**2)
@@ -112,10 +112,12 @@ def surprise(theta: np.ndarray, data: Data, ties: Ties) -> tuple[float, np.ndarr
     reach = _reach(scaled, scaled)
     decay = signal * np.exp(-reach)
     common = (1 + reach) * decay
-    value, pull = misfit(common + ties.added(noises, shift, own), data.values)
+    value, pull = negative_log_likelihood(common + ties.added(noises, shift, own), data.values)
     variances = np.diag(pull) @ noises, shift * np.vdot(pull, ties.batches), own * np.vdot(pull, ties.own)
     # By a log length scale, the kernel changes by 3 * decay * the squared distance, over all pairs.
-    return value, np.array([np.vdot(pull, common), *6 * stretches(pull * decay, scaled), *variances]) / 2
+    return value, np.array(
+        [np.vdot(pull, common), *6 * length_scale_gradient(pull * decay, scaled), *variances]
+    ) / 2
 
 
 def _own(data: Data, features: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from tuning.core import failures
 from tuning.core.protocols import Search
 from tuning.models.kriging import features
 from tuning.models.utility import statistic
-from tuning.models.warp import close_gaps, log_above, yardstick
+from tuning.models.warp import close_gaps, log_above, warp_scale
 
 
 class Row(NamedTuple):
@@ -53,7 +53,7 @@ def observe(search: Search, rows: list[Row], leaders: int) -> Observations:
     met, columns = np.unique(instances[kept], return_inverse=True)
     # Tests whose rows were dropped count in this, or what is left of a poor batch would look good.
     bests = np.array([losses[instances == instance].min() for instance in met])
-    sticks = np.array([yardstick(losses[(instances == instance) & ~failed]) for instance in met])
+    sticks = np.array([warp_scale(losses[(instances == instance) & ~failed]) for instance in met])
     sticks = np.maximum(sticks, max(1e-100 * sticks.max(), 1e-300)) if sticks.any() else np.ones(len(met))
     places, excess = places[kept], losses[kept] - bests[columns]
     if setup.quantile is None:

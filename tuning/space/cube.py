@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tuning.space import Choice, Space
+from tuning.space.parameters import Choice
+from tuning.space.space import Space
 
 
 def sobol(count: int, size: int, seed: int = 0) -> np.ndarray:
