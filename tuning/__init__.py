@@ -5,12 +5,10 @@ from types import ModuleType
 
 from tuning._base.errors import Interrupted, TuningError
 from tuning._base.records import Test
-from tuning.api.ablation import Ablation, ablation
 from tuning.api.break_even import BreakEven, break_even
-from tuning.api.measured import survey
+from tuning.api.measured import Ablation, Scan, ablation, scan, survey
 from tuning.api.result import Result, load
 from tuning.api.running import estimate, tune
-from tuning.api.scan import Scan, scan
 from tuning.api.study import Study
 from tuning.comparison import Comparison, compare, rank_tasks
 from tuning.core.protocols import Contest, Estimator, Progress, Race, Search, Tuner

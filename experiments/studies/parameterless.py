@@ -12,7 +12,7 @@ from baseline_ea import solve
 from experiments.studies import _bands
 from experiments.studies._lima_lobo import LIMIT, PROBLEMS, RUNS, TABLE, methods
 from experiments.studies._solves import Solves, repeat, show
-from tuning.plots.style import COLOURS, new_figure, save
+from tuning.report.plots.style import COLOURS, new_figure, save
 
 Cells = dict[tuple[str, str], Solves]
 

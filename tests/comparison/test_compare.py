@@ -21,7 +21,7 @@ from tuning import (
     load,
     tune,
 )
-from tuning.comparison.box import Box
+from tuning.comparison.scoring import Box
 
 
 def test_a_repeat_is_the_study_that_tune_would_run():

@@ -133,7 +133,7 @@ def test_the_command_reports_and_draws(tmp_path):
 
 
 def test_tasks_set_aside_show_only_on_request(tmp_path, monkeypatch):
-    monkeypatch.setattr("tuning.plots.style.save", lambda figure, stem: None)
+    monkeypatch.setattr("tuning.report.plots.style.save", lambda figure, stem: None)
     usual, full = (
         command(tuners.main, "--part", "peers", "--out", tmp_path, *o) for o in ([], ["--set-aside"])
     )

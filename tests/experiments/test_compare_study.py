@@ -29,7 +29,9 @@ def rows(file):
 def figures(monkeypatch):
     """The figures that are saved. Rendering is slow, and the comparison's own tests do it."""
     saved = {}
-    monkeypatch.setattr("tuning.plots.style.save", lambda figure, stem: saved.update({stem.name: figure}))
+    monkeypatch.setattr(
+        "tuning.report.plots.style.save", lambda figure, stem: saved.update({stem.name: figure})
+    )
     return saved
 
 

@@ -2,6 +2,7 @@
 
 import html
 import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 from tuning._base import labels
@@ -54,3 +55,16 @@ def as_html(parts: list[Block]) -> str:
     # The classes keep a notebook's MathJax from reading a user's dollar signs.
     content = "".join(cells("p", [part]) if isinstance(part, str) else table(part) for part in parts)
     return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+class Displayed(ABC):
+    """An object that shows its `blocks` as text in a terminal, and as HTML in a notebook."""
+
+    @abstractmethod
+    def blocks(self) -> list[Block]: ...
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self.blocks())

@@ -11,7 +11,7 @@ from tuning.storage import resuming
 
 if TYPE_CHECKING:
     from tuning.landscape import Landscape
-    from tuning.plots.gallery import Plots
+    from tuning.report.plots.study import Plots
 
 
 class Result(ResultData):
@@ -31,16 +31,16 @@ class Result(ResultData):
     @property
     def plot(self) -> "Plots":
         """The study's figures, as in `result.plot.progress()`."""
-        from tuning.plots.gallery import Plots  # matplotlib is slow to import
+        from tuning.report.plots.study import Plots  # matplotlib is slow to import
 
-        return Plots(self)
+        return Plots(self, self.landscape)
 
     @shielded()
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write the result, its landscape and its figures as one HTML page that works offline."""
-        from tuning.report import write_report  # matplotlib is slow to import
+        from tuning.report.study import write_report  # matplotlib is slow to import
 
-        return write_report(self, path)
+        return write_report(self, self.landscape, path)
 
 
 def load(path: str | PathLike[str]) -> Result:

@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import ticker
@@ -13,66 +12,73 @@ from matplotlib.figure import Figure
 
 from tuning._base.records import Params
 from tuning._base.text import show
-from tuning.comparison.box import Box
-from tuning.comparison.tables import over_repeats
-from tuning.plots.style import COLOURS, COLUMN, MARKERS, PAGE, literal, new_figure
+from tuning.comparison import tables
+from tuning.comparison.scoring import Box, ComparisonData
+from tuning.report.plots.style import (
+    BLUE,
+    COLOURS,
+    COLUMN,
+    FONT,
+    GREY,
+    MARKERS,
+    PAGE,
+    RED,
+    direction,
+    literal,
+    new_figure,
+    plain,
+)
 from tuning.space import Choice
 
-if TYPE_CHECKING:
-    from tuning.comparison.comparison import Comparison
-    from tuning.comparison.ranks import TaskRanks
-
-_FONT = 8  # points, at the size at which the figure is printed
 _ROW = 0.24  # inches for each variant
 _LINES = ("-", "--", ":", "-.")
-_BLUE, _RED, _GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
 
 
-def utilities(comparison: "Comparison") -> Figure:
+def utilities(comparison: ComparisonData) -> Figure:
     figure, axes = _by_variant(comparison)
     for row, values in enumerate(comparison.utilities.values()):
         if values:
-            of = over_repeats(values)
-            axes.plot(values, row + _jitter(len(values)), "o", color=_BLUE, ms=3, alpha=0.5, mew=0)
+            of = tables.over_repeats(values)
+            axes.plot(values, row + _jitter(len(values)), "o", color=BLUE, ms=3, alpha=0.5, mew=0)
             axes.plot(of.median, row, "|", color="black", ms=11, mew=1.5)
             if math.isfinite(of.median_low):
                 axes.plot([of.median_low, of.median_high], [row, row], color="black", lw=1.2)
     shown = [value for values in comparison.utilities.values() for value in values]
-    axes.plot([], [], "o", color=_BLUE, ms=3, label="winner")
+    axes.plot([], [], "o", color=BLUE, ms=3, label="winner")
     axes.plot([], [], "|-", color="black", label="median, 95% interval")
     if comparison.baseline is not None and (value := comparison.baseline.utility) is not None:
         # Far from the winners, a line for the defaults would squeeze them into a corner.
         near = bool(shown) and min(shown) - np.ptp(shown) <= value <= max(shown) + np.ptp(shown)
         if near:
-            axes.axvline(value, color=_RED, ls="--", lw=1, label="defaults")
+            axes.axvline(value, color=RED, ls="--", lw=1, label="defaults")
             shown.append(value)
         else:
-            axes.set_title(f"The defaults score {value:.4g}", loc="right", size=_FONT)
+            axes.set_title(f"The defaults score {value:.4g}", loc="right", size=FONT)
     _scale(axes.xaxis, shown)
     _legend(figure, 3)
     return figure
 
 
-def beliefs(comparison: "Comparison") -> Figure:
+def beliefs(comparison: ComparisonData) -> Figure:
     figure, axes = _by_variant(comparison)
-    rows = [(place, *row[1:3]) for place, row in enumerate(comparison.tables["beliefs"].rows)]
+    rows = [(place, *row[1:3]) for place, row in enumerate(tables.beliefs(comparison).rows)]
     places, believed, fresh = np.array([row for row in rows if None not in row]).reshape(-1, 3).T
-    axes.hlines(places, believed, fresh, color=_GREY, lw=1)
-    axes.plot(believed, places, "s", color=_RED, mfc="white", ms=4, label="believed in the search")
-    axes.plot(fresh, places, "o", color=_BLUE, ms=4, label="on fresh tests")
-    axes.set_xlabel(f"Median utility {_direction(comparison)}")
+    axes.hlines(places, believed, fresh, color=GREY, lw=1)
+    axes.plot(believed, places, "s", color=RED, mfc="white", ms=4, label="believed in the search")
+    axes.plot(fresh, places, "o", color=BLUE, ms=4, label="on fresh tests")
+    axes.set_xlabel(f"Median utility {direction(comparison.setup)}")
     _scale(axes.xaxis, [*believed, *fresh])
     _legend(figure, 2)
     return figure
 
 
-def anytime(comparison: "Comparison", variants: Sequence[str]) -> Figure:
+def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
     figure = new_figure(COLUMN, 2.5 + 0.16 * math.ceil(len(variants) / 2))
-    axes = _styled(figure.add_subplot())
-    lines, shown = [], list[float]()
+    axes = plain(figure.add_subplot())
+    curves, lines, shown = tables.anytime(comparison).rows, [], list[float]()
     for place, name in enumerate(variants):
         comparison.finished(name)  # refuses an unknown name
-        rows = [row[1:] for row in comparison.tables["anytime"].rows if row[0] == name]
+        rows = [row[1:] for row in curves if row[0] == name]
         spent, median, lower, upper = np.array(rows).reshape(-1, 4).T
         colour, marker = COLOURS[place % len(COLOURS)], MARKERS[place % len(MARKERS)]
         style = _LINES[place // len(COLOURS) % len(_LINES)]
@@ -80,27 +86,27 @@ def anytime(comparison: "Comparison", variants: Sequence[str]) -> Figure:
         if len(variants) <= 5:  # more bands would hide the lines
             axes.fill_between(spent, lower, upper, color=colour, alpha=0.15, lw=0)
         shown += [*lower, *upper]
-    axes.set_xlabel("Tests spent", size=_FONT)
-    axes.set_ylabel(f"Median utility {_direction(comparison)}", size=_FONT)
-    _scale(axes.xaxis, [row[1] for row in comparison.tables["anytime"].rows])
+    axes.set_xlabel("Tests spent", size=FONT)
+    axes.set_ylabel(f"Median utility {direction(comparison.setup)}", size=FONT)
+    _scale(axes.xaxis, [row[1] for row in curves])
     _scale(axes.yaxis, shown)
     names = [f" {_label(name, 24)}" for name in variants]  # a legend may drop what starts with "_"
-    figure.legend(lines, names, loc="outside lower center", ncols=2, fontsize=_FONT - 1, frameon=False)
+    figure.legend(lines, names, loc="outside lower center", ncols=2, fontsize=FONT - 1, frameon=False)
     return figure
 
 
-def parameters(comparison: "Comparison", variants: Sequence[str]) -> Figure:
+def parameters(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
     space = comparison.setup.space
     columns = min(3, len(space))
     rows = math.ceil(len(space) / columns)
     figure = new_figure(COLUMN if columns == 1 else PAGE, 0.3 + rows * (0.55 + _ROW * len(variants)))
     winners = [[trial.best for trial in comparison.finished(name)] for name in variants]
     for place, name in enumerate(space):
-        axes = _styled(figure.add_subplot(rows, columns, place + 1))
+        axes = plain(figure.add_subplot(rows, columns, place + 1))
         _name_rows(axes, variants)
         axes.tick_params(labelleft=place % columns == 0)
         _parameter(axes, comparison.box, name, winners)
-    figure.supxlabel("Dots: winners. Band: the range of the ten best, with their mean.", size=_FONT)
+    figure.supxlabel("Dots: winners. Band: the range of the ten best, with their mean.", size=FONT)
     return figure
 
 
@@ -108,13 +114,13 @@ def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> 
     parameter, best = box.space[name], box.places(name)
     if isinstance(parameter, Choice):
         for place in set(best) if box.is_unordered(name) or not best else np.arange(min(best), max(best) + 1):
-            axes.axvspan(place - 0.5, place + 0.5, color=_GREY, alpha=0.3, lw=0)
+            axes.axvspan(place - 0.5, place + 0.5, color=GREY, alpha=0.3, lw=0)
         names = [_label(value, 12) for value in parameter.values]
         axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 24 else 0)
         axes.set_xlim(-0.5, len(names) - 0.5)
     else:
         if best:
-            axes.axvspan(min(best), max(best), color=_GREY, alpha=0.3, lw=0)
+            axes.axvspan(min(best), max(best), color=GREY, alpha=0.3, lw=0)
             axes.axvline(float(np.mean(best)), color="black", lw=0.8)
         if parameter.log:
             _logarithmic(axes.xaxis, [parameter.low, parameter.high] if not parameter.dependent else best)
@@ -123,40 +129,39 @@ def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> 
     for row, vectors in enumerate(winners):
         if values := [box.place(vector, name) for vector in vectors if name in vector]:
             rows = row + _jitter(len(values))
-            axes.plot(values, rows, "o", color=_BLUE, ms=3, alpha=0.7, mew=0, clip_on=False)
-    axes.set_title(_label(name), size=_FONT)
+            axes.plot(values, rows, "o", color=BLUE, ms=3, alpha=0.7, mew=0, clip_on=False)
+    axes.set_title(_label(name), size=FONT)
 
 
-def critical_difference(ranks: "TaskRanks") -> Figure:
+def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], gap: float) -> Figure:
     """Each variant hangs from its mean rank, and a bar joins those that cannot be told apart."""
-    count, groups = len(ranks.mean_ranks), ranks.groups
+    count = len(mean_ranks)
     depth = 0.4 * len(groups) + count
     figure = new_figure(COLUMN, 0.8 + 0.17 * depth)
-    axes = _styled(figure.add_subplot())
+    axes = plain(figure.add_subplot())
     rows = [0.4 * len(groups) + place + 1 for place in range(count)]
-    for row, rank in zip(rows, ranks.mean_ranks.values(), strict=True):
-        axes.plot([rank, rank, 0.8], [0, row, row], color=_GREY, lw=0.8)
+    for row, rank in zip(rows, mean_ranks.values(), strict=True):
+        axes.plot([rank, rank, 0.8], [0, row, row], color=GREY, lw=0.8)
         axes.plot(rank, 0, "o", color="black", ms=3, clip_on=False)
     for place, group in enumerate(groups):
-        ends = [ranks.mean_ranks[group[0]], ranks.mean_ranks[group[-1]]]
-        axes.plot(ends, [0.4 * (place + 1)] * 2, color=_BLUE, lw=2.5)
-    axes.set_yticks(rows, [f"{_label(name)} ({rank:.2f})" for name, rank in ranks.mean_ranks.items()])
+        ends = [mean_ranks[group[0]], mean_ranks[group[-1]]]
+        axes.plot(ends, [0.4 * (place + 1)] * 2, color=BLUE, lw=2.5)
+    axes.set_yticks(rows, [f"{_label(name)} ({rank:.2f})" for name, rank in mean_ranks.items()])
     axes.set(xlim=(0.8, count + 0.2), ylim=(depth + 0.4, 0), xticks=range(1, count + 1))
     axes.xaxis.tick_top()
     axes.tick_params(left=False)
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
-    axes.set_title("Mean rank", size=_FONT)
-    gap = ranks.critical_difference
-    figure.supxlabel(f"Bars join what cannot be told apart. Critical difference: {gap:.2f}", size=_FONT - 1)
+    axes.set_title("Mean rank", size=FONT)
+    figure.supxlabel(f"Bars join what cannot be told apart. Critical difference: {gap:.2f}", size=FONT - 1)
     return figure
 
 
-def _by_variant(comparison: "Comparison") -> tuple[Figure, Axes]:
+def _by_variant(comparison: ComparisonData) -> tuple[Figure, Axes]:
     figure = new_figure(COLUMN, 1.0 + _ROW * len(comparison.variants))
-    axes = _styled(figure.add_subplot())
+    axes = plain(figure.add_subplot())
     _name_rows(axes, comparison.variants)
-    axes.set_xlabel(f"Utility {_direction(comparison)}", size=_FONT)
+    axes.set_xlabel(f"Utility {direction(comparison.setup)}", size=FONT)
     return figure, axes
 
 
@@ -164,17 +169,11 @@ def _name_rows(axes: Axes, variants: Sequence[str]) -> None:
     axes.set_yticks(range(len(variants)), [_label(name, 24) for name in variants])
     axes.set_ylim(len(variants) - 0.5, -0.5)
     for row in range(1, len(variants)):
-        axes.axhline(row - 0.5, color=_GREY, lw=0.3, alpha=0.6)
-
-
-def _styled(axes: Axes) -> Axes:
-    axes.tick_params(which="both", labelsize=_FONT)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
+        axes.axhline(row - 0.5, color=GREY, lw=0.3, alpha=0.6)
 
 
 def _legend(figure: Figure, columns: int) -> None:
-    figure.legend(loc="outside lower center", ncols=columns, fontsize=_FONT - 1, frameon=False)
+    figure.legend(loc="outside lower center", ncols=columns, fontsize=FONT - 1, frameon=False)
 
 
 def _scale(axis: Axis, values: Sequence[float]) -> None:
@@ -200,7 +199,3 @@ def _jitter(count: int) -> np.ndarray:
 def _label(value: object, width: int = 32) -> str:
     """A user's text on at most two lines."""
     return literal(textwrap.fill(show(value), width, max_lines=2, placeholder="..."))
-
-
-def _direction(comparison: "Comparison") -> str:
-    return f"({'higher' if comparison.setup.maximize else 'lower'} is better)"

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning._base.text import Block, as_html, as_text
+from tuning._base.text import Block, Displayed
 from tuning.comparison import significance
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.table import Table
-from tuning.comparison.verdicts import listed
+from tuning.comparison.tables import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TaskRanks:
+class TaskRanks(Displayed):
     mean_ranks: dict[str, float]  # best first; 1 is the best possible
     p: float  # Friedman's test of whether any variants differ
     critical_difference: float  # Nemenyi's, at 5%
@@ -41,30 +41,23 @@ class TaskRanks:
 
     def plot(self) -> "Figure":
         """The critical-difference diagram."""
-        from tuning.comparison import plots
+        from tuning.comparison import plots  # matplotlib is slow to import
 
-        return plots.critical_difference(self)
+        return plots.critical_difference(self.mean_ranks, self.groups, self.critical_difference)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the table and the diagram, as `ranks` with the suffix of each format."""
-        from tuning.plots import style
+        from tuning.report.plots import style  # matplotlib is slow to import
 
         self.table.save(stem := Path(folder).expanduser() / "ranks")
         style.save(self.plot(), stem)
 
-    def _blocks(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return [
-            self.table.caption,
-            self.table.cells(),
+            *self.table.blocks(),
             f"Friedman's p is {self.p:.3g}, and the critical difference {self.critical_difference:.3g}.",
             *(f"{listed(group)} cannot be told apart on these tasks." for group in self.groups),
         ]
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
 
 
 def rank_tasks(comparisons: Mapping[str, Comparison]) -> TaskRanks:

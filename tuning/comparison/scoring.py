@@ -1,17 +1,26 @@
-"""Turns score sheets into utilities, in the user's own sign and scale."""
+"""Scores the repeats' winners, in the user's own sign and scale, and ranks them."""
 
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
+from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning._base.records import Params, Test
+from tuning.comparison import significance
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import DEFAULTS, Plan
+from tuning.core.setup import Setup
 from tuning.models.utility import statistic
+from tuning.space import Choice, Space
+
+_BEST = 10  # winners that span the box
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,137 @@ class Trial:
     seconds: float = field(default=0.0, compare=False)  # that the search's tests took
 
 
-def trials(plan: Plan, jobs: Sequence[Job]) -> list[Trial]:
+@dataclass(frozen=True)
+class Box:
+    """Smit and Eiben's "target area" (section V.C): the box that the best vectors span."""
+
+    space: Space
+    vectors: Sequence[Params]
+
+    def holds(self, params: Params, name: str | None = None) -> bool:
+        """Whether a vector lies inside, for one parameter or for all.
+
+        An unordered choice must be one that a spanning vector has, and so must being inactive.
+        """
+        if name is None:
+            return all(self.holds(params, name) for name in self.space)
+        if name not in params:
+            return any(name not in vector for vector in self.vectors)
+        places, place = self.places(name), self.place(params, name)
+        if self.is_unordered(name):
+            return place in places
+        return bool(places) and min(places) <= place <= max(places)
+
+    def share(self, name: str) -> float | None:
+        """How much of a parameter's range the box takes, on the scale that is searched."""
+        parameter, places = self.space[name], self.places(name)
+        if not places:
+            return None
+        if isinstance(parameter, Choice):
+            taken = max(places) - min(places) + 1 if parameter.ordered else len(set(places))
+            return taken / len(parameter.values)
+        units = [parameter.encode(vector[name], vector) for vector in self.vectors if name in vector]
+        return max(units) - min(units)
+
+    def place(self, params: Params, name: str) -> float:
+        """A number's value, or a choice's place in its list."""
+        parameter = self.space[name]
+        return (parameter.index(params[name]) or 0) if isinstance(parameter, Choice) else params[name]
+
+    def places(self, name: str) -> list[float]:
+        return [self.place(vector, name) for vector in self.vectors if name in vector]
+
+    def is_unordered(self, name: str) -> bool:
+        parameter = self.space[name]
+        return isinstance(parameter, Choice) and not parameter.ordered
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ComparisonData:
+    """The scored repeats and their ranking. `Comparison` adds the tables, the figures and the report."""
+
+    variants: list[str]  # in the order given
+    repeats: list[Trial]  # failed ones included
+    baseline: Trial | None  # the defaults on the same scoring tests
+    setup: Setup  # the task: its space, direction, instances and seed
+    budget: int
+    scoring: int  # tests behind each winner's utility
+    curve_tests: int  # and behind each point of an anytime curve
+    path: Path | None
+
+    @classmethod
+    def of(cls, plan: Plan, jobs: Sequence[Job], path: Path | None) -> Self:
+        trials = _trials(plan, jobs)
+        repeats = [trial for trial in trials if trial.number]
+        baseline = next((trial for trial in trials if not trial.number), None)
+        sizes = plan.budget, plan.scoring, plan.curve_tests
+        return cls(list(plan.variants), repeats, baseline, plan.setup, *sizes, path)
+
+    @property
+    def seed(self) -> int:
+        """The comparison's seed: the one given, or the one drawn."""
+        return self.setup.seed
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.repeats if trial.error is not None]
+
+    def finished(self, variant: str) -> list[Trial]:
+        """A variant's repeats that have a winner."""
+        if variant not in self.variants:
+            raise TuningError(f"There is no variant {variant!r}. {checks.suggestion(variant, self.variants)}")
+        return [trial for trial in self.repeats if trial.variant == variant and trial.error is None]
+
+    @cached_property
+    def utilities(self) -> dict[str, list[float]]:
+        """For each variant, its winners' utilities on the scoring tests."""
+        return {
+            name: [trial.utility for trial in self.finished(name) if trial.utility is not None]
+            for name in self.variants
+        }
+
+    @cached_property
+    def failures_decide(self) -> bool:
+        """Whether failures have no price, and strike some winners more often than chance explains."""
+        counts = [trial.failures for trial in self._scored]
+        return self.setup.price is None and significance.rates_differ(counts, self.scoring)
+
+    @cached_property
+    def _scored(self) -> list[Trial]:
+        return [trial for trial in (*self.repeats, self.baseline) if trial and trial.utility is not None]
+
+    @cached_property
+    def _failure_loss(self) -> float:
+        utilities = [trial.utility or 0.0 for trial in self._scored]
+        return 2 * (max(utilities) - min(utilities)) + 1 if self.failures_decide else 0.0
+
+    def loss(self, trial: Trial) -> float:
+        """What winners are ranked by, the lowest first. If failures decide, one outweighs any utility."""
+        return self.setup.sign * (trial.utility or 0.0) + trial.failures * self._failure_loss
+
+    @cached_property
+    def losses(self) -> dict[str, list[float]]:
+        """For each variant that has winners, their losses."""
+        return {
+            name: list(map(self.loss, trials)) for name in self.variants if (trials := self.finished(name))
+        }
+
+    @cached_property
+    def best_found(self) -> list[Trial]:
+        """The ten best winners of all variants, best first."""
+        scored = [trial for trial in self.repeats if trial.utility is not None]
+        return sorted(scored, key=self.loss)[:_BEST]
+
+    @cached_property
+    def box(self) -> Box:
+        return Box(self.setup.space, [trial.best for trial in self.best_found])
+
+    @cached_property
+    def pairs(self) -> list[significance.Pair]:
+        return significance.pairwise(self.losses)
+
+
+def _trials(plan: Plan, jobs: Sequence[Job]) -> list[Trial]:
     """A trial for each job that is scored or has failed."""
     scored = [job for job in jobs if job.sheet.is_complete(plan, "first")]
     penalties = _penalties(plan, scored)
@@ -84,7 +223,7 @@ def _penalties(plan: Plan, jobs: Sequence[Job]) -> dict[int | None, float]:
     """What a failed scoring test counts as, by instance.
 
     Leaving it out would flatter a winner that fails on the hard cases. Unless the user names a penalty, it
-    is the worst value in any search or first sitting: the same for all variants.
+    is the worst value in any search or first set of scoring tests: the same for all variants.
     """
     setup, tests = plan.setup, plan.tests["first"]
     indices = {test.instance_index for test in tests + plan.tests["second"]}

@@ -9,7 +9,7 @@ from typing import Any
 
 from tuning._base import checks
 from tuning._base.files import write_csv
-from tuning._base.text import Rows, as_html, as_text, show
+from tuning._base.text import Block, Displayed, Rows, show
 
 File = str | PathLike[str] | None
 
@@ -27,7 +27,7 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")  # an under
 
 
 @dataclass(frozen=True, repr=False)
-class Table:
+class Table(Displayed):
     """Each `to_` method returns its text, and writes it to `path` if given one."""
 
     caption: str
@@ -67,11 +67,8 @@ class Table:
     def _numeric(self) -> list[bool]:
         return [any(checks.is_number(row[place]) for row in self.rows) for place in range(len(self.header))]
 
-    def __repr__(self) -> str:
-        return as_text([self.caption, self.cells()])
-
-    def _repr_html_(self) -> str:
-        return as_html([self.caption, self.cells()])
+    def blocks(self) -> list[Block]:
+        return [self.caption, self.cells()]
 
 
 def _short(value: Any) -> str:

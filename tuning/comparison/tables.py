@@ -1,17 +1,23 @@
-"""The tables of a comparison. All figures are in the user's own sign and scale."""
+"""A comparison in tables and sentences. All figures are in the user's own sign and scale."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from tuning._base.records import Test
-from tuning.comparison.scoring import Trial
+from tuning._base.text import printable, show
+from tuning.comparison.scoring import ComparisonData, Trial
+from tuning.comparison.significance import LEVEL, least_p
 from tuning.comparison.table import Table
+from tuning.core.display import aim_of, price
 from tuning.models.estimate import Estimate, summarise
 
-if TYPE_CHECKING:
-    from tuning.comparison.comparison import Comparison
+
+def of(comparison: ComparisonData) -> dict[str, Table]:
+    builders = summary, pairs, effectiveness, best, beliefs, anytime, costs, repeats
+    return {build.__name__: build(comparison) for build in builders}
 
 
 def over_repeats(values: Sequence[float], maximize: bool = False) -> Estimate:
@@ -21,7 +27,7 @@ def over_repeats(values: Sequence[float], maximize: bool = False) -> Estimate:
     return estimate
 
 
-def summary(comparison: "Comparison") -> Table:
+def summary(comparison: ComparisonData) -> Table:
     setup = comparison.setup
     header = ["Variant", "Repeats", "Failed", "Median", "95% low", "95% high"]
     header += ["Mean", "Best", "Worst", "Spread", "In box"]
@@ -37,7 +43,7 @@ def summary(comparison: "Comparison") -> Table:
             rows[-1].append(_inside(comparison, name))
     if (baseline := comparison.baseline) is not None:
         rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
-    aim = {None: "mean", 0.5: "median"}.get(setup.quantile) or f"{setup.quantile:g} quantile"
+    aim = aim_of(setup.quantile)
     caption = (
         f"Winners of searches of {comparison.budget} tests, seed {setup.seed}. A winner's utility is its "
         f"{aim} on {comparison.scoring} fresh tests; {'higher' if setup.maximize else 'lower'} is better."
@@ -45,7 +51,7 @@ def summary(comparison: "Comparison") -> Table:
     return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows])
 
 
-def pairs(comparison: "Comparison") -> Table:
+def pairs(comparison: ComparisonData) -> Table:
     return Table(
         "Mann-Whitney tests. Effect is the chance that a repeat of the first beats one of the second.",
         ["First", "Second", "Effect", "p", "Holm p", "Verdict"],
@@ -53,7 +59,7 @@ def pairs(comparison: "Comparison") -> Table:
     )
 
 
-def effectiveness(comparison: "Comparison") -> Table:
+def effectiveness(comparison: ComparisonData) -> Table:
     space = comparison.setup.space
     header = ["Variant", "All"]
     return Table(
@@ -63,7 +69,7 @@ def effectiveness(comparison: "Comparison") -> Table:
     )
 
 
-def best(comparison: "Comparison") -> Table:
+def best(comparison: ComparisonData) -> Table:
     header = ["Rank", "Variant", "Utility", "Scored again"]
     rows = [
         [rank, trial.variant, trial.utility, trial.rescored, *_values(comparison, trial)]
@@ -77,7 +83,7 @@ def best(comparison: "Comparison") -> Table:
     )
 
 
-def beliefs(comparison: "Comparison") -> Table:
+def beliefs(comparison: ComparisonData) -> Table:
     rows = []
     for name, values in comparison.utilities.items():
         believed = [trial.believed for trial in comparison.finished(name)]
@@ -90,7 +96,7 @@ def beliefs(comparison: "Comparison") -> Table:
     )
 
 
-def anytime(comparison: "Comparison") -> Table:
+def anytime(comparison: ComparisonData) -> Table:
     rows = []
     for name in comparison.variants:
         curves = [trial.curve for trial in comparison.finished(name)]
@@ -105,7 +111,7 @@ def anytime(comparison: "Comparison") -> Table:
     )
 
 
-def costs(comparison: "Comparison") -> Table:
+def costs(comparison: ComparisonData) -> Table:
     rows = []
     for name in comparison.variants:
         trials = comparison.finished(name)
@@ -118,7 +124,7 @@ def costs(comparison: "Comparison") -> Table:
     )
 
 
-def repeats(comparison: "Comparison") -> Table:
+def repeats(comparison: ComparisonData) -> Table:
     header = ["Variant", "Repeat", "Seed", "Utility", "Believed", "Failed tests", "Error"]
     rows = [
         [
@@ -131,12 +137,7 @@ def repeats(comparison: "Comparison") -> Table:
     return Table("Every repeat and its winner.", header + _columns(comparison, header), rows)
 
 
-BUILDERS: dict[str, Callable[["Comparison"], Table]] = {
-    build.__name__: build for build in (summary, pairs, effectiveness, best, beliefs, anytime, costs, repeats)
-}
-
-
-def _inside(comparison: "Comparison", variant: str, parameter: str | None = None) -> float | None:
+def _inside(comparison: ComparisonData, variant: str, parameter: str | None = None) -> float | None:
     inside = [comparison.box.holds(trial.best, parameter) for trial in comparison.finished(variant)]
     return sum(inside) / len(inside) if inside else None
 
@@ -145,11 +146,80 @@ def _median(values: Sequence[Any]) -> float | None:
     return float(np.median(values)) if values else None
 
 
-def _columns(comparison: "Comparison", taken: list[str]) -> list[str]:
+def _columns(comparison: ComparisonData, taken: list[str]) -> list[str]:
     return [f"params.{name}" if name in taken else name for name in comparison.setup.space]
 
 
-def _values(comparison: "Comparison", trial: Trial) -> list[Any]:
+def _values(comparison: ComparisonData, trial: Trial) -> list[Any]:
     """The winner's values. None marks an inactive parameter, so a choice of None is spelt out."""
     values = {name: "None" if value is None else value for name, value in trial.best.items()}
     return [values.get(name) for name in comparison.setup.space]
+
+
+def verdicts(comparison: ComparisonData) -> list[str]:
+    """What a comparison shows, and what it cannot show, in sentences."""
+    return [*_failures(comparison), *_differences(comparison), *_against_defaults(comparison)]
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = map(show, names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _differences(comparison: ComparisonData) -> Iterator[str]:
+    pairs, values = comparison.pairs, comparison.utilities
+    if not pairs:
+        return
+    if min(least_p(values[pair.first], values[pair.second]) for pair in pairs) * len(pairs) > LEVEL:
+        yield "The variants cannot be told apart: so few repeats could show no difference, however large."
+        return
+    for name in comparison.variants:
+        if beaten := [pair.second for pair in pairs if pair.first == name and pair.differs]:
+            yield f"{show(name)} beats {listed(beaten)}."
+    method = f"(Mann-Whitney tests at {LEVEL:.0%}, with Holm's correction)"
+    match [pair for pair in pairs if not pair.differs]:
+        case []:
+            yield f"Every pair differs {method}."
+        case [pair]:
+            yield f"{listed(pair[:2])} cannot be told apart by these repeats {method}."
+        case close if len(close) == len(pairs):
+            yield f"The variants cannot be told apart by these repeats {method}."
+        case close:
+            yield f"The other {len(close)} pairs cannot be told apart by these repeats {method}."
+
+
+def _against_defaults(comparison: ComparisonData) -> Iterator[str]:
+    if (baseline := comparison.baseline) is None:
+        return
+    if baseline.utility is None:
+        yield f"The defaults could not be scored: {_first_line(baseline.error)}"
+        return
+    values = [loss for losses in comparison.losses.values() for loss in losses]
+    better = sum(loss < comparison.loss(baseline) for loss in values)
+    yield f"{better} of the {len(values)} winners scored better than the defaults."
+
+
+def _failures(comparison: ComparisonData) -> Iterator[str]:
+    for name in comparison.variants:
+        if failed := [trial for trial in comparison.failures if trial.variant == name]:
+            which = f"repeat {failed[0].number}" if len(failed) == 1 else f"{len(failed)} repeats"
+            yield (
+                f"{show(name)} failed in {which}, which its figures leave out. "
+                f"The first cause: {_first_line(failed[0].error)}"
+            )
+    counts = Counter[str]()
+    for trial in (*comparison.repeats, *filter(None, [comparison.baseline])):
+        counts[trial.variant] += trial.failures
+    if counts := +counts:
+        value = "the worst value seen" if comparison.setup.price is None else price(comparison.setup)
+        where = listed(f"{count} of {name}" for name, count in counts.items())
+        yield f"Scoring tests failed: {where}. Each counts as {value}."
+    if comparison.failures_decide:
+        yield (
+            "Some winners fail more often than others, so they are ranked by their failures first. "
+            "If a failure is tolerable, set penalty to the value that it should count as."
+        )
+
+
+def _first_line(error: str | None) -> str:
+    return printable((error or "").partition("\n")[0])

@@ -10,7 +10,7 @@ import numpy as np
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning._base.text import Block, as_html, as_text
+from tuning._base.text import Block, Displayed
 from tuning.core.result import ResultData
 from tuning.landscape.importance import Importance, Share, SobolIndices
 from tuning.landscape.observations import VALUES, Observations
@@ -70,7 +70,7 @@ class _Grid(NamedTuple):
     known: np.ndarray
 
 
-class Landscape:
+class Landscape(Displayed):
     """A model of the utility over a study's whole space. All figures have the user's sign and scale."""
 
     def __init__(self, result: ResultData) -> None:
@@ -190,14 +190,8 @@ class Landscape:
             return {}
         return {name: [float(series[-1])] for name, series in REVAC.trace(self.result).relevance.items()}
 
-    def _blocks(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return [str(self.quality), *(self.importance().blocks() if self.found else [])]
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
 
 
 def _sliced(surface: Surface, axes: dict[str, np.ndarray], through: Params) -> _Grid:

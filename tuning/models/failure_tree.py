@@ -147,7 +147,7 @@ def _failure_free_split(
 
 
 def _mantel_haenszel(group: np.ndarray, failed: np.ndarray, strata: np.ndarray) -> float:
-    """By how many standard deviations `group` has more failures than its share; NaN if no stratum is mixed."""
+    """By how many standard deviations `group` exceeds its share of failures; NaN if no stratum is mixed."""
     strata = np.unique(strata, return_inverse=True)[1]
     sizes, members, failures = np.bincount(strata), np.bincount(strata, group), np.bincount(strata, failed)
     variances = members * (sizes - members) * failures * (sizes - failures) / sizes**2

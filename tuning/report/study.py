@@ -1,42 +1,48 @@
-"""The report of one study."""
+"""The report of one study. Its first screen says which values, how good, how much better, what mattered."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
 from tuning._base.text import show
-from tuning.api.result import Result
 from tuning.core import display
-from tuning.landscape import Landscape, Region
-from tuning.plots import search
-from tuning.report import settings, summary
-from tuning.report.page import Section, picture, write
+from tuning.core.display import aim_of
+from tuning.core.result import ResultData
+from tuning.landscape import Landscape, Region, Share
+from tuning.landscape.region import worded
+from tuning.report.page import Section, Tile, as_call, picture, space_rows, task_rows, write
+from tuning.report.plots.study import MOST_PANELS, Plots, suspects
 
-_MOST_PANELS = 9
 _MOST_CAUSES = 10
 
+_MATTERS = 0.1  # the total share from which a parameter is named
 
-def write_report(result: Result, path: str | PathLike[str]) -> Path:
+
+def write_report(
+    result: ResultData, get_landscape: Callable[[], Landscape], path: str | PathLike[str]
+) -> Path:
     try:
-        landscape = result.landscape()
+        landscape = get_landscape()
     except TuningError:
         if result.believed is not None:
             raise
         landscape = None  # no test has given a value
+    plot = Plots(result, get_landscape)
     region = landscape.good_region() if landscape is not None and landscape.found else None
     sections = [Section("Validation", display.validation(result))]
     if landscape is not None:
-        sections += _landscape(landscape, region)
-    sections += [*_search(result), _failures(result), _repeating(result)]
+        sections += _landscape(plot, landscape, region)
+    sections += [*_search(plot, result, landscape), _failures(plot, result), _repeating(result)]
     return write(
         "study.html",
         path,
         title="Tuning report" + ("" if result.finished else " (unfinished study)"),
         headline=display.headline(result),
-        tiles=summary.tiles(result, landscape),
-        rows=summary.rows(result, landscape, region),
+        tiles=[_utility(result), _gain(result), _mattered(landscape)],
+        rows=_rows(result, landscape, region),
         finished=result.finished,
         has_defaults=result.setup.defaults is not None,
         region=region,
@@ -44,9 +50,9 @@ def write_report(result: Result, path: str | PathLike[str]) -> Path:
     )
 
 
-def _landscape(landscape: Landscape, region: Region | None) -> Iterator[Section]:
-    plot, shares = landscape.result.plot, landscape.importance()
-    names = list(shares)[:_MOST_PANELS]
+def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iterator[Section]:
+    shares = landscape.importance()
+    names = list(shares)[:MOST_PANELS]
     effects = [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
     some = f" These are {len(names)} of the {len(shares)} parameters." if len(names) < len(shares) else ""
     if region is None:
@@ -79,25 +85,25 @@ def _landscape(landscape: Landscape, region: Region | None) -> Iterator[Section]
     yield Section("Good region", region.blocks())
 
 
-def _search(result: Result) -> Iterator[Section]:
-    plot, contests = result.plot, result.history.contests
-    if result.believed is None:
+def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Iterator[Section]:
+    contests = result.history.contests
+    if result.believed is None or landscape is None:
         return
     pictures = [
         picture(plot.progress(), "Every test, and the utility of the best vector so far."),
         picture(plot.races(), "Each vector's line climbs with its tests, and ends where it was dropped."),
     ]
-    if len({step.most for step in contests}) > 1 or "Racing" in settings.as_call(result.setup.estimator):
+    if len({step.most for step in contests}) > 1 or "Racing" in as_call(result.setup.estimator):
         pictures.append(picture(plot.tests_per_vector(), "Tests for each vector, contest by contest."))
     yield Section("Search", pictures=pictures)
     if result.setup.tuner["name"] == "REVAC" and contests:
-        names = list(result.landscape().importance())[:5]
+        names = list(landscape.importance())[:5]
         pictures = [picture(plot.entropy(), "The lower the entropy, the narrower the density.")]
         pictures += [picture(plot.densities(name), f"The density of {show(name)}.") for name in names]
         yield Section("REVAC's model", pictures=pictures)
 
 
-def _failures(result: Result) -> Section:
+def _failures(plot: Plots, result: ResultData) -> Section:
     causes: dict[str, list[Test]] = {}
     for test in result.tests:
         if test.value is None:
@@ -113,28 +119,104 @@ def _failures(result: Result) -> Section:
     if len(causes) > len(common):
         words += f"These are the {len(common)} most common of {len(causes)} messages. "
     pictures = [
-        picture(result.plot.failures(name), f"Failures along {show(name)}.")
-        for name in search.suspects(result)[:3]
+        picture(plot.failures(name), f"Failures along {show(name)}.") for name in suspects(result)[:3]
     ]
-    details = [(f"{len(tests)} of them: {cause[:200]}", _account(tests[0])) for cause, tests in common]
+    details = [(f"{len(tests)} of them: {cause[:200]}", _describe(tests[0])) for cause, tests in common]
     blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:]]
     return Section("Failures", blocks, pictures, details)
 
 
-def _account(test: Test) -> str:
+def _describe(test: Test) -> str:
     instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
     return f"Test {test.number}, seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
 
 
-def _repeating(result: Result) -> Section:
+def _repeating(result: ResultData) -> Section:
     setup, stages = result.setup, result.history.stages
     rows = [
         ["Setting", "Value"],
-        ["Tuner", settings.as_call(setup.tuner)],
-        ["Estimator", settings.as_call(setup.estimator)],
+        ["Tuner", as_call(setup.tuner)],
+        ["Estimator", as_call(setup.estimator)],
         ["Budget", ", then ".join(str(stage.budget) for stage in stages)],
         ["Validation", ", then ".join(str(stage.validation) for stage in stages)],
-        *settings.of_task(setup),
+        *task_rows(setup),
     ]
-    space = settings.of_space(setup, {"Best": result.best, "Defaults": setup.defaults})
+    space = space_rows(setup, {"Best": result.best, "Defaults": setup.defaults})
     return Section("To repeat it", [rows, space])
+
+
+class Row(NamedTuple):
+    """A parameter in the table on the first screen."""
+
+    name: str
+    best: str
+    default: str
+    good: str
+    share: Share | None
+
+
+def _rows(result: ResultData, landscape: Landscape | None, region: Region | None) -> list[Row]:
+    """A row for each parameter, the most important first."""
+    shares = dict(landscape.importance()) if landscape is not None and landscape.found else {}
+    ranges = region.ranges if region is not None and region.best == result.best else {}
+    vectors = result.best, result.setup.defaults or {}
+    table = []
+    for name in shares or result.space:
+        best, default = (show(params[name]) if name in params else "-" for params in vectors)
+        table.append(
+            Row(show(name), best, default, worded(ranges.get(name)) if ranges else "", shares.get(name))
+        )
+    return table
+
+
+def _utility(result: ResultData) -> Tile:
+    quantile, estimate = result.setup.quantile, result.estimate
+    aim = aim_of(quantile)
+    if estimate is not None:
+        ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
+        interval = ""
+        if quantile in ends and estimate.scope != "exact":
+            interval = "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends[quantile]))
+        note = f"{interval}From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
+        return Tile(
+            f"The winner's {aim}", show(estimate.utility), f"{display.failed_checks(result)} {note}".strip()
+        )
+    if result.checks[0]:
+        return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
+    if result.believed is None:
+        return Tile(f"The best {aim}", "None yet", "No test has given a value.")
+    return Tile(
+        f"The best {aim} in the search", show(result.believed), "Not validated, so it flatters the best."
+    )
+
+
+def _gain(result: ResultData) -> Tile:
+    title, gain = "Against the defaults", result.gain
+    winner, defaults = result.checks
+    if result.setup.defaults is None:
+        return Tile(title, "Not compared", "The study was given no defaults.")
+    if not defaults:
+        return Tile(title, "Not compared", "That takes validation tests.")
+    if winner == defaults:
+        return Tile(title, "No gain", "Nothing beat the defaults.")
+    if result.setup.price is None and (more := display.more_failures(result)):
+        return Tile(title, "Fails more often" if more > 0 else "Fails less often", display.verdict(result))
+    if gain is None or result.baseline is None:
+        return Tile(title, "Not compared", "On no validation seed did both give a value.")
+    figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
+    note = f"The mean gain's 95% interval is {show(gain.low)} to {show(gain.high)}. "
+    note += f"The defaults' {aim_of(result.setup.quantile)} is {show(result.baseline.utility)}."
+    return Tile(title, "No clear gain" if gain.low <= 0 <= gain.high else figure, note)
+
+
+def _mattered(landscape: Landscape | None) -> Tile:
+    title = "What mattered"
+    if landscape is None:
+        return Tile(title, "Unknown", "No test has given a value.")
+    if not landscape.found:
+        return Tile(title, "Nothing was found", "No parameter shows an effect beyond noise in these tests.")
+    shares = landscape.importance()
+    names = [show(name) for name, share in shares.items() if share.total >= _MATTERS]
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    note = f"The model has data in {landscape.quality.coverage:.0%} of the space."
+    return Tile(title, ", ".join(names[:3]) + more or "Many parameters, each a little", note)

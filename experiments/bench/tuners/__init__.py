@@ -55,7 +55,7 @@ def _chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> lis
 
 def _report(report: Report, seeds: range, store: Path, out: Path, recompute: bool) -> None:
     from experiments.bench.tuners.figure import draw
-    from tuning.plots.style import save
+    from tuning.report.plots.style import save
 
     stored, made = records.read(store), []
     for part in Part:

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from experiments import suite
 from experiments.bench.tuners.records import BUDGETS
 from experiments.bench.tuners.scores import RIVALS, Scores
-from tuning.plots.style import COLOURS, MARKERS, PAGE, new_figure
+from tuning.report.plots.style import COLOURS, MARKERS, PAGE, new_figure
 
 # So that close contests show, an axis ends at this multiple of the best median, unless that hides a tuner.
 _CEILING = 5

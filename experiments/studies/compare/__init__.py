@@ -11,7 +11,7 @@ from typer import Option
 from experiments.studies.compare import claims, paper, timing
 from experiments.studies.compare.design import FULL, QUICK, Problem, chosen, task_of
 from tuning import Comparison, TuningError, compare
-from tuning.plots import style
+from tuning.report.plots import style
 
 
 def main(

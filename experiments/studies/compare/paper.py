@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from experiments.paper_vectors import BEST_FOUND, HAND_SET_UTILITY
 from tuning.comparison import Comparison, Table
-from tuning.comparison.box import Box
-from tuning.plots.style import COLOURS
+from tuning.comparison.scoring import Box
+from tuning.report.plots.style import COLOURS
 
 # Table VII's best, median and worst. Its quantile columns are left out: they contradict each other.
 TABLE_VII = {

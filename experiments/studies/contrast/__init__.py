@@ -9,7 +9,7 @@ from experiments.studies._lima_lobo import PROBLEMS
 from experiments.studies.contrast import report
 from experiments.studies.contrast.measuring import Effort, binary_contrast, real_contrast
 from experiments.variants import TunerName, variant
-from tuning.plots.style import save
+from tuning.report.plots.style import save
 
 
 def main(

@@ -17,7 +17,7 @@ from experiments.studies.contrast.measuring import (
 )
 from tuning import break_even
 from tuning.api.break_even import expected_cost
-from tuning.plots.style import COLOURS, new_figure
+from tuning.report.plots.style import COLOURS, new_figure
 
 _UNTUNED = [STANDARD, *PARAMETERLESS]
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from experiments.paper_vectors import BEST_FOUND
 from tuning import Ablation, Result, Scan
 from tuning.landscape import Region
-from tuning.plots import maps, panels, style
+from tuning.report.plots import landscape, style
 
 
 def write(
@@ -43,15 +43,15 @@ def write(
 
 def _side_by_side(measured: Scan, predicted: np.ndarray) -> Figure:
     figure, setup = style.new_figure(height=3), measured.result.setup
-    shades = maps.shading(setup, measured.utility)
+    shades = landscape.shading(setup, measured.utility)
     papers = np.array([[row.params[name] for name in measured.names] for row in BEST_FOUND])
     grids = {"Predicted from the tuning's tests": predicted, "Measured by a scan": measured.utility}
     for axes, (title, utilities) in zip(figure.subplots(1, 2, sharey=True), grids.items(), strict=True):
         axes.pcolormesh(*measured.values, utilities.T, norm=shades.norm, cmap=shades.cmap)
-        axes.plot(*papers.T, "+", color=panels.RED, ms=5, label="Table VIII")
+        axes.plot(*papers.T, "+", color=style.RED, ms=5, label="Table VIII")
         axes.set(xlabel=measured.names[0], ylabel=measured.names[1])
         axes.set_title(title, size=10)
         axes.label_outer()
-    axes.legend(loc="upper right", fontsize=panels.FONT)
-    maps.key(axes, setup, shades)
+    axes.legend(loc="upper right", fontsize=style.FONT)
+    landscape.colour_bar(axes, setup, shades)
     return figure

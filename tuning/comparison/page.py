@@ -3,34 +3,35 @@
 from os import PathLike
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING
 
 from tuning._base.text import Block, show
-from tuning.report import settings
-from tuning.report.page import Section, Tile, picture, write
-
-if TYPE_CHECKING:
-    from tuning.comparison import Comparison
+from tuning.comparison import plots, tables
+from tuning.comparison.scoring import ComparisonData
+from tuning.report.page import Section, Tile, picture, space_rows, task_rows, write
 
 
-def write_comparison_report(comparison: "Comparison", path: str | PathLike[str]) -> Path:
-    def tables(*names: str) -> list[Block]:
-        filled = (comparison.tables[name] for name in names if comparison.tables[name].rows)
-        return [block for table in filled for block in (table.caption, table.cells())]
+def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
+    setup, by_name, sections = comparison.setup, tables.of(comparison), []
 
-    setup, sections = comparison.setup, []
+    def blocks(*names: str) -> list[Block]:
+        return [block for name in names if by_name[name].rows for block in by_name[name].blocks()]
+
     if comparison.best_found:
         figures = [
-            picture(comparison.plot_utilities(), "Each repeat's winner, on fresh tests."),
-            picture(comparison.plot_beliefs(), "What the searches believed, and what fresh tests gave."),
+            picture(plots.utilities(comparison), "Each repeat's winner, on fresh tests."),
+            picture(plots.beliefs(comparison), "What the searches believed, and what fresh tests gave."),
         ]
-        if comparison.tables["anytime"].rows:
-            figures.append(picture(comparison.plot_anytime(), "The best vector so far, on fresh tests."))
-        values = [picture(comparison.plot_parameters(), "The winners' values.")]
+        if by_name["anytime"].rows:
+            figures.append(
+                picture(
+                    plots.anytime(comparison, comparison.variants), "The best vector so far, on fresh tests."
+                )
+            )
+        values = [picture(plots.parameters(comparison, comparison.variants), "The winners' values.")]
         sections += [
             Section("Utilities", pictures=figures),
-            Section("Differences", tables("pairs", "beliefs") or ["There is nothing to compare."]),
-            Section("Winners", tables("best", "effectiveness"), values),
+            Section("Differences", blocks("pairs", "beliefs") or ["There is nothing to compare."]),
+            Section("Winners", blocks("best", "effectiveness"), values),
         ]
     errors = [(f"{show(t.variant)}, repeat {t.number}", t.error or "") for t in comparison.failures]
     rows = [
@@ -38,26 +39,26 @@ def write_comparison_report(comparison: "Comparison", path: str | PathLike[str])
         ["Variants", ", ".join(map(show, comparison.variants))],
         ["Budget", str(comparison.budget)],
         ["Scoring tests", str(comparison.scoring)],
-        *settings.of_task(setup),
+        *task_rows(setup),
     ]
     sections += [
         Section("Failures", [f"{len(errors) or 'None'} of the repeats failed."], details=errors[:50]),
-        Section("Repeats", tables("costs", "repeats")),
-        Section("To repeat it", [rows, settings.of_space(setup, {"Defaults": setup.defaults})]),
+        Section("Repeats", blocks("costs", "repeats")),
+        Section("To repeat it", [rows, space_rows(setup, {"Defaults": setup.defaults})]),
     ]
-    summary = comparison.tables["summary"]
+    summary = by_name["summary"]
     return write(
         "comparison.html",
         path,
         title="Comparison of tuners",
         headline=summary.caption,
         tiles=_tiles(comparison),
-        summary=[summary.cells(), *comparison.verdicts],
+        summary=[summary.cells(), *tables.verdicts(comparison)],
         sections=sections,
     )
 
 
-def _tiles(comparison: "Comparison") -> list[Tile]:
+def _tiles(comparison: ComparisonData) -> list[Tile]:
     medians = {name: median(values) for name, values in comparison.utilities.items() if values}
     if not medians:
         return [Tile("The best median", "None", "Every repeat failed.")]

@@ -1,8 +1,13 @@
-"""Small panels, and axes that show parameters and values as the user knows them."""
+"""What all figures share: small panels, and axes that show parameters and values as the user knows them.
+
+The look is legible in a paper's column, and to colour-blind readers.
+"""
 
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +19,12 @@ from matplotlib.figure import Figure
 from tuning._base.text import show
 from tuning.core import display
 from tuning.core.setup import Setup
-from tuning.plots.style import COLOURS, literal, new_figure
 from tuning.space import Choice, Integer, Space
+
+# Okabe and Ito's palette. Pair colours with markers or line styles where there are many.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+COLUMN, PAGE = 3.5, 7.2  # widths in inches
 
 BLUE, RED, GREEN, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[-1]
 FONT = 8  # points
@@ -26,9 +35,25 @@ _MOST_TICKS = 16
 _MOST_DOTS = 2_000
 
 
+def new_figure(width: float = PAGE, height: float = 3.2) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def literal(text: object) -> str:
+    """A user's text, safe from matplotlib's reading of `$...$` as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def save(figure: Figure, stem: str | PathLike[str]) -> None:
+    """Write `stem.png` and `stem.pdf`."""
+    Path(stem).parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(f"{stem}.png", dpi=160)
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+
+
 def panel(height: float = HEIGHT, width: float = WIDTH) -> tuple[Figure, Axes]:
     figure = new_figure(width, height)
-    return figure, _plain(figure.add_subplot())
+    return figure, plain(figure.add_subplot())
 
 
 def panels(names: Sequence[str], draw: Callable[[Axes, str], None]) -> Figure:
@@ -37,7 +62,7 @@ def panels(names: Sequence[str], draw: Callable[[Axes, str], None]) -> Figure:
     rows = math.ceil(len(names) / columns)
     figure = new_figure(WIDTH * columns, HEIGHT * rows)
     for place, name in enumerate(names, start=1):
-        draw(_plain(figure.add_subplot(rows, columns, place)), name)
+        draw(plain(figure.add_subplot(rows, columns, place)), name)
     return figure
 
 
@@ -49,7 +74,8 @@ def notice(text: str) -> Figure:
     return figure
 
 
-def _plain(axes: Axes) -> Axes:
+def plain(axes: Axes) -> Axes:
+    """Give axes small fonts and an open frame."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(which="both", labelsize=FONT)
     for label in (axes.xaxis.label, axes.yaxis.label):
@@ -69,13 +95,20 @@ def short(value: Any, width: int = 32) -> str:
 
 
 def utility_label(setup: Setup) -> str:
-    return (
-        f"{display.aim_of(setup.quantile).capitalize()} ({'higher' if setup.maximize else 'lower'} is better)"
-    )
+    return f"{display.aim_of(setup.quantile).capitalize()} {direction(setup)}"
+
+
+def direction(setup: Setup) -> str:
+    return f"({'higher' if setup.maximize else 'lower'} is better)"
+
+
+def clipped(values: Any) -> np.ndarray:
+    """The values within the size that matplotlib can draw."""
+    return np.clip(values, -LARGEST, LARGEST)
 
 
 def parameter_axis(axis: Axis, space: Space, name: str, view: Any = (-0.02, 1.02)) -> None:
-    """Label the stretch `view` of an axis of the unit cube with a parameter's own values."""
+    """Label the interval `view` of an axis of the unit cube with a parameter's own values."""
     parameter, title = space[name], short(name)
     if isinstance(parameter, Choice):
         values = parameter.values[:: math.ceil(len(parameter.values) / _MOST_TICKS)]

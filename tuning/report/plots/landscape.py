@@ -1,0 +1,233 @@
+"""Figures of the utility over the space, modelled or measured. A model that found nothing draws no curve."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colors
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from tuning.core.setup import Setup
+from tuning.landscape import Effect, Importance, Landscape
+from tuning.landscape.landscape import Through
+from tuning.models.estimate import Estimate
+from tuning.report.plots import style
+from tuning.report.plots.style import BLUE, FONT, GREY, RED
+from tuning.space import Choice, cube
+
+_MOST_BARS, _MOST_AXES, _MOST_LINES = 15, 10, 400
+
+_LEVELS = 14  # of a contour plot
+
+
+def importance(shares: Importance) -> Figure:
+    if not shares.found:
+        return style.notice(str(shares))
+    names = list(shares)[:_MOST_BARS]
+    figure, axes = style.panel(max(1.8, 1 + 0.28 * len(names)))
+    rows = np.arange(len(names))
+    for kind, shift, colour, label in (("main", -0.2, BLUE, "alone"), ("total", 0.2, "#9CC7E4", "in all")):
+        middle, low, high = ([getattr(shares[n], kind + end) for n in names] for end in ("", "_low", "_high"))
+        axes.barh(rows + shift, middle, 0.4, color=colour, label=label)
+        axes.hlines(rows + shift, low, high, color="black", lw=0.7)
+    if shares[names[0]].relevance is not None:
+        axes.plot([shares[name].relevance or 0 for name in names], rows, "D", color=RED, ms=3, label="REVAC")
+    axes.set_yticks(rows, [style.short(name, 24) for name in names])
+    axes.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6), xlabel="Share of variance")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    style.legend(axes)
+    return figure
+
+
+def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
+    space, setup = landscape.space, landscape.result.setup
+    tested = setup.sign * style.clipped(landscape.surface.tested)
+
+    def draw(axes: Axes, name: str) -> None:
+        used, units = _tested_at(landscape, name)
+        style.value_axis(axes.yaxis, tested)
+        style.dots(axes, units[used], tested[used], label="tested")
+        if landscape.found:
+            curves = {"averaged": landscape.effect(name), "through the best": landscape.effect(name, "best")}
+            for (label, effect), colour in zip(curves.items(), (BLUE, RED), strict=True):
+                _curve(axes, effect, colour, label, isinstance(space[name], Choice))
+            _frame(axes, tested)
+            if len(names) == 1 or name == names[0]:
+                style.legend(axes)
+        else:
+            axes.set_title("Nothing was found", size=FONT, loc="left")
+        style.parameter_axis(axes.xaxis, space, name)
+        axes.set_ylabel(style.utility_label(setup))
+
+    return style.panels(names, draw)
+
+
+def _curve(axes: Axes, effect: Effect, colour: str, label: str, separate: bool) -> None:
+    """Solid where the model has data; dotted, or hollow, where it has none."""
+    mean, low, high = style.clipped([effect.mean, effect.low, effect.high])
+    units, solid = effect.units, np.where(effect.known, mean, np.nan)
+    if separate or len(units) < 3:
+        units = units + (0.08 if effect.through else -0.08) / len(units)
+        axes.vlines(units, low, high, color=colour, lw=1.2)
+        axes.plot(units, mean, "o", color=colour, mfc="white", ms=4.5)
+        axes.plot(units, solid, "o", color=colour, ms=4.5, label=label)
+    else:
+        axes.fill_between(units, low, high, color=colour, alpha=0.16, lw=0)
+        axes.plot(units, mean, ":", color=colour, lw=1.2)
+        axes.plot(units, solid, color=colour, lw=1.6, label=label)
+
+
+def _frame(axes: Axes, values: np.ndarray) -> None:
+    """Keep the view to the tested values: a wide band must not squeeze them."""
+    transform = axes.yaxis.get_transform()
+    low, high = transform.transform(np.array([values.min(), values.max()]))
+    if high > low:
+        axes.set_ylim(
+            *transform.inverted().transform(np.array([low, high]) + np.array([-0.1, 0.1]) * (high - low))
+        )
+
+
+def contour(landscape: Landscape, first: str, second: str, through: Through) -> Figure:
+    grid = landscape.interaction(first, second, through)
+    if not landscape.found:
+        return style.notice(str(landscape.quality))
+    figure, axes = style.panel(2.9)
+    setup, tested = landscape.result.setup, landscape.result.setup.sign * landscape.surface.tested
+    # The model's wildest guesses must not use up the colours.
+    shades = shading(setup, grid.mean.clip(tested.min(), tested.max()))
+    paint(axes, setup, grid.names, grid.units, grid.mean, shades, grid.known)
+    colour_bar(axes, setup, shades)
+    (uses_first, x), (uses_second, y) = (_tested_at(landscape, name) for name in grid.names)
+    style.dots(axes, x[uses_first & uses_second], y[uses_first & uses_second], "black", size=1.6)
+    if first in (best := landscape.best) and second in best:
+        star = [landscape.space[name].encode(best[name], best) for name in grid.names]
+        axes.plot(*star, "*", color=RED, mec="white", mew=0.6, ms=11, clip_on=False, zorder=5)
+    return figure
+
+
+def parallel(landscape: Landscape) -> Figure:
+    space = landscape.space
+    names = list(landscape.importance())[:_MOST_AXES]
+    figure, axes = style.panel(max(1.8, 0.7 + 0.36 * len(names)))
+    order = np.argsort(-landscape.surface.tested, kind="stable")  # the best are drawn last
+    shown = order[np.unique(np.linspace(0, len(order) - 1, _MOST_LINES).astype(int))]
+    units = np.column_stack([np.where(*_tested_at(landscape, name), np.nan) for name in names])[shown]
+    rows = np.arange(len(names))
+    if len(names) == 1:  # a line needs two ends
+        units, rows = units.repeat(2, 1), np.array([-0.2, 0.2])
+    lines = [np.column_stack([vector, rows]) for vector in units]
+    ranks = np.linspace(0, 1, len(shown))
+    axes.add_collection(LineCollection(lines, array=ranks, cmap="Blues", lw=0.6, alpha=0.7, rasterized=True))
+    best = space.encode(landscape.best)[[list(space).index(name) for name in names]]
+    best[[name not in landscape.best for name in names]] = np.nan
+    axes.plot(best, range(len(names)), "o-", color=RED, ms=3, lw=1.2)
+    for row, name in enumerate(names):
+        axes.hlines(row, 0, 1, color=GREY, lw=0.6)
+        ends = cube.values_at(space, name, np.array([0.0, 1.0]))
+        for x, value, side in zip((-0.02, 1.02), ends, ("right", "left"), strict=True):
+            axes.text(x, row, style.short(value, 7), ha=side, va="center", size=FONT - 2, color="#555555")
+    axes.set_yticks(range(len(names)), [style.short(name, 22) for name in names])
+    axes.set(xlim=(-0.2, 1.2), ylim=(len(names) - 0.6, -0.4), xticks=[])
+    axes.tick_params(left=False)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def _tested_at(landscape: Landscape, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each tested vector uses a parameter, and where to draw it."""
+    space, data = landscape.space, landscape.surface.observations
+    units = style.jittered(space, name, data.points[:, list(space).index(name)])
+    return np.array([name in params for params in data.params]), units
+
+
+def scan(
+    setup: Setup, names: tuple[str, ...], units: tuple[np.ndarray, ...], utility: np.ndarray, ends: np.ndarray
+) -> Figure:
+    """A measured curve with its intervals' `ends`, or for two parameters a map."""
+    figure, axes = style.panel(2.9)
+    if len(names) == 2:
+        shades = shading(setup, utility)
+        paint(axes, setup, names, units, utility, shades)
+        colour_bar(axes, setup, shades)
+        return figure
+    (name,), (x,), utility = names, units, style.clipped(utility)
+    style.value_axis(axes.yaxis, utility)
+    axes.plot(x, utility, "o" if isinstance(setup.space[name], Choice) else "o-", color=BLUE, ms=4)
+    if setup.quantile is None:
+        axes.set_ylim(axes.get_ylim())  # the interval of a few tests can be far wider than the curve
+        axes.vlines(x, *style.clipped(ends), color=BLUE, lw=1)
+    style.parameter_axis(axes.xaxis, setup.space, name, _cell_edges(x)[[0, -1]] + [-0.01, 0.01])
+    axes.set_ylabel(style.utility_label(setup))
+    return figure
+
+
+def ablation(setup: Setup, labels: Sequence[str], estimates: Sequence[Estimate | None]) -> Figure:
+    """A row for each vector on an ablation's path."""
+    figure, axes = style.panel(0.9 + 0.28 * len(labels), 5)
+    figures = [(e.utility, e.low, e.high) if e else (np.nan,) * 3 for e in estimates]
+    utility, low, high = style.clipped(figures).T
+    rows = np.arange(len(labels))
+    style.value_axis(axes.xaxis, utility)
+    axes.plot(utility, rows, "o-", color=BLUE, ms=4)
+    if setup.quantile is None:
+        axes.set_xlim(axes.get_xlim())
+        axes.hlines(rows, low, high, color="black", lw=0.8)
+    axes.set_yticks(rows, [style.short(label, 40) for label in labels])
+    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=style.utility_label(setup))
+    return figure
+
+
+def shading(setup: Setup, utilities: np.ndarray) -> ScalarMappable:
+    """Colours for the range of `utilities`. Bright is good, whether the study minimises or maximises."""
+    finite = style.clipped(utilities[np.isfinite(utilities)])
+    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
+    if high - low <= 1e-12 * abs(high):
+        low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
+    name, settings = style.value_scale(finite)
+    norm = {"linear": colors.Normalize, "log": colors.LogNorm, "symlog": colors.SymLogNorm}[name]
+    return ScalarMappable(norm(**settings, vmin=low, vmax=high), "viridis" if setup.maximize else "viridis_r")
+
+
+def paint(
+    axes: Axes,
+    setup: Setup,
+    names: tuple[str, ...],
+    units: tuple[np.ndarray, ...],
+    utilities: np.ndarray,
+    shades: ScalarMappable,
+    known: np.ndarray | None = None,
+) -> None:
+    """Contours of a model, hatched outside `known`; without `known`, a cell for each measured vector."""
+    heights = np.ma.masked_invalid(shades.norm(utilities.T.ravel())).reshape(utilities.T.shape).clip(0, 1)
+    edges = [_cell_edges(one) for one in units]
+    stepped = any(isinstance(setup.space[name], Choice) for name in names) or min(map(len, units)) < 10
+    if known is None or stepped:
+        axes.pcolormesh(*edges, heights, cmap=shades.cmap, vmin=0, vmax=1, rasterized=True)
+    else:
+        axes.contourf(*units, heights, np.linspace(-1e-9, 1 + 1e-9, _LEVELS + 1), cmap=shades.cmap)
+    if known is not None and not known.all():
+        fine = np.linspace(0, 1, 120)
+        rows, columns = (np.searchsorted(one[1:-1], fine) for one in edges)
+        gaps = ~known[np.ix_(rows, columns)].T
+        axes.contourf(fine, fine, gaps.astype(float), [0.5, 1.5], colors=[(1, 1, 1, 0.45)], hatches=["//"])
+    for axis, name, cuts in zip((axes.xaxis, axes.yaxis), names, edges, strict=True):
+        style.parameter_axis(axis, setup.space, name, cuts[[0, -1]])
+
+
+def _cell_edges(units: np.ndarray) -> np.ndarray:
+    """Halfway between the coordinates, and as far again beyond the ends, within the unit interval."""
+    if len(units) == 1:
+        return np.array([0.0, 1.0])
+    padded = np.pad(units, 1, "reflect", reflect_type="odd")
+    return ((padded[1:] + padded[:-1]) / 2).clip(0, 1)
+
+
+def colour_bar(axes: Axes, setup: Setup, shades: ScalarMappable) -> None:
+    bar = axes.figure.colorbar(shades, ax=axes, pad=0.03)
+    bar.set_label(style.utility_label(setup), size=style.FONT)
+    bar.ax.tick_params(labelsize=style.FONT)
+    if type(shades.norm) is not colors.Normalize:
+        style.plain_numbers(bar.ax.yaxis)

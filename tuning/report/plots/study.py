@@ -1,0 +1,214 @@
+"""All of a study's figures, as `result.plot`."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from tuning._base.errors import TuningError
+from tuning.core import scores
+from tuning.core.result import ResultData
+from tuning.landscape import Landscape, Region
+from tuning.landscape.landscape import Through
+from tuning.report.plots import landscape, style
+from tuning.report.plots.style import BLUE, COLOURS, GREEN, GREY, RED
+from tuning.space import Choice
+from tuning.tuners.revac import REVAC, Trace
+
+MOST_PANELS = 9  # unless the parameters are named
+
+_BINS = 10  # along a range, in a plot of failures
+
+_CELLS = 100  # along a range, in a plot of densities
+
+
+class Plots:
+    """Each method gives a new matplotlib Figure. `landscape` is called only for those that need a model."""
+
+    def __init__(self, result: ResultData, landscape: Callable[[], Landscape]) -> None:
+        self._result, self._landscape = result, landscape
+
+    def progress(self) -> Figure:
+        """Every test's value, and the utility of the best vector so far."""
+        figure, axes = style.panel()
+        history, tests = self._result.history, [test for test in self._result.tests if test.value is not None]
+        values = style.clipped(np.array([test.value for test in tests], dtype=float))
+        style.value_axis(axes.yaxis, values)
+        style.dots(axes, [test.number + 1 for test in tests], values, label="test")
+        if steps := [step for step in history.steps if step.incumbent is not None]:
+            incumbents = [step.incumbent or 0 for step in steps]
+            distinct, places = np.unique(incumbents, return_inverse=True)
+            losses = scores.observed(history, distinct.tolist())
+            utilities = style.clipped([history.value(loss) for loss in losses])[places]
+            axes.step([step.end for step in steps], utilities, where="post", color=BLUE, label="best so far")
+        for estimate, colour, label in (
+            (self._result.estimate, GREEN, "winner"),
+            (self._result.baseline, RED, "defaults"),
+        ):
+            if estimate is not None and abs(estimate.utility) < style.LARGEST:
+                axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
+        axes.set(xlabel="Tests spent", ylabel="Value")
+        style.legend(axes, 4)
+        return figure
+
+    def races(self) -> Figure:
+        """A line for each vector, which climbs with its tests and ends where it was dropped."""
+        figure, axes = style.panel()
+        spent: dict[int, list[int]] = {}
+        for test in self._result.tests:
+            if test.phase == "search":
+                spent.setdefault(test.candidate, []).append(test.number + 1)
+        lines = {
+            number: np.column_stack([times, np.arange(len(times)) + 1]) for number, times in spent.items()
+        }
+        winner = lines.pop(
+            -1 if self._result.history.incumbent is None else self._result.history.incumbent, None
+        )
+        repeated = style.thinned([line for line in lines.values() if len(line) > 1])
+        axes.add_collection(LineCollection(repeated, colors=GREY, lw=0.5, alpha=0.6, rasterized=True))
+        times, counts = np.array([line[-1] for line in lines.values()]).reshape(-1, 2).T
+        style.dots(axes, times, counts, RED, "dropped", 3)
+        if winner is not None:
+            axes.plot(
+                *winner.T,
+                color=BLUE,
+                marker="*",
+                markevery=[-1],
+                label="winner" if self._result.finished else "best",
+            )
+        axes.set_yscale("log", base=2)
+        style.plain_numbers(axes.yaxis)
+        axes.set(xlabel="Tests spent", ylabel="Tests of the vector")
+        style.legend(axes)
+        return figure
+
+    def tests_per_vector(self) -> Figure:
+        """The tests that sharpening allowed a vector in each contest, and those that racing gave."""
+        figure, axes = style.panel()
+        history = self._result.history
+        steps = history.contests
+        given = []
+        for step in steps:
+            pairs = range(step.first_slot, step.first_slot + step.most)
+            met = (history.candidates[number].tests for number in step.entrants)
+            given.append(
+                np.mean([sum(tests.get(pair, step.end) < step.end for pair in pairs) for tests in met])
+            )
+        ends = [step.end for step in steps]
+        axes.step(ends, [step.most for step in steps], color=BLUE, label="most allowed")
+        style.dots(axes, ends, given, RED, "given, on average", 3.5)
+        axes.set(xlabel="Tests spent", ylabel="Tests per vector", ylim=(0, 1.1 * axes.get_ylim()[1]))
+        style.legend(axes)
+        return figure
+
+    def failures(self, *names: str) -> Figure:
+        """The share of tests that failed, along each parameter."""
+
+        def draw(axes: Axes, name: str) -> None:
+            failed, tested = _tally(self._result, name)
+            centres = ((np.arange(len(tested)) + 0.5) / len(tested))[tested > 0]
+            axes.bar(centres, (failed / np.maximum(tested, 1))[tested > 0], 0.9 / len(tested), color=RED)
+            axes.plot(
+                centres, np.zeros(len(centres)), "|", color="black", clip_on=False
+            )  # marks the tested bins
+            style.parameter_axis(axes.xaxis, self._result.space, name)
+            axes.set(ylabel="Tests that failed", ylim=(0, 1))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+        return style.panels(self._known(names) or suspects(self._result)[:MOST_PANELS], draw)
+
+    def importance(
+        self, within: Region | None = None, scale: Literal["values", "model"] = "values"
+    ) -> Figure:
+        """The shares that `Landscape.importance` gives, with their intervals."""
+        return landscape.importance(self._landscape().importance(within, scale))
+
+    def effects(self, *names: str) -> Figure:
+        """The utility along each parameter, averaged and through the best, over the tested vectors."""
+        names, model = self._known(names), self._landscape()
+        return landscape.effects(model, names or list(model.importance())[:MOST_PANELS])
+
+    def contour(self, *names: str, through: Through = "best") -> Figure:
+        """The utility over two parameters: by default those that interact most."""
+        names, model = self._known(names), self._landscape()
+        if len(pair := names or next(iter(model.pairs(1)), ())) != 2:
+            raise TuningError(f"A contour needs two parameters. The space has: {', '.join(model.space)}.")
+        return landscape.contour(model, pair[0], pair[1], through)
+
+    def parallel(self) -> Figure:
+        """A line for each vector across the parameters' ranges; the better, the darker."""
+        return landscape.parallel(self._landscape())
+
+    def entropy(self) -> Figure:
+        """REVAC's entropy for each parameter over time."""
+        trace = self._trace
+        ranked = sorted(trace.entropy.items(), key=lambda item: item[1][-1])
+        figure, axes = style.panel(style.HEIGHT + 0.5)
+        lines = [
+            axes.plot(trace.tests, bits, color=COLOURS[min(place, len(COLOURS) - 1)], lw=1.2, zorder=-place)[
+                0
+            ]
+            for place, (_, bits) in enumerate(ranked)
+        ]
+        names = [style.short(name, 24) for name, _ in ranked[: len(COLOURS) - 1]]
+        figure.legend(
+            lines[: len(names)], names, loc="outside upper center", ncols=2, fontsize=7, frameon=False
+        )
+        axes.set(xlabel="Tests spent", ylabel="Entropy in bits")
+        return figure
+
+    def densities(self, *names: str) -> Figure:
+        """REVAC's density for each parameter over time."""
+        trace, space = self._trace, self._result.space
+        cuts = np.linspace(0, 1, _CELLS + 1)
+
+        def draw(axes: Axes, name: str) -> None:
+            masses = [
+                np.diff(np.interp(cuts, edges, np.append(0, np.cumsum(heights * np.diff(edges)))))
+                for edges, heights in trace.densities[name]
+            ]
+            times = np.append(0, trace.tests)
+            axes.pcolormesh(
+                times, cuts, np.transpose(masses), cmap="Blues", norm=PowerNorm(0.5, 0), rasterized=True
+            )
+            style.parameter_axis(axes.yaxis, space, name)
+            axes.set_xlabel("Tests spent")
+
+        return style.panels(self._known(names) or list(space)[:MOST_PANELS], draw)
+
+    @cached_property
+    def _trace(self) -> Trace:
+        return REVAC.trace(self._result)
+
+    def _known(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            self._result.space.require(name, "The plot")
+        return names
+
+
+def suspects(result: ResultData) -> list[str]:
+    """The parameters, first those along which failures lie least evenly."""
+
+    def unevenness(name: str) -> float:
+        failed, tested = _tally(result, name)
+        expected = tested * failed.sum() / max(1, tested.sum())
+        return float(((failed - expected) ** 2 / np.maximum(tested, 1)).sum())
+
+    return sorted(result.space, key=unevenness, reverse=True)
+
+
+def _tally(result: ResultData, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The failed tests and all tests in each bin of a parameter's range."""
+    parameter, column = result.space[name], list(result.space).index(name)
+    tests = [test for test in result.tests if name in test.params]
+    units = np.array([result.history.candidates[test.candidate].point[column] for test in tests])
+    bins = len(parameter.values) if isinstance(parameter, Choice) else _BINS
+    places = np.minimum(units * bins, bins - 1).astype(int)
+    failed = [test.value is None for test in tests]
+    return np.bincount(places, failed, bins), np.bincount(places, minlength=bins)
