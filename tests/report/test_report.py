@@ -24,7 +24,7 @@ from tuning import (
     survey,
     tune,
 )
-from tuning.cli import report as command
+from tuning.cli import show
 from tuning.comparison import compare
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -141,7 +141,7 @@ def test_unusual_studies_give_sensible_pages(target, space, budget, answer, tmp_
 
 def test_the_command_reports_a_running_study_from_its_first_moment(tmp_path, capsys):
     def reported():
-        command.main(tmp_path / "study", tmp_path / "report.html")
+        show.report(tmp_path / "study", tmp_path / "report.html")
         assert capsys.readouterr().out.strip() == str(tmp_path / "report.html")
         return Page(tmp_path / "report.html")
 
@@ -164,7 +164,7 @@ def test_a_comparison_has_a_report_too(tmp_path):
     assert "random $1$" in page.pictures[0] and "script" not in page.tags
 
 
-def test_importing_the_landscape_loads_no_heavy_library():
-    code = "import sys, tuning.landscape, tuning.measured; print(*sys.modules)"
+def test_importing_tuning_loads_no_heavy_library():
+    code = "import sys, tuning; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"sklearn", "matplotlib", "jinja2", "scipy"} & set(loaded.split())

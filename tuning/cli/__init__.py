@@ -1,12 +1,20 @@
-"""The `evotune` command. Each of its commands is a module with a `main`."""
+"""The `evotune` command."""
 
-import importlib
 import io
+import pkgutil
 import sys
 
 from tuning._base.errors import TuningError
 
-COMMANDS = ("init", "check", "run", "show", "report", "irace")
+# They are imported on use, since every worker process imports this module again.
+_COMMANDS = {
+    "init": "init:main",
+    "check": "check:main",
+    "run": "run:main",
+    "show": "show:show",
+    "report": "show:report",
+    "irace": "irace:main",
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -20,8 +28,8 @@ def main(arguments: list[str] | None = None) -> None:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for name in COMMANDS:
-        app.command(name)(importlib.import_module(f"{__name__}.{name}").main)
+    for name, function in _COMMANDS.items():
+        app.command(name)(pkgutil.resolve_name(f"{__name__}.{function}"))
     try:
         app(arguments, prog_name="evotune")
     except TuningError as error:

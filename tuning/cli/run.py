@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tuning import tune
 from tuning._base.errors import TuningError
 from tuning.api.result import Result
+from tuning.api.running import tune
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
 

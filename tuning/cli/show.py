@@ -1,4 +1,4 @@
-"""`evotune show`."""
+"""`evotune show` and `evotune report`, which read a stored study."""
 
 import dataclasses
 import json
@@ -24,7 +24,7 @@ StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its 
 _COMMAND_FIELDS = {field.name for field in dataclasses.fields(Command)}
 
 
-def main(
+def show(
     study: StudyArgument = DEFAULT_FILE,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result and every test as JSON.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print every test as CSV.")] = False,
@@ -34,11 +34,19 @@ def main(
         raise TuningError("Choose one of --json and --csv.")
     result = find_study(study)
     if as_json:
-        typer.echo(json.dumps(_plain(_report(result)), indent=2, allow_nan=False))
+        typer.echo(json.dumps(_plain(_as_dict(result)), indent=2, allow_nan=False))
     elif not as_csv:
         typer.echo(summary(result))
     elif rows := result.to_rows():
         write_csv(sys.stdout, rows[0], (row.values() for row in rows))
+
+
+def report(
+    study: StudyArgument = DEFAULT_FILE,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("report.html"),
+) -> None:
+    """Write a finished or running study as one HTML page that works offline."""
+    typer.echo(find_study(study).report(output))
 
 
 def find_study(place: Path) -> Result:
@@ -70,7 +78,7 @@ def _winning_command(result: Result) -> str | None:
     return Command(**identity).for_shell(test)
 
 
-def _report(result: Result) -> dict[str, Any]:
+def _as_dict(result: Result) -> dict[str, Any]:
     names = ("finished", "budget", "seed", "best", "estimate", "baseline", "gain")
     return {name: getattr(result, name) for name in names} | {
         "maximize": result.setup.maximize,

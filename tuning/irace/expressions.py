@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning.irace import syntax
-from tuning.irace.source import brief
+from tuning.irace.syntax import brief
 from tuning.space import Choice, Integer, Parameter, Rule
 from tuning.space.rules import OPERATORS, UNKNOWN
 
@@ -55,7 +55,7 @@ class Translator:
     def __init__(self, names: Mapping[str, Vector]) -> None:
         self.names = names
         self.domains: Mapping[str, Parameter] = {}  # of the parameters that conditions compare
-        self.strays: list[tuple[str, Any]] = []  # a parameter, and a value that it is compared with but lacks
+        self.unlisted: list[tuple[str, Any]] = []  # parameters, with values that they are tested for but lack
         self._listed = 0
 
     def vector(self, text: str) -> Vector:
@@ -75,7 +75,7 @@ class Translator:
             case "span", [first, last]:
                 return self._span(self._term(first).item, self._term(last).item)
             case "call", ["c", *arguments]:
-                return _alike(self._joined(arguments))
+                return _coerced(self._joined(arguments))
         return [self._single(node)]
 
     def _term(self, node: Any) -> Term:
@@ -154,7 +154,7 @@ class Translator:
         return _apply(Kind.NUMBER, "truncate", number.item) if name == "as.integer" else number
 
     def _comparison(self, sign: str, left: Term, right: Term) -> Term:
-        left, right = _alike([left, right])
+        left, right = _coerced([left, right])
         if sign in ("==", "!="):
             self._may_equal(left.item, right.item)
             self._may_equal(right.item, left.item)
@@ -163,7 +163,7 @@ class Translator:
         return _apply(Kind.LOGICAL, sign, left.item, right.item)
 
     def _member(self, term: Term, options: Vector) -> Term:
-        item, *items = (one.item for one in _alike([term, *options]))
+        item, *items = (one.item for one in _coerced([term, *options]))
         return _apply(Kind.LOGICAL, "in", item, *(one for one in items if self._may_equal(item, one)))
 
     def _may_equal(self, subject: Any, value: Any) -> bool:
@@ -174,7 +174,7 @@ class Translator:
             return True
         if isinstance(parameter, Choice):
             if parameter.index(value) is None:
-                self.strays.append((name, value))
+                self.unlisted.append((name, value))
                 return False
             return True
         if abs(value) == float("inf") or (isinstance(parameter, Integer) and value != int(value)):
@@ -220,6 +220,6 @@ def _converted(term: Term, kind: Kind) -> Term:
     return _apply(kind, "text", term.item) if kind == Kind.TEXT else _apply(kind, "+", 0, term.item)
 
 
-def _alike(terms: Vector) -> Vector:
+def _coerced(terms: Vector) -> Vector:
     kind = max((term.kind for term in terms), default=Kind.LOGICAL)
     return [_converted(term, kind) for term in terms]

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from tuning._base.errors import TuningError
-from tuning.irace.source import brief, read_lines
+from tuning.irace.syntax import brief, read_lines
 
 _MEBIBYTES = 16
 _LONGEST = 100_000  # characters in a line; Linux passes no argument above 128 KiB

@@ -1,4 +1,20 @@
-"""Every key that irace 3 or 4 takes in a scenario, by what Evotune does with it."""
+"""A scenario file's keys: all that irace 3 or 4 takes, and the values that a file assigns to them.
+
+The file is R source, of which only literal values are read.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tuning._base import checks
+from tuning._base.errors import TuningError
+from tuning._base.files import read_text
+from tuning.irace.expressions import Translator, Vector
+from tuning.irace.syntax import MEBIBYTES, STRING, Line, brief
+from tuning.space import Rule, numerals
 
 USED = (
     *("parameterFile", "forbiddenFile", "digits", "configurationsFile", "execDir"),
@@ -23,7 +39,7 @@ NOT_USED = (
 
 _CLUSTER = "Remove it, and use --parallel on one machine or --scheduler with a Dask cluster."
 
-# Each is refused unless it is empty, 0 or NA; boundPar is idle at 1.
+# Each is refused unless it is empty, 0 or NA; boundPar has no effect at 1.
 REFUSED = {
     "maxTime": "The budget is a number of runs: set maxExperiments instead, or pass --max-time 0 "
     "--max-experiments N.",
@@ -43,3 +59,114 @@ REFUSED = {
 }
 
 KNOWN = (*USED, *NOT_USED, *REFUSED)
+
+_MOST_PROBLEMS = 10
+# A string, an unclosed one, a comment, or other text up to a character that can end or nest a statement.
+_TOKEN = re.compile(rf"""{STRING}|["'#].*|[^"'#()\[\]{{}};\n]+|.|\n""")
+_ASSIGNMENT = re.compile(r"([A-Za-z.][\w.]*+)\s*+(?:=(?!=)|<-)(.*)", re.DOTALL)
+
+
+class Assignment(NamedTuple):
+    values: list[Any]  # empty for NULL and NA
+    place: str  # with the key's name
+    folder: Path  # that relative paths start from
+
+    def __bool__(self) -> bool:
+        return self.values not in ([], [""])
+
+    def one(self) -> Any:
+        if len(self.values) != 1:
+            raise TuningError(f"{self.place}: give one value, not {len(self.values)}.")
+        return self.values[0]
+
+    def text(self) -> str:
+        if not isinstance(value := self.one(), str):
+            raise TuningError(f"{self.place}: give text between quotes, not {value!r}.")
+        return os.fsdecode(value.encode(errors="surrogateescape"))  # the same bytes in any locale
+
+    def texts(self) -> list[str]:
+        return [value if isinstance(value, str) else numerals.shortest(value) for value in self.values]
+
+    def path(self) -> Path:
+        # Links are left as they are: a virtual environment's Python is one.
+        return Path(os.path.abspath(self.folder / os.path.expanduser(self.text())))  # noqa: PTH100, PTH111
+
+    def number(self) -> float:
+        """A number that is not negative. As in irace, it may stand between quotes, or be a logical."""
+        value = self.one()
+        try:
+            number = float({"TRUE": 1, "FALSE": 0}.get(value, value))
+        except ValueError:
+            number = -1
+        if not 0 <= number < float("inf"):
+            raise TuningError(f"{self.place}: give a number from 0 up, not {brief(str(value))}.")
+        return number
+
+    def whole(self) -> int:
+        return checks.whole(f"{self.place}: its value", self.number())
+
+    def flag(self) -> bool:
+        if self.number() not in (0, 1):
+            raise TuningError(f"{self.place}: give 0 or 1, not {self.one()!r}.")
+        return bool(self.number())
+
+
+def read_assignments(file: Path) -> tuple[dict[str, Assignment], list[str]]:
+    """Each key's last value, and what is wrong with the statements that give none."""
+    assignments: dict[str, Assignment] = {}
+    names: dict[str, Vector] = {}
+    problems: list[str] = []
+    translator = Translator(names)
+    names |= {"T": translator.vector("TRUE"), "F": translator.vector("FALSE")}
+    for place, text in _statements(file):
+        if len(problems) == _MOST_PROBLEMS:
+            break
+        if (match := _ASSIGNMENT.fullmatch(text)) is None:
+            problems.append(f"{place}: expected `key = value`, but found {brief(text)}. R code is not run.")
+            continue
+        key, source = match[1], match[2].strip()
+        try:
+            names[key] = _value(key, source, translator)
+        except TuningError as error:
+            problems.append(f"{place}, {key[:80]}: {error}")
+            continue
+        values = [term.item for term in names[key] if not isinstance(term.item, Rule)]
+        if key[0] != ".":  # the user's own variable
+            assignments[key] = Assignment(values, f"{place}, {key}", file.absolute().parent)
+    return assignments, problems
+
+
+def _value(key: str, source: str, translator: Translator) -> Vector:
+    if key[0] != "." and key not in KNOWN:
+        known = {name.lower(): name for name in KNOWN}
+        raise TuningError(
+            f"irace has no such key. {checks.suggestion(known.get(key.lower(), key[:80]), KNOWN)}"
+        )
+    if re.match(r"(function\s*|\\)\(", source):
+        remedy = REFUSED.get(key, "Put it in a script that prints the cost, and name that in targetRunner.")
+        raise TuningError(f"R functions are not supported. {remedy}")
+    try:
+        return translator.vector(source)
+    except TuningError as error:
+        if key in REFUSED:
+            raise TuningError(f"it is not supported. {REFUSED[key]}") from None
+        raise TuningError(f"give a literal value, since R code is not run: {error}") from None
+
+
+def _statements(file: Path) -> Iterator[Line]:
+    """A statement ends at a line's end or a semicolon, unless a bracket is open or an operator precedes."""
+    tokens: list[str] = []
+    depth, number, first = 0, 1, 1
+    for match in _TOKEN.finditer(read_text(file, MEBIBYTES)):
+        token = match[0]
+        if token in ("\n", ";") and depth <= 0 and not (tokens and tokens[-1].rstrip()[-1] in "=-+*/"):
+            if tokens:
+                yield Line(f"{file}, line {first}", "".join(tokens).strip())
+            tokens, depth = [], 0
+        elif token[0] != "#" and not token.isspace():
+            first = first if tokens else number
+            tokens.append(f" {token}" if match.string[match.start() - 1] == "\n" else token)
+            depth += (token in "([{") - (token in ")]}")
+        number += token == "\n"
+    if tokens:
+        yield Line(f"{file}, line {first}", "".join(tokens).strip())

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from tuning._base.records import Outcome, Test
 from tuning.irace import words
-from tuning.irace.source import brief
+from tuning.irace.syntax import brief
 from tuning.programs import Command
 from tuning.programs.output import Capture, as_number
 from tuning.space import numerals

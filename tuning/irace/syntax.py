@@ -1,15 +1,20 @@
-"""The part of R's syntax that irace's files use, with R's precedence."""
+"""The syntax of irace's files: lines with the place to name in an error, and R's expressions."""
 
 import functools
 import itertools
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from tuning._base.errors import TuningError
-from tuning.irace.source import brief
+from tuning._base.files import read_text
 
 if TYPE_CHECKING:
     from lark import Lark, Tree
+
+MEBIBYTES = 1  # the largest file, except for lists of instances
 
 DEEPEST = 100  # levels of brackets and operators; rules are evaluated and stored by recursion
 LONGEST = 100_000  # characters in one expression
@@ -47,6 +52,32 @@ STRING: /{STRING}/
 %ignore /\s+/
 """
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'", "`": "`", " ": " "}
+
+
+class Line(NamedTuple):
+    place: str
+    text: str
+
+
+def read_lines(file: Path, mebibytes: int = MEBIBYTES, *, comments: bool = False) -> Iterator[Line]:
+    """The lines that hold anything, stripped. As in irace, a # starts a comment even between quotes."""
+    for number, line in enumerate(read_text(file, mebibytes).split("\n"), 1):
+        if text := (line if comments else line.partition("#")[0]).strip():
+            yield Line(f"{file}, line {number}", text)
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Put a place before any error."""
+    try:
+        yield
+    except TuningError as error:
+        raise TuningError(f"{place}: {error}") from None
+
+
+def brief(text: str) -> str:
+    """A user's text, quoted for a message."""
+    return repr(text if len(text) <= 80 else f"{text[:77]}...")
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,6 @@ class Template:
     arguments: tuple[str, ...]
     switch: str
     switches: Mapping[str, str]
-    text: Callable[[Any], str] = text
 
     def __post_init__(self) -> None:
         for argument in self.arguments:
@@ -109,7 +108,7 @@ class Template:
                 return match["escaped"]
             value = values[match["name"]]
             try:
-                return format(value, match["format"]) if match["format"] else self.text(value)
+                return format(value, match["format"]) if match["format"] else text(value)
             except (TypeError, ValueError) as error:
                 raise TuningError(f"{match[0]} cannot format {value!r}: {error}.") from None
 

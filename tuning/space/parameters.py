@@ -57,12 +57,12 @@ class _Range:
             high.value(params) if isinstance(high, Rule) else high,
         )
 
-    def _stretch(self, unit: Any, low: float, high: float) -> Any:
+    def _from_unit(self, unit: Any, low: float, high: float) -> Any:
         if self.log:
             return np.exp(math.log(low) * (1 - unit) + math.log(high) * unit)
         return low * (1 - unit) + high * unit
 
-    def _shrink(self, value: Any, low: float, high: float) -> Any:
+    def _to_unit(self, value: Any, low: float, high: float) -> Any:
         if self.log:
             value, low, high = np.log(value), math.log(low), math.log(high)
         return (value / 2 - low / 2) / (high / 2 - low / 2) if high > low else value * 0 + 0.5
@@ -82,18 +82,18 @@ class Real(_Range):
 
     def decode(self, unit: float, params: Params) -> float:
         low, high = self.bounds(params)
-        value = low if unit <= 0 else high if unit >= 1 else float(self._stretch(unit, low, high))
+        value = low if unit <= 0 else high if unit >= 1 else float(self._from_unit(unit, low, high))
         return float(min(max(value if self.digits is None else round(value, self.digits), low), high))
 
     def encode(self, value: float, params: Params) -> float:
-        return float(self._shrink(value, *self.bounds(params)))
+        return float(self._to_unit(value, *self.bounds(params)))
 
     def snap(self, units: np.ndarray) -> np.ndarray:
         """Encode what `units` decode to, all at once. The bounds must be numbers."""
         if self.digits is None:
             return units if self.low < self.high else np.full_like(units, 0.5)
-        values = self._stretch(units, self.low, self.high).round(self.digits).clip(self.low, self.high)
-        return self._shrink(values, self.low, self.high)
+        values = self._from_unit(units, self.low, self.high).round(self.digits).clip(self.low, self.high)
+        return self._to_unit(values, self.low, self.high)
 
     def check(self, name: str, value: Any) -> float:
         return checks.number(name, value)
@@ -102,7 +102,7 @@ class Real(_Range):
 @checks.spellchecked
 @dataclass(frozen=True)
 class Integer(_Range):
-    """A whole number. Value k takes the stretch [k, k + 1) of the scale, so both ends get a fair share."""
+    """A whole number. Value k takes the interval [k, k + 1) of the scale, so both ends get a fair share."""
 
     def _number(self, name: str, value: Any) -> int:
         return checks.whole(name, value)
@@ -115,20 +115,20 @@ class Integer(_Range):
         low, high = self.whole_bounds(params)
         if _is_narrow(low, high):
             return low + Integer(0, high - low).decode(unit, {})
-        value = low if unit <= 0 else high if unit >= 1 else math.floor(self._stretch(unit, low, high + 1))
+        value = low if unit <= 0 else high if unit >= 1 else math.floor(self._from_unit(unit, low, high + 1))
         return min(max(value, low), high)
 
     def encode(self, value: int, params: Params) -> float:
         low, high = self.whole_bounds(params)
         if _is_narrow(low, high):
             return Integer(0, high - low).encode(value - low, {})
-        return float(self._shrink(value + 0.5, low, high + 1))
+        return float(self._to_unit(value + 0.5, low, high + 1))
 
     def snap(self, units: np.ndarray) -> np.ndarray:
         if _is_narrow(self.low, self.high):
             return Integer(0, self.high - self.low).snap(units)
-        values = np.floor(self._stretch(units, self.low, self.high + 1.0))
-        return self._shrink(values.clip(float(self.low), float(self.high)) + 0.5, self.low, self.high + 1.0)
+        values = np.floor(self._from_unit(units, self.low, self.high + 1.0))
+        return self._to_unit(values.clip(float(self.low), float(self.high)) + 0.5, self.low, self.high + 1.0)
 
     def check(self, name: str, value: Any) -> int:
         return checks.whole(name, value)
@@ -176,7 +176,7 @@ class Choice:
         return {value: place for place, value in enumerate(self.values) if type(value) is str}
 
     def index(self, value: Any) -> int | None:
-        """The place of `value` in the list: of the very object, else of its like in type, else its equal."""
+        """The place of an equal value in the list. The same object is preferred, and then the same type."""
         value = value.item() if isinstance(value, np.generic) else value
         if type(value) is str and (value in self._texts or len(self._texts) == len(self.values)):
             return self._texts.get(value)

@@ -44,7 +44,7 @@ class Space(Mapping[str, Parameter]):
         columns = {name: column for column, name in enumerate(self)}
         self._order = [(name, columns[name], self[name]) for name in order]  # parents first
         self.conditional = any(parents.values()) or any(p.when is not None for p in self.values())
-        self._entangled = self._entangle(parents)
+        self._pointwise = self._needs_decoding(parents)
 
     def __getitem__(self, name: str) -> Parameter:
         return self._parameters[name]
@@ -94,9 +94,9 @@ class Space(Mapping[str, Parameter]):
     def snap(self, points: np.ndarray) -> np.ndarray:
         """Move each point to the one that stands for its vector."""
         units: dict[str, np.ndarray] = {}  # NaN where inactive
-        if self._entangled:
-            rows = [self._decode(point, self._entangled) for point in points.clip(0, 1).tolist()]
-            for name, _, parameter in self._entangled:
+        if self._pointwise:
+            rows = [self._decode(point, self._pointwise) for point in points.clip(0, 1).tolist()]
+            for name, _, parameter in self._pointwise:
                 units[name] = np.array([parameter.encode(p[name], p) if name in p else np.nan for p in rows])
         for name, column, parameter in self._order:
             if name in units:
@@ -106,7 +106,7 @@ class Space(Mapping[str, Parameter]):
                 units[name] = np.where(self._holds(parameter.when, units, len(points)), units[name], np.nan)
         return np.nan_to_num(np.column_stack([units[name] for name in self]), nan=INACTIVE)
 
-    def _entangle(self, parents: dict[str, list[str]]) -> list[_Column]:
+    def _needs_decoding(self, parents: dict[str, list[str]]) -> list[_Column]:
         """What `snap` must decode point by point: dependent ranges, their descendants, and all they need."""
         names = {name for name, p in self.items() if not isinstance(p, Choice) and p.dependent}
         for name, _, _ in self._order:

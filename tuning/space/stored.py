@@ -30,7 +30,7 @@ def restore_space(parameters: dict[str, Any], forbidden: list[Any]) -> Space:
     for name, fields in parameters.items():
         settings = {key: rules.restore(value) for key, value in fields.items() if key != "kind"}
         if "values" in settings:
-            settings["values"] = _told_apart(settings["values"])
+            settings["values"] = _with_unique_labels(settings["values"])
         built[name] = _KINDS[fields["kind"]](**settings)
     space = Space(built)
     for rule in forbidden:
@@ -38,7 +38,7 @@ def restore_space(parameters: dict[str, Any], forbidden: list[Any]) -> Space:
     return space
 
 
-def _told_apart(values: tuple[Any, ...]) -> list[Any]:
+def _with_unique_labels(values: tuple[Any, ...]) -> list[Any]:
     """Distinct objects, such as two lambdas, can have one label; the later ones get their place added."""
     texts = [repr(value) for value in values]
     return [

@@ -17,8 +17,8 @@ from tuning.programs import Command, environment
 from tuning.space import Choice, Space
 from tuning.storage import targets
 from tuning.storage.digests import files
+from tuning.storage.digests.code import is_own_file
 from tuning.storage.digests.objects import Walk
-from tuning.storage.digests.ownership import is_own_file
 from tuning.storage.targets import Description
 
 _HEIGHTS = 3  # a script's folder, and the two above it

@@ -22,9 +22,7 @@ from tuning.space import Choice
 from tuning.tuners.revac import REVAC, Trace
 
 MOST_PANELS = 9  # unless the parameters are named
-
 _BINS = 10  # along a range, in a plot of failures
-
 _CELLS = 100  # along a range, in a plot of densities
 
 
@@ -37,7 +35,8 @@ class Plots:
     def progress(self) -> Figure:
         """Every test's value, and the utility of the best vector so far."""
         figure, axes = style.panel()
-        history, tests = self._result.history, [test for test in self._result.tests if test.value is not None]
+        result, history = self._result, self._result.history
+        tests = [test for test in result.tests if test.value is not None]
         values = style.clipped(np.array([test.value for test in tests], dtype=float))
         style.value_axis(axes.yaxis, values)
         style.dots(axes, [test.number + 1 for test in tests], values, label="test")
@@ -48,8 +47,8 @@ class Plots:
             utilities = style.clipped([history.value(loss) for loss in losses])[places]
             axes.step([step.end for step in steps], utilities, where="post", color=BLUE, label="best so far")
         for estimate, colour, label in (
-            (self._result.estimate, GREEN, "winner"),
-            (self._result.baseline, RED, "defaults"),
+            (result.estimate, GREEN, "winner"),
+            (result.baseline, RED, "defaults"),
         ):
             if estimate is not None and abs(estimate.utility) < style.LARGEST:
                 axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
@@ -60,28 +59,19 @@ class Plots:
     def races(self) -> Figure:
         """A line for each vector, which climbs with its tests and ends where it was dropped."""
         figure, axes = style.panel()
-        spent: dict[int, list[int]] = {}
-        for test in self._result.tests:
+        result, spent = self._result, dict[int, list[int]]()
+        for test in result.tests:
             if test.phase == "search":
                 spent.setdefault(test.candidate, []).append(test.number + 1)
-        lines = {
-            number: np.column_stack([times, np.arange(len(times)) + 1]) for number, times in spent.items()
-        }
-        winner = lines.pop(
-            -1 if self._result.history.incumbent is None else self._result.history.incumbent, None
-        )
+        lines = {n: np.column_stack([times, np.arange(len(times)) + 1]) for n, times in spent.items()}
+        winner = lines.pop(-1 if result.history.incumbent is None else result.history.incumbent, None)
         repeated = style.thinned([line for line in lines.values() if len(line) > 1])
         axes.add_collection(LineCollection(repeated, colors=GREY, lw=0.5, alpha=0.6, rasterized=True))
         times, counts = np.array([line[-1] for line in lines.values()]).reshape(-1, 2).T
         style.dots(axes, times, counts, RED, "dropped", 3)
         if winner is not None:
-            axes.plot(
-                *winner.T,
-                color=BLUE,
-                marker="*",
-                markevery=[-1],
-                label="winner" if self._result.finished else "best",
-            )
+            label = "winner" if result.finished else "best"
+            axes.plot(*winner.T, color=BLUE, marker="*", markevery=[-1], label=label)
         axes.set_yscale("log", base=2)
         style.plain_numbers(axes.yaxis)
         axes.set(xlabel="Tests spent", ylabel="Tests of the vector")
@@ -97,9 +87,8 @@ class Plots:
         for step in steps:
             pairs = range(step.first_slot, step.first_slot + step.most)
             met = (history.candidates[number].tests for number in step.entrants)
-            given.append(
-                np.mean([sum(tests.get(pair, step.end) < step.end for pair in pairs) for tests in met])
-            )
+            counts = [sum(tests.get(pair, step.end) < step.end for pair in pairs) for tests in met]
+            given.append(np.mean(counts))
         ends = [step.end for step in steps]
         axes.step(ends, [step.most for step in steps], color=BLUE, label="most allowed")
         style.dots(axes, ends, given, RED, "given, on average", 3.5)
@@ -114,9 +103,8 @@ class Plots:
             failed, tested = _tally(self._result, name)
             centres = ((np.arange(len(tested)) + 0.5) / len(tested))[tested > 0]
             axes.bar(centres, (failed / np.maximum(tested, 1))[tested > 0], 0.9 / len(tested), color=RED)
-            axes.plot(
-                centres, np.zeros(len(centres)), "|", color="black", clip_on=False
-            )  # marks the tested bins
+            # These marks tell a bin without failures from one without tests.
+            axes.plot(centres, np.zeros(len(centres)), "|", color="black", clip_on=False)
             style.parameter_axis(axes.xaxis, self._result.space, name)
             axes.set(ylabel="Tests that failed", ylim=(0, 1))
             axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -150,16 +138,11 @@ class Plots:
         trace = self._trace
         ranked = sorted(trace.entropy.items(), key=lambda item: item[1][-1])
         figure, axes = style.panel(style.HEIGHT + 0.5)
-        lines = [
-            axes.plot(trace.tests, bits, color=COLOURS[min(place, len(COLOURS) - 1)], lw=1.2, zorder=-place)[
-                0
-            ]
-            for place, (_, bits) in enumerate(ranked)
-        ]
+        for place, (_, bits) in enumerate(ranked):
+            axes.plot(trace.tests, bits, color=COLOURS[min(place, len(COLOURS) - 1)], lw=1.2, zorder=-place)
         names = [style.short(name, 24) for name, _ in ranked[: len(COLOURS) - 1]]
-        figure.legend(
-            lines[: len(names)], names, loc="outside upper center", ncols=2, fontsize=7, frameon=False
-        )
+        lines = axes.get_lines()[: len(names)]
+        figure.legend(lines, names, loc="outside upper center", ncols=2, fontsize=7, frameon=False)
         axes.set(xlabel="Tests spent", ylabel="Entropy in bits")
         return figure
 

@@ -37,8 +37,7 @@ import numpy as np
 
 from tuning._base import labels
 from tuning.programs import Command
-from tuning.storage.digests.bytecode import Step, Use, summarise
-from tuning.storage.digests.ownership import is_own, is_own_file, package_of
+from tuning.storage.digests.code import Step, Use, is_own, is_own_file, package_of, summarise
 
 SOURCE = "the source of"  # begins the name of a part that is code
 

@@ -1,14 +1,18 @@
-"""What a function's bytecode tells: a digest of the code, and the variables that it reads and writes.
+"""What can be told of code: its digest, the variables that it reads and writes, and whether it is the user's.
 
-Unlike source text, bytecode is what really runs, exists for code typed at a prompt, and holds no comments.
+The first two come from bytecode. Unlike source text, it is what really runs, exists for code typed at a
+prompt, and holds no comments.
 """
 
 import bisect
 import dis
 import functools
+import sys
+import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import CodeType
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from tuning._base import labels
@@ -19,6 +23,9 @@ _ITEM_STORES = {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE"}
 _CONSTANTS = {"LOAD_CONST", "LOAD_SMALL_INT"}
 _MUTATORS = {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"}
 _MUTATORS |= {"popleft", "remove", "setdefault", "update"}
+
+_HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+_LIBRARIES = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2])
 
 
 class Step(NamedTuple):
@@ -154,3 +161,33 @@ def _gets_constant(instructions: list[dis.Instruction], place: int) -> bool:
 def _start(instruction: dis.Instruction) -> tuple[int | None, int | None]:
     positions = instruction.positions or dis.Positions()
     return positions.lineno, positions.col_offset
+
+
+def package_of(thing: Any) -> str:
+    """The top-level package of a function or a class."""
+    return str(getattr(thing, "__module__", "")).partition(".")[0]
+
+
+def is_own(thing: FunctionType | ModuleType | type) -> bool:
+    """Whether it is the user's own, and not from an installed library, the standard library or Evotune."""
+    if isinstance(thing, FunctionType):
+        return is_own_file(thing.__globals__.get("__file__") or thing.__code__.co_filename)
+    if isinstance(thing, type):
+        module = sys.modules.get(thing.__module__)
+        # A class made by `exec` may claim the module `builtins`, but is a heap type.
+        made = thing.__module__ == "builtins" and bool(thing.__flags__ & _HEAP_TYPE)
+        return made or module is None or is_own(module)
+    names = vars(thing)
+    if file := names.get("__file__") or next(iter(names.get("__path__", ())), None):
+        return is_own_file(file)
+    package = thing.__name__.partition(".")[0]
+    if package != thing.__name__ and package in sys.modules:
+        return is_own(sys.modules[package])
+    return package not in sys.stdlib_module_names
+
+
+@functools.cache
+def is_own_file(file: str) -> bool:
+    path = Path(file).resolve()
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not (installed or file.startswith("<frozen") or any(map(path.is_relative_to, _LIBRARIES)))
