@@ -167,4 +167,4 @@ def test_a_comparison_has_a_report_too(tmp_path):
 def test_importing_tuning_loads_no_heavy_library():
     code = "import sys, tuning; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"sklearn", "matplotlib", "jinja2", "scipy"} & set(loaded.split())
+    assert not {"sklearn", "matplotlib", "jinja2", "scipy", "lark"} & set(loaded.split())
