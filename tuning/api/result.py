@@ -7,38 +7,40 @@ from typing import TYPE_CHECKING
 
 from tuning._base.numerics import shielded
 from tuning.core.result import ResultData
-from tuning.landscape import Landscape
 from tuning.storage import resuming
 
 if TYPE_CHECKING:
-    from tuning.plots.gallery import Plots
+    from tuning.landscape import Landscape
+    from tuning.report.plots.study import Plots
 
 
 class Result(ResultData):
     """docs/reference.md lists the attributes."""
 
-    def landscape(self) -> Landscape:
+    def landscape(self) -> "Landscape":
         """A model of the utility over the whole space, from these tests. It is fitted once."""
         return self._landscape
 
     @cached_property
     @shielded()
-    def _landscape(self) -> Landscape:
+    def _landscape(self) -> "Landscape":
+        from tuning.landscape import Landscape  # scipy is slow to import
+
         return Landscape(self)
 
     @property
     def plot(self) -> "Plots":
         """The study's figures, as in `result.plot.progress()`."""
-        from tuning.plots.gallery import Plots  # matplotlib is slow to import
+        from tuning.report.plots.study import Plots  # matplotlib is slow to import
 
-        return Plots(self)
+        return Plots(self, self.landscape)
 
     @shielded()
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write the result, its landscape and its figures as one HTML page that works offline."""
-        from tuning.report import write_report  # matplotlib is slow to import
+        from tuning.report.study import write_report  # matplotlib is slow to import
 
-        return write_report(self, path)
+        return write_report(self, self.landscape, path)
 
 
 def load(path: str | PathLike[str]) -> Result:
