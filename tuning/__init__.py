@@ -62,7 +62,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`tuning.irace` loads on first use, since every worker process pays for what this module imports."""
-    if name != "irace":
+    """Two subpackages load on first use, since every worker process pays for what this module imports."""
+    if name not in ("irace", "testing"):
         raise AttributeError(f"module 'tuning' has no attribute {name!r}")
-    return importlib.import_module("tuning.irace")
+    return importlib.import_module(f"tuning.{name}")

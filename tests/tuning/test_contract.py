@@ -1,20 +1,18 @@
 """What holds for every tuner under every estimator."""
 
 import math
-import random
-import re
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from tests import pages
-from tests.tuning.common import MIXED, PLANE, bowl, distance, finish, mixed, noise
+from tests.tuning.common import MIXED, PLANE, bowl, distance, mixed, noise
 from tuning import (
     CMAES,
     REVAC,
     SPO,
-    Choice,
+    Contest,
     Integer,
     NoisyKriging,
     Racing,
@@ -25,7 +23,7 @@ from tuning import (
     Space,
     Study,
     TuningError,
-    load,
+    testing,
     tune,
 )
 
@@ -51,13 +49,53 @@ def method(request, tuner):
     return {"tuner": tuner, "estimator": ESTIMATORS[request.param], "seed": 1}
 
 
-def test_solves_a_noisy_bowl_within_the_budget(method):
+@pytest.mark.parametrize("check", testing.CHECKS[:4], ids=lambda check: check.__name__)
+def test_the_contract_under_every_estimator(method, check):
+    check(testing.Subject(method["tuner"], method["estimator"]))
+
+
+@pytest.mark.parametrize("check", testing.CHECKS[4:], ids=lambda check: check.__name__)
+@pytest.mark.parametrize("estimator", ["default", "both"])
+def test_the_rest_of_the_contract(tuner, estimator, check):
+    check(testing.Subject(tuner, ESTIMATORS[estimator]))
+
+
+class Careless:
+    def __init__(self, fault):
+        self.fault = fault
+
+    def propose(self, search):
+        points = search.sample(2)
+        if self.fault == "global":
+            np.random.random()
+        elif self.fault == "self":
+            self.last = points
+        elif self.fault == "cache":
+            points[0] = search.cache.setdefault("first", points[0])
+        elif self.fault == "unit" and search.steps and search.losses([search.incumbent])[0] < 1e-6:
+            points = search.sample(2)
+        return Contest(points * (self.fault != "blind"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("global", "global random"),
+        ("self", "on self"),
+        ("cache", "resumed"),
+        ("unit", "unit"),
+        ("blind", "far from"),
+    ],
+)
+def test_check_tuner_names_a_broken_promise(fault, cause):
+    with pytest.raises(AssertionError, match=cause):
+        testing.check_tuner(Careless(fault))
+
+
+def test_the_budget_is_exact_and_validation_is_apart(tuner):
     calls = []
-    state = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
-    result = tune(lambda p, seed: calls.append(seed) or bowl(p, seed), PLANE, budget=400, **method)
-    assert distance(result.best) < 0.15
+    result = tune(lambda p, seed: calls.append(seed) or bowl(p, seed), PLANE, budget=400, tuner=tuner, seed=1)
     assert len(calls) == len(result.tests) == 400
-    assert state == (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
     search, validation = result.tests[:360], result.tests[360:]
     assert all(test.phase == "search" for test in search)
     assert all(test.phase == "validation" and test.params == result.best for test in validation)
@@ -67,60 +105,11 @@ def test_solves_a_noisy_bowl_within_the_budget(method):
     assert result.estimate.mean == pytest.approx(np.mean([test.value for test in validation]))
 
 
-def test_one_seed_gives_one_history_in_any_order_of_answers(method):
-    def target(params, seed, instance):
-        return mixed(params, seed) * instance if seed % 11 else None
-
-    def history(order, **changes):
-        return finish(
-            Study(MIXED, budget=100, instances=[1, 10, 100], **method | changes), target, order
-        ).tests
-
-    first = history(list)
-    assert first == history(lambda tests: random.Random(0).sample(tests, len(tests)))
-    assert first != history(list, seed=2)
-
-
-def test_handles_a_mixed_and_conditional_space(method):
-    result = tune(mixed, MIXED, budget=300, **method)
-    assert result.best["strategy"] == "tobest"
-    for params in (test.params for test in result.tests):
+def test_only_allowed_vectors_are_tested(tuner):
+    for params in (test.params for test in tune(mixed, MIXED, budget=150, tuner=tuner, seed=1).tests):
         assert ("pull" in params) == (params["strategy"] == "tobest")
         assert type(params["size"]) is int
         assert 8 <= params["size"] <= 200 or (params["strategy"] != "rand1" and params["size"] >= 4)
-
-
-def test_resumes_from_a_cut_anywhere_in_the_journal(method, tmp_path):
-    def target(params, seed):
-        calls.append(seed)
-        return mixed(params, seed)
-
-    calls = []
-    whole = tune(target, MIXED, budget=120, path=tmp_path / "whole", **method)
-    journal = (tmp_path / "whole" / "journal.jsonl").read_bytes()
-    for cut in random.Random(repr(method)).sample(range(len(journal)), 3):
-        (folder := tmp_path / str(cut)).mkdir()
-        (folder / "journal.jsonl").write_bytes(journal[:cut])
-        recorded = journal[: journal.rfind(b"\n", 0, cut) + 1].count(b'"event":"result"')
-        calls.clear()
-        resumed = tune(target, MIXED, budget=120, path=folder, **method)
-        assert (resumed.tests, resumed.estimate) == (whole.tests, whole.estimate)
-        assert len(calls) == len(whole.tests) - recorded
-        assert load(folder).tests == whole.tests
-
-
-@pytest.mark.parametrize("options", [{}, {"estimator": ESTIMATORS["both"], "defaults": {"x": 1, "y": 0}}])
-def test_every_budget_from_the_minimum_gives_a_result(tuner, options):
-    options = options | {"tuner": tuner, "seed": 3}
-    with pytest.raises(TuningError, match="minimum is") as refusal:
-        Study(PLANE, budget=1, **options)
-    least = int(re.search(r"minimum is (\d+)", str(refusal.value))[1])
-    with pytest.raises(TuningError, match=f"minimum is {least}"):
-        Study(PLANE, budget=least - 1, **options)
-    for budget in range(least, least + 41):
-        result = tune(bowl, PLANE, budget=budget, **options)
-        assert len(result.tests) <= budget
-        assert result.estimate.n >= 2
 
 
 def test_a_larger_budget_adds_a_stage(tuner, tmp_path):
@@ -148,17 +137,6 @@ def test_finds_the_optimum_beside_a_bad_region(tuner, bad):
     assert all(test.value is None and test.error for test in failed)
 
 
-def test_scale_and_sign_change_nothing(tuner):
-    def vectors(factor, **options):
-        result = tune(lambda p, s: factor * bowl(p, s), PLANE, budget=120, tuner=tuner, seed=1, **options)
-        return [test.params for test in result.tests], result.estimate.mean / factor
-
-    plain, mean = vectors(1)
-    assert vectors(-1, maximize=True) == (plain, mean)
-    tiny, tiny_mean = vectors(2.0**-43)  # about 1e-13, and exact
-    assert (len(tiny), tiny_mean) == (len(plain), pytest.approx(mean, abs=0.01))
-
-
 def test_a_target_that_always_fails_stops_early_with_its_cause(tuner):
     with pytest.raises(TuningError, match=r"(?s)ZeroDivisionError.*Traceback.*<lambda>") as stop:
         tune(lambda params, seed: 1 / 0, PLANE, budget=1000, tuner=tuner, seed=1)
@@ -173,17 +151,10 @@ def test_a_seed_that_fails_for_all_does_not_sink_the_study(tuner):
     assert distance(result.best) < 0.2
 
 
-def test_a_constant_target_ends_properly(method):
-    result = tune(lambda params, seed: 7, PLANE, budget=100, **method)
-    assert (result.estimate.low, result.estimate.high) == pytest.approx((7, 7))
-
-
 def test_small_and_odd_spaces(tuner):
     def best(target, space):
         return tune(target, space, budget=100, tuner=tuner, seed=4).best
 
-    flags = Space(a=Choice([False, True]), b=Choice([False, True]))
-    assert best(lambda p, s: p["b"] - p["a"] + 0.1 * noise(p, s), flags) == {"a": True, "b": False}
     assert best(lambda p, s: abs(p["x"] - 2), Space(x=Real(0, 10)))["x"] == pytest.approx(2, abs=1)
     assert best(noise, Space(x=Real(2, 2), n=Integer(3, 3))) == {"x": 2.0, "n": 3}
 

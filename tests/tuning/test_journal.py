@@ -178,11 +178,11 @@ def test_the_budget_can_be_raised_at_any_point(journal, tmp_path):
     [
         (lambda lines: [*lines[:9], lines[9][:20] + b"\n", *lines[10:]], "Line 10 .* not a JSON object"),
         (lambda lines: [*lines[:9], lines[9].replace(b"0.", b"9.", 1), *lines[10:]], "Line 10 .* checksum"),
-        (lambda lines: [*lines[:9], *lines[10:]], "test 5 has no result"),
+        (lambda lines: [*lines[:9], *lines[10:]], "test 4 has no result"),
         (lambda lines: [*lines[:10], *lines[9:]], "Line 11 .* does not follow"),
         (lambda lines: [line.replace(b"\n", b"\r") for line in lines], "carriage return"),
         (lambda lines: lines[1:], "not a study's header"),
-        (lambda lines: [lines[0].replace(b'"format":1', b'"format":2'), *lines[1:]], "format version 2"),
+        (lambda lines: [lines[0].replace(b'"format":2', b'"format":3'), *lines[1:]], "format version 3"),
     ],
 )
 def test_damage_is_refused_by_name_and_left_untouched(journal, damage, cause):

@@ -1,5 +1,6 @@
 """A contest's course: it is posed, gets its tests in rounds, and ends with a ranking. Several may be open."""
 
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -58,12 +59,15 @@ class Contests:
         }
 
     def truncated(self, posed: Event, room: int) -> Event | None:
-        """The contest with as many of its first entrants as `room` tests allow."""
+        """The contest with as many entrants as `room` tests allow, but for those that had such a turn."""
+        earlier = itertools.takewhile(lambda step: step.kind == "truncated", reversed(self._history.steps))
+        done = {number for step in earlier for number in step.entrants}
         entrants, known = [], len(self._history.candidates)
         for number, cost in self.costs(posed).items():
-            if (room := room - cost) < 0:
-                break
-            entrants += [number] * bool(cost)
+            if cost and number not in done:
+                if (room := room - cost) < 0:
+                    break
+                entrants.append(number)
         # New candidates are numbered in the order of entry, so those that are kept keep their numbers.
         new = posed["new"][: sum(number >= known for number in entrants)]
         cut: dict[str, Any] = {"kind": "truncated", "points": [], "rivals": [], "keep": 1, "state": None}

@@ -65,13 +65,15 @@ def surely_apart(table: Table, entrants: int, confidence: float) -> tuple[np.nda
     variance, freedom = _pooled_variance(warped, tested)
     met = tested.astype(float)
     shared = met[:entrants] @ met.T
-    differences = warped[:entrants] @ met.T - met[:entrants] @ warped.T  # summed over the shared slots
+    differences = (
+        warped[:entrants] @ met.T - met[:entrants] @ warped.T
+    )  # summed over the shared instance-seed pairs
     margins = stdtrit(freedom, confidence) * np.sqrt(2 * variance * shared) + 1e-9 if freedom > 0 else np.inf
     return differences < -margins, differences > margins
 
 
 def _pooled_variance(values: np.ndarray, tested: np.ndarray) -> tuple[float, int]:
-    """The variance left by a fit of candidate and slot effects, and its degrees of freedom."""
+    """The variance left by a fit of row and column effects, and its degrees of freedom."""
     freedom = int(tested.sum() - tested.any(1).sum() - tested.shape[1] + 1)
     residuals = values.copy()
     for axis in (1, 0) * 3:  # exact for a full table; with gaps it errs towards too large a variance

@@ -15,8 +15,9 @@ def log_excess(values: np.ndarray) -> np.ndarray:
 
 
 def log_above(excess: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
-    """log(1 + excess / scale), without the quotient, which can overflow."""
-    return np.log(excess + scale) - np.log(scale)
+    """log(1 + excess / scale). The quotient makes it the same in any unit, and is capped against overflow."""
+    with np.errstate(over="ignore"):
+        return np.log1p(np.minimum(excess / scale, 1e300))
 
 
 def warp_scale(values: np.ndarray) -> float:

@@ -41,8 +41,9 @@ class Plots:
         style.value_axis(axes.yaxis, values)
         style.dots(axes, [test.number + 1 for test in tests], values, label="test")
         if history.incumbents:
-        spent, holders = zip(*history.incumbents, (len(history.tests), history.incumbents[-1][1]), strict=True)
-        distinct, places = np.unique(incumbents, return_inverse=True)
+            last = len(history.tests), history.incumbent
+            spent, incumbents = zip(*history.incumbents, last, strict=True)
+            distinct, places = np.unique(incumbents, return_inverse=True)
             losses = scores.observed(history, distinct.tolist())
             utilities = style.clipped([history.value(loss) for loss in losses])[places]
             axes.step(spent, utilities, where="post", color=BLUE, label="best so far")

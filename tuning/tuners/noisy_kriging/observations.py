@@ -79,7 +79,7 @@ def observe(search: Search, rows: list[Row], leaders: int) -> Observations:
         stakes=units / sticks.mean(),
         points=points,
         features=features(search.space, points),
-        log_shares=np.log(sticks) - np.log(sticks.sum()),
+        log_shares=np.log(sticks / sticks.sum()),
     )
 
 
