@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.execution.support import FAMILY, assert_all_end, batch, outcomes, pids_in
-from tuning import Command, Racing, RandomSearch, Real, Repeat, Space, TuningError, tune
+from tuning import Command, Racing, RandomSearch, Real, Repeat, Space, TuningError, estimate, tune
 
 distributed = pytest.importorskip("distributed")
 
@@ -44,7 +44,7 @@ def test_a_program_on_the_cluster_ends_when_the_study_is_killed(client, tmp_path
 import sys, distributed
 from tuning.execution import open_executor
 from tuning.programs import Command
-from tuning.records import Test
+from tuning import Test
 command = Command([sys.executable, "-S", "family.py", "pids", 120])
 with open_executor(command, workers=distributed.Client({client.scheduler.address!r})) as executor:
     list(executor.run([Test(0, 0, {{}}, 1)]))
@@ -92,3 +92,27 @@ def test_one_history_on_one_worker_two_workers_and_dask_that_loses_a_worker(clie
     killed, its_child = pids_in(tmp_path / "pids")
     assert killed in dask_workers
     assert_all_end([killed, its_child])
+
+
+def test_recorded_tests_do_not_run_again_when_their_worker_is_lost(client, tmp_path):
+    def target(params, seed):
+        with (tmp_path / "calls").open("a") as calls:
+            calls.write(f"{seed}\n")
+        if len((tmp_path / "calls").read_text().split()) > 24 and not (tmp_path / "lost").exists():
+            (tmp_path / "lost").touch()
+            os.kill(os.getppid(), signal.SIGKILL)
+        time.sleep(0.03)
+        return 1.0
+
+    client.wait_for_workers(2)
+    assert estimate(target, {}, tests=30, seed=1, workers=client).n == 30
+    assert len((tmp_path / "calls").read_text().split()) <= 33  # only those in flight
+
+
+def test_the_default_tuner_gives_one_history_on_dask(client):
+    def target(params, seed):
+        time.sleep(seed % 5 / 200)
+        return params["x"] ** 2 + seed / 2**35
+
+    options = {"space": Space(x=Real(0, 1)), "budget": 60, "seed": 2, "lookahead": 12}
+    assert tune(target, workers=client, **options).tests == tune(target, **options).tests

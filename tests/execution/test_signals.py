@@ -14,7 +14,7 @@ SCRIPT = """
 import signal, subprocess, sys
 from tuning.execution import open_executor
 from tuning.programs import Command
-from tuning.records import Test
+from tuning import Test
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 line = [sys.executable, "-S", "family.py", "pids", "120"]

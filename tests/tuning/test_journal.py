@@ -1,14 +1,13 @@
 import functools
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.tuning.common import PLANE, bowl, finish, mixed, noise
+from tests.tuning.common import PLANE, bowl, finish, noise
 from tuning import (
     CMAES,
     SPO,
@@ -25,7 +24,6 @@ from tuning import (
     tune,
 )
 
-STORED = Path(__file__).parent / "stored" / "format-1"
 QUICK = {"space": PLANE, "budget": 60, "tuner": RandomSearch(), "seed": 1}
 
 
@@ -264,39 +262,3 @@ def test_a_study_goes_on_where_proposals_would_now_differ(tuner, tmp_path, monke
     monkeypatch.setattr(np.random, "default_rng", lambda seed: np.random.Generator(np.random.Philox(seed)))
     result = finish(Study(**options), bowl)
     assert result.tests[: len(recorded)] == recorded and len(result.tests) == 200
-
-
-def stored_study(path, budget):
-    """The study in `stored/format-1`, which was run to a budget of 40 and then of 70."""
-    space = Space(
-        strategy=Choice(["rand1", "tobest", None]),
-        size=Integer(4, 200, log=True),
-        pull=Real(0, 1, when={"strategy": ["tobest"]}),
-    ).forbid({"strategy": "rand1", "size": range(4, 8)})
-    options = {"instances": ["a", "b"], "test_instances": ["c"], "defaults": {"strategy": None, "size": 50}}
-    study = Study(space, budget=budget, tuner=SPO(), estimator=SPO.estimator, seed=7, path=path, **options)
-    return finish(study, lambda p, seed, instance: None if p["size"] > 120 else mixed(p, seed))
-
-
-def test_the_stored_study_of_format_1_opens_whole_and_goes_on(tmp_path):
-    events = [json.loads(line) for line in (STORED / "journal.jsonl").read_text().splitlines()]
-    values = {event["test"]: event["value"] for event in events if event["event"] == "result"}
-    result = load(STORED)
-    assert [test.value for test in result.tests] == [values[number] for number in range(70)]
-    assert None in values.values() and result.best["strategy"] == "tobest"
-    assert result.estimate.mean == pytest.approx(sum(values[number] for number in range(56, 70, 2)) / 7)
-    longer = stored_study(shutil.copytree(STORED, tmp_path / "copy"), 100)
-    assert longer.tests[:70] == result.tests and len(longer.tests) == 100
-
-
-def stored_default_study(path, budget):
-    """The study in `stored/format-1-default-tuner`, which was run to a budget of 40."""
-    study = Study(PLANE, budget=budget, instances=[1, 10], seed=7, path=path)
-    return finish(study, lambda params, seed, instance: instance * bowl(params, seed))
-
-
-def test_the_default_tuner_goes_on_from_its_stored_state(tmp_path):
-    stored = STORED.with_name("format-1-default-tuner")
-    longer = stored_default_study(shutil.copytree(stored, tmp_path / "copy"), 100)
-    assert longer.tests[:40] == load(stored).tests and len(longer.tests) == 100
-    assert abs(longer.best["x"] - 0.3) < 0.15

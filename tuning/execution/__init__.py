@@ -8,7 +8,7 @@ from typing import Any
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.execution.executors import Executor, open_inline, open_processes
+from tuning.execution.executors import Executor, open_inline
 from tuning.execution.shipping import Shipper, ShippingError
 from tuning.execution.targets import Target, check_target, is_program
 
@@ -59,6 +59,8 @@ def _open_workers(
     timeout: float | None,
     needed: bool,
 ) -> Executor | None:
+    from tuning.execution.pool import open_processes  # loky is slow to import
+
     shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout))
     while True:
         try:

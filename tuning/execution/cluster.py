@@ -20,8 +20,9 @@ import distributed
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Test
 from tuning.execution.executors import Executor
+from tuning.execution.pool import WorkerPool
 from tuning.execution.shipping import Job, Shipper
-from tuning.execution.worker import Dismissed, WorkerPool
+from tuning.execution.worker import Dismissed
 
 _LEASE_CHECK = 2.0  # seconds
 _SIZE_CHECK = 1.0  # seconds

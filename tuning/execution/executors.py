@@ -1,22 +1,16 @@
-"""What an executor is, and the two that run tests on this machine."""
+"""What an executor is, and the one that runs tests in the study's own process."""
 
 import itertools
-import os
-import queue
 import signal
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from types import FrameType
 
 from tuning._base.records import Outcome, Test
-from tuning.execution.resources import own_work
-from tuning.execution.shipping import Shipper
 from tuning.execution.targets import Caller, Target
 from tuning.execution.trees import guarding_children
-from tuning.execution.worker import WorkerPool
 
 
 class Executor(ABC):
@@ -75,55 +69,10 @@ class _Inline(Executor):
         self._tests.clear()
 
 
-class _Processes(Executor):
-    """Runs tests in worker processes. A thread attends to each, and keeps its timeout."""
-
-    def __init__(self, shipper: Shipper, size: int) -> None:
-        self.size, self._shipper, self._pool = size, shipper, WorkerPool(shipper.job())
-        self._threads = ThreadPoolExecutor(size, "evotune")
-        self._ended = queue.SimpleQueue[tuple[Test, Future[Outcome]] | None]()
-        self._closing, self._is_closed = threading.Lock(), False
-
-    def prepare(self) -> None:
-        with own_work("start a thread for a worker"):
-            started = [
-                self._threads.submit(self._pool.prepare) for _ in range(min(self.size, os.cpu_count() or 1))
-            ]
-        for one in started:
-            one.result()
-
-    def submit(self, test: Test) -> None:
-        packed = self._shipper.pack(test)
-        with self._closing, own_work("start a thread for a worker"):
-            if not self._is_closed:
-                running = self._threads.submit(self._pool.run, packed)
-                running.add_done_callback(lambda future: self._ended.put((test, future)))
-
-    def next_result(self) -> tuple[Test, Outcome] | None:
-        ended = self._ended.get()
-        return ended and (ended[0], ended[1].result())
-
-    def close(self) -> None:
-        with self._closing:
-            self._is_closed = True
-        try:
-            self._pool.close()
-            self._threads.shutdown()
-        finally:
-            self._ended.put(None)
-
-
 @contextmanager
 def open_inline(target: Target) -> Iterator[Executor]:
     with guarding_children(), _noting_ctrl_c() as interrupted:
         yield _Inline(target, interrupted)
-
-
-@contextmanager
-def open_processes(shipper: Shipper, size: int) -> Iterator[Executor]:
-    with closing(_Processes(shipper, size)) as executor:
-        executor.prepare()
-        yield executor
 
 
 @contextmanager

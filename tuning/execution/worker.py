@@ -17,12 +17,12 @@ from loky.backend import get_context, resource_tracker
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome
-from tuning.execution.resources import is_shortage, own_work, resource_error
+from tuning.execution.resources import is_shortage, resource_error
 from tuning.execution.serving import serve
 from tuning.execution.shipping import Job, ShippingError
 from tuning.execution.trees import Tree, await_own_end, ending
 
-_TIME_TO_EXIT = 2.0  # seconds for an idle worker to flush its files and run its exit handlers
+TIME_TO_EXIT = 2.0  # seconds for an idle worker to flush its files and run its exit handlers
 _TIME_TO_PREPARE = 600.0  # seconds for a worker to save and restore instances between two tests
 _bookkeeping = threading.Lock()  # multiprocessing's record of its children is not thread-safe
 
@@ -106,71 +106,10 @@ class Worker:
         return answer
 
     def _death(self) -> str:
-        self.wait(time.monotonic() + _TIME_TO_EXIT)  # Its pipe closes just before its status is known.
+        self.wait(time.monotonic() + TIME_TO_EXIT)  # Its pipe closes just before its status is known.
         self.kill()
         await_own_end(self._process.exitcode)
         return ending(self._process.exitcode)
-
-
-class WorkerPool:
-    """The workers of one job on this machine: one for each thread that runs tests, started on demand."""
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._idle: list[Worker] = []
-        self._busy = 0
-        self._change = threading.Condition()
-        self._dismissed = threading.Event()
-
-    def prepare(self) -> None:
-        """Raise a ShippingError if a worker cannot load the job."""
-        with self._worker():
-            pass
-
-    def run(self, test: bytes) -> Outcome:
-        with self._worker() as worker:
-            return worker.run(test)
-
-    def close(self) -> None:
-        """End every worker and its descendants. Running tests raise Dismissed."""
-        with self._change:
-            self._dismissed.set()
-            self._change.wait_for(lambda: not self._busy)
-            idle, self._idle = self._idle, []
-        try:
-            for worker in idle:
-                worker.hang_up()
-            deadline = time.monotonic() + _TIME_TO_EXIT
-            for worker in idle:
-                worker.wait(deadline)
-        finally:
-            for worker in idle:
-                worker.kill()
-
-    @contextmanager
-    def _worker(self) -> Iterator[Worker]:
-        with self._change:
-            if self._dismissed.is_set():
-                raise Dismissed("The workers were closed.")
-            worker = self._idle.pop() if self._idle else None
-            self._busy += 1
-        try:
-            if worker is None or not worker.is_alive():
-                if worker:
-                    worker.kill()
-                with own_work("start a worker process"):
-                    worker = Worker(self._job, self._dismissed)
-                worker.load()
-            yield worker
-            self._idle.append(worker)
-        except BaseException:
-            if worker:
-                worker.kill()
-            raise
-        finally:
-            with self._change:
-                self._busy -= 1
-                self._change.notify_all()
 
 
 @contextmanager

@@ -1,0 +1,121 @@
+"""Runs tests in worker processes on this machine."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+from tuning._base.records import Outcome, Test
+from tuning.execution.executors import Executor
+from tuning.execution.resources import own_work
+from tuning.execution.shipping import Job, Shipper
+from tuning.execution.worker import TIME_TO_EXIT, Dismissed, Worker
+
+
+class WorkerPool:
+    """The workers of one job on this machine: one for each thread that runs tests, started on demand."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._idle: list[Worker] = []
+        self._busy = 0
+        self._change = threading.Condition()
+        self._dismissed = threading.Event()
+
+    def prepare(self) -> None:
+        """Raise a ShippingError if a worker cannot load the job."""
+        with self._worker():
+            pass
+
+    def run(self, test: bytes) -> Outcome:
+        with self._worker() as worker:
+            return worker.run(test)
+
+    def close(self) -> None:
+        """End every worker and its descendants. Running tests raise Dismissed."""
+        with self._change:
+            self._dismissed.set()
+            self._change.wait_for(lambda: not self._busy)
+            idle, self._idle = self._idle, []
+        try:
+            for worker in idle:
+                worker.hang_up()
+            deadline = time.monotonic() + TIME_TO_EXIT
+            for worker in idle:
+                worker.wait(deadline)
+        finally:
+            for worker in idle:
+                worker.kill()
+
+    @contextmanager
+    def _worker(self) -> Iterator[Worker]:
+        with self._change:
+            if self._dismissed.is_set():
+                raise Dismissed("The workers were closed.")
+            worker = self._idle.pop() if self._idle else None
+            self._busy += 1
+        try:
+            if worker is None or not worker.is_alive():
+                if worker:
+                    worker.kill()
+                with own_work("start a worker process"):
+                    worker = Worker(self._job, self._dismissed)
+                worker.load()
+            yield worker
+            self._idle.append(worker)
+        except BaseException:
+            if worker:
+                worker.kill()
+            raise
+        finally:
+            with self._change:
+                self._busy -= 1
+                self._change.notify_all()
+
+
+class _Processes(Executor):
+    """Runs tests in worker processes. A thread attends to each, and keeps its timeout."""
+
+    def __init__(self, shipper: Shipper, size: int) -> None:
+        self.size, self._shipper, self._pool = size, shipper, WorkerPool(shipper.job())
+        self._threads = ThreadPoolExecutor(size, "evotune")
+        self._ended = queue.SimpleQueue[tuple[Test, Future[Outcome]] | None]()
+        self._closing, self._is_closed = threading.Lock(), False
+
+    def prepare(self) -> None:
+        with own_work("start a thread for a worker"):
+            started = [
+                self._threads.submit(self._pool.prepare) for _ in range(min(self.size, os.cpu_count() or 1))
+            ]
+        for one in started:
+            one.result()
+
+    def submit(self, test: Test) -> None:
+        packed = self._shipper.pack(test)
+        with self._closing, own_work("start a thread for a worker"):
+            if not self._is_closed:
+                running = self._threads.submit(self._pool.run, packed)
+                running.add_done_callback(lambda future: self._ended.put((test, future)))
+
+    def next_result(self) -> tuple[Test, Outcome] | None:
+        ended = self._ended.get()
+        return ended and (ended[0], ended[1].result())
+
+    def close(self) -> None:
+        with self._closing:
+            self._is_closed = True
+        try:
+            self._pool.close()
+            self._threads.shutdown()
+        finally:
+            self._ended.put(None)
+
+
+@contextmanager
+def open_processes(shipper: Shipper, size: int) -> Iterator[Executor]:
+    with closing(_Processes(shipper, size)) as executor:
+        executor.prepare()
+        yield executor
