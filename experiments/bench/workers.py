@@ -102,7 +102,7 @@ def main(
     rows = [["Study", "Workers", "Busy, median", "Least", "Most", "Wall time, median"]]
     for title, (count, _) in studies.items():
         shares = [busy / wall / count for wall, busy in timings[title]]
-        percentages = (f"{pick(shares):.1%}" for pick in (statistics.median, min, max))  # type: ignore[operator]
+        percentages = (f"{pick(shares):.1%}" for pick in (statistics.median, min, max))
         rows.append(
             [title, str(count), *percentages, f"{statistics.median(w for w, _ in timings[title]):.1f}"]
         )

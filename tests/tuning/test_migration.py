@@ -89,7 +89,7 @@ def test_a_study_cut_off_anywhere_keeps_its_tests_and_its_original(name, resume,
         (folder / "journal.jsonl").write_bytes(original := b"".join(lines[:count]) + lines[count][:9])
         values = {event["test"]: event["value"] for event in events[:count] if event["event"] == "result"}
         assert {test.number: test.value for test in load(folder).tests} == values
-        assert os.listdir(folder) == ["journal.jsonl"]
+        assert list(folder.iterdir()) == [folder / "journal.jsonl"]
         result = resume(folder, 80)
         assert result.finished and values.items() <= {t.number: t.value for t in result.tests}.items()
         assert load(folder).tests == result.tests

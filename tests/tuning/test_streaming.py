@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from experiments import clock
 from tests.tuning.common import PLANE, bowl, distance, finish, noise
@@ -109,11 +110,15 @@ def test_next_gives_none_until_the_gate_has_its_result():
     assert study.next().number == 13 and study.next() is None
 
 
-def test_tests_that_are_out_spread_the_next_ones():
-    study = Study(PLANE, budget=400, reproducible=False, seed=1)
-    shuffled(study, bowl, 1, random.Random(0), stop=60)
-    points = np.array([list(study.next().params.values()) for _ in range(40)])
-    assert len({tuple(cell) for cell in np.floor(points * 10)}) >= 20
+def test_the_default_tuner_does_not_explore_where_a_test_is_out():
+    nearest = []
+    for seed in range(3):
+        study = Study(PLANE, budget=400, reproducible=False, seed=seed)
+        best = shuffled(study, bowl, 1, random.Random(0), stop=44).best
+        points = np.array([list(study.next().params.values()) for _ in range(60)])
+        far = points[np.linalg.norm(points - list(best.values()), axis=1) > 0.1]
+        nearest += np.sort(cdist(far, far), axis=1)[:, 1].tolist()
+    assert np.median(nearest) > 0.05
 
 
 @pytest.mark.parametrize("tuner", [NoisyKriging(), RandomSearch()], ids=repr)

@@ -1,11 +1,10 @@
 """A test, and what came of it."""
 
 import math
+import numbers
 import traceback
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
-
-import numpy as np
 
 Params = dict[str, Any]
 Status = Literal["pending", "ok", "failed", "timeout"]
@@ -63,12 +62,10 @@ class Outcome:
 
 
 def _as_real(answer: Any) -> float:
-    if isinstance(answer, float | np.floating):
-        return float(answer)
     try:
         if isinstance(answer, str | bytes | bytearray):  # float() would read it
             return math.nan
-        if isinstance(answer, np.ndarray | np.generic):
+        if not isinstance(answer, numbers.Real) and hasattr(answer, "__array__") and hasattr(answer, "item"):
             return _as_real(answer.item())  # It raises unless there is exactly one element.
         return float(answer)
     except Exception:

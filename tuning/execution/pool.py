@@ -24,6 +24,8 @@ class WorkerPool:
         self._busy = 0
         self._change = threading.Condition()
         self._dismissed = threading.Event()
+        # If all started at once on few cores, none would be ready until all were.
+        self._starting = threading.Semaphore(os.cpu_count() or 1)
 
     def prepare(self) -> None:
         """Raise a ShippingError if a worker cannot load the job."""
@@ -50,20 +52,25 @@ class WorkerPool:
             for worker in idle:
                 worker.kill()
 
+    def _check_open(self) -> None:
+        if self._dismissed.is_set():
+            raise Dismissed("The workers were closed.")
+
     @contextmanager
     def _worker(self) -> Iterator[Worker]:
         with self._change:
-            if self._dismissed.is_set():
-                raise Dismissed("The workers were closed.")
+            self._check_open()
             worker = self._idle.pop() if self._idle else None
             self._busy += 1
         try:
             if worker is None or not worker.is_alive():
                 if worker:
                     worker.kill()
-                with own_work("start a worker process"):
-                    worker = Worker(self._job, self._dismissed)
-                worker.load()
+                with self._starting:
+                    self._check_open()
+                    with own_work("start a worker process"):
+                        worker = Worker(self._job, self._dismissed)
+                    worker.load()
             yield worker
             self._idle.append(worker)
         except BaseException:

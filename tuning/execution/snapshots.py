@@ -16,8 +16,6 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 IMMUTABLE = frozenset({bool, int, float, complex, str, bytes, type(None), range})
 
 _CONTAINERS = (list, OrderedDict, dict, set, deque)
@@ -66,14 +64,15 @@ class Snapshot:
             return thing
         if kind in _CONTAINERS:
             return self._save_container(thing, kind)
-        if issubclass(kind, type | types.ModuleType | types.FunctionType | enum.Enum | np.memmap):
+        if issubclass(kind, type | types.ModuleType | types.FunctionType | enum.Enum):
             return ()
-        if _package(thing) in _LEFT_ALONE:
+        np = sys.modules.get("numpy")  # A worker starts faster if it need not import this.
+        if _package(thing) in _LEFT_ALONE or (np and issubclass(kind, np.memmap)):
             return ()
         if (pandas := sys.modules.get("pandas")) and issubclass(kind, pandas.DataFrame | pandas.Series):
             return self._save_table(thing, copy_on_write=int(pandas.__version__.split(".")[0]) >= 3)
         contents: Iterable[Any] = ()
-        if issubclass(kind, np.ndarray):
+        if np and issubclass(kind, np.ndarray):
             contents = self._save_array(thing)
         elif issubclass(kind, bytearray | array.array):
             saved = copy.copy(thing)
@@ -114,7 +113,9 @@ class Snapshot:
             self._restorers.append(restore)
         return [attributes, *slots.values()]
 
-    def _save_array(self, given: np.ndarray) -> Iterable[Any]:
+    def _save_array(self, given: Any) -> Iterable[Any]:
+        import numpy as np
+
         objects = given.dtype.hasobject
         if given.flags.writeable and given.size:
             order: Any = "F" if given.flags.f_contiguous else "C"
@@ -141,7 +142,7 @@ class Snapshot:
         """pandas hides its storage, so a copy's state is put in its place, as unpickling does it."""
         saved = table.copy(deep=not copy_on_write)
         self._restorers.append(lambda: table.__setstate__(saved.copy(deep=not copy_on_write).__getstate__()))
-        self.size += 0 if copy_on_write else int(np.sum(table.memory_usage()))
+        self.size += 0 if copy_on_write else int(sys.modules["numpy"].sum(table.memory_usage()))
         columns = [column for _, column in saved.items()] if saved.ndim == 2 else [saved]
         return chain.from_iterable(column for column in columns if column.dtype == object)
 

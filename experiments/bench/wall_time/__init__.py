@@ -72,7 +72,7 @@ def _variants(released: Path, **shared: Any) -> Tunings:
 
 
 def regrets(task: str, scores: list[float]) -> np.ndarray:
-    """0 a little below the best stored score of any peer, and 1 at random search's median after 1,000 tests."""
+    """0 a little below any peer's best stored score, and 1 at random search's median after 1,000 tests."""
     stored = [one for one in records.read(records.STORE) if one.task == task and one.score is not None]
     random = np.median([one.score or 0 for one in stored if one.tuner in RANDOM and one.budget == 1_000])
     best = min(one.score or 0 for one in stored)

@@ -1,0 +1,59 @@
+from . import comparison as comparison
+from . import irace as irace
+from . import testing as testing
+from ._base.errors import Interrupted, TuningError
+from ._base.records import Test
+from .api.break_even import BreakEven, break_even
+from .api.measured import Ablation, Scan, ablation, scan, survey
+from .api.result import Result, load
+from .api.running import estimate, tune
+from .api.study import Study
+from .comparison import Comparison, compare, rank_tasks
+from .core.protocols import Contest, Estimator, Progress, Race, Search, Tuner
+from .estimators import Racing, Repeat, Sharpening
+from .models.estimate import Estimate
+from .programs import Command
+from .space import Choice, Integer, Real, Rule, Space
+from .tuners import CMAES, REVAC, SPO, NoisyKriging, RandomSearch
+
+__all__ = [
+    "CMAES",
+    "REVAC",
+    "SPO",
+    "Ablation",
+    "BreakEven",
+    "Choice",
+    "Command",
+    "Comparison",
+    "Contest",
+    "Estimate",
+    "Estimator",
+    "Integer",
+    "Interrupted",
+    "NoisyKriging",
+    "Progress",
+    "Race",
+    "Racing",
+    "RandomSearch",
+    "Real",
+    "Repeat",
+    "Result",
+    "Rule",
+    "Scan",
+    "Search",
+    "Sharpening",
+    "Space",
+    "Study",
+    "Test",
+    "Tuner",
+    "TuningError",
+    "ablation",
+    "break_even",
+    "compare",
+    "estimate",
+    "load",
+    "rank_tasks",
+    "scan",
+    "survey",
+    "tune",
+]
