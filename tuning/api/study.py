@@ -155,6 +155,7 @@ class Study:
 
     def ask(self) -> list[Test]:
         """The tests that await a value, or an empty list when the study is over."""
+        self.set_gate(workers=1)  # Like one worker, it has every result before it needs new tests.
         if self.finished:
             return []
         self._queue.clear()
@@ -202,6 +203,8 @@ class Study:
     def set_gate(self, workers: int | None) -> None:
         """Choose the lookahead, once the number of workers is known."""
         history, settings, self._gate_settings = self.history, self._gate_settings, None
+        if history.stage.finished:
+            return
         if settings and history.gates[-1:] != [chosen := gate.choose(history, *settings, workers)]:  # type: ignore[call-arg]
             self._record({"event": "gate", **chosen._asdict()})
 

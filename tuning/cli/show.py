@@ -79,7 +79,7 @@ def _winning_command(result: Result) -> str | None:
 
 
 def _as_dict(result: Result) -> dict[str, Any]:
-    names = ("finished", "budget", "seed", "best", "estimate", "baseline", "gain")
+    names = ("finished", "budget", "seed", "best", "estimate", "baseline", "gain", "utilisation", "lookahead")
     return {name: getattr(result, name) for name in names} | {
         "maximize": result.setup.maximize,
         "command": _winning_command(result),
