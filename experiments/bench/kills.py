@@ -36,8 +36,9 @@ def _target(log: Path, params: dict[str, Any], seed: int, instance: int) -> floa
     return None if noise < 0.03 else instance * (params.get("pull", 1) + params["size"] / 99 + noise / 5)
 
 
-def _tune(folder: Path, log: Path, method: Any, seed: int, workers: int) -> tuning.Result:
+def _tune(folder: Path, log: Path, method: Any, seed: int, workers: int, reproducible: bool) -> tuning.Result:
     options = {"tuner": method[0], "estimator": method[1], "seed": seed, "workers": workers, "path": folder}
+    options |= {"lookahead": (7, 16)[seed // 2 % 2]} if reproducible else {"reproducible": False}
     return tuning.tune(partial(_target, log), _SPACE, **options, **_SETTINGS)
 
 
@@ -48,16 +49,17 @@ def _recorded(folder: Path) -> list[tuning.Test]:
 
 def _kill_until_done(root: Path, method: Any, seed: int, kills: int, rng: random.Random) -> int:
     """Run a study whole, then with up to `kills` kills. Give the kills made; exit at a broken promise."""
-    whole = _tune(root / "whole", root / "whole.log", method, seed, 1)
+    reproducible = seed % 2 == 0
+    whole = _tune(root / "whole", root / "whole.log", method, seed, 1, reproducible)
     size = (root / "whole" / FILE_NAME).stat().st_size
     folder, journal = root / "killed", root / "killed" / FILE_NAME
     for attempt in itertools.count():
         recorded, log = _recorded(folder), root / f"{attempt}.log"
         log.touch()
         # Forking spares each start the imports. Most kills wait for the journal to grow by a random amount.
-        workers = (1, 2, 1, 3)[(attempt + seed) % 4]
+        workers = (1, 2, 6, 3)[(attempt + seed) % 4]
         study = multiprocessing.get_context("fork").Process(
-            target=_tune, args=(folder, log, method, seed, workers)
+            target=_tune, args=(folder, log, method, seed, workers, reproducible)
         )
         mark = (journal.stat().st_size if journal.exists() else 0) + rng.uniform(-0.02, 0.2) * size
         study.start()
@@ -69,10 +71,14 @@ def _kill_until_done(root: Path, method: Any, seed: int, kills: int, rng: random
         study.join()
         if again := {f"{test.params} {test.seed}" for test in recorded} & set(log.read_text().splitlines()):
             sys.exit(f"{method}, seed {seed}: the recorded test {again.pop()} ran twice.")
+        if not {repr(test) for test in recorded} <= set(map(repr, _recorded(folder))):
+            sys.exit(f"{method}, seed {seed}: a recorded test was lost.")
         if study.exitcode != -9:
             break
     result = tuning.load(folder)
-    if study.exitcode or (result.tests, result.best) != (whole.tests, whole.best):
+    if study.exitcode or not result.finished or len(result.tests) > result.budget:
+        sys.exit(f"{method}, seed {seed}: the study did not end within its budget.")
+    if reproducible and (result.tests, result.best) != (whole.tests, whole.best):
         sys.exit(f"{method}, seed {seed}: the history differs from the uninterrupted one.")
     return attempt
 
@@ -85,16 +91,17 @@ def main(kills: int = 1_000, seed: int = 0, tuner: list[TunerName] | None = None
         variant(*choice[::-1])
         for choice in itertools.product((False, True), (False, True), tuner or TunerName)
     ]
-    most = max(1, kills // len(methods))  # so that every method has a turn
+    most = max(1, kills // (2 * len(methods)))  # so that every method has its turns
     rng, done, studies = random.Random(seed), 0, 0
     with progress_bar(kills, "kills") as advance:
         while done < kills:
             with tempfile.TemporaryDirectory() as root:
-                method = methods[studies % len(methods)]
+                method = methods[studies // 2 % len(methods)]  # once in each mode
                 made = _kill_until_done(Path(root), method, seed + studies, min(most, kills - done), rng)
             done, studies = done + made, studies + 1
             advance(made)
     print(
-        f"{done} kills of {studies} studies, with {min(studies, len(methods))} pairs of tuner and estimator: "
-        "every history equals the uninterrupted one, and no recorded test ran twice."
+        f"{done} kills of {studies} studies, half of them reproducible, with "
+        f"{min((studies + 1) // 2, len(methods))} pairs of tuner and estimator: no recorded test was lost or "
+        "ran twice, and every reproducible history equals the uninterrupted one."
     )

@@ -124,3 +124,11 @@ def test_the_python_examples_run(script, needs):
     pytest.importorskip(needs)
     printed = subprocess.check_output([sys.executable, EXAMPLES / f"{script}.py", "24"], text=True)
     assert "24 tests" in printed and "Tuned" in printed and "failed" not in printed
+
+
+def test_the_options_for_reproducibility_replace_the_scenarios_keys(evotune):
+    write('command = ["echo", "{x}"]')
+    Path("scenario.toml").write_text("lookahead = 2\n" + Path("scenario.toml").read_text())
+    for options, lookahead in (([], 2), (["--lookahead", 5], 5), (["--no-reproducible"], None)):
+        evotune("run", "--path", f"study-{lookahead}", *options)
+        assert json.loads(evotune("show", f"study-{lookahead}", "--json").out)["lookahead"] == lookahead

@@ -1,7 +1,9 @@
 import subprocess
 import sys
+import threading
 from collections import Counter
 
+import filelock
 import pytest
 
 from tests.comparison.support import PAIR, Logged, bowl, figures, small
@@ -107,3 +109,13 @@ def test_names_never_become_paths(tmp_path):
     homes = {trial.path.parent for trial in comparison.repeats}
     assert {home.parent for home in homes} == {folder}
     assert len({home.name.lower() for home in homes}) == len(names)
+
+
+def test_a_repeat_waits_for_an_earlier_try_to_let_go_of_its_folder(tmp_path):
+    with pytest.raises(Interrupted):
+        small(Logged(stop=45), path=tmp_path)
+    (sheet,) = tmp_path.glob("*/repeat-1/scores")
+    lock = filelock.FileLock(sheet / "lock", thread_local=False)
+    lock.acquire()
+    threading.Timer(0.5, lock.release).start()
+    assert figures(small(path=tmp_path, accept_changed_target=True)) == figures(small())

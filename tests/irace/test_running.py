@@ -96,7 +96,7 @@ def test_the_command_tunes_resumes_moves_and_shows(evotune, folder, write, tmp_p
     folder(
         'configurationsFile = "start.txt"\ntestInstancesDir = "unseen"\nexecDir = "arena"\nmu = 1', "echo $6"
     )
-    checked = evotune("irace", "--check")
+    checked = evotune("irace", "--check", "--lookahead", 3)
     assert "Value: 0.5" in checked.out and checked.err.count("mu") == 1
     assert len(calls(tmp_path / "arena")) == 1 and not (tmp_path / "scenario.study").exists()
 

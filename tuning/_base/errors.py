@@ -1,5 +1,7 @@
 """What Evotune raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -21,3 +23,12 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a study. `result` holds its finished tests."""
 
     result: Any = None
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Put a place, such as a file's or a key's name, before any error."""
+    try:
+        yield
+    except TuningError as error:
+        raise TuningError(f"{place}: {error}") from None

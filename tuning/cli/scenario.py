@@ -6,8 +6,7 @@ import math
 import operator
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +16,7 @@ import typer
 
 from tuning import estimators, tuners
 from tuning._base import checks
-from tuning._base.errors import TuningError
+from tuning._base.errors import TuningError, at
 from tuning.api.study import Study
 from tuning.cli import files, schema
 from tuning.execution import Target, check_settings, check_target
@@ -70,7 +69,7 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
         data = {key: value for key, value in data.items() if key not in ("reproducible", "lookahead")}
     data |= {key: value for key, value in overrides.items() if value is not None}
     folder = file.absolute().parent
-    with _at(file):
+    with at(file):
         table = schema.validate(data)
         space = _space(table)
         scenario = Scenario(
@@ -93,28 +92,19 @@ def study_path(file: Path, path: str | None) -> Path:
     return file.absolute().parent / Path(path or f"{file.stem}.study").expanduser()
 
 
-@contextmanager
-def _at(place: object) -> Iterator[None]:
-    """Put a file's or a key's name before any error."""
-    try:
-        yield
-    except TuningError as error:
-        raise TuningError(f"{place}: {error}") from None
-
-
 def _space(table: schema.ScenarioFile) -> Space:
     parameters = {}
     for name, parameter in table.parameters.items():
-        with _at(f"parameters.{name}"):
+        with at(f"parameters.{name}"):
             keys = [
                 key for key in schema.ParameterTable.model_fields if key not in ("type", "default", "switch")
             ]
             parameters[name] = _KINDS[parameter.type](**parameter.given(*keys))
-    with _at("parameters"):
+    with at("parameters"):
         if not parameters:
             raise TuningError("there is nothing to tune. Add a parameter.")
         space = Space(parameters)
-    with _at("forbidden"):
+    with at("forbidden"):
         for rule in table.forbidden:
             space = space.forbid(rule)
     return space
@@ -123,11 +113,11 @@ def _space(table: schema.ScenarioFile) -> Space:
 def _target(table: schema.ScenarioFile, folder: Path) -> Target:
     switches = {name: one.switch for name, one in table.parameters.items() if one.switch is not None}
     if table.target.function is not None:
-        with _at("target.function"):
+        with at("target.function"):
             if switches:
                 raise TuningError(f"a function takes no switches, but {next(iter(switches))} has one.")
             return _function(table.target.function, folder)
-    with _at("target"):
+    with at("target"):
         if table.target.command is None:
             raise TuningError("give a `command` or a `function`.")
         return Command(table.target.command, switches=switches, **table.target.given(*schema.COMMAND_KEYS))
@@ -161,11 +151,11 @@ def _settings(table: schema.ScenarioFile, folder: Path) -> dict[str, Any]:
         settings["defaults"] = defaults
     for key, package in (("tuner", tuners), ("estimator", estimators)):
         if (entry := getattr(table, key)) is not None:
-            with _at(key):
+            with at(key):
                 settings[key] = _method(entry, package)
     for key in ("instances", "test_instances"):
         if (listing := getattr(table, f"{key}_file")) is not None:
-            with _at(f"{key}_file"):
+            with at(f"{key}_file"):
                 settings[key] = files.read_instances(Path(listing), folder)
         elif (instances := getattr(table, key)) is not None:
             if isinstance(instances, str) and (folder / instances).is_file():

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tuning._base import labels
-from tuning._base.errors import TuningError
+from tuning._base.errors import TuningError, at
 from tuning._base.records import Test
 from tuning.api import arguments
 from tuning.api.arguments import Method
@@ -104,11 +104,9 @@ def variants_of(variants: Any, instances: Any) -> dict[str, Method]:
             raise TuningError(f"A variant's name must be text, not {name!r}.")
         if any(name.split() == other.split() for other in methods):
             raise TuningError(f"variants has the duplicate name {name!r}: give each variant its own.")
-        try:
+        with at(f"Variant {name!r}"):
             tuner, estimator = method if _is_pair(method) else (method, None)
             methods[name] = arguments.method_of(tuner, estimator, instances)
-        except TuningError as error:
-            raise TuningError(f"Variant {name!r}: {error}") from None
     return methods
 
 

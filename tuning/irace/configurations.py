@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from tuning._base import checks
-from tuning._base.errors import TuningError
+from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
-from tuning.irace.syntax import Line, at, brief, read_lines
+from tuning.irace.syntax import Line, brief, read_lines
 from tuning.space import Choice, Real, Space
 
 _CELL = re.compile(r"""\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"'#][^\s#]*+))(?![^\s#])""")

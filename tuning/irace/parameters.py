@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuning._base import checks
-from tuning._base.errors import TuningError
+from tuning._base.errors import TuningError, at
 from tuning.irace.expressions import Kind, Term, Translator
-from tuning.irace.syntax import Line, at, brief, read_lines
+from tuning.irace.syntax import Line, brief, read_lines
 from tuning.space import Choice, Integer, Parameter, Real, Rule, Space, numerals
 from tuning.space.rules import OPERATORS, UNKNOWN
 

@@ -11,14 +11,14 @@ from typing import Any
 
 from tuning import tuners
 from tuning._base import checks
-from tuning._base.errors import TuningError
+from tuning._base.errors import TuningError, at
 from tuning.irace import instances, keys, words
 from tuning.irace.configurations import read_configurations
 from tuning.irace.keys import Assignment, read_assignments
 from tuning.irace.parameters import ParameterFile, read_parameter_file
 from tuning.irace.runner import Runner
 from tuning.irace.starts import WarmStart
-from tuning.irace.syntax import at, brief
+from tuning.irace.syntax import brief
 from tuning.space import Choice, Space
 
 _DEFAULTS = {"parameterFile": "./parameters.txt", "targetRunner": "./target-runner", "execDir": "./"}

@@ -4,7 +4,6 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,15 +63,6 @@ def read_lines(file: Path, mebibytes: int = MEBIBYTES, *, comments: bool = False
     for number, line in enumerate(read_text(file, mebibytes).split("\n"), 1):
         if text := (line if comments else line.partition("#")[0]).strip():
             yield Line(f"{file}, line {number}", text)
-
-
-@contextmanager
-def at(place: object) -> Iterator[None]:
-    """Put a place before any error."""
-    try:
-        yield
-    except TuningError as error:
-        raise TuningError(f"{place}: {error}") from None
 
 
 def brief(text: str) -> str:

@@ -14,8 +14,9 @@ from tuning.core.setup import Setup
 from tuning.storage import targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
-from tuning.storage.outages import without_outages
 from tuning.storage.targets import Description
+
+Line = tuple[int, Event]  # with its number in the file
 
 SETTING_NAMES = {
     "maximize": "the direction (maximize)",
@@ -104,7 +105,7 @@ def _setup(reader: Reader, header: Event) -> Setup:
 
 
 def _replay(reader: Reader, events: Iterator[Event], history: History, resuming: bool) -> History:
-    for line, event in without_outages(((reader.line, event) for event in events), resuming):
+    for line, event in _without_outages(((reader.line, event) for event in events), resuming):
         try:
             if event["event"] in DECISIONS:
                 gate.replay(history, event)
@@ -113,3 +114,36 @@ def _replay(reader: Reader, events: Iterator[Event], history: History, resuming:
             reader.line = line
             raise reader.damage(f"it does not follow from the lines before it ({error})") from None
     return history
+
+
+def _without_outages(lines: Iterable[Line], resuming: bool) -> Iterator[Line]:
+    """The journal as if its outages had never happened.
+
+    A `halt` lists the failed tests that were no fault of their vectors. Those results are left out, and so is
+    every decision after the first of them. No value is lost, since all tests that those decisions led to have
+    failed too. A halt that ends the journal is undone only if `resuming`, so that a reader sees the failures.
+    """
+    held: list[Line] = []  # from the first failure that a halt could yet name
+    latest_failure, void = -1, set[int]()
+    for line in lines:
+        if void:
+            yield from _undone(held, void)
+            held, latest_failure = [], -1
+        held.append(line)
+        event = line[1]
+        void = set(event.get("void", ()))
+        if event["event"] == "result" and event["value"] is None:
+            latest_failure = max(latest_failure, event["test"])
+        elif latest_failure < 0 or (event["event"] == "result" and event["test"] > latest_failure):
+            yield from held
+            held, latest_failure = [], -1
+    yield from _undone(held, void) if resuming else held
+
+
+def _undone(lines: list[Line], void: set[int]) -> Iterator[Line]:
+    began = False
+    for line in lines:
+        if line[1]["event"] == "result" and line[1]["test"] in void:
+            began = True
+        elif not (began and line[1]["event"] in DECISIONS):
+            yield line
