@@ -111,14 +111,16 @@ def test_next_gives_none_until_the_gate_has_its_result():
 
 
 def test_the_default_tuner_does_not_explore_where_a_test_is_out():
-    nearest = []
-    for seed in range(3):
+    def wavy(params, seed):
+        return np.sin(14 * params["x"]) + np.sin(17 * params["y"])
+
+    crowded = []
+    for seed in range(4):
         study = Study(PLANE, budget=400, reproducible=False, seed=seed)
-        best = shuffled(study, bowl, 1, random.Random(0), stop=44).best
-        points = np.array([list(study.next().params.values()) for _ in range(60)])
-        far = points[np.linalg.norm(points - list(best.values()), axis=1) > 0.1]
-        nearest += np.sort(cdist(far, far), axis=1)[:, 1].tolist()
-    assert np.median(nearest) > 0.05
+        shuffled(study, wavy, 1, random.Random(0), stop=38)
+        points = np.array([list(study.next().params.values()) for _ in range(24)])
+        crowded += (np.sort(cdist(points, points), axis=1)[:, 1] < 0.03).tolist()
+    assert np.mean(crowded) < 0.58  # 0.75 for a model that ignores them
 
 
 @pytest.mark.parametrize("tuner", [NoisyKriging(), RandomSearch()], ids=repr)

@@ -50,7 +50,7 @@ def _fill(
     search: Search, belief: Belief, points: np.ndarray, first: int, size: int, out: list[int]
 ) -> list[int]:
     """The places of the `first` points, then of those with the lowest confidence bound in turn."""
-    count, noise = len(points), belief.model.noise / (_SPREAD * search.tests_per_vector)
+    count, noise = len(points), belief.model.noise / search.tests_per_vector
     points = np.vstack([points, *(search.candidates[number].point for number in out[-_MOST_OUT:])])
     means, joint = belief.jointly(features(search.space, points))
     # Whatever the tests that are out will give, the variance around them shrinks by a known amount.
@@ -63,7 +63,7 @@ def _fill(
         bounds = means - _OPTIMISM * np.sqrt(np.maximum(doubts, 0))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
-        doubt = covariance[pick, pick] + noise  # the same holds for this test
+        doubt = covariance[pick, pick] + noise / _SPREAD  # the same holds for this test
         covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
     return picks
 
