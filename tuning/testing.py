@@ -93,7 +93,9 @@ def solves_a_noisy_bowl(subject: Subject) -> None:
     def global_state() -> str:
         return repr((random.getstate(), np.random.get_state(legacy=False)))
 
-    before, settings = global_state(), repr(getattr(subject.tuner, "__dict__", None))
+    settings = repr(getattr(subject.tuner, "__dict__", None))
+    subject.tune(_bowl, _PLANE, 60)  # Some libraries draw a random number when they are first imported.
+    before = global_state()
     result = subject.tune(_bowl, _PLANE, 400)
     subject.require(global_state() == before, "it draws from a global random generator, not search.rng")
     subject.require(repr(getattr(subject.tuner, "__dict__", None)) == settings, "it keeps state on self")

@@ -1,6 +1,8 @@
 """What holds for every tuner under every estimator."""
 
 import math
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -205,3 +207,15 @@ def test_a_deterministic_target_never_repeats_a_run(tuner, instances):
     assert result.best == {"n": 6}
     assert (result.estimate.low, result.estimate.high) == pytest.approx((4, 4) if instances else (0, 0))
     assert result.gain.mean == pytest.approx(5)
+
+
+def test_check_tuner_passes_an_asynchronous_tuner_in_a_fresh_process(tmp_path):
+    script = "\n".join(
+        [
+            *pages.examples(pages.ROOT / "docs" / "extending.md")[:2],
+            "from tuning.testing import check_tuner",
+            "check_tuner(EagerClimber())",
+        ]
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -28,6 +28,7 @@ from tuning import (
     estimate,
     load,
     scan,
+    survey,
     tune,
 )
 
@@ -212,3 +213,15 @@ def test_a_targets_strict_numerics_stay_its_own(tmp_path):
         result = tune(target, PLANE, budget=150, seed=1)
         result.report(tmp_path / "report.html")
     assert set(seen) == {"raise"} and result.tests == tune(bowl, PLANE, budget=150, seed=1).tests
+
+
+def test_the_good_region_ends_where_tests_begin_to_fail():
+    def target(params, seed):
+        return (
+            None if params["x"] > 0.6 and noise(params, -seed) > 0 else (params["x"] - 0.7) ** 2 + params["y"]
+        )
+
+    landscape = survey(target, PLANE, budget=200, seed=1).landscape()
+    assert landscape.predict({"x": 0.5, "y": 0}).mean < min(
+        landscape.predict({"x": x, "y": 0}).mean for x in (0.66, 0.7, 0.75, 0.8)
+    )

@@ -143,6 +143,21 @@ def test_a_choice_that_hangs_does_not_win_while_its_tests_are_out(seed):
     assert not study.result().best["hangs"]
 
 
+def test_the_best_choice_wins_although_its_results_come_late():
+    def winner(seed):
+        space, out, now = Space(kind=Choice(list("abcdef"))), [], 0
+        study = Study(space, budget=300, seed=seed, reproducible=False)
+        while not study.finished:
+            while len(out) < 32 and (test := study.next()):
+                seconds = clock.length(0.3, test.number) * (20 if test.params["kind"] == "c" else 1)
+                heapq.heappush(out, (now + seconds, test.number, test))
+            now, _, test = heapq.heappop(out)
+            study.tell(test, noise(test.params, test.seed) - 1.2 * (test.params["kind"] == "c"))
+        return study.result().best["kind"]
+
+    assert [winner(seed) for seed in range(12)].count("c") >= 11
+
+
 def test_quick_crashes_among_slow_tests_are_no_outage():
     study, out, now = (
         Study(PLANE, budget=600, seed=1, reproducible=False, tuner=RandomSearch(), estimator=Repeat(1)),
@@ -158,7 +173,7 @@ def test_quick_crashes_among_slow_tests_are_no_outage():
 
 
 @pytest.mark.parametrize("mode", [{"reproducible": False}, {"lookahead": 30}])
-@pytest.mark.parametrize("working", [5, 90, 165, 185])
+@pytest.mark.parametrize("working", [5, 90, 165, 195])
 def test_an_outage_with_many_tests_out_costs_no_budget(tmp_path, mode, working):
     options = {"budget": 200, "seed": 2, "path": tmp_path} | mode
     study, out, rng = Study(PLANE, **options), [], random.Random(working)
@@ -170,6 +185,29 @@ def test_an_outage_with_many_tests_out_costs_no_budget(tmp_path, mode, working):
             study.tell(test, bowl(test.params, test.seed) if test.number < working else None)
     resumed = shuffled(Study(PLANE, **options), bowl, 12, rng)
     assert [test.status for test in resumed.tests] == ["ok"] * 200
+
+
+def test_running_tests_that_an_outage_breaks_are_run_again(tmp_path):
+    options = {"budget": 200, "seed": 2, "path": tmp_path, "lookahead": 30}
+    study, out, told = Study(PLANE, **options), [], 0
+    with pytest.raises(TuningError, match="had worked before"):
+        while not study.finished:
+            while len(out) < 10 and (test := study.next()):
+                out.append((test, told < 70))
+            (test, began_in_time), told = out.pop(0), told + 1
+            works = told <= 70 or (began_in_time and test.number % 2)
+            study.tell(test, bowl(test.params, test.seed) if works else None)
+    resumed = finish(Study(PLANE, **options), bowl)
+    assert resumed.tests == finish(Study(PLANE, **options | {"path": None}), bowl).tests
+
+
+def test_the_search_does_not_end_in_a_trickle_of_small_rounds():
+    study, rounds = Study(PLANE, budget=400, tuner=NoisyKriging(batch=32), seed=1), 0
+    while tests := study.ask():
+        rounds += 1
+        for test in tests:
+            study.tell(test, bowl(test.params, test.seed))
+    assert rounds <= 16
 
 
 def test_the_lookahead_follows_from_the_workers_and_is_stored(tmp_path):

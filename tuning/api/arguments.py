@@ -56,7 +56,9 @@ def method_of(tuner: Any, estimator: Any, instances: Any) -> Method:
 def gate_of(reproducible: Any, lookahead: Any) -> tuple[bool | None, int | None]:
     reproducible = None if reproducible is None else checks.flag("reproducible", reproducible)
     if lookahead is not None and reproducible is False:
-        raise TuningError("lookahead is for reproducible studies. Leave it out, or reproducible=False.")
+        raise TuningError(
+            "lookahead is for reproducible studies, but reproducible is off. Drop one of the two."
+        )
     return reproducible, None if lookahead is None else checks.whole("lookahead", lookahead, 0)
 
 

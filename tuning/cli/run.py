@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from tuning._base.errors import TuningError
+from tuning.api.arguments import gate_of
 from tuning.api.result import Result
 from tuning.api.running import tune
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
@@ -41,6 +42,7 @@ def main(
     ] = False,
 ) -> None:
     """Tune a scenario's target. The study is stored, and goes on when this is run again."""
+    gate_of(reproducible, lookahead)  # before the scenario file gets the blame
     place = None if path is None else str(path.expanduser().absolute())
     read = read_scenario(
         scenario,

@@ -18,6 +18,7 @@ from tuning.core.protocols import Contest, Estimator, Race
 _STRAGGLERS = 0.25
 # The tests that are late may be those that hang, so the winner must have all but this share of its own.
 _WINNERS_STRAGGLERS = 0.05
+_TOO_FEW_TO_CHECK = 2  # failures in a row, which start no check for an outage
 
 
 class Contests:
@@ -83,7 +84,7 @@ class Contests:
         history, count = self._history, min(count, len(wanted))
         # The budget's last test waits for recent results, so that a check for an outage can take its place.
         if count == self._ledger.left:
-            enough = 0 if history.later_failures else self.may_miss(self.parallelism / 2)
+            enough = 0 if history.later_failures else self.may_miss(_TOO_FEW_TO_CHECK)
             if not (count := count - (count > 1 or len(history.unseen) > enough)):
                 return None
         event = self._pairs.tests(wanted[:count], step, "validation" if step is None else "search")
@@ -161,8 +162,11 @@ class Contests:
             return self.tests(step, wanted, len(wanted))
         if max(unseen, step.unseen) > self.may_miss(_STRAGGLERS * len(step.tests)):
             return None
+        # A vector may be slow and yet the best, so none is judged on less than half of its tests.
+        if unseen and any(2 * self._unseen([number], step.pairs) > len(step.pairs) for number in entrants):
+            return None
         if step.kind == "screening":
-            return _ranking(step, entrants, entrants[0])
+            return _ranking(step, entrants, self._or_any_that_works(entrants[0]))
         records = [history.candidates[number] for number in entrants]
         shared = [pair for pair in step.pairs if all(pair in one.losses or one.rejected for one in records)]
         if unseen and step.keep > 1:  # Few pairs are complete, so their effects are estimated and removed.
@@ -174,7 +178,12 @@ class Contests:
                 return None
             if unseen and 2 * len(shared) < len(step.pairs):
                 return None
-        return _ranking(step, ranking, ranking[0])
+        return _ranking(step, ranking, self._or_any_that_works(ranking[0]))
+
+    def _or_any_that_works(self, leader: int) -> int:
+        history = self._history
+        others = [] if history.candidates[leader].works else scores.pool(history)
+        return scores.rank(history, others)[0] if others else leader
 
     def _window(self, step: Step) -> Sequence[int]:
         return step.pairs or self._pairs.window(step.first_pair, step.most)

@@ -81,9 +81,18 @@ def to_repeat(history: History) -> Test | None:
     return worked[repeated % len(worked)]
 
 
-def halt(history: History) -> Event:
-    """Void the failures after the last value: both the last by number, and the last to arrive."""
-    return {"event": "halt", "void": sorted({*history.later_failures, *history.recent_failures})}
+def halt(history: History, workers: int) -> Event:
+    """Void the failures of an outage, also of the tests that were running when it began."""
+    later = set(history.later_failures)
+    failed = [history.tests[number].value is None for number, _ in history.arrivals]
+    first = next(
+        (place for place, (number, _) in enumerate(history.arrivals) if number in later), len(failed)
+    )
+    after_last_value = len(failed) - [*reversed(failed), False].index(False)
+    start = max(0, min(first - max(0, workers - 1), after_last_value))
+    # A resume drops the decisions made after a void result, so none of those may have led to a value.
+    recent = (number for number, planned in history.arrivals[start:] if planned > history.last_success)
+    return {"event": "halt", "void": sorted(n for n in recent if history.tests[n].value is None)}
 
 
 def _is_unlikely(history: History, run: list[Test]) -> bool:

@@ -50,8 +50,9 @@ def repetition(result: Any) -> str:
     if result.setup.timed:
         return "Measured times differ from run to run, so no setting gives these very tests again."
     if result.lookahead is not None:
+        stages = ", with a path and each budget in turn" if len(result.history.stages) > 1 else ""
         return (
-            f"Pass seed={result.seed} and lookahead={result.lookahead} with the settings below. "
+            f"Pass seed={result.seed} and lookahead={result.lookahead} with the settings below{stages}. "
             "Any number of workers, one included, then gives these very tests."
         )
     return (

@@ -71,7 +71,7 @@ class FinalRace:
             entrants = [*entrants[: max(1, len(entrants) - 1)], *returning]
         if len(entrants) > 1:
             return self._rung(entrants)
-        return self._completion(entrants[0]) if self._history.setup.deterministic else None
+        return self._completion(last.incumbent or 0) if self._history.setup.deterministic else None
 
     def _screening(self) -> Rung | None:
         history = self._history

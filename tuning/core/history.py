@@ -144,7 +144,7 @@ class History:
 
         # Of the results as they arrive:
         self.has_value = False
-        self.recent_failures: list[int] = []  # since the last value
+        self.arrivals: list[tuple[int, int]] = []  # each one's test, and the number of tests by then
         self.busy_seconds = self.worker_seconds = 0.0
         self.workers = 0  # the most that there have been
 
@@ -340,7 +340,7 @@ class History:
             raise ValueError(f"test {old.number} has a result already")
         asked = old.number, old.candidate, old.params, old.seed, old.instance, old.instance_index, old.phase
         test = Test(*asked, value, event["status"], event.get("error"), event["seconds"])
-        self.recent_failures = [*self.recent_failures, old.number] if value is None else []
+        self.arrivals.append((old.number, len(self.tests)))
         self.has_value, self.deaths = self.has_value or value is not None, 0
         if "workers" in event:
             self.busy_seconds += test.seconds

@@ -30,7 +30,7 @@ class Planner:
         self._pairs = Pairs(history)
         self._contests = Contests(history, self._pairs, estimator, ledger)
         self._cache: dict[str, object] = {}
-        self._demand = 0
+        self._workers = self._demand = 0
 
     def first_cost(self) -> int:
         """The tests in the smallest first contest that the tuner will pose."""
@@ -40,10 +40,10 @@ class Planner:
         return (len(contest.points) + len(contest.again)) * search.tests_per_vector
 
     def next_event(self, workers: int, demand: int) -> Event | None:
-        """`demand` tests would find a worker soon. It and `workers` count only without a lookahead."""
+        """`demand` tests would find a worker soon. Under a lookahead it and `workers` choose no test."""
         history = self._history
         self._contests.parallelism = gate.parallelism(history, workers)
-        self._demand = demand if history.lookahead is None else 0
+        self._workers, self._demand = workers, demand if history.lookahead is None else 0
         return gate.next_event(history, self._decide)
 
     def _decide(self) -> Event | None:
@@ -87,9 +87,9 @@ class Planner:
                 for k, n in enumerate(step.entrants)
             )
             wanted = list(dict.fromkeys(test for tests in own for test in tests))[:left]
-            return self._pairs.tests(wanted, step) if wanted else controls.halt(history)
+            return self._pairs.tests(wanted, step) if wanted else controls.halt(history, self._workers)
         if not left:
-            return controls.halt(history)
+            return controls.halt(history, self._workers)
         # After a halt, other vectors are tried: the target may work in a small part of the space.
         rng = np.random.default_rng([len(history.steps), history.setup.seed, history.halts])
         points = dataclasses.replace(self._view(room=0), rng=rng).hypercube(min(_PROBES, left))
@@ -108,7 +108,7 @@ class Planner:
             return None
         if self._left_for_repeats and (test := controls.to_repeat(history)) is not None:
             return self._pairs.tests([(test.candidate, history.origins[test.number][1])]) | {"repeat": True}
-        return None if history.unseen else controls.halt(history)
+        return None if history.unseen else controls.halt(history, self._workers)
 
     # 2. The tuner's contests.
 
@@ -133,8 +133,11 @@ class Planner:
         return not self._history.open or getattr(self._tuner, "asynchronous", False)
 
     def _room(self) -> int:
-        screening = final_race.screening_need(self._history) if self._history.contests else 0
-        return self._ledger.left_for_contests(screening) - self._contests.reserved()
+        history = self._history
+        screening = final_race.screening_need(history) if history.contests else 0
+        room = self._ledger.left_for_contests(screening) - self._contests.reserved()
+        # A contest on new pairs leaves less to screen, which would make room for one more vector each time.
+        return 0 if screening and room < 2 * history.contests[-1].most else room
 
     def _next_contest(self) -> tuple[Contest | None, Event | None]:
         """What the tuner proposes, and its event if the budget has room for it, or for much of it."""

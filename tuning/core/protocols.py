@@ -71,7 +71,7 @@ class Search:
     def incumbent(self) -> int:
         """The best candidate so far. There is one from the end of the first contest."""
         if self.history.incumbent is None:
-            raise LookupError("There is no incumbent before the first contest.")
+            raise LookupError("There is no incumbent until a contest has its ranking.")
         return self.history.incumbent
 
     def table(self, steps: Sequence[Step] | None = None) -> TestTable:
@@ -162,7 +162,7 @@ def check_contest(contest: Contest, tuner: Tuner, search: Search) -> None:
     if points.size and (points.shape[1:] != (size,) or not np.isfinite(points).all()):
         raise TuningError(f"{name}'s points must be rows of {size} finite numbers, not {contest.points!r}.")
     if not points.size and not len(contest.again):
-        raise TuningError(f"{name} posed a contest without entrants.")
+        raise TuningError(f"{name} posed a contest without entrants. It needs one even if search.room is 0.")
     if unknown := [
         n
         for n in (*contest.again, *contest.rivals, *contest.favourites)

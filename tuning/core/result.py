@@ -47,10 +47,10 @@ class ResultData:
     def of(cls, history: History, path: Path | None = None) -> Self:
         setup, best, believed = history.setup, history.incumbent, None
         tests = [test for test in map(history.latest, range(len(history.tests))) if test.status != "pending"]
-        if history.successes:
+        if history.successes and (best is not None or len(history.arrived) < len(history.seen)):
             best = scores.rank(history, range(len(history.candidates)))[0] if best is None else best
             believed = history.value(float(scores.observed(history, [best])[0]))
-        elif history.has_value:  # The gate holds back every value so far.
+        elif history.has_value:  # The gate holds back most results so far, so the best single one stands in.
             first = min(
                 (test for test in tests if test.value is not None), key=lambda t: history.loss(t.value)
             )

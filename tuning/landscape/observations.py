@@ -49,11 +49,14 @@ class Observations:
                 n for n, blamed in zip(failed, scores.blamed(history, failed), strict=True) if not blamed
             }
             tests = [test for test in tests if test.value is not None or test.candidate not in excused]
-        losses = [failures.price(history) if t.value is None else history.loss(t.value) for t in tests]
+        price = failures.price(history)
+        losses = np.array([price if test.value is None else history.loss(test.value) for test in tests])
         numbers, vectors = np.unique([test.candidate for test in tests], return_inverse=True)
+        if history.setup.price is None:  # or a vector that was lucky where tests fail would mark a good spot
+            losses += failures.risk(history, numbers.tolist()).excess[vectors] * (price - losses)
         candidates = [history.candidates[number] for number in numbers]
         return cls(
-            np.array(losses),
+            losses,
             np.array([test.value is None for test in tests]),
             vectors,
             np.unique([test.seed for test in tests], return_inverse=True)[1],

@@ -70,7 +70,7 @@ class Reader:
             raise self.damage("it is not a JSON object") from None
         if version not in (1, FORMAT):
             raise TuningError(
-                f"{self.file} has format version {version}, but this Evotune reads versions 1 and {FORMAT}. "
+                f"{self.file} has format version {version!r}, but this Evotune reads 1 and {FORMAT}. "
                 "If it comes from a newer Evotune, upgrade. The file is untouched."
             )
         body = text[: -len(_SEAL % 0)]

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
@@ -123,26 +124,26 @@ def _without_outages(lines: Iterable[Line], resuming: bool) -> Iterator[Line]:
     every decision after the first of them. No value is lost, since all tests that those decisions led to have
     failed too. A halt that ends the journal is undone only if `resuming`, so that a reader sees the failures.
     """
-    held: list[Line] = []  # from the first failure that a halt could yet name
-    latest_failure, void = -1, set[int]()
+    held = deque[tuple[Line, int]]()  # each with the tests planned by then if it is a failure, else with -1
+    planned, last_success, void = 0, -1, set[int]()
     for line in lines:
         if void:
             yield from _undone(held, void)
-            held, latest_failure = [], -1
-        held.append(line)
-        event = line[1]
-        void = set(event.get("void", ()))
-        if event["event"] == "result" and event["value"] is None:
-            latest_failure = max(latest_failure, event["test"])
-        elif latest_failure < 0 or (event["event"] == "result" and event["test"] > latest_failure):
-            yield from held
-            held, latest_failure = [], -1
-    yield from _undone(held, void) if resuming else held
+            held.clear()
+        event, void = line[1], set(line[1].get("void", ()))
+        if event["event"] == "tests":
+            planned = event["first"] + len(event["tests"])
+        elif event["event"] == "result" and event["value"] is not None:
+            last_success = max(last_success, event["test"])
+        held.append((line, planned if event["event"] == "result" and event["value"] is None else -1))
+        while held and held[0][1] <= last_success:  # No halt can name it any more.
+            yield held.popleft()[0]
+    yield from _undone(held, void if resuming else set())
 
 
-def _undone(lines: list[Line], void: set[int]) -> Iterator[Line]:
+def _undone(held: Iterable[tuple[Line, int]], void: set[int]) -> Iterator[Line]:
     began = False
-    for line in lines:
+    for line, _ in held:
         if line[1]["event"] == "result" and line[1]["test"] in void:
             began = True
         elif not (began and line[1]["event"] in DECISIONS):
