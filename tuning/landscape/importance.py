@@ -90,7 +90,8 @@ class SobolIndices:
         self._singles = self._mixed([[column] for column in range(size)])
         self._joint: dict[tuple[int, int], tuple[float, float, float]] = {}
         both = np.vstack([self._at_a, self._at_b])
-        self._centre, self._unit = both.mean(0), np.ptp(both, axis=0) + 1e-300  # keeps squares finite
+        self._centre = both.mean(0).clip(both.min(0), both.max(0))  # A constant's mean can round off it.
+        self._unit = np.ptp(both, axis=0) + 1e-300  # keeps squares finite
         self._variance = np.maximum(((both - self._centre) / self._unit).var(0), 1e-300)
 
     @property
