@@ -5,6 +5,7 @@ python run.py test          run the tests; further arguments go to pytest
 python run.py evotune ...   run the `evotune` command
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -35,7 +36,15 @@ def main(arguments: list[str]) -> int:
     install("[test]" if arguments[:1] == ["test"] else "")
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        command = [PROGRAMS / "python", "-m", "pytest", "--numprocesses=auto", *arguments[1:]]
+        compileall.compile_dir(ROOT / "tuning", quiet=1)  # Many tests start a process that imports it.
+        command = [
+            PROGRAMS / "python",
+            "-m",
+            "pytest",
+            "--numprocesses=auto",
+            "--dist=worksteal",
+            *arguments[1:],
+        ]
     elif arguments[:1] == ["evotune"]:
         command = [PROGRAMS / "evotune", *arguments[1:]]
     else:

@@ -28,7 +28,7 @@ _MIXED = Space(
     strategy=Choice(["rand1", "tobest", "other"]),
     size=Integer(4, 200, log=True),
     pull=Real(0, 1, when={"strategy": ["tobest"]}),
-).forbid({"strategy": "rand1", "size": range(4, 8)})
+).forbid(lambda params: params["strategy"] == "rand1" and params["size"] < 8)
 _NEAR = 0.2  # to the optimum of `_bowl`; a random point is that near one time in eight
 
 
@@ -94,7 +94,7 @@ def solves_a_noisy_bowl(subject: Subject) -> None:
         return repr((random.getstate(), np.random.get_state(legacy=False)))
 
     settings = repr(getattr(subject.tuner, "__dict__", None))
-    subject.tune(_bowl, _PLANE, 60)  # Some libraries draw a random number when they are first imported.
+    subject.tune(_bowl, _PLANE, 0)  # Some libraries draw a random number when they are first imported.
     before = global_state()
     result = subject.tune(_bowl, _PLANE, 400)
     subject.require(global_state() == before, "it draws from a global random generator, not search.rng")

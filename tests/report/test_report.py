@@ -87,6 +87,7 @@ def test_the_rest_has_failures_and_what_is_needed_to_repeat_the_study(awkward):
     result, page = awkward
     assert f"{sum(test.value is None for test in result.tests)} of 400 tests failed" in page.text
     assert "Racing(inner=Repeat(times=5), minimum=2" in page.text and repr(result.best[PRICE]) in page.text
+    assert f"seed={result.seed} and lookahead={result.lookahead}" in page.text
     labels = {text for picture in page.pictures for text in picture}
     assert {"Entropy in bits", "Tests that failed", "Tests per vector", "Tests of the vector"} <= labels
 

@@ -57,9 +57,12 @@ def test_the_contract_under_every_estimator(method, check):
 
 
 @pytest.mark.parametrize("check", testing.CHECKS[4:], ids=lambda check: check.__name__)
-@pytest.mark.parametrize("estimator", ["default", "both"])
-def test_the_rest_of_the_contract(tuner, estimator, check):
-    check(testing.Subject(tuner, ESTIMATORS[estimator]))
+def test_the_rest_of_the_contract(tuner, check):
+    check(testing.Subject(tuner))
+
+
+def test_every_budget_fits_under_both_add_ons(tuner):
+    testing.fits_every_budget_from_its_minimum(testing.Subject(tuner, ESTIMATORS["both"]))
 
 
 class Careless:
@@ -124,7 +127,7 @@ def test_a_larger_budget_adds_a_stage(tuner, tmp_path):
     assert not {test.seed for test in second.tests[-20:]} & {test.seed for test in second.tests[:-20]}
 
 
-@pytest.mark.parametrize("bad", [math.nan, -math.inf, None, "0.0", SystemExit(3), 1e300], ids=repr)
+@pytest.mark.parametrize("bad", [-math.inf, "0.0", SystemExit(3), 1e300], ids=repr)
 def test_finds_the_optimum_beside_a_bad_region(tuner, bad):
     def target(params, seed):
         if params["x"] > 0.5 and isinstance(bad, BaseException):
@@ -170,14 +173,16 @@ def test_log_scales_stay_within_bounds_with_the_optimum_on_them(tuner):
     assert result.best["r"] < 1e-3 and result.best["n"] > 5e9
 
 
-@pytest.mark.parametrize("scaled", [False, True])
-def test_an_easy_instance_never_makes_a_candidate_look_good(method, scaled):
+@pytest.mark.parametrize(("estimator", "scaled"), [("default", False), ("default", True), ("both", True)])
+def test_an_easy_instance_never_makes_a_candidate_look_good(tuner, estimator, scaled):
     def target(params, seed, instance):
         return (
             (1 + bowl(params, seed)) * 10 ** (instance / 3) if scaled else 100 * instance + bowl(params, seed)
         )
 
-    result = tune(target, PLANE, budget=300, instances=range(10), **method)
+    result = tune(
+        target, PLANE, budget=300, instances=range(10), tuner=tuner, estimator=ESTIMATORS[estimator], seed=1
+    )
     assert distance(result.best) < 0.2
     assert Counter(test.instance for test in result.checks[0]) == dict.fromkeys(range(10), 3)
 

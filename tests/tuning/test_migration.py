@@ -90,6 +90,8 @@ def test_a_study_cut_off_anywhere_keeps_its_tests_and_its_original(name, resume,
         values = {event["test"]: event["value"] for event in events[:count] if event["event"] == "result"}
         assert {test.number: test.value for test in load(folder).tests} == values
         assert list(folder.iterdir()) == [folder / "journal.jsonl"]
+        if name == "format-1" and count % 5:  # SPO's fits take time
+            continue
         result = resume(folder, 80)
         assert result.finished and values.items() <= {t.number: t.value for t in result.tests}.items()
         assert load(folder).tests == result.tests

@@ -1,5 +1,6 @@
 """When what used to work stops working, a study halts, and later goes on as if nothing had happened."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -25,8 +26,12 @@ class Licensed:
         return bowl(params, seed)
 
 
-@pytest.mark.parametrize("tuner", TUNERS, ids=lambda tuner: type(tuner).__name__)
-@pytest.mark.parametrize("calls", [1, 37, 112, 126, 140, 155])  # the last three: screening, race, validation
+@pytest.mark.parametrize(
+    ("tuner", "calls"),
+    # From 126 calls on, it strikes in screening, the final race and validation, where tuners have no say.
+    [*itertools.product(TUNERS, [1, 37, 112]), *itertools.product(TUNERS[::4], [126, 140, 155])],
+    ids=repr,
+)
 def test_an_outage_halts_the_study_and_leaves_no_trace(tuner, calls, tmp_path, monkeypatch):
     options = {"budget": 160, "tuner": tuner, "seed": 2, "defaults": {"x": 0.9, "y": 0.1}}
     monkeypatch.setenv("LICENSED_CALLS", str(calls))

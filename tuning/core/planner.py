@@ -134,7 +134,7 @@ class Planner:
 
     def _room(self) -> int:
         history = self._history
-        screening = final_race.screening_need(history) if history.contests else 0
+        screening = final_race.screening_need(history) if history.contests and self._ledger.final_share else 0
         room = self._ledger.left_for_contests(screening) - self._contests.reserved()
         # A contest on new pairs leaves less to screen, which would make room for one more vector each time.
         return 0 if screening and room < 2 * history.contests[-1].most else room

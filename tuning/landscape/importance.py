@@ -97,7 +97,7 @@ class SobolIndices:
     @property
     def exceeds_uncertainty(self) -> bool:
         """Whether the posterior mean varies by more than the posterior's samples depart from it."""
-        outputs = self._at_a / self._unit.max()
+        outputs = self._at_a / (np.abs(self._at_a).max() or 1.0)  # keeps squares finite
         return bool(outputs[:, 0].var() > (outputs[:, 1:] - outputs[:, :1]).var(0).mean())
 
     def shares(self) -> list[tuple[float, ...]]:
