@@ -56,10 +56,13 @@ class Dispatcher:
         while not study.history.stage.finished:
             # A test that is planned early knows less, so the queue is only as long as decisions are slow.
             results, size = self._results, self._executor.size
-            demand = size + round(ahead) - self._running - study.queued
-            if planned := demand > 0 and self._plan(demand):
-                missed = self._results - results + (size - self._running) * (self._results > results)
-                ahead = min(max(_MARGIN * missed, _FADING * ahead), 4 * size)
+            lacking = size + round(ahead) - self._running - study.queued
+            # A decision must also give as many tests as end while it is made.
+            if planned := lacking > 0 and self._plan(max(lacking, round(ahead / _MARGIN))):
+                ended = self._results - results
+                missed = ended and ended + max(0, size - self._running)
+                most = max(4 * size, study.history.stage.budget // 10)
+                ahead = min(max(_MARGIN * missed, _FADING * ahead), most)
             with self._change:
                 self._supply()
                 if not planned and self._results == results and self._running and not self._errors:

@@ -5,6 +5,7 @@ the next event, or None if it must first see another result.
 """
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -82,11 +83,9 @@ class Planner:
         """Every test has failed: find out whether the vectors, the seeds or the target are to blame."""
         history, step, left = self._history, self._history.steps[-1], self._ledger.left_before_validation
         if was_probed:
-            own = (
-                self._pairs.missing([n], self._pairs.window(step.first_pair + k, 1))
-                for k, n in enumerate(step.entrants)
-            )
-            wanted = list(dict.fromkeys(test for tests in own for test in tests))[:left]
+            own = zip(step.entrants, itertools.cycle(self._pairs.window(step.first_pair, len(step.entrants))))
+            wanted = [(n, pair) for n, pair in dict.fromkeys(own) if pair not in history.candidates[n].tests]
+            wanted = wanted[:left]
             return self._pairs.tests(wanted, step) if wanted else controls.halt(history, self._workers)
         if not left:
             return controls.halt(history, self._workers)
@@ -116,11 +115,8 @@ class Planner:
         history, contests = self._history, self._contests
         if not self._may_pose():
             return None
-        spent = len(history.tests) - history.stage.start
-        may_end = history.incumbent is not None and len(history.unseen) <= contests.may_miss(
-            _SMALL_SHARE * spent
-        )
-        may_end = may_end and not contests.reserved()
+        few = contests.may_miss(_SMALL_SHARE * (len(history.tests) - history.stage.start))
+        may_end = history.incumbent is not None and len(history.unseen) <= few and not contests.reserved()
         if not may_end and self._view(self._room()).room < 1:  # This spares the tuner a fit for each result.
             return None
         contest, event = self._next_contest()
@@ -155,10 +151,10 @@ class Planner:
             raise TuningError(
                 f"The first contest of {self._tuner!r} takes {cost} tests; the budget leaves {room}."
             )
-        is_worth_it = self._ledger.final_share and room > _SMALL_SHARE * (
-            history.stage.budget - history.stage.start
-        )
-        return contest, self._contests.truncated(event, room) if is_worth_it and not history.open else None
+        is_much = room > _SMALL_SHARE * (history.stage.budget - history.stage.start)
+        if is_much and self._ledger.final_share and not history.open:
+            return contest, self._contests.truncated(event, room)
+        return contest, None
 
     def _view(self, room: int) -> Search:
         """The study as the tuner sees it, with `room` tests to spend."""
