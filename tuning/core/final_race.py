@@ -148,7 +148,7 @@ class FinalRace:
         return list(dict.fromkeys([history.incumbent, *working]))
 
     def _returning(self, last: Step) -> list[int]:
-        """Of the dropped finalists that the leader's later tests have put ahead again, the least like it."""
+        """A dropped finalist that now ranks above the leader; of several, the furthest from the leader."""
         history, leader = self._history, last.ranking[0]
         dropped = {number for rung in self._rungs for number in rung.entrants} - set(last.entrants)
         if self._risky([leader])[0]:
@@ -163,17 +163,18 @@ class FinalRace:
         # Many workers get fewer, larger rungs: each has two tests for a worker.
         affordable = max(1, self._left // (2 * self._parallelism)) if self._parallelism else _MOST_LEADERS
         rungs = min(halvings, affordable)
-        # Of two finalists with others dropped before them, both may yet go wrong, so a third is kept back.
-        pause = rungs == 1 and affordable > 2 and self._left >= 12
-        pause = pause and any(len(rung.entrants) > 2 for rung in self._rungs[-1:])
-        quota = 2 * self._left // 3 if pause else self._left // max(1, rungs)
-        keep = 2 if pause else math.ceil(len(entrants) / 2)
+        # The last two finalists may both turn out badly. So a third of the tests is kept back for one more
+        # rung, in which a dropped finalist can return.
+        keeps_back = rungs == 1 and affordable > 2 and self._left >= 12
+        keeps_back = keeps_back and any(len(rung.entrants) > 2 for rung in self._rungs[-1:])
+        quota = 2 * self._left // 3 if keeps_back else self._left // max(1, rungs)
+        keep = 2 if keeps_back else math.ceil(len(entrants) / 2)
         if rungs < halvings:
             keep = max(rungs, round(len(entrants) ** (1 - 1 / rungs)) - 1)
         heavy, pairs = _heavy_instances(self._history), []
         for pair in self._order(entrants, heavy):
             cost = len(self._pairs.missing(entrants, [pair]))
-            if cost > quota and not (quota and rungs <= 1 and not pause):
+            if cost > quota and not (quota and rungs <= 1 and not keeps_back):
                 break
             quota = max(0, quota - cost)
             pairs.append(pair)
@@ -186,7 +187,7 @@ class FinalRace:
         """The race's pairs, the most telling first. Half of them go to the instances that carry the mean."""
         history, pairs = self._history, self._pairs
         earlier = self._rungs[-1].pairs if self._rungs else []
-        if earlier:  # a returning finalist may not be able to catch up on all of them
+        if earlier:  # The leader's worst come first, since a returning finalist may not get them all.
             losses = history.candidates[entrants[0]].losses
             earlier = sorted(earlier, key=lambda pair: -np.nan_to_num(losses.get(pair, -np.inf), nan=np.inf))
         ordinary = pairs.onwards(self._first)

@@ -43,7 +43,7 @@ class Pairs:
         setup = history.setup
         shuffled = _shuffled(len(setup.all_instances), setup.seed)
         self._training = [index for index in shuffled if index < len(setup.instances)]
-        self._checking = [index for index in shuffled if index >= len(setup.instances)] or self._training
+        self._validating = [index for index in shuffled if index >= len(setup.instances)] or self._training
         # A deterministic target has one pair for each instance.
         self.limit = max(1, len(self._training)) if setup.deterministic else None
 
@@ -59,7 +59,7 @@ class Pairs:
         return (pair for pair in pairs if instance in (None, self.instance(pair)))
 
     def instance(self, pair: int) -> int | None:
-        order = self._training if pair >= 0 else self._checking
+        order = self._training if pair >= 0 else self._validating
         return order[max(pair, -1 - pair) % len(order)] if order else None
 
     def missing(self, candidates: Iterable[int], pairs: Iterable[int]) -> Wanted:
@@ -73,7 +73,7 @@ class Pairs:
         if self.limit is None or count == 0:
             return list(range(history.lowest_pair - 1, history.lowest_pair - 1 - count, -1))
         if history.setup.test_instances:
-            every = list(range(-1, -1 - len(self._checking), -1))
+            every = list(range(-1, -1 - len(self._validating), -1))
         else:
             every = list(range(self.limit))
         if all(len(self.missing([number], every)) <= count for number in candidates):

@@ -68,19 +68,20 @@ def utilities(
     tested, excused = ~np.isnan(losses), np.zeros(failed.shape, dtype=bool)
     if failed.any():
         excused = failed & (~charged[:, None] | [history.fails_for_all(pair) for pair in columns])
-        excused &= (tested & ~excused).any(1, keepdims=True)  # a row must keep a figure
+        excused &= (tested & ~excused).any(1, keepdims=True)  # or a row would have no test left
     scores = _statistic(history, np.where(excused, np.nan, losses), instances, weights)
 
-    # A vector with few tests may have been lucky, so it is charged the mishaps to expect of it.
+    # A vector with few tests may have been lucky. So its failure rate is shrunk towards that of its part of
+    # the space, as by a prior of `_PRIOR_TESTS` tests, and the failures that this adds are charged to it.
     counts, own = (tested & ~excused).sum(1), (failed & ~excused).sum(1)
-    unseen = len(setup.instances) - tested.sum(1) if setup.deterministic else _PRIOR_TESTS
-    prior = np.clip(unseen, 0, _PRIOR_TESTS)
+    untested = len(setup.instances) - tested.sum(1) if setup.deterministic else _PRIOR_TESTS
+    prior = np.clip(untested, 0, _PRIOR_TESTS)
     prior_weight, rates = prior / np.maximum(counts + prior, 1), own / np.maximum(counts, 1)
-    owed = prior_weight * np.maximum(excess - rates, 0)
-    if setup.quantile is not None:  # It hardly feels failures, which is right only if they have a price.
-        owed = (owed + rates) * (setup.price is None)
-    rows = (counts > 0) & (owed > 0)
-    scores[rows] += owed[rows] * (failures.price(history) - scores[rows])
+    added = prior_weight * np.maximum(excess - rates, 0)
+    if setup.quantile is not None:  # A quantile ignores a few failures. Only a penalty makes that right.
+        added = (added + rates) * (setup.price is None)
+    rows = (counts > 0) & (added > 0)
+    scores[rows] += added[rows] * (failures.price(history) - scores[rows])
     if history.stages and history.stage.closing:
         scores += prior_weight * tails.shortfall(history, candidates)
     return scores
