@@ -36,13 +36,14 @@ def main(arguments: list[str]) -> int:
     install("[test]" if arguments[:1] == ["test"] else "")
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        compileall.compile_dir(ROOT / "tuning", quiet=1)  # Many tests start a process that imports it.
+        for package in ("tuning", "experiments"):  # Many tests start a process that imports them.
+            compileall.compile_dir(package, quiet=1)
         command = [
             PROGRAMS / "python",
             "-m",
             "pytest",
             "--numprocesses=auto",
-            "--dist=worksteal",
+            "--dist=loadfile",
             *arguments[1:],
         ]
     elif arguments[:1] == ["evotune"]:

@@ -32,10 +32,8 @@ from tuning import (
 DOCS = pages.run(pages.ROOT / "docs" / "extending.md")
 TUNERS = [NoisyKriging(), CMAES(), REVAC(), SPO(), RandomSearch(), DOCS.Climber()]
 ESTIMATORS = {
-    "default": None,
-    "repeat": Repeat(3),
+    "default": None,  # Repeat, and for the Kriging tuners Sharpening
     "racing": Racing(Repeat(5)),
-    "sharpening": Sharpening(Repeat(2)),
     "both": Sharpening(Racing(Repeat(4))),
     "docs": DOCS.BetterHalf(),
 }
