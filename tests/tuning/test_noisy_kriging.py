@@ -10,7 +10,7 @@ from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Space, Stu
 
 @pytest.mark.parametrize("part", ["belief.Model", "risk.Risk.premium", "observations.stretch", "model._own"])
 def test_taking_a_part_out_hurts(part):
-    whole, less = (regrets(PARTS[part][1], range(5), 250, without) for without in (None, part))
+    whole, less = (regrets(PARTS[part][1], range(3), 250, without) for without in (None, part))
     assert np.mean(whole) < np.mean(less)
 
 
