@@ -18,7 +18,6 @@ from tuning.core.protocols import Contest, Estimator, Race
 _STRAGGLERS = 0.25
 # The tests that are late may be those that hang, so the winner must have all but this share of its own.
 _WINNERS_STRAGGLERS = 0.05
-_TOO_FEW_TO_CHECK = 2  # failures in a row, which start no check for an outage
 
 
 class Contests:
@@ -84,7 +83,7 @@ class Contests:
         history, count = self._history, min(count, len(wanted))
         # The budget's last test waits for recent results, so that a check for an outage can take its place.
         if count == self._ledger.left:
-            enough = 0 if history.later_failures else self.may_miss(_TOO_FEW_TO_CHECK)
+            enough = 0 if history.later_failures else self.may_miss(controls.SHORTEST_RUN - 1)
             if not (count := count - (count > 1 or len(history.unseen) > enough)):
                 return None
         event = self._pairs.tests(wanted[:count], step, "validation" if step is None else "search")
@@ -156,9 +155,9 @@ class Contests:
         history, entrants = self._history, list(dict.fromkeys(step.entrants))
         unseen = self._unseen(entrants, step.pairs)
         wanted = self._affordable(step, self._pairs.missing(entrants, step.pairs))
-        if wanted := wanted or self._affordable(
-            step, [] if unseen or step.unseen else self._controls(step, entrants)
-        ):
+        if not (wanted or unseen or step.unseen):
+            wanted = self._affordable(step, self._controls(step, entrants))
+        if wanted:
             return self.tests(step, wanted, len(wanted))
         if max(unseen, step.unseen) > self.may_miss(_STRAGGLERS * len(step.tests)):
             return None

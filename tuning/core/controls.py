@@ -12,7 +12,7 @@ from tuning.space import Choice
 
 _CONTROLS = 2  # for a pair
 _ESTABLISHED = 6  # pairs that failed for all, after which it is known that seeds or instances can do that
-_SHORTEST, _LONGEST = 3, 12  # a run of failures is never, and always, worth a check
+SHORTEST_RUN, _LONGEST_RUN = 3, 12  # failures in a row from which a check may, and must, start
 _UNLIKELY = 1e-3  # between those, it is if the failure rate so far gives it less than this chance
 _REPEATS = 3  # of tests that worked, all of which must fail to show an outage
 
@@ -60,9 +60,9 @@ def distances(history: History, candidates: Sequence[int], others: Sequence[int]
 
 def suspects_outage(history: History, left: int) -> bool:
     """Whether a check for an outage is under way, or should start and has `left` tests for it."""
-    if any(number > history.last_success for number in history.repeats):
+    if _repeated(history):
         return True
-    if not left or len(history.later_failures) < _SHORTEST:
+    if not left or len(history.later_failures) < SHORTEST_RUN:
         return False
     # A crash is often quicker than a success, so only failures with no unseen test between them make a run.
     numbered = enumerate(sorted(history.later_failures))
@@ -72,7 +72,7 @@ def suspects_outage(history: History, left: int) -> bool:
 
 def to_repeat(history: History) -> Test | None:
     """A test that worked and should be run again; None once enough of those have failed."""
-    if (repeated := sum(number > history.last_success for number in history.repeats)) >= _REPEATS:
+    if (repeated := _repeated(history)) >= _REPEATS:
         return None
     recent = history.tests[max(0, history.last_success - 200) : history.last_success + 1]
     worked = [test for test in recent if test.value is not None][-20:]
@@ -95,10 +95,15 @@ def halt(history: History, workers: int) -> Event:
     return {"event": "halt", "void": sorted(n for n in recent if history.tests[n].value is None)}
 
 
+def _repeated(history: History) -> int:
+    """The tests that have checked for an outage since the last value."""
+    return sum(number > history.last_success for number in history.repeats)
+
+
 def _is_unlikely(history: History, run: list[Test]) -> bool:
     # A vector that has never worked may be unable to, so its failures count once.
     works = [history.candidates[test.candidate].works for test in run]
     length = sum(works) + len({test.candidate for test, ok in zip(run, works, strict=True) if not ok})
     earlier = len(history.tests) - len(history.unseen) - len(history.later_failures)
     rate = (earlier - history.successes + 1) / (earlier + 2)
-    return length >= _LONGEST or (length >= _SHORTEST and rate**length < _UNLIKELY)
+    return length >= _LONGEST_RUN or (length >= SHORTEST_RUN and rate**length < _UNLIKELY)
