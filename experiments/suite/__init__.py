@@ -7,9 +7,12 @@ from experiments.suite import (
     ants,
     baseline,
     climber,
+    clustering,
+    colouring,
     differential,
     greedy,
     network,
+    routing,
     satisfiability,
     strategy,
     swarm,
@@ -32,15 +35,16 @@ TASKS = {
     )
 }
 
-# Never develop a tuner on these. A hash picks them, so that nobody's choice does.
-SET_ASIDE = tuple(sorted(TASKS.keys() - {PAPER.name}, key=lambda n: hashlib.sha256(n.encode()).digest())[:3])
-OPEN = tuple(name for name in TASKS if name not in SET_ASIDE)
-
-# Nor on these, written blind to the tuners. They join last, so that the hash picks among the nine above.
-_ADDED = {task.name: task for task in (greedy.TASK, network.TASK, satisfiability.TASK)}
-ADDED = tuple(_ADDED)
-TASKS |= _ADDED
+# Never develop a tuner on the tasks set aside. A hash picks three of those above, so that nobody's choice
+# does, and the others were written blind to the tuners.
+_PICKED = sorted(TASKS.keys() - {PAPER.name}, key=lambda name: hashlib.sha256(name.encode()).digest())[:3]
+OPEN = tuple(name for name in TASKS if name not in _PICKED)
+TASKS |= {
+    module.TASK.name: module.TASK
+    for module in (greedy, network, satisfiability, colouring, routing, clustering)
+}
+SET_ASIDE = tuple(name for name in TASKS if name not in OPEN)
 
 WIDE = climber.TASK  # 50 parameters, for the comparison with random search alone
 
-__all__ = ["ADDED", "OPEN", "PAPER", "SET_ASIDE", "TASKS", "WIDE", "Task"]
+__all__ = ["OPEN", "PAPER", "SET_ASIDE", "TASKS", "WIDE", "Task"]

@@ -22,6 +22,7 @@ class Task:
     instances: tuple[str | int, ...] | None = None
     penalty: float | None = None
     runs: int = 200  # fresh tests behind a score
+    defaults: Params | None = None  # Every tuner is told them.
 
     def test(self, params: Params, seed: int, number: int = 0) -> float:
         """One test's value, or the penalty. As `number` grows, the instances take turns."""
