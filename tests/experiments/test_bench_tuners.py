@@ -1,17 +1,24 @@
 """The tuners' benchmark: its statistics, its stores and its commands. No peer need be installed."""
 
 import dataclasses
+import json
+import math
+import re
 
+import joblib
+import numpy as np
 import pytest
 import typer
+from scipy import stats
 from typer.testing import CliRunner
 
 import tuning
 from experiments import suite
 from experiments.bench import overhead, tuners
-from experiments.bench.tuners import ours, peers, records, tables
+from experiments.bench.tuners import ours, peers, records, regret, tables
+from experiments.bench.tuners.peers import released, trials
 from experiments.bench.tuners.records import BUDGETS, Tuning
-from experiments.bench.tuners.scores import Scores, holm
+from experiments.bench.tuners.regret import Results
 from tuning import Choice, Integer, Real, Space
 
 
@@ -34,61 +41,131 @@ def calls():
 def toy(calls):
     def target(params, seed, instance):
         if seed < 2**31:
-            calls.append(instance)
+            calls.append((params, instance))
         return instance + (params["x"] - 0.3) ** 2 + params.get("n", 50) / 100
 
     space = Space(kind=Choice(["a", "b"]), x=Real(0, 1), n=Integer(1, 40, log=True, when={"kind": ["b"]}))
-    return suite.Task("toy", target, space, (1, 2, 3, 4, 5), runs=5)
+    return suite.Task("toy", target, space, (1, 2, 3, 4, 5), runs=5, defaults={"kind": "a", "x": 0.9})
 
 
-def test_holm_agrees_with_a_worked_example():
-    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
-    assert holm([0.6, 0.7]) == [1, 1] and holm([]) == []
+@pytest.fixture
+def plain_floors(monkeypatch):
+    """With these, a score is its own regret."""
+    floors = {task: {"floor": 0, "random": 1} for task in ("annealing", "simple_ga")}
+    monkeypatch.setattr(regret, "_floors", lambda: floors)
 
 
-def test_the_interval_of_ten_runs_from_the_second_to_the_ninth():
-    scores = Scores(made("ours", 100, range(1, 11)) + made("few", 100, [3, 1, 2]))
-    assert scores.interval("ours", "toy", 100) == (2, 9)
-    assert scores.interval("few", "toy", 100) == (1, 3)
-
-
-def test_the_best_peer_is_no_random_search_and_has_several_repeats():
-    listed = {"irace": [5] * 3, "optuna-tpe": [4, 4, 90], "smac3": [1], "random-5": [2] * 3}
-    scores = Scores(tuning for name, values in listed.items() for tuning in made(name, 1_000, values))
-    assert scores.best("toy") == ("optuna-tpe", 4)
-
-
-@pytest.mark.parametrize(
-    ("medians", "level"), [((9, 5, 4, 3), 250), ((4, 6, 5, 3), 500), ((4, 4, 4, 6), None), ((5,) * 4, 100)]
-)
-def test_a_tuner_draws_level_where_it_stays_level(medians, level):
-    own = [made("ours", budget, [median])[0] for budget, median in zip(BUDGETS, medians, strict=True)]
-    assert Scores(own + made("irace", 1_000, [5] * 3)).level_from("ours", "toy") == level
-
-
-def test_a_loss_is_shown_with_its_exact_p_and_a_win_or_a_refusal_is_none():
-    scores = Scores(
-        made("ours", 500, range(11, 16))
-        + made("ours", 100, range(5))
-        + made("irace", 500, range(5))
-        + made("irace", 100, [None] * 5)
-        + made("irace", 1_000, range(5))
-        + made("optuna-tpe", 500, range(20, 25))
+def test_a_floor_lies_a_twentieth_below_the_best_score_and_then_stays(tmp_path, monkeypatch):
+    stored = (
+        made("random-5", 1_000, [29, 30, 99]) + made("random-5", 100, [500]) + made("irace", 250, [10, None])
     )
-    text = tables.headline(scores, "ours", ["toy"])
-    assert "| `toy` | 13.0 (11.0 to 15.0) | 2.00 (irace) | **no** | never |" in text
-    assert "Of 2 comparisons" in text and "optuna" not in text
-    assert "| `toy` | 500 | irace | 0.004 | 0.0079 |" in text  # 1 in 252 orders, and twice that
-    assert "| irace | 5 | refused |" in tables.medians(scores, ["ours"], ["toy"])
+    regret.fix_floors(stored, ["toy"], path := tmp_path / "floors.json")
+    regret.fix_floors(stored + made("smac3", 100, [1]), ["toy"], path)
+    monkeypatch.setattr(regret, "_floors", lambda: json.loads(path.read_text()))
+    assert regret.regrets("toy", {1: 30, 2: 19.5, 3: 9, 4: 1e6}) == {1: 1, 2: 0.5, 3: 0.04, 4: 8}
+    with pytest.raises(tuning.TuningError, match="new needs random search's results"):
+        regret.fix_floors(stored, ["new"], path)
+    with pytest.raises(tuning.TuningError, match="new has no floor"):
+        regret.regrets("new", {1: 1})
+
+
+def test_tasks_weigh_the_same_and_their_differences_do_not_widen_the_interval():
+    assert regret.geometric_mean([{1: 0.25}, dict.fromkeys(range(9), 1)]) == pytest.approx((0.5, 0.5, 0.5))
+
+
+def test_intervals_agree_with_scipys_bootstrap():
+    rng = np.random.default_rng(1)
+    a, b = rng.lognormal(size=(2, 30))
+    one, same_seeds, other_seeds = dict(enumerate(a)), dict(enumerate(a * b**0.3)), dict(enumerate(b, 100))
+
+    def expected(statistic, *data):
+        found = stats.bootstrap(data, statistic, method="percentile", n_resamples=4_000, rng=rng)
+        return pytest.approx((statistic(*data, axis=0), *found.confidence_interval), rel=0.05)
+
+    def combined(power):
+        return lambda x, y, axis: stats.gmean(x, axis) ** abs(power) * stats.gmean(y, axis) ** power
+
+    assert regret.geometric_mean([one, other_seeds]) == expected(combined(0.5), a, b)
+    assert regret.ratio([one], [other_seeds]) == expected(combined(-1), a, b)
+    assert regret.ratio([same_seeds], [one]) == expected(lambda x, axis: stats.gmean(x, axis), b**0.3)
+
+
+@pytest.mark.parametrize(("goal", "budget"), [(9, 100), (1 / 4, 400), (1 / 10, 1_000), (0.09, math.inf)])
+def test_the_budget_to_reach_a_regret_is_exact_for_a_power_law(goal, budget):
+    assert regret.budget_to_reach({b: 100 / b for b in BUDGETS}, goal) == pytest.approx(budget)
+
+
+def test_a_goal_that_is_reached_and_lost_again_counts_from_the_last_crossing():
+    assert 250 < regret.budget_to_reach({100: 0.4, 250: 0.6, 500: 0.4}, 0.5) < 500
+
+
+def test_the_tables_show_refusals_losses_and_ratios(plain_floors):
+    tasks, budgets = ["annealing", "simple_ga"], [100, 1_000]
+    listed = {
+        ("ours", 100): (1, 4),
+        ("ours", 1_000): (0.1, 0.4),
+        ("evotune-0.1.0", 1_000): (0.4, 0.1),
+        ("irace", 100): (0.5, None),
+        ("irace", 1_000): (1, None),
+        ("smac3", 1_000): (0.1, 0.1),
+        ("optuna-tpe", 1_000): (0.5, 2),
+    }
+    results = Results(
+        one
+        for (tuner, budget), scores in listed.items()
+        for task, score in zip(tasks, scores, strict=True)
+        for one in made(tuner, budget, [score] * 2, task)
+    )
+    text = tables.regret(results, ["ours", "irace"], tasks)
+    assert "| ours | 2 | 2.00 (2.00 to 2.00) | - | - | 0.20 (0.20 to 0.20) |" in text
+    assert "| irace | 2 | refuses 1 of 2 tasks | - |" in text
+    text = tables.ratios(results, "ours", "evotune-0.1.0", tasks, budgets)
+    assert all(row in text for row in ("All (2) | - | 1.00", "Open (1) | - | 0.25", "aside (1) | - | 4.00"))
+    text = tables.reach(results, "ours", tasks, budgets)
+    assert "| irace | 1 | 1.00 | 100 or fewer |" in text and "| smac3 | 2 | 0.10 | **never** |" in text
+    assert "| optuna-tpe | 2 | 1.00 | 200 |" in text
+    text = tables.by_task(results, "ours", tasks, budgets)
+    assert "in 2 of 4 rows" in text and text.endswith("| 4.00 (4.00 to 4.00) | evotune-0.1.0, smac3 |")
+
+
+def test_a_loss_to_random_search_is_shown_with_its_exact_p_and_a_win_is_none():
+    own = made("ours", 500, range(11, 16)) + made("ours", 100, range(5))
+    results = Results(own + made("random-5", 500, range(5)) + made("random-5", 100, range(20, 25)))
+    text = tables.against(results, "ours", ["random-5"], [("toy", 100), ("toy", 250), ("toy", 500)])
+    assert (
+        "Of 2 comparisons, ours is significantly worse in 1 with Holm's correction and in 1 without" in text
+    )
+    assert "| 500 | random-5 | 13 | 2 | **0.004** | **0.0079** |" in text  # 1 in 252 orders, and twice that
 
 
 @pytest.mark.parametrize("name", ["random-5", "optuna-tpe", "irace", "optuna-gp", "smac3"])
-def test_a_peer_keeps_to_its_budget_and_finds_the_better_branch(name, toy, calls):
+def test_a_peer_tries_the_defaults_keeps_to_its_budget_and_finds_the_better_branch(name, toy, calls):
     if peers.PEERS[name].version() is None:
         pytest.skip(f"{name} is not installed")
     winner = peers.PEERS[name].tune(toy, [100], 1)[100]
-    assert 80 <= len(calls) <= 100 and set(calls) == set(toy.instances)
+    assert 80 <= len(calls) <= 100 and {instance for _, instance in calls} == set(toy.instances)
+    assert calls[0][0] == pytest.approx(toy.defaults)
     assert toy.space.check(winner) == winner and winner["kind"] == "b"
+
+
+def test_each_run_of_trials_draws_its_own_few_of_many_instances(toy, calls):
+    many, seen = dataclasses.replace(toy, instances=tuple(range(200))), []
+    for seed in (1, 2):
+        calls.clear()
+        peers.PEERS["random-5"].tune(many, [50], seed)
+        seen.append({instance for _, instance in calls})
+    assert len(seen[0]) == len(seen[1]) == trials.TESTS_PER_TRIAL < len(seen[0] | seen[1]) - 2
+
+
+def test_a_script_in_the_checkout_gets_the_released_package_and_todays_tasks(tmp_path):
+    if released.version() is None:
+        pytest.skip("The git history is missing")
+    script, tree = tmp_path / "script.py", released.checkout()
+    script.write_text(
+        "import importlib.util, json\nprint(json.dumps(importlib.util.find_spec('tuning').origin))"
+    )
+    assert released.run(script, tree) == str(tree / "tuning/__init__.py")
+    assert not (tree / "tuning/core").exists() and (tree / "experiments/suite/routing.py").exists()
 
 
 def test_a_peers_run_resumes_to_the_same_results(toy, calls, tmp_path):
@@ -108,7 +185,7 @@ def test_a_missing_peer_is_named_and_skipped(toy, tmp_path, monkeypatch, capsys)
 
 
 def test_our_tunings_are_cached_by_settings_and_redone_on_request(toy, calls, tmp_path):
-    cache, jobs = tmp_path / "cache.jsonl", [(toy, 100, 1)]
+    cache, jobs = tmp_path / "cache.jsonl", [ours.Job(toy, 100, 1)]
     (first,) = ours.cached(tuning.RandomSearch(), jobs, cache)
     assert ours.cached(tuning.RandomSearch(), jobs, cache, recompute=True) == [first] and len(calls) == 100
     records.append(cache, [dataclasses.replace(first, version="older")])
@@ -117,27 +194,39 @@ def test_our_tunings_are_cached_by_settings_and_redone_on_request(toy, calls, tm
     assert ours.cached(tuning.RandomSearch(batch=4), jobs, cache)[0].tuner == "RandomSearch(batch=4)"
 
 
+def test_our_tunings_get_the_defaults_and_do_not_depend_on_the_processes(toy, calls, tmp_path):
+    jobs = [ours.Job(toy, 40, 1), ours.Job(toy, 40, 1, workers=16)]
+    alone = ours.cached(tuning.RandomSearch(), jobs, tmp_path / "one.jsonl")
+    assert [one.tuner for one in alone] == ["RandomSearch", "RandomSearch with 16 workers"]
+    assert all(toy.defaults in [params for params, _ in half] for half in (calls[:40], calls[40:]))
+    with joblib.parallel_config("threading"):  # Processes would take seconds to start.
+        assert ours.cached(tuning.RandomSearch(), jobs, tmp_path / "two.jsonl", processes=2) == alone
+
+
 def test_the_store_has_each_tuning_once_and_every_winner_in_its_space():
     stored = records.read(records.STORE)
-    assert len({(old.tuner, old.task, old.budget, old.repeat) for old in stored}) == len(stored) > 0
+    assert len({old.key for old in stored}) == len(stored) > 0
     for old in stored:
         space = suite.TASKS.get(old.task, suite.WIDE).space
         assert old.score is old.winner is None or space.check(old.winner) == old.winner
 
 
-def test_the_command_reports_and_draws(tmp_path):
-    only = "--task", "particle_swarm", "--budget", 100, "--repeats", 1
+def test_the_command_reports_and_draws(toy, tmp_path, monkeypatch):
+    monkeypatch.setitem(suite.TASKS, "annealing", dataclasses.replace(toy, name="annealing"))
+    only = "--task", "annealing", "--budget", 30, "--budget", 500, "--repeats", 1, "--processes", 1
     text = command(tuners.main, "--tuner", "RandomSearch", *only, "--out", tmp_path)
-    assert "| `particle_swarm` | RandomSearch | 1 |" in text and "optuna-tpe" in text
+    assert re.search(r"RandomSearch \| 1 \| - \| - \| \d\.\d\d ", text) and text.count("### ") == 8
+    assert [one.budget for one in records.read(tmp_path / "cache.jsonl")] == [500, 30, 500]
     assert text == (tmp_path / "report.md").read_text() and (tmp_path / "tuners.png").exists()
 
 
 def test_tasks_set_aside_show_only_on_request(tmp_path, monkeypatch):
     monkeypatch.setattr("tuning.report.plots.style.save", lambda figure, stem: None)
+    monkeypatch.setattr("experiments.bench.tuners.figure.draw", lambda *arguments: None)
     usual, full = (
         command(tuners.main, "--part", "peers", "--out", tmp_path, *o) for o in ([], ["--set-aside"])
     )
-    assert all(name in full and name not in usual for name in suite.SET_ASIDE + suite.ADDED)
+    assert "over 6 tasks" in usual and "over 15 tasks" in full
     with pytest.raises(tuning.TuningError, match="add --set-aside"):
         command(tuners.main, "--task", suite.SET_ASIDE[0])
 

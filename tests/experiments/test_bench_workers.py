@@ -5,6 +5,7 @@ import pytest
 
 from experiments import clock
 from experiments.bench import wall_time, workers
+from experiments.bench.tuners import regret
 from experiments.bench.wall_time.tunings import InRounds
 from tests.tuning.common import PLANE, bowl
 from tuning import RandomSearch, Study
@@ -27,7 +28,7 @@ def test_streaming_ends_sooner_than_rounds_on_the_simulated_clock():
 
 def test_the_table_gives_the_ratio_of_regrets():
     scores = {"Now, 16 workers": [[0.06, 9, 500]] * 3, "Other": [[0.09, 9, 120]] * 3}
-    low, high = wall_time.regrets("ea_rastrigin", [0.06, 0.09])
+    low, high = regret.regrets("ea_rastrigin", {1: 0.06, 2: 0.09}).values()
     assert wall_time.table({"ea_rastrigin": scores})[2][4].startswith(f"{high / low:.2f} (")
 
 

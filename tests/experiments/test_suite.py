@@ -14,9 +14,12 @@ from experiments.suite import (
     ants,
     cities,
     climber,
+    clustering,
+    colouring,
     differential,
     greedy,
     network,
+    routing,
     satisfiability,
     strategy,
     swarm,
@@ -43,26 +46,21 @@ def makespan(times, order):
     return ends[-1]
 
 
-def test_a_third_is_set_aside_and_the_papers_task_is_open():
-    assert set(suite.SET_ASIDE) == {"differential_evolution", "ea_problems", "simple_ga"}
-    assert len(suite.OPEN) == 6 and suite.PAPER.name in suite.OPEN
-    sizes = [len(task.space) for task in suite.TASKS.values()]
-    assert (min(sizes), max(sizes), len(suite.WIDE.space)) == (2, 30, 50)
-
-
-def test_the_added_tasks_are_a_third_group():
-    assert suite.ADDED == ("iterated_greedy", "neural_network", "sat_search")
-    assert sorted(suite.OPEN + suite.SET_ASIDE + suite.ADDED) == sorted(suite.TASKS)
+def test_the_open_tasks_stay_the_same_six():
+    assert set(suite.OPEN) == {
+        "ea_rastrigin", "ea_speed", "annealing", "ant_colony", "particle_swarm", "evolution_strategy"
+    }  # fmt: skip
+    assert sorted(suite.OPEN + suite.SET_ASIDE) == sorted(suite.TASKS) and len(suite.TASKS) == 15
 
 
 @every_task
-def test_corners_and_random_vectors_give_repeatable_positive_values(task):
+def test_corners_and_random_vectors_give_repeatable_values(task):
     rng, size = np.random.default_rng(1), len(task.space)
     points = [np.zeros(size), np.ones(size), *rng.integers(2, size=(4, size)), *rng.random((6, size))]
     vectors = [task.space.decode(point) for point in points]
     first, again, other = ([task.test(v, seed, n) for n, v in enumerate(vectors)] for seed in (1, 1, 2))
     assert first == again != other
-    assert min(first) > 0
+    assert min(first) >= 0
 
 
 @pytest.mark.parametrize("task", [swarm.TASK, strategy.TASK, climber.TASK], ids=lambda task: task.name)
@@ -76,8 +74,11 @@ def test_unused_parameters_change_nothing(task):
 def test_a_stored_score_still_holds(task):
     """If this fails, the task has changed, and the peers must run on it again."""
     stored = next(old for old in records.read(records.STORE) if old.task == task.name and old.winner)
-    means = [task.score(stored.winner, block, runs=5) for block in range(100, 120)]
-    assert abs(np.mean(means) - stored.score) < 5 * np.std(means) / math.sqrt(len(means))
+    turn = len(task.instances or "1")
+    rounds = max(2, 40 // turn)
+    values = np.reshape([task.test(stored.winner, n, n) for n in range(rounds * turn)], (rounds, turn))
+    error = math.sqrt(values.var(axis=0, ddof=1).mean() / values.size)
+    assert abs(values.mean() - stored.score) < 5 * error
 
 
 def test_a_score_weighs_instances_alike_counts_the_penalty_and_uses_fresh_seeds():
@@ -189,3 +190,51 @@ def test_a_network_learns_what_it_can_represent_and_fails_at_a_huge_rate(optimis
     plan = network.Training(optimiser, 0, 1, 12, 8, 0.02, 1.0, 0.0, 0.1, 0.001)
     assert network.train(generator(1), plan, seen, held_out, 40_000) < 1e-3
     assert math.isnan(network.train(generator(1), plan._replace(rate=1e4), seen, held_out, 400))
+
+
+@pytest.mark.parametrize("start, forbidden", [(0, 0), (1, 1)])
+def test_tabu_search_finds_a_planted_colouring(start, forbidden):
+    rng, classes = np.random.default_rng(1), np.arange(45) % 3
+    upper = np.triu((rng.random((45, 45)) < 0.3) & (classes[:, None] != classes), 1)
+    neighbours = -np.sort(-np.where(upper | upper.T, np.arange(45), -1), axis=1)
+    tabu = colouring.Tabu(start, forbidden, 1, 1, 1.0, 0.01, 5, 0.3, 1.0, 0.0, 500, 0.2)
+    colours, (one, other) = colouring.search(generator(1), neighbours, 3, tabu, 10**7), upper.nonzero()
+    assert set(colours) == {0, 1, 2} and (colours[one] != colours[other]).all()
+
+
+def test_the_graphs_vary_in_size():
+    sizes = [len(colouring.graph(number)[0]) for number in colouring.TASK.instances]
+    assert len(sizes) >= 200 and max(sizes) > 3 * min(sizes)
+
+
+def test_routes_serve_everyone_within_the_capacity_whatever_the_parameters():
+    rng, space, problem = np.random.default_rng(1), routing.TASK.space, routing.problem(30, seed=1)
+    assert len(space) >= 60
+    for seed in range(40):
+        tour = routing.solve(
+            generator(seed), problem, routing.configured(space.decode(space.draw(rng))), 30_000
+        )
+        assert tour[0] == 0 and sorted(tour[tour > 0]) == list(range(1, 31))
+        assert np.bincount(np.cumsum(tour == 0), problem.demand[tour]).max() <= 100
+
+
+def test_the_routing_defaults_find_the_shortest_tour_where_one_vehicle_will_do():
+    problem = routing.problem(7, seed=1)._replace(demand=np.arange(8), vehicles=1)
+    tour = routing.solve(generator(1), problem, routing.configured(routing.TASK.defaults), 100_000)
+    assert length(problem.distance, tour) == pytest.approx(shortest(problem.distance))
+
+
+@pytest.mark.parametrize("schedule", range(3))
+def test_k_means_finds_the_means_of_distant_clusters(schedule):
+    points = np.random.default_rng(1).normal(size=(90, 4)) + 30 * (np.arange(90) % 3)[:, None]
+    means, centres = np.array([points[cluster::3].mean(axis=0) for cluster in range(3)]), np.zeros((3, 4))
+    plan = clustering.Fitting(1, schedule, 10, 2, 0.1, 3, sample=90, rate=0.005, exponent=1.0)
+    value = clustering.fit(generator(1), points, centres, plan, 30_000)
+    assert centres[centres[:, 0].argsort()] == pytest.approx(means, abs=0.2)
+    assert value**2 == pytest.approx(((points[:, None] - centres) ** 2).sum(axis=2).min(axis=1).mean())
+
+
+def test_the_seed_of_k_means_shifts_good_vectors_alike_and_far_more_than_they_differ():
+    stored = [old for old in records.read(records.STORE) if old.task == "k_means" and old.budget == 1_000]
+    values = np.array([[clustering.TASK.test(old.winner, seed) for seed in range(12)] for old in stored[:5]])
+    assert values.mean(axis=0).std() > 3 * (values - values.mean(axis=0)).std()

@@ -8,10 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from experiments import suite
-from experiments.bench.tuners import ours, peers, records, tables
-from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET
+from experiments.bench.tuners import ours, peers, records, regret, tables
+from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.bench.tuners.report import Part, Report
-from experiments.bench.tuners.scores import Scores
 from tuning import TuningError
 
 
@@ -20,18 +19,20 @@ def main(
     part: Annotated[list[Part] | None, typer.Option(help="Only these parts of the report.")] = None,
     task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
     budget: Annotated[list[int] | None, typer.Option(help="Run only these budgets.")] = None,
-    repeats: Annotated[int, typer.Option(min=1, help="Tunings for each task and budget.")] = 10,
+    repeats: Annotated[int, typer.Option(min=1, help="Tunings for each task and budget.")] = 14,
     first_repeat: Annotated[int, typer.Option(min=1, help="The first tuning's seed.")] = 1,
     set_aside: Annotated[bool, typer.Option(help="Take in the tasks set aside: only to report.")] = False,
     recompute: Annotated[bool, typer.Option(help="Redo cached tunings older than `tuning`.")] = False,
+    processes: Annotated[int, typer.Option(min=1, help="Tunings of ours to run at once.")] = 2,
     run_peer: Annotated[
         list[str] | None, typer.Option(help="Do not report, but store what this peer, or `all`, lacks.")
     ] = None,
+    fix_floors: Annotated[bool, typer.Option(help="Do not report, but give new tasks their floors.")] = False,
     store: Annotated[Path, typer.Option(help="The peers' results.", show_default=False)] = records.STORE,
     out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/tuners"),
 ) -> None:
-    """Compare a tuner with the stored results of irace, SMAC3, Optuna and random search."""
-    names = suite.OPEN + (suite.SET_ASIDE + suite.ADDED if set_aside else ())
+    """Compare a tuner with the stored results of irace, SMAC3, Optuna, random search and Evotune 0.1.0."""
+    names = suite.OPEN + (suite.SET_ASIDE if set_aside else ())
     known = {name: suite.TASKS[name] for name in names}
     known[suite.WIDE.name] = suite.WIDE
     if hidden := [name for name in task or () if name in suite.TASKS.keys() - known]:
@@ -42,8 +43,12 @@ def main(
     if run_peer:
         for name in _chosen("--run-peer", None if "all" in run_peer else run_peer, peers.PEERS):
             peers.run(name, tasks, budgets, seeds, store)
+    elif fix_floors:
+        regret.fix_floors(records.read(store), [one.name for one in tasks if one is not suite.WIDE])
     else:
-        _report(Report(ours.named(tuner), part or list(Part), tasks, budgets), seeds, store, out, recompute)
+        report = Report(ours.named(tuner), part or list(Part), tasks, budgets)
+        made = ours.cached(report.tuner, report.jobs(seeds), out / "cache.jsonl", recompute, processes)
+        _write(report, made, records.read(store), out)
 
 
 def _chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> list[Any]:
@@ -53,17 +58,12 @@ def _chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> lis
     return [item for item in known if not given or item in given]
 
 
-def _report(report: Report, seeds: range, store: Path, out: Path, recompute: bool) -> None:
+def _write(report: Report, made: list[Tuning], stored: list[Tuning], out: Path) -> None:
     from experiments.bench.tuners.figure import draw
     from tuning.report.plots.style import save
 
-    stored, made = records.read(store), []
-    for part in Part:
-        if jobs := [(task, budget, seed) for seed in seeds for task, budget in report.cases(part)]:
-            tuner = report.batched if part is Part.BATCHES else report.tuner
-            made += ours.cached(tuner, jobs, out / "cache.jsonl", recompute)
-    scores = Scores(stored + made)
-    sections = [*report.sections(scores), ("Versions", tables.versions(stored))]
+    results = regret.Results(stored + made)
+    sections = [*report.sections(results), ("Versions", tables.versions(stored))]
     text = "\n\n".join(f"### {title}\n\n{body}" for title, body in sections) + "\n"
     if outdated := ours.outdated(made):
         text += f"\n**{outdated} tunings are older than the `tuning` package. Add --recompute.**\n"
@@ -71,5 +71,5 @@ def _report(report: Report, seeds: range, store: Path, out: Path, recompute: boo
     out.mkdir(parents=True, exist_ok=True)
     (out / "report.md").write_text(text, encoding="utf-8")
     if report.names:
-        save(draw(scores, ours.label(report.tuner), report.names), out / "tuners")
+        save(draw(results, report.tuners, report.names), out / "tuners")
     print(f"The report and its figure are in {out}.", file=sys.stderr)

@@ -1,64 +1,45 @@
-"""The headline figure: each tuner's median winner against its budget, with a panel for each task."""
+"""The benchmark's figure: each tuner's regret against the tests spent."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator
 
-from experiments import suite
+from experiments.bench.tuners.peers import COMPARED
 from experiments.bench.tuners.records import BUDGETS
-from experiments.bench.tuners.scores import RIVALS, Scores
-from tuning.report.plots.style import COLOURS, MARKERS, PAGE, new_figure
+from experiments.bench.tuners.regret import RANDOM, Results, geometric_mean
+from tuning.report.plots.style import COLOURS, MARKERS, PAGE, new_figure, plain_numbers
 
-# So that close contests show, an axis ends at this multiple of the best median, unless that hides a tuner.
-_CEILING = 5
-
-
-def draw(scores: Scores, tuner: str, tasks: Sequence[str]) -> Figure:
-    columns = min(3, len(tasks))
-    rows = math.ceil(len(tasks) / columns)
-    figure = new_figure(PAGE, 1.9 * rows + 0.9)
-    lines: dict[str, Artist] = {}
-    for place, task in enumerate(tasks, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        _panel(axes, scores, tuner, task)
-        lines |= {str(line.get_label()): line for line in axes.lines}
-    figure.supxlabel("Tests spent on tuning", fontsize=9)
-    figure.supylabel("Median winner's score (lower is better)", fontsize=9)
-    figure.legend(handles=lines.values(), loc="outside upper center", ncols=4, frameon=False, fontsize=8)
-    return figure
+# Ours has the first colour, and random search the last, which is grey.
+_STYLES = {name: place for place, name in enumerate(sorted(COMPARED, key=lambda name: name == RANDOM), 1)}
 
 
-def _panel(axes: Axes, scores: Scores, tuner: str, task: str) -> None:
-    styles = dict(zip((tuner, *RIVALS), zip(COLOURS, MARKERS, strict=True), strict=False))
-    styles["random-5"] = COLOURS[-1], MARKERS[-1]
-    shown, ends = [], []
-    for name, (colour, marker) in styles.items():
-        if not (budgets := [b for b in BUDGETS if scores.of(name, task, b)]):
+def draw(results: Results, tuners: Sequence[str], tasks: Sequence[str]) -> Figure:
+    figure = new_figure(PAGE, 4.2)
+    axes = figure.add_subplot(xscale="log", yscale="log", xlim=(0.93 * BUDGETS[0], 1.15 * BUDGETS[-1]))
+    lone = 0
+    for tuner in tuners:
+        samples = {budget: results.regrets(tuner, tasks, budget) for budget in BUDGETS}
+        if not (budgets := [float(budget) for budget in BUDGETS if samples[budget]]):
             continue
-        medians = [scores.median(name, task, budget) for budget in budgets]
-        width, layer = (2.2, 3) if name == tuner else (1, 2)
-        axes.plot(budgets, medians, color=colour, marker=marker, ms=3.5, lw=width, zorder=layer, label=name)
-        if name == tuner:
-            low, high = np.transpose([scores.interval(name, task, budget) for budget in budgets])
-            axes.fill_between(budgets, low, high, color=colour, alpha=0.15, lw=0)
-        shown += medians
-        ends.append(min(medians))
-    if best := scores.best(task):
-        axes.axhline(best.median, color="black", ls=":", lw=1, label=f"best peer at {BUDGETS[-1]:,}")
-    axes.set_title(task + ("" if task in suite.OPEN else " (set aside)"), fontsize=8.5)
-    axes.set(xscale="log", yscale="log", xlim=(0.88 * BUDGETS[0], 1.13 * BUDGETS[-1]))
+        value, low, high = np.transpose([geometric_mean(sample) for sample in samples.values() if sample])
+        place = _STYLES.get(tuner, 0)
+        if len(budgets) > 1:
+            axes.fill_between(budgets, low, high, color=COLOURS[place], alpha=0.12, lw=0)
+        else:  # A band would have no width. The bar stands a little to the right, clear of the others.
+            lone += 1
+            budgets[0] *= 1.03**lone
+            axes.vlines(budgets, low, high, color=COLOURS[place], lw=1.2)
+        width = 1.2 if place else 2.6
+        axes.plot(budgets, value, color=COLOURS[place], marker=MARKERS[place], ms=5, lw=width, label=tuner)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+    plain_numbers(axes.yaxis)
     axes.set_xticks(BUDGETS, [f"{budget:,}" for budget in BUDGETS])
-    if shown:
-        span = max(min(max(shown) / min(shown), _CEILING), max(ends) / min(shown), 1.01)
-        axes.set_ylim(min(shown) / span**0.12, min(shown) * span**1.08)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if span > 4.9 else MaxNLocator(5))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_minor_locator(NullLocator())
-    axes.tick_params(labelsize=7.5)
+    axes.minorticks_off()
+    axes.set(xlabel="Tests spent on tuning", ylabel="Regret (lower is better)")
+    axes.set_title(f"Geometric mean over {len(tasks)} tasks, with 95% intervals", fontsize=10)
+    axes.grid(axis="y", alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside right center", frameon=False, fontsize=9)
+    return figure

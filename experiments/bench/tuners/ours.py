@@ -4,16 +4,27 @@ import dataclasses
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import joblib
+from threadpoolctl import threadpool_limits
 
 import tuning
+from experiments import clock
 from experiments.bench.tuners import records
 from experiments.bench.tuners.records import Tuning
 from experiments.suite import Task
 from tuning._base.progress import progress_bar
 from tuning.tuners import DEFAULT_TUNER
 
-Job = tuple[Task, int, int]  # with a budget and a repeat
+_SIGMA = 1.0  # of the logarithm of a test's length, on the simulated clock
+
+
+class Job(NamedTuple):
+    task: Task
+    budget: int
+    repeat: int
+    workers: int = 1  # tests out at once
 
 
 def named(name: str | None) -> tuning.Tuner:
@@ -30,47 +41,49 @@ def named(name: str | None) -> tuning.Tuner:
     return known[name.lower()]()
 
 
-def label(tuner: Any) -> str:
+def label(tuner: Any, workers: int = 1) -> str:
     """The tuner's class, and the settings that differ from their defaults."""
     fields = [
         field.name for field in dataclasses.fields(tuner) if getattr(tuner, field.name) != field.default
     ]
     settings = ", ".join(f"{name}={getattr(tuner, name)!r}" for name in fields)
-    return type(tuner).__name__ + (f"({settings})" if settings else "")
+    name = type(tuner).__name__ + (f"({settings})" if settings else "")
+    return name if workers == 1 else f"{name} with {workers} workers"
 
 
-def run(tuner: tuning.Tuner, task: Task, budget: int, repeat: int) -> Tuning:
+def run(tuner: tuning.Tuner, job: Job) -> Tuning:
     """Tune with what the peers are told and no validation, and score the winner."""
-    best = tuning.tune(
-        task.target,
-        task.space,
-        tuner=tuner,
-        budget=budget,
-        seed=repeat,
-        instances=task.instances,
-        penalty=task.penalty,
-        validation=0,
-        progress=False,
-    ).best
+    task, budget, repeat, workers = job
+    options: dict[str, Any] = {"tuner": tuner, "budget": budget, "seed": repeat, "validation": 0}
+    options |= {"instances": task.instances, "penalty": task.penalty, "defaults": task.defaults}
+    with threadpool_limits(1):
+        if workers == 1:
+            best = tuning.tune(task.target, task.space, progress=False, **options).best
+        else:
+            study = tuning.Study(task.space, reproducible=False, **options)
+            best = clock.simulate(study, task.target, workers, _SIGMA, repeat).result.best
     score = task.score(best, repeat) if best else task.penalty  # There is no winner if every test failed.
-    return Tuning(label(tuner), _SOURCE, task.name, budget, repeat, score, best or None)
+    return Tuning(label(tuner, workers), _SOURCE, task.name, budget, repeat, score, best or None)
 
 
-def cached(tuner: tuning.Tuner, jobs: Sequence[Job], cache: Path, recompute: bool = False) -> list[Tuning]:
+def cached(
+    tuner: tuning.Tuner, jobs: Sequence[Job], cache: Path, recompute: bool = False, processes: int = 1
+) -> list[Tuning]:
     """A tuning for each job: from `cache` if it has one by this tuner, else run now and added to it.
 
     With `recompute`, those made before the last change to the `tuning` package are run again.
     """
-    known = {(old.tuner, old.task, old.budget, old.repeat): old for old in records.read(cache)}
-    tunings = []
-    with progress_bar(len(jobs), f"tunings with {label(tuner)}") as advance:
-        for task, budget, repeat in jobs:
-            found = known.get((label(tuner), task.name, budget, repeat))
-            if found is None or (recompute and found.version != _SOURCE):
-                records.append(cache, [found := run(tuner, task, budget, repeat)])
-            tunings.append(found)
+    wanted = {(label(tuner, job.workers), job.task.name, job.budget, job.repeat): job for job in jobs}
+    known = {old.key: old for old in records.read(cache)}
+    if recompute:
+        known = {key: old for key, old in known.items() if old.version == _SOURCE}
+    missing = [joblib.delayed(run)(tuner, job) for key, job in wanted.items() if key not in known]
+    with progress_bar(len(missing), f"tunings with {label(tuner)}") as advance:
+        for made in joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)(missing):
+            records.append(cache, [made])
+            known[made.key] = made
             advance()
-    return tunings
+    return [known[key] for key in wanted]
 
 
 def outdated(tunings: Sequence[Tuning]) -> int:

@@ -21,6 +21,10 @@ class Tuning:
     score: float | None  # None if the tuner refused the budget
     winner: Params | None
 
+    @property
+    def key(self) -> tuple[str, str, int, int]:
+        return self.tuner, self.task, self.budget, self.repeat
+
 
 def read(path: Path) -> list[Tuning]:
     lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []

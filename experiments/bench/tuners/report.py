@@ -3,45 +3,75 @@
 import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
-from typing import Any
 
+import tuning
 from experiments import suite
 from experiments.bench.tuners import tables
-from experiments.bench.tuners.ours import label
+from experiments.bench.tuners.ours import Job, label
+from experiments.bench.tuners.peers import COMPARED, RELEASED
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET
-from experiments.bench.tuners.scores import Scores
+from experiments.bench.tuners.regret import RANDOM, Results
 from experiments.suite import Task
 
-BATCH = 32
-_GROUPS = {"Open tasks": suite.OPEN, "Tasks set aside": suite.SET_ASIDE, "Tasks written blind": suite.ADDED}
+_WORKERS, _WORKERS_BUDGET = 16, 500
 
 
 class Part(StrEnum):
     PEERS = "peers"  # the stored results alone
     BUDGETS = "budgets"
-    BATCHES = "batches"
+    WORKERS = "workers"
     RANDOM = "random"
 
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    tuner: Any  # one of ours: a dataclass with a `batch`
+    tuner: tuning.Tuner
     parts: Collection[Part]
     tasks: Sequence[Task]
     budgets: Sequence[int]
 
     @property
     def names(self) -> list[str]:
-        """Of the tasks that the peers run too."""
+        """Of the tasks that have a regret."""
         return [task.name for task in self.tasks if task is not suite.WIDE]
 
     @property
-    def batched(self) -> Any:
-        return dataclasses.replace(self.tuner, batch=BATCH)
+    def tuners(self) -> list[str]:
+        """Those in the first table and the figure."""
+        return [label(self.tuner), *COMPARED] if self._cases(Part.BUDGETS) else list(COMPARED)
 
-    def cases(self, part: Part) -> list[tuple[Task, int]]:
+    def jobs(self, seeds: range) -> list[Job]:
+        """A seed at a time, so that a stopped run leaves whole repeats in the cache."""
+        runs = [(*case, 1) for part in Part for case in self._cases(part)]
+        runs += [(*case, _WORKERS) for case in self._cases(Part.WORKERS)]
+        return [Job(task, budget, seed, workers) for seed in seeds for task, budget, workers in runs]
+
+    def sections(self, results: Results) -> Iterator[tuple[str, str]]:
+        """Titles and their Markdown."""
+        ours, names = label(self.tuner), self.names
+        usual, parallel, extra = (
+            [(task.name, budget) for task, budget in self._cases(part)]
+            for part in (Part.BUDGETS, Part.WORKERS, Part.RANDOM)
+        )
+        if names:
+            yield "Regret", tables.regret(results, self.tuners, names)
+        if budgets := sorted({budget for _, budget in usual}):
+            yield "Against the released tuner", tables.ratios(results, ours, RELEASED, names, budgets)
+            yield "Tests to reach each peer", tables.reach(results, ours, names, budgets)
+            yield "Regret on each task", tables.by_task(results, ours, names, budgets)
+            yield "Against random search", tables.against(results, ours, [RANDOM], usual)
+        if parallel:
+            many = label(self.tuner, _WORKERS)
+            yield (
+                f"{_WORKERS} tests out at once",
+                tables.ratios(results, many, ours, names, [_WORKERS_BUDGET]),
+            )
+        if extra:
+            yield "A small budget, and many reals", tables.against(results, ours, ["random-1", RANDOM], extra)
+
+    def _cases(self, part: Part) -> list[tuple[Task, int]]:
         """The tasks and budgets at which a part needs our tuner."""
-        usual = {Part.BUDGETS: BUDGETS, Part.BATCHES: BUDGETS[-1:], Part.RANDOM: (SMALL_BUDGET,)}
+        usual = {Part.BUDGETS: BUDGETS, Part.WORKERS: (_WORKERS_BUDGET,), Part.RANDOM: (SMALL_BUDGET,)}
         wide = {Part.RANDOM: (SMALL_BUDGET, *BUDGETS)}
         return [
             (task, budget)
@@ -49,18 +79,3 @@ class Report:
             for budget in (wide if task is suite.WIDE else usual).get(part, ())
             if part in self.parts and budget in self.budgets
         ]
-
-    def sections(self, scores: Scores) -> Iterator[tuple[str, str]]:
-        """Titles and their Markdown."""
-        ours = label(self.tuner)
-        for title, group in _GROUPS.items():
-            if not (names := [name for name in self.names if name in group]):
-                continue
-            if self.cases(Part.BUDGETS):
-                yield title, tables.headline(scores, ours, names)
-            if self.cases(Part.BATCHES):
-                yield f"{title}, in batches of {BATCH}", tables.batches(scores, label(self.batched), names)
-        if cases := [(task.name, budget) for task, budget in self.cases(Part.RANDOM)]:
-            yield "A small budget, and many parameters", tables.against_random(scores, ours, cases)
-        if self.names and {Part.PEERS, Part.BUDGETS} & set(self.parts):
-            yield "All medians", tables.medians(scores, [ours], self.names)

@@ -1,119 +1,135 @@
-"""The benchmark's report, as Markdown."""
+"""The report's tables, as Markdown. `ours` is the label of the tuner under test."""
 
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 
-from experiments.bench.tuners.peers import PEERS
+from scipy import stats
+
+from experiments import suite
+from experiments.bench.tuners.peers import COMPARED, PEERS, RELEASED
 from experiments.bench.tuners.records import BUDGETS, Tuning
-from experiments.bench.tuners.scores import LEVEL, RANDOM, RIVALS, Best, Comparison, Scores
+from experiments.bench.tuners.regret import Results, budget_to_reach, geometric_mean, ratio
+from tuning.comparison.significance import holm
 
-_HALF, _FULL = BUDGETS[-2:]
+_LEVEL = 0.05
 
 
-def headline(scores: Scores, tuner: str, tasks: Sequence[str]) -> str:
-    """Whether half the tests are enough, from which budget on, and where the tuner loses."""
-    rows, level = [], 0
-    for task in tasks:
-        best, budget = scores.best(task), scores.level_from(tuner, task)
-        verdict = _as_good(scores.median(tuner, task, _HALF), best)
-        level += verdict == "yes"
-        start = f"{budget:,}" if budget else "never" if best else "-"
-        rows.append([f"`{task}`", _cell(scores, tuner, task, _HALF), _named(best), verdict, start])
-    header = ["Task", f"{tuner} at {_HALF:,}", f"Best peer at {_FULL:,}", "As good", "Level from"]
-    cases = [(task, budget) for task in tasks for budget in BUDGETS]
+def regret(results: Results, tuners: Sequence[str], tasks: Sequence[str]) -> str:
+    def cell(tuner: str, budget: int) -> str:
+        if samples := results.regrets(tuner, tasks, budget):
+            return str(geometric_mean(samples))
+        if refusals := sum(results.refused(tuner, task, budget) for task in tasks):
+            return f"refuses {refusals} of {len(tasks)} tasks"
+        ran = sum(bool(results.scores(tuner, task, budget)) for task in tasks)
+        return f"run on only {ran} tasks" if ran else "-"
+
+    def repeats(tuner: str) -> str:
+        counts = {len(results.scores(tuner, task, budget)) for task in tasks for budget in BUDGETS} - {0}
+        return " to ".join(map(str, sorted({min(counts, default=0), max(counts, default=0)})))
+
+    rows = [[tuner, repeats(tuner), *(cell(tuner, budget) for budget in BUDGETS)] for tuner in tuners]
     return _paragraphs(
-        _table(header, rows),
-        f"With {_HALF:,} tests {tuner} is as good as the best peer with {_FULL:,} on {level} of "
-        f"{len(tasks)} tasks.",
-        _losses(scores.compare(tuner, cases, RIVALS), "a peer at equal budget"),
+        f"The geometric mean over {len(tasks)} tasks, with its 95% bootstrap interval. Lower is better.",
+        _table(["Tuner", "Repeats", *_tests(BUDGETS)], rows),
     )
 
 
-def batches(scores: Scores, tuner: str, tasks: Sequence[str]) -> str:
-    """A tuner that fills large batches, against peers that do not have to."""
-    rows = []
-    for task in tasks:
-        verdict = _as_good(scores.median(tuner, task, _FULL), best := scores.best(task))
-        rows.append([f"`{task}`", _cell(scores, tuner, task, _FULL), _named(best), verdict])
-    wins = sum(row[-1] == "yes" for row in rows)
-    return _paragraphs(
-        _table(["Task", f"{tuner} at {_FULL:,}", f"Best peer at {_FULL:,}", "As good"], rows),
-        f"With {_FULL:,} tests {tuner} is as good as the best peer on {wins} of {len(tasks)} tasks.",
-        _losses(scores.compare(tuner, [(task, _FULL) for task in tasks], RIVALS), "a peer"),
-    )
-
-
-def against_random(scores: Scores, tuner: str, cases: Sequence[tuple[str, int]]) -> str:
+def ratios(results: Results, ours: str, other: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
+    """Over all tasks, the open ones and those set aside."""
+    groups = {
+        "Open": [task for task in tasks if task in suite.OPEN],
+        "Set aside": [task for task in tasks if task not in suite.OPEN],
+    }
     rows = [
-        [
-            f"`{task}`",
-            f"{budget:,}",
-            *(_cell(scores, name, task, budget) for name in (tuner, *RANDOM)),
-            _as_good(scores.median(tuner, task, budget), scores.best(task, budget, RANDOM)),
-        ]
-        for task, budget in cases
+        [f"{title} ({len(group)})", *(_ratio(results, ours, other, group, budget) for budget in budgets)]
+        for title, group in (({"All": list(tasks)} if all(groups.values()) else {}) | groups).items()
+        if group
     ]
     return _paragraphs(
-        _table(["Task", "Tests", tuner, *RANDOM, "As good as both"], rows),
-        _losses(scores.compare(tuner, cases, RANDOM), "random search"),
+        f"The regret of {ours} divided by that of {other}.", _table(["Tasks", *_tests(budgets)], rows)
     )
 
 
-def medians(scores: Scores, tuners: Sequence[str], tasks: Sequence[str]) -> str:
-    """Every tuner at every budget, with the best median of each column in bold."""
+def reach(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
     rows = []
+    for peer in COMPARED:
+        if not (ran := [task for task in tasks if results.scores(peer, task, BUDGETS[-1])]):
+            continue
+        goal = geometric_mean(results.regrets(peer, ran, BUDGETS[-1])).value
+        curve = {budget: geometric_mean(results.regrets(ours, ran, budget)).value for budget in budgets}
+        never = "**never**" if max(budgets) == BUDGETS[-1] else f"more than {max(budgets):,}"
+        needed = budget_to_reach(curve, goal)
+        text = {min(budgets): f"{needed:,} or fewer", math.inf: never}.get(needed, f"{needed:,.0f}")
+        rows.append([peer, str(len(ran)), f"{goal:.2f}", text])
+    return _table(["Peer", "Tasks", f"Its regret at {BUDGETS[-1]:,}", f"Tests that {ours} needs"], rows)
+
+
+def by_task(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
+    rows, tuners = [], (ours, *COMPARED)
     for task in tasks:
-        names = [name for name in (*tuners, *RIVALS, *RANDOM) if _repeats(scores, name, task)]
-        leaders = [scores.best(task, budget, names) for budget in BUDGETS]
-        for name in names:
+        for budget in budgets:
+            samples = {tuner: results.regrets(tuner, [task], budget) for tuner in tuners}
+            means = {tuner: geometric_mean(sample).value for tuner, sample in samples.items() if sample}
             cells = [
-                _cell(scores, name, task, budget, bold=leader is not None and leader.tuner == name)
-                for budget, leader in zip(BUDGETS, leaders, strict=True)
+                _bold(f"{means[tuner]:.2f}", means[tuner] == min(means.values())) if tuner in means else "-"
+                for tuner in tuners
             ]
-            rows.append([f"`{task}`" if name == names[0] else "", name, _repeats(scores, name, task), *cells])
-    return _table(["Task", "Tuner", "Repeats", *(f"{budget:,} tests" for budget in BUDGETS)], rows)
+            ahead = ", ".join(tuner for tuner, mean in means.items() if mean < means[ours])
+            versus = _ratio(results, ours, RELEASED, [task], budget)
+            rows.append([f"`{task}`", f"{budget:,}", *cells, versus, ahead])
+    return _paragraphs(
+        f"The lowest regret of a row is bold. {ours} loses to a peer in {sum(bool(row[-1]) for row in rows)} "
+        f"of {len(rows)} rows.",
+        _table(["Task", "Tests", *tuners, f"Ratio to {RELEASED}", "Loses to"], rows),
+    )
+
+
+def against(results: Results, ours: str, peers: Sequence[str], cases: Iterable[tuple[str, int]]) -> str:
+    """For each task and budget, a test of whether our scores are worse than each peer's."""
+    pairs = {
+        (f"`{task}`", f"{budget:,}", peer): (
+            [*results.scores(ours, task, budget).values()],
+            [*theirs.values()],
+        )
+        for task, budget in cases
+        for peer in peers
+        if (theirs := results.scores(peer, task, budget))
+    }
+    raw = [float(stats.mannwhitneyu(*pair, alternative="greater").pvalue) for pair in pairs.values()]
+    corrected = holm(raw)
+    rows = [
+        [
+            *case,
+            *(f"{statistics.median(scores):.5g}" for scores in pair),
+            *(_bold(f"{p:.2g}", p < _LEVEL) for p in p_values),
+        ]
+        for (case, pair), *p_values in zip(pairs.items(), raw, corrected, strict=True)
+    ]
+    return _paragraphs(
+        f"Of {len(rows)} comparisons, {ours} is significantly worse in {sum(p < _LEVEL for p in corrected)} "
+        f"with Holm's correction and in {sum(p < _LEVEL for p in raw)} without "
+        f"(one-sided Mann-Whitney tests at {_LEVEL:.0%}).",
+        _table(["Task", "Tests", "Peer", "Our median score", "The peer's", "p", "Holm's p"], rows),
+    )
 
 
 def versions(stored: Sequence[Tuning]) -> str:
     found = {name: sorted({old.version for old in stored if old.tuner == name}) for name in PEERS}
-    rows = [[name, "; ".join(listed) or "no results, so left out"] for name, listed in found.items()]
-    return _table(["Peer", "Versions"], rows)
+    return _table(["Peer", "Versions"], [[name, "; ".join(listed) or "-"] for name, listed in found.items()])
 
 
-def _losses(comparisons: Sequence[Comparison], opponent: str) -> str:
-    lost = [comparison for comparison in comparisons if comparison.p < LEVEL]
-    rows = [[f"`{c.task}`", f"{c.budget:,}", c.peer, f"{c.p:.2g}", f"{c.holm:.2g}"] for c in lost]
-    return _paragraphs(
-        f"Of {len(comparisons)} comparisons with {opponent}, it is significantly worse in "
-        f"{sum(c.holm < LEVEL for c in lost)} with Holm's correction and in {len(lost)} without "
-        f"(one-sided Mann-Whitney tests at {LEVEL:.0%}).",
-        _table(["Task", "Tests", "Worse than", "p", "Holm's p"], rows) if rows else "",
-    )
+def _ratio(results: Results, ours: str, other: str, tasks: Sequence[str], budget: int) -> str:
+    own, theirs = (results.regrets(tuner, tasks, budget) for tuner in (ours, other))
+    return str(ratio(own, theirs)) if own and theirs else "-"
 
 
-def _as_good(median: float, best: Best | None) -> str:
-    return "-" if best is None or math.isnan(median) else "yes" if median <= best.median else "**no**"
+def _tests(budgets: Sequence[int]) -> list[str]:
+    return [f"{budget:,} tests" for budget in budgets]
 
 
-def _repeats(scores: Scores, tuner: str, task: str) -> str:
-    counts = sorted({len(scores.of(tuner, task, budget)) for budget in BUDGETS} - {0})
-    return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else "".join(map(str, counts))
-
-
-def _cell(scores: Scores, tuner: str, task: str, budget: int, bold: bool = False) -> str:
-    if not (count := len(scores.of(tuner, task, budget))):
-        return "refused" if scores.refused(tuner, task, budget) else "-"
-    median = _number(scores.median(tuner, task, budget))
-    low, high = map(_number, scores.interval(tuner, task, budget))
-    return (f"**{median}**" if bold else median) + (f" ({low} to {high})" if count > 1 else "")
-
-
-def _named(best: Best | None) -> str:
-    return f"{_number(best.median)} ({best.tuner})" if best else "-"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1_000 else f"{value:#.4g}" if value >= 100 else f"{value:#.3g}"
+def _bold(text: str, is_bold: bool) -> str:
+    return f"**{text}**" if is_bold else text
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -121,4 +137,4 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
+    return "\n\n".join(texts)

@@ -43,8 +43,8 @@ def tunings(
     def run(budget: int, seed: int, target: Callable[..., Any]) -> clock.Run:
         streams = hasattr(Study, "next")
         options: dict[str, Any] = {"reproducible": False} if streams and workers > 1 else {}
-        options |= {"instances": problem.instances, "penalty": problem.penalty, "tuner": NoisyKriging(batch)}
-        study = Study(problem.space, budget=budget, seed=seed, **options)
+        options |= {"instances": problem.instances, "penalty": problem.penalty, "defaults": problem.defaults}
+        study = Study(problem.space, budget=budget, seed=seed, tuner=NoisyKriging(batch), **options)
         return clock.simulate(study if streams else InRounds(study), target, workers, _SIGMA, seed)
 
     for _ in range(4 if wall_time else 0):  # The schedule hardly depends on the values.

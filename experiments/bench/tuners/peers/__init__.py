@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from experiments import suite
 from experiments.bench.tuners import records
-from experiments.bench.tuners.peers import irace, optuna, random_search, smac
+from experiments.bench.tuners.peers import irace, optuna, random_search, released, smac
 from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.suite import Task
@@ -33,6 +33,7 @@ def _installed(*packages: str) -> str | None:
         return None
 
 
+RELEASED = "evotune-0.1.0"
 # Cheapest first.
 PEERS = {
     "random-1": Peer(partial(random_search.tune, tests=1), partial(_installed, "numpy"), random=True),
@@ -40,11 +41,14 @@ PEERS = {
         partial(random_search.tune, tests=TESTS_PER_TRIAL), partial(_installed, "numpy"), random=True
     ),
     "optuna-tpe": Peer(partial(optuna.tune, sampler="TPE"), partial(_installed, "optuna")),
+    RELEASED: Peer(released.tune, released.version),
     "irace": Peer(partial(irace.tune, test="F-test"), irace.version),
     "irace-t": Peer(partial(irace.tune, test="t-test"), irace.version),
     "optuna-gp": Peer(partial(optuna.tune, sampler="GP"), partial(_installed, "optuna", "torch")),
     "smac3": Peer(smac.tune, partial(_installed, "smac", "scikit-learn")),
 }
+# Those that run at every budget, in the order of the report.
+COMPARED = (RELEASED, "irace", "irace-t", "smac3", "optuna-tpe", "optuna-gp", "random-5")
 
 
 def budgets_of(name: str, task: Task) -> tuple[int, ...]:
@@ -61,12 +65,12 @@ def run(name: str, tasks: Sequence[Task], budgets: Sequence[int], repeats: range
     if (version := peer.version()) is None:
         print(f"{name} is not installed, so it is skipped. See docs/benchmark.md.", file=sys.stderr)
         return
-    known = {(old.task, old.budget, old.repeat) for old in records.read(store) if old.tuner == name}
+    known = {old.key for old in records.read(store)}
     with progress_bar(len(repeats) * len(tasks), f"tunings with {name}") as advance, threadpool_limits(1):
         for repeat in repeats:
             for task in tasks:
                 wanted = [budget for budget in budgets_of(name, task) if budget in budgets]
-                if missing := [budget for budget in wanted if (task.name, budget, repeat) not in known]:
+                if missing := [budget for budget in wanted if (name, task.name, budget, repeat) not in known]:
                     records.append(store, _scored(name, version, task, missing, repeat))
                 advance()
 

@@ -1,5 +1,6 @@
 # One run of irace. It asks for each test with a line on standard output, and reads the cost from standard input.
-# Arguments: the parameters' table, the budget, the seed, the number of instances and the statistical test.
+# Arguments: the parameters' table, the budget, the seed, the number of instances, the statistical test,
+# and a table of initial configurations, which may be empty.
 suppressPackageStartupMessages(library(irace))
 arguments <- commandArgs(trailingOnly = TRUE)
 answers <- file("stdin", open = "r")
@@ -22,6 +23,7 @@ elites <- irace(list(
   seed = as.integer(arguments[3]),
   instances = as.character(seq_len(as.integer(arguments[4])) - 1),
   testType = arguments[5],
+  initConfigurations = if (nzchar(arguments[6])) readConfigurationsFile(text = arguments[6], parameters = parameters),
   logFile = "",
   quiet = TRUE
 ))

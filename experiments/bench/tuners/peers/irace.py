@@ -27,7 +27,7 @@ def tune(task: Task, budgets: Sequence[int], seed: int, *, test: str) -> Winners
 
 
 def _run(task: Task, budget: int, seed: int, test: str) -> Params | None:
-    arguments = [table(task.space), budget, seed, len(task.instances or "1"), test]
+    arguments = [table(task.space), budget, seed, len(task.instances or "1"), test, _initial(task)]
     command = ["Rscript", str(_SCRIPT), *map(str, arguments)]
     with (
         tempfile.TemporaryFile("w+") as errors,
@@ -62,6 +62,13 @@ def table(space: Space) -> str:
             f"{row} | {when[0]} %in% c({_quoted(when[1])})" if (when := condition(parameter)) else row
         )
     return "\n".join(rows)
+
+
+def _initial(task: Task) -> str:
+    """The defaults as irace's table of configurations, or nothing."""
+    if task.defaults is None:
+        return ""
+    return " ".join(task.space) + "\n" + " ".join(str(task.defaults.get(name, "NA")) for name in task.space)
 
 
 def _quoted(values: Sequence[object]) -> str:

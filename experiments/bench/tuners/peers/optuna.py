@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Winners, condition, trial
+from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Winners, condition, subsample, trial
 from experiments.suite import Task
 from tuning import Choice, Integer, Space
 from tuning._base.records import Params
@@ -25,7 +25,10 @@ def tune(task: Task, budgets: Sequence[int], seed: int, *, sampler: str) -> Winn
         else:
             grouped = optuna.samplers.TPESampler(seed=seed, multivariate=True, group=task.space.conditional)
             study = optuna.create_study(sampler=grouped)
+    if task.defaults:
+        study.enqueue_trial(task.defaults)
     rng = np.random.default_rng(seed)
+    task = subsample(task, rng)
     winners: Winners = {}
     spent, for_gp = 0, sampler == "GP"
     for budget in sorted(budgets):

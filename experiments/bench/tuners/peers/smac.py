@@ -22,7 +22,7 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
     winners: Winners = {}
     with tempfile.TemporaryDirectory() as folder:
         scenario = Scenario(
-            _configuration_space(task.space, seed),
+            _configuration_space(task.space, task.defaults or {}, seed),
             deterministic=False,
             n_trials=max(budgets),
             instances=list(features) or None,
@@ -45,16 +45,17 @@ def _params(task: Task, configuration: Any) -> Params:
     return task.space.check(values)
 
 
-def _configuration_space(space: Space, seed: int) -> Any:
+def _configuration_space(space: Space, defaults: Params, seed: int) -> Any:
     import ConfigSpace
 
     translated = ConfigSpace.ConfigurationSpace(seed=seed)
     for name, parameter in space.items():
+        default = {"default": defaults[name]} if name in defaults else {}
         if isinstance(parameter, Choice):
-            translated.add(ConfigSpace.Categorical(name, parameter.values))
+            translated.add(ConfigSpace.Categorical(name, parameter.values, **default))
         else:
             kind = ConfigSpace.Integer if isinstance(parameter, Integer) else ConfigSpace.Float
-            translated.add(kind(name, (parameter.low, parameter.high), log=parameter.log))
+            translated.add(kind(name, (parameter.low, parameter.high), log=parameter.log, **default))
         if when := condition(parameter):
             translated.add(ConfigSpace.InCondition(translated[name], translated[when[0]], when[1]))
     return translated

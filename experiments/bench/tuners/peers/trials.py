@@ -1,5 +1,6 @@
 """What the peers' adapters share."""
 
+import dataclasses
 import statistics
 from collections.abc import Callable, Sequence
 
@@ -13,7 +14,16 @@ from tuning.space.parameters import Parameter
 Winners = dict[int, Params | None]  # by budget; None where the peer refuses it
 Adapter = Callable[[Task, Sequence[int], int], Winners]  # called with a task, budgets and a seed
 
-TESTS_PER_TRIAL = 5  # as in Smit and Eiben's paper, and one for each instance where a task has any
+TESTS_PER_TRIAL = 5  # as in Smit and Eiben's paper
+_MANY_INSTANCES = 20
+
+
+def subsample(task: Task, rng: np.random.Generator) -> Task:
+    """Trials compare vectors on the same few instances. Where there are many, each run draws its own."""
+    if task.instances is None or len(task.instances) < _MANY_INSTANCES:
+        return task
+    places = rng.permutation(len(task.instances))[: 2 * TESTS_PER_TRIAL]  # for the longest trials
+    return dataclasses.replace(task, instances=tuple(task.instances[place] for place in places))
 
 
 def trial(task: Task, params: Params, rng: np.random.Generator, tests: int, first: int = 0) -> float:
