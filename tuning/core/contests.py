@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -34,7 +35,8 @@ class Contests:
         space = self._history.setup.space
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
         numbers, new = self._history.enter([space.repair(point, rng) for point in points])
-        return {
+        chosen = [self._pairs.first_of(int(index), first) for index in contest.instances if most == 1]
+        return ({"pairs": chosen} if chosen else {}) | {
             "event": "contest",
             "contest": len(self._history.steps),
             "kind": kind,
@@ -52,6 +54,8 @@ class Contests:
     def costs(self, posed: Event) -> dict[int, int]:
         """The tests that each entrant but the incumbent needs, at the contest's largest count."""
         history, window = self._history, self._pairs.window(posed["first_pair"], posed["most"])
+        if "pairs" in posed:
+            return dict(Counter(number for number, _ in self._in_turn(posed["entrants"], posed["pairs"])))
         return {
             number: len(self._pairs.missing([number], window) if number < len(history.candidates) else window)
             for number in posed["entrants"]
@@ -75,8 +79,14 @@ class Contests:
 
     def reserved(self) -> int:
         """The tests that the open contests may still take."""
-        steps = self._history.open.values()
-        return sum(len(self._pairs.missing(step.entrants, self._window(step))) for step in steps)
+        return sum(
+            len(
+                self.allot(step)
+                if _is_split(step)
+                else self._pairs.missing(step.entrants, self._window(step))
+            )
+            for step in self._history.open.values()
+        )
 
     def tests(self, step: Step | None, wanted: Wanted, count: int) -> Event | None:
         """The first `count` of the wanted tests. The others become the step's backlog."""
@@ -110,7 +120,7 @@ class Contests:
         ranking = scores.rank(history, list(dict.fromkeys([*entrants, *step.rivals])))
         if self._is_superseded(step):
             return _ranking(step, ranking, history.incumbent)
-        if step.favourites:
+        if step.favourites or _is_split(step):
             working = [number for number in step.favourites if history.candidates[number].works]
             return _ranking(step, ranking, (working or ranking)[0])
         # The best entrant takes over only if it beats the incumbent on the full window of pairs.
@@ -126,6 +136,8 @@ class Contests:
 
     def allot(self, step: Step) -> Wanted:
         """The tests that the estimator asks for, and those that the incumbent needs to be compared."""
+        if _is_split(step):
+            return self._in_turn(step.entrants, step.pairs)
         history, window = self._history, self._window(step)
         entrants = list(dict.fromkeys(step.entrants))
         everyone = list(dict.fromkeys([*entrants, *step.rivals]))
@@ -149,6 +161,12 @@ class Contests:
             if k < max(1, count) and pair not in one.tests and not one.rejected
         ]
         return list(dict.fromkeys(wanted + self._pairs.missing(self._holder(step), window)))
+
+    def _in_turn(self, entrants: list[int], pairs: list[int]) -> Wanted:
+        """One pair for each entrant, less the tests that exist."""
+        known = self._history.candidates
+        wanted = dict.fromkeys(zip(entrants, itertools.cycle(pairs)))
+        return [(n, pair) for n, pair in wanted if n >= len(known) or pair not in known[n].tests]
 
     def _advance_rung(self, step: Step) -> Event | None:
         """A part of the final race. All its entrants get all its pairs, so no estimator is asked."""
@@ -201,7 +219,9 @@ class Contests:
     def _holder(self, step: Step) -> list[int]:
         """The incumbent, if the step's best entrant is to challenge it."""
         incumbent = self._history.incumbent
-        return [] if incumbent is None or step.favourites or self._is_superseded(step) else [incumbent]
+        if incumbent is None or step.favourites or _is_split(step) or self._is_superseded(step):
+            return []
+        return [incumbent]
 
     def _controls(self, step: Step, entrants: list[int]) -> Wanted:
         history = self._history
@@ -220,6 +240,11 @@ class Contests:
             (number, pair) for one, number, pair in records if not one.rejected and pair not in one.tests
         ]
         return needed[: self._ledger.left_before_validation]
+
+
+def _is_split(step: Step) -> bool:
+    """Whether the tuner has split the entrants among instances, so that each gets one test."""
+    return step.kind in ("tuner", "truncated") and bool(step.pairs)
 
 
 def _ranking(step: Step, ranking: list[int], incumbent: int | None) -> Event:

@@ -35,7 +35,7 @@ def screening_need(history: History) -> int:
     """The pairs that the search has yet to meet."""
     setup = history.setup
     seeds = 0 if setup.deterministic else int(np.clip(history.stage.budget // 10, *_SCREENED))
-    return max(0, max(seeds, len(setup.instances)) - history.next_pair)
+    return max(seeds - history.search_pairs, len(setup.instances) - len(history.instance_tests))
 
 
 class FinalRace:
@@ -76,8 +76,7 @@ class FinalRace:
     def _screening(self) -> Rung | None:
         history = self._history
         if not self._done:
-            count = min(screening_need(history), self._left // 2)
-            pairs = list(self._pairs.window(history.next_pair, count))
+            pairs = self._pairs.unused(min(screening_need(history), self._left // 2))
             return Rung("screening", self._leaders()[:1], 1, pairs) if pairs else None
         # The leader has failed, and its like may too. So its successor comes from nearer the vectors that
         # have not, and must pass where it failed. Each that does not moves the border, as in a bisection.

@@ -69,7 +69,8 @@ class Step:
     most: int  # tests for a vector at most
     state: Any  # the tuner's own
     points: np.ndarray  # as proposed, before any rounding or repair
-    pairs: list[int]  # of the final race; other contests take `most` in a row from `first_pair`
+    # In the final race every entrant gets all of `pairs`. In a tuner's contest each gets one, in turn.
+    pairs: list[int]  # if empty, every entrant gets up to `most` in a row from `first_pair`
     weights: dict[int, float] | None  # for how many instances each one stands, if not for one
     tests: list[int] = field(default_factory=list)
     unseen: int = 0  # among `tests`
@@ -115,6 +116,8 @@ class History:
         self.pairs: dict[int, tuple[int, int | None]] = {}  # each one's seed and instance
         self.seeds: set[int] = set()
         self.next_pair = self.lowest_pair = 0
+        self.search_pairs = 0  # how many have a test; there may be gaps below `next_pair`
+        self.instance_tests = Counter[int]()  # the search's, unseen ones included
 
         self.tests: list[Test] = []  # by number; an unseen one has the status "pending"
         self.origins: list[tuple[int | None, int]] = []  # each test's step and pair
@@ -321,6 +324,9 @@ class History:
                 self.repeats.add(number)
             else:
                 candidate.tests[pair] = number
+            self.search_pairs += pair >= 0 and pair not in self.pairs
+            if pair >= 0 and index is not None:
+                self.instance_tests[index] += 1
             self.pairs[pair] = seed, index
             self.seeds.add(seed)
             self.next_pair, self.lowest_pair = max(self.next_pair, pair + 1), min(self.lowest_pair, pair)

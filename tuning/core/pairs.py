@@ -43,6 +43,7 @@ class Pairs:
         setup = history.setup
         shuffled = _shuffled(len(setup.all_instances), setup.seed)
         self._training = [index for index in shuffled if index < len(setup.instances)]
+        self._turns = {instance: turn for turn, instance in enumerate(self._training)}
         self._validating = [index for index in shuffled if index >= len(setup.instances)] or self._training
         # A deterministic target has one pair for each instance.
         self.limit = max(1, len(self._training)) if setup.deterministic else None
@@ -57,6 +58,16 @@ class Pairs:
         """Every search pair from `first` on, or every one of an instance."""
         pairs = itertools.count(first) if self.limit is None else self.window(first, self.limit)
         return (pair for pair in pairs if instance in (None, self.instance(pair)))
+
+    def first_of(self, instance: int, first: int) -> int:
+        """An instance's first search pair from `first` on."""
+        return self.window(first + (self._turns[instance] - first) % len(self._training), 1)[0]
+
+    def unused(self, count: int) -> list[int]:
+        """Search pairs that no test has had, those of the instances that no test has had first."""
+        history = self._history
+        ahead = self.window(history.next_pair, max(count, len(self._training)))
+        return sorted(ahead, key=lambda pair: self.instance(pair) in history.instance_tests)[:count]
 
     def instance(self, pair: int) -> int | None:
         order = self._training if pair >= 0 else self._validating

@@ -142,7 +142,7 @@ class Planner:
         if self._is_stalled() or (contest := self._propose(search)) is None:
             return None, None
         first, most = self._first_pair, search.tests_per_vector
-        if contest.fresh and history.steps:
+        if (contest.fresh or len(contest.instances)) and history.steps:
             first = max(history.next_pair, first + most)
         event = self._contests.pose("tuner", contest, first, most, search.rng)
         if (cost := sum(self._contests.costs(event).values())) <= room:

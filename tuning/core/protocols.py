@@ -1,7 +1,7 @@
 """What tuners and estimators are, what they are shown, and what they answer."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -26,6 +26,8 @@ class Contest:
     fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
     favourites: Sequence[int] = ()  # known candidates that a model thinks best; they lead, untested further
     state: Any = None  # small and JSON-like; it comes back as `Search.state`
+    # If each entrant gets one test, they take these instances in turn. Each instance has one new seed.
+    instances: Sequence[int] = ()
 
 
 class TestTable(NamedTuple):
@@ -76,8 +78,12 @@ class Search:
 
     def table(self, steps: Sequence[Step] | None = None) -> TestTable:
         """The tests of some contests, by default of all, with those that are still out."""
+        return self.rows([n for step in (self.steps if steps is None else steps) for n in step.tests])
+
+    def rows(self, numbers: Iterable[int]) -> TestTable:
+        """The tests that have these numbers."""
         history = self.history
-        tests = [history.tests[n] for step in (self.steps if steps is None else steps) for n in step.tests]
+        tests = [history.tests[number] for number in numbers]
         whole = np.array([(t.candidate, t.instance_index or 0, t.seed) for t in tests], dtype=int)
         real = np.array([(history.loss(t.value), t.seconds) for t in tests], dtype=float)
         out = np.array([test.status == "pending" for test in tests], dtype=bool)
@@ -169,6 +175,9 @@ def check_contest(contest: Contest, tuner: Tuner, search: Search) -> None:
         if not 0 <= n < len(search.candidates)
     ]:
         raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
+    count = len(search.history.setup.instances)
+    if unknown := [index for index in contest.instances if not 0 <= index < count]:
+        raise TuningError(f"{name} named instance {unknown[0]!r}, but there are {count} to tune on.")
     try:
         json.dumps(contest.state)
     except TypeError as error:
