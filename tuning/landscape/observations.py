@@ -144,6 +144,11 @@ class BlockEffects:
     seeds: np.ndarray  # of each test's pair, which sum to zero over the pairs
     variance: float  # of the mean effect of these seeds, an error that all vectors share
 
+    @classmethod
+    def of_instances(cls, data: Observations, levels: np.ndarray) -> Self:
+        """Seeds have no effect here, and count as noise."""
+        return cls(levels - levels.mean(), np.zeros(len(data.losses)), 0.0)
+
 
 def block_effects(data: Observations, values: np.ndarray) -> BlockEffects:
     """What instances and seeds add to every vector that meets them.

@@ -12,7 +12,7 @@ from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
 from tuning.landscape.anova import AnovaKriging, Data
-from tuning.landscape.observations import VALUES, Observations, Scale, block_effects, scales
+from tuning.landscape.observations import VALUES, BlockEffects, Observations, Scale, block_effects, scales
 from tuning.models import kriging
 from tuning.space import cube
 
@@ -167,18 +167,32 @@ class _Fit:
     """The vectors' means on one scale, free of block effects, and the models that are fitted to them."""
 
     def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
-        self.scale, self.effects = scale, block_effects(data, scale.scaled)
-        self.values = scale.scaled - self.effects.instances[data.instances] - self.effects.seeds
+        self.scale, self._log_jacobian = scale, data.means(scale.log_jacobian)[members]
+        self._rows = np.arange(len(members))
+        self._size = max(100, int((_WORK / max(1, features.shape[1])) ** 0.5))
+        self._theta: np.ndarray | None = None
+        if not data.instances.any() or np.median(data.counts) > 1 or not features.size:
+            self._remove(block_effects(data, scale.scaled), data, features, members)
+            return
+        # Vectors with one test cannot be compared across instances, but their neighbours can. So start from
+        # the instances' plain means, and correct those by generalised least squares under the model.
+        levels = np.bincount(data.instances, scale.scaled) / np.bincount(data.instances)
+        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
+        model = AnovaKriging(self._data, None, self._rows[: self._size], steps=15)
+        shares = np.column_stack([data.means(data.instances == number) for number in range(len(levels))])
+        levels += model.coefficients(shares[members])
+        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
+
+    def _remove(
+        self, effects: BlockEffects, data: Observations, features: np.ndarray, members: np.ndarray
+    ) -> None:
+        self.effects = effects
+        self.values = self.scale.scaled - effects.instances[data.instances] - effects.seeds
         means = data.means(self.values)
         squares = np.bincount(data.vectors, (self.values - means[data.vectors]) ** 2)
         extra_noise = _FAILURE_NOISE * data.means(data.failed)
         self._data = Data(features, means, data.counts, squares, extra_noise).take(members)
-        self.means, self._log_jacobian = means[members], data.means(scale.log_jacobian)[members]
-        self._rows, self._size = (
-            np.arange(len(members)),
-            max(100, int((_WORK / max(1, features.shape[1])) ** 0.5)),
-        )
-        self._theta: np.ndarray | None = None
+        self.means = means[members]
 
     def score(self) -> float:
         """The mean leave-one-out log density. It is taken on the user's scale, so that all scales compare."""

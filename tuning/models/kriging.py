@@ -10,6 +10,7 @@ Importing this module loads scipy, so import it where it is used.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,8 +50,30 @@ def standardise(values: np.ndarray) -> tuple[np.ndarray, float, float]:
     return (values - mean) / scale, mean, scale
 
 
+class Solver:
+    """A covariance matrix K, by its Cholesky factor L (algorithm 2.1). The matrix is overwritten."""
+
+    def __init__(self, covariance: np.ndarray) -> None:
+        # K is its own transpose, which has the memory layout that LAPACK works on.
+        self._factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+
+    def solve(self, values: np.ndarray) -> np.ndarray:
+        """The inverse of K, times `values`."""
+        return cho_solve((self._factor, True), values, check_finite=False)
+
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
+        """The inverse of L, times `columns`."""
+        return solve_triangular(self._factor, columns, lower=True, check_finite=False)
+
+    @cached_property
+    def precisions(self) -> np.ndarray:
+        """The diagonal of the inverse of K."""
+        inverse = lapack.dtrtri(self._factor, lower=True)[0]
+        return np.einsum("ij,ij->j", inverse, inverse)
+
+
 class GaussianProcess:
-    """The posterior under a fixed kernel (algorithm 2.1).
+    """The posterior under a fixed kernel.
 
     `kernel` and the `noises`, a variance for each value, apply to the standardised values. Predictions are
     in the units of `values`.
@@ -62,15 +85,15 @@ class GaussianProcess:
         self._values, self._mean, self._scale = standardise(values)
         covariance = kernel(features, features)
         self._prior_variance = covariance[0, 0]
-        self._cholesky = cholesky(covariance + np.diag(noises), lower=True)
-        self._alpha = cho_solve((self._cholesky, True), self._values)
+        self._solver = Solver(covariance + np.diag(noises))
+        self._alpha = self._solver.solve(self._values)
 
     @one_thread
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The posterior means and standard deviations of the noiseless values."""
         means, variances = [], []
         for across in self._covariances(features, self._features):
-            explained = solve_triangular(self._cholesky, across.T, lower=True, check_finite=False)
+            explained = self._solver.whiten(across.T)
             means.append(across @ self._alpha)
             variances.append(np.maximum(self._prior_variance - (explained**2).sum(0), 0))
         return self._mean + self._scale * np.hstack(means), self._scale * np.sqrt(np.hstack(variances))
@@ -82,9 +105,18 @@ class GaussianProcess:
     @one_thread
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Each training value as predicted from the others (5.12): means, and deviations with its noise."""
-        precisions = (lapack.dtrtri(self._cholesky, lower=True)[0] ** 2).sum(0)
+        precisions = self._solver.precisions
         means = self._values - self._alpha / precisions
         return self._mean + self._scale * means, self._scale / np.sqrt(precisions)
+
+    @one_thread
+    def coefficients(self, basis: np.ndarray) -> np.ndarray:
+        """What each column of `basis` adds to the values, by generalised least squares (2.41).
+
+        Beforehand, a coefficient is taken to vary as much as the values do.
+        """
+        information = basis.T @ self._solver.solve(basis) + np.eye(basis.shape[1])
+        return self._scale * np.linalg.solve(information, basis.T @ self._alpha)
 
     @one_thread
     def sample_paths(
@@ -100,7 +132,7 @@ class GaussianProcess:
         factor = cholesky(prior + 1e-7 * self._prior_variance * np.eye(len(basis)), lower=True)
         weights = solve_triangular(factor.T, rng.standard_normal((len(basis), count)))
         noises = np.sqrt(self._noises)[:, None] * rng.standard_normal((known, count))
-        weights[:known] -= cho_solve((self._cholesky, True), prior[:known] @ weights + noises)
+        weights[:known] -= self._solver.solve(prior[:known] @ weights + noises)
         weights = np.column_stack([np.zeros(len(basis)), weights])
         weights[:known] += self._alpha[:, None]
 
@@ -149,10 +181,15 @@ def map_fit(
 
 
 def matern_map_fit(
-    likelihood: Likelihood, start: np.ndarray, centres: np.ndarray, spreads: np.ndarray, size: int
+    likelihood: Likelihood,
+    start: np.ndarray,
+    centres: np.ndarray,
+    spreads: np.ndarray,
+    size: int,
+    shortest: float = 1e-3,
 ) -> np.ndarray:
     """`map_fit` for the logarithms of the signal's variance, `size` length scales and further variances."""
-    bounds = np.log([(1e-3, 1e3)] * (size + 1) + [(1e-6, 1e3)] * (len(start) - size - 1))
+    bounds = np.log([(1e-3, 1e3), *[(shortest, 1e3)] * size, *[(1e-6, 1e3)] * (len(start) - size - 1)])
     return map_fit(likelihood, start, Prior(centres, spreads, bounds), steps=40, tolerance=1e-4)
 
 
