@@ -1,116 +1,182 @@
-"""Chooses the next batch: the model's own minimum, a rival choice, and the rest by lower confidence bound."""
+"""One step of the search: fit the model, then choose the next vectors, their instances and the favourites."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core.protocols import Search
-from tuning.models.kriging import features
-from tuning.space import Choice, Space
-from tuning.tuners.noisy_kriging.belief import Belief
+from tuning.core.protocols import Contest, Search
+from tuning.models.kriging import features, one_thread
+from tuning.space import Choice, cube
+from tuning.tuners.noisy_kriging.model import Model
+from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.tails import Tails
 
-_OPTIMISM = 4  # standard deviations in the lower confidence bound
-_SPREAD = 4  # a pick counts as this many tests, or under heavy noise a whole batch would go to one spot
-_MOST_OUT = 128  # the latest candidates that are allowed for, since the cost is cubic in them
-_SAMPLE = 120  # points scored in each of three rounds, for a batch of up to 20
+_DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
+_BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
+_REFIT_GROWTH = 1.3  # the hyperparameters are fitted again once the tests have grown by this factor
+_KAPPA = 3.2  # standard deviations in the lower confidence bound
+_SAMPLE = 120  # points scored in each generation, for a batch of up to 40
+_RANDOM_SHARE, _RANDOM_UNTIL = 0.15, 0.7  # of the tests ignore the model, for this share of the search
+_MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is cubic in them
+_GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
+_FAVOURITES = 4
+_CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
+
+
+class Posterior(NamedTuple):
+    """The utility at points of the unit cube, as the model and its tail correction give it."""
+
+    search: Search
+    model: Model
+    tails: Tails | None  # a quantile has none
+
+    def predict(self, points: np.ndarray, jointly: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Means and standard deviations or, `jointly`, means and their covariance matrix."""
+        inputs = features(self.search.space, points)
+        means, spread = (self.model.predict_jointly if jointly else self.model.predict)(inputs)
+        return self.corrected(inputs, means), spread
+
+    def corrected(self, inputs: np.ndarray, means: np.ndarray) -> np.ndarray:
+        return self.tails.corrected(inputs, means) if self.tails else means
+
+
+@one_thread
+def next_contest(search: Search, batch: int | None) -> Contest | None:
+    """The state has the model's `theta`, and the number of tests at which it was `fitted`."""
+    history, room = search.history, search.room
+    if not search.steps:
+        size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
+        return _design(search, max(size, min(batch or 0, room // 3)))
+    spent = len(history.tests) // search.tests_per_vector
+    size = min(batch or max(search.demand, int(np.clip(_BATCH_SHARE * spent, *_BATCHES))), max(1, room))
+    is_half_back = 2 * len(history.seen) >= len(set(search.steps[0].entrants)) or not history.unseen
+    if not history.successes or not is_half_back:
+        return _design(search, size)
+
+    seen, state = Observations.of(search), search.state
+    fitted = state["fitted"] if state and "theta" in state else 0
+    refit = len(history.seen) >= _REFIT_GROWTH * fitted
+    theta, rng = state["theta"] if fitted else None, search.rng
+    model = Model(seen, history.setup.loss_quantile, _anchor(search), theta, rng if refit else None)
+    is_mean = history.setup.quantile is None
+    cautious = Posterior(search, model, Tails(seen, model, None) if is_mean else None)
+    # The last tests go where the winner will come from.
+    is_sampled = is_mean and room > 0.1 * spent
+    posterior = Posterior(search, model, Tails(seen, model, rng)) if is_sampled else cautious
+
+    known = seen.points[np.argsort(posterior.corrected(seen.features, model.utilities), kind="stable")]
+    explorers = int(_RANDOM_SHARE * size + rng.random()) if spent < _RANDOM_UNTIL * (spent + room) else 0
+    if not len(points := _batch(posterior, known, size, explorers)):
+        return None
+    return Contest(
+        points,
+        fresh=True,
+        instances=_instances(search, len(points), seen),
+        favourites=_favourites(cautious, seen),
+        state={"theta": model.theta.tolist(), "fitted": len(history.seen) if refit else fitted},
+    )
+
+
+def _design(search: Search, size: int) -> Contest:
+    """A Latin hypercube. In a large space with defaults, each point changes only some of them."""
+    history, points, count = search.history, search.hypercube(size), len(search.space)
+    if (defaults := history.setup.defaults) is not None:
+        changes = np.exp(search.rng.uniform(np.log(5), np.log(max(10, count / 2)), (size, 1)))
+        kept = (search.rng.random(points.shape) > changes / count) & [
+            name in defaults for name in search.space
+        ]
+        points = np.where(kept, search.candidates[0].point, points)
+    return Contest(
+        points,
+        again=[] if search.steps else history.default_numbers,
+        fresh=bool(search.steps),
+        instances=_instances(search, size, None),
+        state=search.state,
+    )
+
+
+def _anchor(search: Search) -> np.ndarray:
+    """The features of the defaults, or else the mean features of the space."""
+    if search.history.setup.defaults is not None:
+        return features(search.space, search.candidates[0].point[None])[0]
+    return features(search.space, np.linspace(np.zeros(len(search.space)), 1, 241)).mean(0)
+
+
+def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -> np.ndarray:
+    """Up to `size` distinct points. `known` holds the modelled ones, best predicted first.
+
+    They are the predicted minimum, then `explorers` that ignore the model, then those with the lowest bound.
+    """
+    search, rng = posterior.search, posterior.search.rng
+    pool = _evolve(posterior, known, _SAMPLE * (1 + size // 40))
+    parents = known[rng.integers(1 + len(known) // 2, size=explorers)]
+    redrawn = rng.random(parents.shape) < min(0.5, 6 / parents.shape[1])
+    certain = np.vstack([pool.best(1, -_CAUTION), np.where(redrawn, rng.random(parents.shape), parents)])
+    hopeful = np.vstack([pool.best(160 + 2 * size, _KAPPA)[::2], pool.best(20, 0)])  # the very best are alike
+    is_exact = search.history.setup.deterministic  # so that a repeat would say little or nothing
+    if is_exact:
+        anywhere = Pool.of(posterior, rng.random((_SAMPLE, len(search.space))))
+        hopeful = np.vstack([hopeful, anywhere.best(size + 20, _KAPPA)])
+    first = len(_distinct(search, certain, is_exact))
+    points = _distinct(search, np.vstack([certain, hopeful]), is_exact)
+    return points if len(points) <= size else points[_fill(posterior, points, min(first, size), size)]
+
+
+def _fill(posterior: Posterior, points: np.ndarray, first: int, size: int) -> list[int]:
+    """The places of the `first` points, then of those with the lowest confidence bound in turn."""
+    search, count = posterior.search, len(points)
+    history, noise = search.history, posterior.model.noise / search.tests_per_vector
+    out = dict.fromkeys(history.tests[number].candidate for number in list(history.unseen)[-_MOST_OUT:])
+    means, joint = posterior.predict(np.vstack([points, *(search.candidates[n].point for n in out)]), True)
+    # Whatever a test will give, it shrinks the variance around it by a known amount. So the tests that are
+    # out, and then each pick, keep the next picks away.
+    across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(out))
+    covariance = joint[:count, :count] - across.T @ np.linalg.solve(among, across)
+    picks: list[int] = []
+    for turn in range(size):
+        # Use the variance of f(x) - f(x*), where x* is the predicted minimum. It is small near x*, which
+        # spreads the batch.
+        variances = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
+        bounds = means[:count] - _KAPPA * np.sqrt(np.maximum(variances, 0))
+        bounds[picks] = np.inf
+        picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
+        covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise))
+    return picks
 
 
 class Pool(NamedTuple):
+    """Distinct, allowed points with their posterior means and standard deviations."""
+
     points: np.ndarray
     means: np.ndarray
     deviations: np.ndarray
 
-    def best(self, count: int, optimism: float = _OPTIMISM) -> np.ndarray:
-        return self.points[np.argsort(self.means - optimism * self.deviations, kind="stable")[:count]]
+    @classmethod
+    def of(cls, posterior: Posterior, points: np.ndarray) -> "Pool":
+        points = _distinct(posterior.search, points)
+        return cls(points, *posterior.predict(points))
+
+    def best(self, count: int, kappa: float) -> np.ndarray:
+        """The points whose mean less `kappa` standard deviations is lowest."""
+        return self.points[np.argsort(self.means - kappa * self.deviations, kind="stable")[:count]]
 
 
-def choose(
-    search: Search, belief: Belief, known: np.ndarray, size: int, out: list[int], only_new: bool
-) -> np.ndarray:
-    """Up to `size` distinct points. `known` holds the modelled ones, best predicted first.
-
-    `out` holds the candidates whose tests have not come back.
-    """
-    space, pool = search.space, _explore(search, belief, known, _SAMPLE * max(1, size // 20))
-    # A batch of one or two cannot spare a place for the minimum every time.
-    certain = list(pool.best(1, optimism=0)) if size > 2 or search.room < 3 else []
-    certain += rival(search, belief, known, pool) if size > 2 else []
-    hopeful = pool.best(160 + 4 * size)[::2]  # the very best are much alike
-    shortlist = {point.tobytes(): point for point in (*certain, *hopeful, *pool.best(20, optimism=0))}
-    if only_new:
-        anywhere = _scored(space, belief, search.rng.random((_SAMPLE, len(space)))).best(size + 20)
-        shortlist |= {point.tobytes(): point for point in anywhere}
-        shortlist = {key: point for key, point in shortlist.items() if not search.tested(space.decode(point))}
-    points = np.array(list(shortlist.values())).reshape(-1, len(space))
-    first = len({point.tobytes() for point in certain} & shortlist.keys())
-    return points if len(points) <= size else points[_fill(search, belief, points, first, size, out)]
-
-
-def _fill(
-    search: Search, belief: Belief, points: np.ndarray, first: int, size: int, out: list[int]
-) -> list[int]:
-    """The places of the `first` points, then of those with the lowest confidence bound in turn."""
-    count, noise = len(points), belief.model.noise / search.tests_per_vector
-    points = np.vstack([points, *(search.candidates[number].point for number in out[-_MOST_OUT:])])
-    means, joint = belief.jointly(features(search.space, points))
-    # Whatever the tests that are out will give, the variance around them shrinks by a known amount.
-    across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(points) - count)
-    means, covariance = means[:count], joint[:count, :count] - across.T @ np.linalg.solve(among, across)
-    picks: list[int] = []
-    for turn in range(size):
-        # What counts is the doubt about a point's lead over the minimum, whose neighbours have little of it.
-        doubts = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
-        bounds = means - _OPTIMISM * np.sqrt(np.maximum(doubts, 0))
-        bounds[picks] = np.inf
-        picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
-        doubt = covariance[pick, pick] + noise / _SPREAD  # the same holds for this test
-        covariance = covariance - np.outer(covariance[pick], covariance[pick] / doubt)
-    return picks
-
-
-def _explore(search: Search, belief: Belief, known: np.ndarray, count: int) -> Pool:
-    """A short evolution on the model, from the ten best known points and from anywhere."""
-    space, rng = search.space, search.rng
-    start = [known[:10], _near(search, known[:10], count), rng.random((count // 5, len(space)))]
-    pool = _scored(space, belief, np.vstack(start))
+def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
+    """Three generations of an evolution on the model, from the ten best known points and from anywhere."""
+    search, rng = posterior.search, posterior.search.rng
+    start = [known[:10], _mutants(search, known[:10], count), rng.random((count // 5, len(search.space)))]
+    pool = Pool.of(posterior, np.vstack(start))
     for _ in range(2):
-        parents = np.vstack([pool.best(3, optimism=0), pool.best(6)])
+        parents = np.vstack([pool.best(3, 0), pool.best(6, _KAPPA)])
         mothers, fathers = parents[rng.integers(len(parents), size=(2, count // 5))]
         crossed = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
-        children = _scored(space, belief, np.vstack([crossed, _near(search, parents, 3 * count // 5)]))
+        children = Pool.of(posterior, np.vstack([crossed, _mutants(search, parents, 3 * count // 5)]))
         pool = Pool(*map(np.concatenate, zip(pool, children, strict=True)))
     return pool
 
 
-def rival(search: Search, belief: Belief, known: np.ndarray, pool: Pool) -> list[np.ndarray]:
-    """The most promising point with another choice than the leader's, unless the data rule that choice out.
-
-    Its best values for the other parameters may lie far from the leader's, where no other point would go.
-    """
-    space, rng = search.space, search.rng
-    choices = [
-        (column, p) for column, p in enumerate(space.values()) if isinstance(p, Choice) and len(p.values) > 1
-    ]
-    if not choices or 2 * search.room * search.tests_per_vector < len(
-        search.history.tests
-    ):  # too late to switch
-        return []
-    column, choice = choices[rng.integers(len(choices))]
-    count, places = len(choice.values), choice.places(known[:, column])
-    neglect = (np.arange(count) != places[0]) / (1 + np.bincount(places, minlength=count)) ** 2
-    place = rng.choice(count, p=neglect / neglect.sum())
-    parents = np.vstack([known[places == place][:2], known[:1]])
-    points = np.vstack([_near(search, parents, 80), rng.random((20, len(space)))])
-    points[:, column] = (place + 0.5) / count
-    rivals = _scored(space, belief, points)
-    # The model judges a choice by where it has been tried, so it may rule one out only after a fair trial.
-    tried = np.count_nonzero(places == place) >= 3 * len(space)
-    hopeless = (rivals.means - _OPTIMISM * rivals.deviations > pool.means.min()).all()
-    return [] if tried and hopeless else list(rivals.best(1))
-
-
-def _near(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
-    """Mutants at many scales, in anything from one coordinate to all."""
+def _mutants(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
+    """At many scales, and in anything from one coordinate to all."""
     rng, size = search.rng, len(search.space)
     origins = parents[rng.integers(len(parents), size=count)]
     scales = np.exp(rng.uniform(np.log(0.01), np.log(0.4), (count, 1)))
@@ -124,9 +190,45 @@ def _near(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
     return np.where(unordered, redrawn, points)
 
 
-def _scored(space: Space, belief: Belief, points: np.ndarray) -> Pool:
-    """The distinct, allowed vectors among `points`, with the model's opinion of them."""
+def _distinct(search: Search, points: np.ndarray, only_new: bool = False) -> np.ndarray:
+    """A point for each distinct, allowed vector among `points`, in their order."""
+    space = search.space
     points = np.array(list({point.tobytes(): point for point in space.snap(points)}.values()))
     if space.forbidden or any(not isinstance(p, Choice) and p.dependent for p in space.values()):
-        points = points[[space.allows(space.decode(point)) for point in points]]
-    return Pool(points, *belief.predict(features(space, points)))
+        points = points[cube.usable(space, points)]
+    if only_new:
+        points = points[np.array([not search.tested(space.decode(point)) for point in points], dtype=bool)]
+    return points
+
+
+def _instances(search: Search, size: int, seen: Observations | None) -> list[int]:
+    """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
+
+    Half of the tests are spread evenly, and half go by the instances' shares of the utility.
+    """
+    count, tests = len(search.history.setup.instances), search.history.instance_tests
+    if count < 2:
+        return []
+    shares = np.ones(count)
+    if seen is not None:
+        shares *= np.median(seen.shares)  # for those that have no test yet
+        shares[seen.met] = seen.shares
+    shares = (1 / count + shares / shares.sum()) / 2
+    counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
+    groups, chosen = max(1, size // _GROUP), []
+    for _ in range(groups):
+        chosen.append(index := int(np.argmax(shares * (counts.sum() + size / groups) - counts)))
+        counts[index] += size / groups
+    return chosen
+
+
+def _favourites(posterior: Posterior, seen: Observations) -> list[int]:
+    """The tested vectors that are predicted best, with caution. They go into the final race."""
+    search, setup = posterior.search, posterior.search.history.setup
+    if setup.deterministic and len(setup.instances) <= search.tests_per_vector:
+        return []  # the tests themselves say which is best
+    order = np.argsort(posterior.corrected(seen.features, posterior.model.utilities), kind="stable")
+    rows = order[~seen.failed[order]][:40]
+    means, deviations = posterior.predict(seen.points[rows])
+    ranked = seen.candidates[rows[np.argsort(means + _CAUTION * deviations, kind="stable")]].tolist()
+    return [number for number in dict.fromkeys(ranked) if search.candidates[number].works][:_FAVOURITES]

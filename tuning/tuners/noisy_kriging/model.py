@@ -1,138 +1,270 @@
-"""Kriging for several instances at once. A value on instance i is
+"""A Gaussian process of the tests, with instances and seeds in its kernel, and the utility that it predicts.
 
-    common(x) + own_i(x) + level_i + the batch's shift + noise,
+The warped value of a test of the vector x, on instance i and with seed s, is
 
-where `common` and each `own` are Matern 3/2 processes. The fit finds out how far instances agree, and so how
-much a test on one says of the others. A row that mixes instances is modelled as that mix of their values.
+    common(x) + main effects(x) + trend(x) + own_i(x) + level_i + shift_s + noise.
 
-    kernel  (k+4,)  the logarithms of the variance of `common`, of its k length scales, and of the variances
-                    of a test's noise, a batch's shift and `own`
+    common, own_i    Matern 3/2 processes with the same length scales, one for each feature
+    main effects     a cubic in each feature alone, whose size falls as the feature's length scale grows
+    trend            a multiple of the squared distance from the defaults, or else from the centre
+    level_i, shift_s independent normal effects
+
+The fit finds out how far instances agree, and so how much a test on one says of the others.
+
+    n, k, m   the numbers of rows, features and instances
+    theta     (k+6,)  the logarithms of the fields of `Hyperparameters`
+    alpha     (n,)    the inverse of the rows' covariance matrix, times their standardised values
+
+Equations are Rasmussen and Williams's, in "Gaussian Processes for Machine Learning".
 """
 
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import blas, cholesky, lapack
 
-from tuning.models.kriging import JITTER, length_scale_gradient, matern_map_fit, negative_log_likelihood
+from tuning.models.kriging import (
+    JITTER,
+    Solver,
+    length_scale_gradient,
+    matern_map_fit,
+    negative_log_likelihood,
+)
+from tuning.tuners.noisy_kriging.observations import Observations
 
-# Times the root of the number of features: the prior length scale of `common`, and the fixed one of `own`.
-# An instance can differ in a parameter that the others ignore, so the two do not share theirs.
-_LENGTH = 0.33
-_LEVELS = 0.05  # the variance of the instances' levels, which the warp has nearly removed
-
-
-class Data(NamedTuple):
-    features: np.ndarray
-    values: np.ndarray
-    weights: np.ndarray  # a value's noise is a test's divided by this
-    batches: np.ndarray
-    mixes: np.ndarray  # a column for each instance; every row sums to 1
+_FITTED_ROWS = 280  # a random sample of this many gives theta
+_FEWEST_TO_LEAD = 20  # rows among which the best predicted quarter can be told
+_SHORTEST = 0.12  # length scale; with shorter ones, the surface would pass through every outlier
 
 
-class Ties(NamedTuple):
-    """For every two rows, how far they share each effect that has no length scale to fit."""
+class Hyperparameters(NamedTuple):
+    """All but `lengths` are variances, of values that are standardised."""
 
-    batches: np.ndarray
-    own: np.ndarray
-    levels: np.ndarray
+    common: float
+    lengths: np.ndarray
+    noise: float
+    own: float
+    level: float
+    shift: float
+    main: float
 
     @classmethod
-    def of(cls, data: Data) -> "Ties":
-        shared = data.mixes @ data.mixes.T
-        batches = (data.batches[:, None] == data.batches) * 1.0
-        return cls(batches, shared * _own(data, data.features), _LEVELS * (shared - 1 / data.mixes.shape[1]))
+    def of(cls, theta: np.ndarray) -> Self:
+        natural = np.exp(theta)
+        return cls(natural[0], natural[1:-5], *natural[-5:])
 
-    def added(self, noises: np.ndarray, shift: float, own: float) -> np.ndarray:
-        """The rows' covariance apart from `common`."""
-        return shift * self.batches + own * self.own + self.levels + np.diag(noises + JITTER)
+
+class Design(NamedTuple):
+    """What the covariances of some rows depend on."""
+
+    features: np.ndarray  # (n, k)
+    trend: np.ndarray  # (n,)
+    same_instance: np.ndarray  # (n, n); all false if there is only one instance
+    same_seed: np.ndarray  # (n, n)
+
+    def take(self, rows: np.ndarray) -> "Design":
+        both = np.ix_(rows, rows)
+        return Design(self.features[rows], self.trend[rows], self.same_instance[both], self.same_seed[both])
 
 
 class Model:
-    """Far from the data it returns to `level`. The kernel starts from `kernel`, an earlier model's."""
+    """`theta` is an earlier model's, or None. It is fitted again if `rng` is given.
 
-    def __init__(self, data: Data, level: float, kernel: list[float] | None, refit: bool) -> None:
-        self._level, self._scale = level, data.values.std() or 1.0
-        self._data = data = data._replace(values=(data.values - level) / self._scale)
-        size, ties = data.features.shape[1], Ties.of(data)
-        centres = np.log([1.0, *[_LENGTH * np.sqrt(size)] * size, 0.05, 0.01, 0.05])
-        theta = centres if kernel is None else np.array(kernel)
-        if refit:
-            # Shifts need strong evidence, or a batch that is all on bad ground would pass for bad luck.
-            spreads = np.array([1.5, *[0.9] * size, 3.0, 0.5, 2.0])
-            theta = matern_map_fit(lambda t: surprise(t, data, ties), theta, centres, spreads, size)
-        self.kernel: list[float] = theta.tolist()
-        self._signal, *lengths, noise, shift, self._own = np.exp(theta)
-        self.lengths, self.noise = np.array(lengths), float(noise * self._scale**2)
+    Utilities are on the warped scale, where lower is better. `anchor` has the features of the trend's centre.
+    """
 
-        common = self._signal * _matern(data.features, data.features, self.lengths)
-        factor = cholesky(common + ties.added(noise / data.weights, shift, self._own), lower=True)
-        self._whitening = lapack.dtrtri(factor, lower=True)[0]
-        self._solved = self._whitening.T @ (self._whitening @ data.values)
-        self.shifts = self._scale * shift * (ties.batches @ self._solved)  # predictions leave them out
-        self.fitted = self._means(common, self._own * _own(data, data.features))  # at the rows
+    def __init__(
+        self,
+        seen: Observations,
+        quantile: float | None,
+        anchor: np.ndarray,
+        theta: list[float] | None,
+        rng: np.random.Generator | None,
+    ) -> None:
+        self._seen, self._quantile, self._anchor = seen, quantile, anchor
+        self._mean_distance = ((seen.features - anchor) ** 2).sum(1).mean()
+        self._several = len(seen.met) > 1
+        same_instance = np.equal.outer(seen.instances, seen.instances) & self._several
+        self._design = Design(
+            seen.features, self._trend(seen.features), same_instance, np.equal.outer(seen.seeds, seen.seeds)
+        )
+        size = len(anchor)
+        # Length scales grow as distances in the cube do.
+        centres = np.log([1.0, *[0.25 * np.sqrt(size)] * size, 0.1, 0.05, 0.03, 0.02, 0.3])
+        self._factorise(centres if theta is None else np.array(theta))
+        self._warp()
+        if rng is not None:
+            rows = np.sort(rng.permutation(len(seen.losses))[:_FITTED_ROWS])
+            fitted = partial(likelihood, design=self._design.take(rows), values=self._standardised[rows])
+            spreads = np.array([1.5, *[1.0] * size, 3.0, 1.5, 2.0, 2.0, 1.5])
+            self._factorise(matern_map_fit(fitted, self.theta, centres, spreads, size, _SHORTEST))
+            self._condition(self._values)
 
-    def predict(self, features: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The means, a column for each instance, and the standard deviations of that `mix` of them."""
-        means, explained = self._explain(features, mix)
-        prior = self._prior(self._data.features[:1], mix)[0]  # the same everywhere
-        return means, self._scale * np.sqrt(np.maximum(prior - (explained**2).sum(0), 0))
+        on_instances = self._on_instances(self._correlations, self._basis)
+        self.utilities = self._pooled(on_instances)  # of the rows' vectors
+        # An instance's variance matters as much as that instance adds to the leader's utility.
+        self._weights = seen.shares
+        if quantile is None:
+            leader = on_instances[self.utilities.argmin()]
+            self._weights = seen.shares * np.exp(leader - leader.max())
+            self._weights /= self._weights.sum()
 
-    def jointly(self, features: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """As `predict`, with a covariance matrix."""
-        means, explained = self._explain(features, mix)
-        return means, self._scale**2 * (self._prior(features, mix) - explained.T @ explained)
+    @property
+    def noise(self) -> float:
+        """The variance of one test around its vector's utility."""
+        return float(self._scale**2 * (self._hyper.noise + self._several * self._hyper.own))
 
-    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's value as predicted from all the others: means, and variances that include its noise."""
-        variances = 1 / (self._whitening**2).sum(0)
-        means = self._data.values - self._solved * variances
-        return self._level + self._scale * means, self._scale**2 * variances
+    @property
+    def residuals(self) -> np.ndarray:
+        """Each row's logarithm, with wide gaps open, less the posterior mean of its noiseless value."""
+        return self._logs - self._values + self._scale * self._hyper.noise * self._alpha
 
-    def _prior(self, features: np.ndarray, mix: np.ndarray) -> np.ndarray:
-        own = self._own * _own(self._data._replace(features=features), features)
-        return self._signal * _matern(features, features, self.lengths) + mix @ mix * own
+    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The utilities' posterior means and standard deviations (2.25 and 2.26)."""
+        means, basis, explained = self._explain(features)
+        variances = self._prior(np.ones(1), (basis**2).sum(1)) - np.einsum("ij,ij->j", explained, explained)
+        return means, self._scale * np.sqrt(np.maximum(variances, 0))
 
-    def _explain(self, features: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        common = self._signal * _matern(features, self._data.features, self.lengths)
-        own = self._own * _own(self._data, features)
-        across = common + own * (self._data.mixes @ mix)
-        return self._means(common, own), blas.dtrmm(1.0, self._whitening, across.T, lower=True)
+    def predict_jointly(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The utilities' posterior means and covariance matrix (2.23 and 2.24)."""
+        means, basis, explained = self._explain(features)
+        prior = self._prior(_matern(features, features, self._hyper.lengths), basis @ basis.T)
+        return means, self._scale**2 * (prior - explained.T @ explained)
 
-    def _means(self, common: np.ndarray, own: np.ndarray) -> np.ndarray:
-        loads = self._solved[:, None] * self._data.mixes
-        levels = _LEVELS * (loads.sum(0) - loads.sum(0).mean())
-        return self._level + self._scale * ((common @ self._solved)[:, None] + own @ loads + levels)
+    def _factorise(self, theta: np.ndarray) -> None:
+        self.theta, design = theta, self._design
+        self._hyper = hyper = Hyperparameters.of(theta)
+        self._correlations = _matern(design.features, design.features, hyper.lengths)
+        self._basis = _basis(design.features, design.trend, hyper)
+        self._solver = Solver(_covariance(design, hyper, self._correlations, self._basis))
+
+    def _warp(self) -> None:
+        """The warp depends on which rows lead, so a plain one comes first, to find them."""
+        seen = self._seen
+        self._logs, values = seen.for_mean()
+        self._condition(values)
+        if len(values) < _FEWEST_TO_LEAD:
+            return
+        if self._quantile is None:
+            self._logs, values = seen.for_mean(self._leading())
+            self._condition(values)
+        else:
+            for _ in range(2):
+                self._condition(seen.for_quantile(self._quantile, self._leading()))
+
+    def _condition(self, values: np.ndarray) -> None:
+        self._values, self._centre, self._scale = values, np.median(values), values.std() or 1.0
+        self._standardised = (values - self._centre) / self._scale
+        self._alpha = self._solver.solve(self._standardised)
+
+    def _leading(self) -> np.ndarray:
+        """The best quarter by leave-one-out prediction (5.12), so that a row's own luck plays no part."""
+        design, hyper, alpha = self._design, self._hyper, self._alpha
+        effects = hyper.level * (design.same_instance @ alpha) + hyper.shift * (design.same_seed @ alpha)
+        predicted = self._standardised - alpha / self._solver.precisions - effects
+        return predicted <= np.quantile(predicted, 0.25)
+
+    def _explain(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Means, basis functions, and the whitened covariances with the rows."""
+        hyper, weights = self._hyper, self._several * self._weights[self._seen.instances]
+        correlations = _matern(features, self._seen.features, hyper.lengths)
+        basis = _basis(features, self._trend(features), hyper)
+        across = correlations * (hyper.common + hyper.own * weights)
+        across += basis @ self._basis.T
+        across += hyper.level * weights
+        return self._pooled(self._on_instances(correlations, basis)), basis, self._solver.whiten(across.T)
+
+    def _prior(self, correlations: np.ndarray, by_basis: np.ndarray) -> np.ndarray:
+        """The prior covariances of the instances' weighted average."""
+        hyper, overlap = self._hyper, self._several * (self._weights @ self._weights)
+        return (hyper.common + overlap * hyper.own) * correlations + by_basis + overlap * hyper.level
+
+    def _on_instances(self, correlations: np.ndarray, basis: np.ndarray) -> np.ndarray:
+        """Posterior means, with a column for each instance."""
+        hyper, alpha, instances = self._hyper, self._alpha, self._seen.instances
+        means = (hyper.common * (correlations @ alpha) + basis @ (alpha @ self._basis))[:, None]
+        if self._several:
+            by_instance = alpha[:, None] * (instances[:, None] == np.arange(len(self._seen.met)))
+            means = means + hyper.own * (correlations @ by_instance) + hyper.level * by_instance.sum(0)
+        return self._centre + self._scale * means
+
+    def _pooled(self, on_instances: np.ndarray) -> np.ndarray:
+        """The instances' average. For the mean it is taken on the user's scale, not on the logarithms."""
+        if self._quantile is not None:
+            return on_instances @ self._seen.shares
+        largest = on_instances.max(1)
+        return largest + np.log(np.exp(on_instances - largest[:, None]) @ self._seen.shares)
+
+    def _trend(self, features: np.ndarray) -> np.ndarray:
+        """The squared distance from the anchor, scaled to vary by about as much in any space."""
+        distances = ((features - self._anchor) ** 2).sum(1)
+        return 3 * (distances - self._mean_distance) / np.sqrt(self._seen.points.shape[1])
 
 
-def surprise(theta: np.ndarray, data: Data, ties: Ties) -> tuple[float, np.ndarray]:
-    """The negative log likelihood of a kernel, less its constant, and its gradient."""
-    signal, *lengths, noise, shift, own = np.exp(theta)
-    scaled, noises = data.features / lengths, noise / data.weights
-    reach = _reach(scaled, scaled)
-    decay = signal * np.exp(-reach)
-    common = (1 + reach) * decay
-    value, pull = negative_log_likelihood(common + ties.added(noises, shift, own), data.values)
-    variances = np.diag(pull) @ noises, shift * np.vdot(pull, ties.batches), own * np.vdot(pull, ties.own)
-    # By a log length scale, the kernel changes by 3 * decay * the squared distance, over all pairs.
-    return value, np.array(
-        [np.vdot(pull, common), *6 * length_scale_gradient(pull * decay, scaled), *variances]
-    ) / 2
+def likelihood(theta: np.ndarray, design: Design, values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The negative log marginal likelihood, less its constant (5.8), and its gradient by theta (5.9)."""
+    hyper = Hyperparameters.of(theta)
+    scaled = design.features / hyper.lengths
+    distances = _distances(scaled, scaled)
+    decay = np.exp(-distances)
+    correlations, basis = (1 + distances) * decay, _basis(design.features, design.trend, hyper)
+    value, by_covariance = negative_log_likelihood(_covariance(design, hyper, correlations, basis), values)
+
+    by_variances = by_covariance * correlations
+    by_main = ((by_covariance @ basis) * basis).sum(0)[1:].reshape(3, -1).sum(0)  # for each feature
+    # By a log length scale, a correlation changes by 3 * decay * the squared distance along that feature.
+    slopes = by_covariance * decay * (hyper.common + hyper.own * design.same_instance)
+    by_lengths = 6 * length_scale_gradient(slopes, scaled) - 2 * by_main * (1 - _sizes(hyper) ** 2 / 4)
+    gradient = (
+        hyper.common * by_variances.sum(),
+        *by_lengths,
+        hyper.noise * np.trace(by_covariance),
+        hyper.own * np.vdot(by_variances, design.same_instance),
+        hyper.level * np.vdot(by_covariance, design.same_instance),
+        hyper.shift * by_covariance[design.same_seed].sum(),
+        by_main.sum(),
+    )
+    return value, np.array(gradient) / 2
 
 
-def _own(data: Data, features: np.ndarray) -> np.ndarray:
-    """The correlations of `own` between `features` and the rows. A lone instance has none."""
-    if data.mixes.shape[1] == 1:
-        return np.zeros((1, len(data.features)))
-    return _matern(features, data.features, _LENGTH * np.sqrt(features.shape[1]))
+def _covariance(
+    design: Design, hyper: Hyperparameters, correlations: np.ndarray, basis: np.ndarray
+) -> np.ndarray:
+    """Of the rows' values."""
+    covariance = basis @ basis.T.copy()  # the copy spares numpy a slow symmetric product
+    covariance += hyper.common * correlations
+    if design.same_instance[0, 0]:
+        covariance += design.same_instance * (hyper.own * correlations + hyper.level)
+    np.add(covariance, hyper.shift, out=covariance, where=design.same_seed)
+    covariance[np.diag_indices_from(covariance)] += hyper.noise + JITTER
+    return covariance
+
+
+def _basis(features: np.ndarray, trend: np.ndarray, hyper: Hyperparameters) -> np.ndarray:
+    """The trend and the main effects' Legendre polynomials, scaled so that their coefficients are N(0, 1)."""
+    x = 2 * features - 1
+    squares, sizes = x * x, np.sqrt(hyper.main) * _sizes(hyper)
+    polynomials = x / 2, (3 * squares - 1) / 4, 0.15 * x * (5 * squares - 3)
+    return np.hstack([trend[:, None], *(sizes * polynomial for polynomial in polynomials)])
+
+
+def _sizes(hyper: Hyperparameters) -> np.ndarray:
+    """Of the features' main effects: the inverse of the length scale, levelling off at 2."""
+    return 1 / np.sqrt(hyper.lengths**2 + 1 / 4)
 
 
 def _matern(left: np.ndarray, right: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    reach = _reach(left / lengths, right / lengths)
-    return (1 + reach) * np.exp(-reach)
+    """Matern 3/2 correlations (4.17)."""
+    distances = _distances(left / lengths, right / lengths)
+    correlations = np.exp(-distances)
+    distances += 1
+    correlations *= distances
+    return correlations
 
 
-def _reach(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Distances times the root of 3, by a matrix product, which is far quicker than `cdist`."""
-    squares = (left**2).sum(1)[:, None] + (right**2).sum(1) - 2 * left @ right.T
-    return np.sqrt(3 * np.maximum(squares, 0))
+def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Euclidean distances times the root of 3, by a matrix product, which is far quicker than `cdist`."""
+    squares = left @ (-6 * right.T)
+    squares += 3 * (left**2).sum(1)[:, None]
+    squares += 3 * (right**2).sum(1)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

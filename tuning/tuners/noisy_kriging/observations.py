@@ -1,122 +1,126 @@
-"""The tests that the model sees, put on one scale."""
+"""The tests as the model sees them: a row for each, and values that are alike on every instance.
+
+    excess = (loss - floor of its instance) / scale of its instance
+
+An instance's floor is its best loss, and its scale is about how far its good tests lie above that.
+"""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
 from tuning.core import failures
 from tuning.core.protocols import Search
 from tuning.models.kriging import features
-from tuning.models.utility import statistic
-from tuning.models.warp import close_gaps, log_above, warp_scale
+from tuning.models.warp import close_gaps, warp_scale
 
-
-class Row(NamedTuple):
-    """A candidate's tests in one contest."""
-
-    step: int
-    candidate: int
+# A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
+# regions, its latest, and an even sample of those between.
+_FIRST, _BETWEEN, _LATEST = 200, 300, 500
+_LARGEST = 1e300  # excess, so that nothing overflows
 
 
 @dataclass(frozen=True)
 class Observations:
-    # For each reading, which is a test or, with instances or a quantile, the utility of a row's tests:
-    rows: np.ndarray  # its row's place
-    logs: np.ndarray  # log(1 + its loss above the best, in its instances' yardsticks)
-    values: np.ndarray  # the same without wide gaps
     # For each row:
-    weights: np.ndarray  # the tests that it is worth
-    batches: np.ndarray  # equal for rows with the same seeds
-    mixes: np.ndarray  # each instance's share in it
-    stakes: np.ndarray  # its instances' yardstick, against the average instance's
+    candidates: np.ndarray
     points: np.ndarray
     features: np.ndarray
-    # For each instance met, the logarithm of its share in the sum of all yardsticks:
-    log_shares: np.ndarray
+    instances: np.ndarray  # a place in `met`
+    seeds: np.ndarray
+    losses: np.ndarray  # a failure's price where the test failed
+    failed: np.ndarray
+    excess: np.ndarray
+    # For each instance that has a row:
+    met: np.ndarray  # its place in the study's list
+    shares: np.ndarray  # of the utility: in proportion to its scale for the mean, and equal for a quantile
 
-    @property
-    def counts(self) -> np.ndarray:
-        """Each row's readings."""
-        return np.bincount(self.rows)
+    @classmethod
+    def of(cls, search: Search) -> Self:
+        history = search.history
+        table = search.rows(_sample(history.seen))
+        failed = np.isnan(table.losses)
+        kept = ~failed
+        kept[failed] = ~search.excused(table.candidates[failed].tolist())
+        candidates, failed = table.candidates[kept], failed[kept]
+        losses = np.where(failed, failures.price(history), table.losses[kept])
+        met, instances = np.unique(table.instances[kept], return_inverse=True)
+        floors, scales = floors_and_scales(losses, failed, instances)
+        with np.errstate(over="ignore"):
+            excess = np.minimum((losses - floors[instances]) / scales[instances], _LARGEST)
+            excess = np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST)
+        shares = scales if history.setup.quantile is None else np.ones(len(met))
+        points = np.array([search.candidates[number].point for number in candidates.tolist()])
+        rows = candidates, points, features(search.space, points), instances, table.seeds[kept]
+        return cls(*rows, losses, failed, excess, met, shares / shares.sum())
 
-    @property
-    def means(self) -> np.ndarray:
-        return np.bincount(self.rows, self.values) / self.counts
+    def for_mean(self, leading: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """log(1 + excess / stretch), and the same with wide gaps closed, which is what the model fits.
 
+        The stretch is the `leading` rows' mean excess, and at least 1, since finer differences do nothing for
+        the mean. So an algorithm that either converges or gets stuck is tuned to get stuck less often, and
+        not for more digits.
+        """
+        logs = np.log1p(self.excess)
+        if leading is not None and np.count_nonzero(leading & ~self.failed) > 4:
+            stretch = np.expm1(close_gaps(logs)[leading & ~self.failed].clip(max=100)).mean()
+            logs = np.log1p(self.excess / max(1.0, stretch))
+        return logs, close_gaps(logs)
 
-def observe(search: Search, rows: list[Row], leaders: int) -> Observations:
-    """The first `leaders` rows are those that the last model predicted best."""
-    setup = search.history.setup
-    places, instances, losses, failed = _tests(search, rows)
-    kept = places >= 0
-    met, columns = np.unique(instances[kept], return_inverse=True)
-    # Tests whose rows were dropped count in this, or what is left of a poor batch would look good.
-    bests = np.array([losses[instances == instance].min() for instance in met])
-    sticks = np.array([warp_scale(losses[(instances == instance) & ~failed]) for instance in met])
-    sticks = np.maximum(sticks, max(1e-100 * sticks.max(), 1e-300)) if sticks.any() else np.ones(len(met))
-    places, excess = places[kept], losses[kept] - bests[columns]
-    if setup.quantile is None:
-        sticks *= stretch(log_above(excess, sticks[columns]), (places < leaders) & ~failed[kept])
+    def for_quantile(self, quantile: float, leading: np.ndarray) -> np.ndarray:
+        """Whether each loss is above the `leading` rows' quantile, as a ramp from 0 to 1, plus its rank.
 
-    sizes, totals = np.bincount(places), np.bincount(places, sticks[columns])
-    shares, units = sticks[columns] / totals[places], totals / sizes
-    mixes, weights = np.zeros((len(rows), len(met))), 1 / np.bincount(places, shares**2)
-    np.add.at(mixes, (places, columns), shares)
-    if sizes.max() > 1 and (len(met) > 1 or setup.quantile not in (None, 0.5)):
-        blocks = np.split(excess[np.argsort(places, kind="stable")], np.cumsum(sizes)[:-1])
-        excess = np.array([statistic(block, np.ones(len(block)), setup.loss_quantile) for block in blocks])
-        places = np.arange(len(rows))
-    logs = log_above(excess, units[places])
-    points = np.array([search.candidates[row.candidate].point for row in rows])
-    return Observations(
-        rows=places,
-        logs=logs,
-        values=close_gaps(logs),
-        weights=weights,
-        batches=np.array([search.steps[row.step].first_pair for row in rows]),
-        mixes=mixes,
-        stakes=units / sticks.mean(),
-        points=points,
-        features=features(search.space, points),
-        log_shares=np.log(sticks / sticks.sum()),
-    )
+        A vector that is above it less often than the leaders has a better quantile than theirs. The rank is
+        there to guide the search where all losses are above it.
+        """
+        width = min(quantile, 1 - quantile, 0.2)
+        ramp = (_ranks(self.losses, self.losses[leading]) - quantile + width) / (2 * width)
+        deviation = np.sqrt(quantile * (1 - quantile))  # of the indicator, among the leaders
+        return ramp.clip(0, 1) / deviation + _ranks(self.excess, self.excess)
 
 
-def stretch(logs: np.ndarray, leading: np.ndarray) -> float:
-    """How many yardsticks the `leading` tests lie above the best on average, and at least 1.
+def floors_and_scales(
+    losses: np.ndarray, failed: np.ndarray, instances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each instance, its best loss and its scale.
 
-    Finer differences do nothing for the mean. Without this, an algorithm that either converges or gets stuck
-    would be tuned for more digits, and not for getting stuck less often.
+    An instance's own estimate of its scale is the distance from its best loss to its lower quartile. From a
+    few tests that is mostly noise. So it is shrunk towards a power law in the size of the losses, fitted to
+    all instances, by at most a few standard errors (Efron and Morris's limited translation rule).
     """
-    excess = np.expm1(np.minimum(close_gaps(logs)[leading], 100))  # capped against overflow
-    return max(1.0, excess.mean()) if len(excess) > 4 else 1.0
+    groups = np.split(np.argsort(instances, kind="stable"), np.cumsum(np.bincount(instances))[:-1])
+    floors = np.array([losses[rows].min() for rows in groups])
+    values = [np.unique(losses[rows[~failed[rows]]]) for rows in groups]
+    counts = np.array([len(distinct) for distinct in values])
+    if counts.any():  # or the failures on an instance without a value would be its best tests
+        floors[counts == 0] = np.minimum(floors[counts == 0], np.median(floors[counts > 0]))
+    own = np.array([v[max(len(v) // 4, min(2, len(v) - 1))] - v[0] if len(v) else 0.0 for v in values])
+    if not (unit := own.max()):
+        return floors, np.full(len(groups), np.abs(floors).max() or 1.0)
+
+    def logarithm(sizes: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.log((np.where(sizes > 0, sizes, unit) / unit).clip(1e-100, 1e100))
+
+    weights = np.minimum(counts, 30) * (own > 0)
+    y, x = logarithm(own), logarithm(np.maximum(np.abs(floors), own))
+    x, intercept = x - np.average(x, weights=weights), np.average(y, weights=weights)
+    # The power lies between 0 (instances shift the losses) and 1 (they multiply them), and 1 is assumed.
+    power = np.clip((weights @ (x * (y - intercept)) + 1) / (weights @ x**2 + 1), 0, 1)
+    limits = np.where(own > 0, 4 / np.sqrt(np.maximum(counts, 1)), np.inf)
+    return floors, np.maximum(unit * np.exp(np.clip(intercept + power * x, y - limits, y + limits)), 1e-300)
 
 
-def informative(search: Search, rows: list[Row]) -> list[Row]:
-    """The rows that have a test left once the failures that are put down to chance are taken out."""
-    places = set(_tests(search, rows)[0].tolist()) if search.history.failures and rows else range(len(rows))
-    return [row for place, row in enumerate(rows) if place in places]
+def _sample(numbers: list[int]) -> list[int]:
+    """The tests to model, out of those that the search has seen."""
+    if len(numbers) <= _FIRST + _BETWEEN + _LATEST:
+        return numbers
+    between = np.linspace(_FIRST, len(numbers) - _LATEST - 1, _BETWEEN).astype(int).tolist()
+    return [*numbers[:_FIRST], *(numbers[place] for place in between), *numbers[-_LATEST:]]
 
 
-def _tests(search: Search, rows: list[Row]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For each test that counts in the rows' contests: its row or -1, instance, loss, and if it failed."""
-    history, known = search.history, search.cache.get("tests", {})
-    wanted: dict[int, dict[int, int]] = {}
-    for place, row in enumerate(rows):
-        wanted.setdefault(row.step, {})[row.candidate] = place
-    tables = {step: known.get(step) or _table(search, step) for step in wanted}
-    search.cache["tests"] = {step: table for step, table in tables.items() if search.steps[step].ranking}
-    places = [wanted[step].get(number, -1) for step, (numbers, _) in tables.items() for number in numbers]
-    candidates = np.concatenate([numbers for numbers, _ in tables.values()])
-    instances, losses = np.vstack([table for _, table in tables.values()]).T
-    failed, kept = np.isnan(losses), np.ones(len(losses), dtype=bool)
-    kept[failed] = ~search.excused(candidates[failed].tolist())
-    losses[failed] = failures.price(history)
-    return np.array(places)[kept], instances[kept], losses[kept], failed[kept]
-
-
-def _table(search: Search, index: int) -> tuple[list[int], np.ndarray]:
-    """A contest's ended tests: their candidates, and each one's instance and loss (NaN for a failure)."""
-    table = search.table([search.steps[index]])
-    return table.candidates[~table.out].tolist(), np.column_stack([table.instances, table.losses])[~table.out]
+def _ranks(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """The share of `sample` that lies below each value. Ties count half."""
+    sample = np.sort(sample)
+    return (np.searchsorted(sample, values) + np.searchsorted(sample, values, "right")) / (2 * len(sample))
