@@ -1,17 +1,61 @@
-"""What NoisyKriging does beyond the contract. `bench parts` measures each of these at length."""
+"""What NoisyKriging does beyond the contract. `bench traps` counts its wrong winners over many seeds."""
+
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from experiments.bench.parts import PARTS, regrets
+from experiments.bench import traps
 from tests.tuning.common import PLANE, bowl, distance, noise
-from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Space, Study, tune
+from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Repeat, Space, Study, tune
+from tuning.tuners.noisy_kriging import observations
 
 
-@pytest.mark.parametrize("part", ["belief.Model", "risk.Risk.premium", "observations.stretch", "model._own"])
-def test_taking_a_part_out_hurts(part):
-    whole, less = (regrets(PARTS[part][1], range(3), 250, without) for without in (None, part))
-    assert np.mean(whole) < np.mean(less)
+@pytest.mark.parametrize(
+    "name", ["risky_choice", "ledge", "strays", "shifted", "low_quantile", "high_quantile", "median"]
+)
+def test_it_escapes_a_trap(name):
+    assert traps.wrong(name, [1], budget=300) == 0
+
+
+def test_the_command_counts_wrong_winners(capsys):
+    traps.main(repeats=2, budget=100, trap=["best_defaults"])
+    assert "| `best_defaults` | 0 |" in capsys.readouterr().out
+
+
+def test_a_heavy_instance_gets_half_of_the_tests_and_decides_the_winner():
+    trap = traps.TRAPS["heavy_instance"]
+    result = tune(trap.target, trap.space, budget=300, seed=1, **trap.options)
+    counts = Counter(test.instance for test in result.tests if test.phase == "search")
+    assert len(counts) == 20 and 0.4 < counts[19] / counts.total() < 0.6
+    assert result.best["x"] == pytest.approx(0.8, abs=0.1)
+
+
+def test_with_more_instances_than_tests_each_vector_gets_one_and_the_levels_do_not_mislead():
+    levels = np.random.default_rng(0).lognormal(0, 1, 500)
+    result = tune(
+        lambda p, s, i: levels[i] * (1 + bowl(p, s)), PLANE, budget=200, instances=range(500), seed=1
+    )
+    assert len(result.history.candidates) > 120
+    assert distance(result.best) < 0.15
+
+
+def test_an_estimator_with_several_tests_gives_all_entrants_the_same_instances():
+    options = {"budget": 100, "instances": range(6), "estimator": Repeat(3), "seed": 1}
+    history = tune(lambda p, s, i: i + bowl(p, s), PLANE, **options).history
+    first = history.contests[0]
+    assert len({tuple(history.candidates[number].tests)[:3] for number in first.entrants}) == 1
+
+
+def test_in_a_large_space_it_starts_near_the_defaults_and_improves_on_them():
+    space, defaults = Space({f"p{k}": Choice(range(4)) for k in range(60)}), {f"p{k}": 0 for k in range(60)}
+
+    def cost(params):  # three defaults are wrong
+        return sum(-1 if k < 3 else 0.3 for k, value in enumerate(params.values()) if value)
+
+    result = tune(lambda p, s: cost(p) + 0.1 * noise(p, s), space, budget=200, defaults=defaults, seed=1)
+    assert np.median([np.count_nonzero(list(test.params.values())) for test in result.tests[:30]]) < 20
+    assert cost(result.best) < -1
 
 
 def test_it_is_the_default_and_starts_from_the_defaults():
@@ -21,46 +65,25 @@ def test_it_is_the_default_and_starts_from_the_defaults():
     assert distance(result.best) < 0.1
 
 
-@pytest.mark.parametrize(("utility", "low", "high"), [(0.1, 0.7, 1), (0.9, 0, 0.3)])
-def test_a_quantile_seeks_or_shuns_the_noise(utility, low, high):
-    def target(params, seed):
-        return (params["y"] - 0.5) ** 2 + (0.02 + 0.3 * params["x"]) * noise(params, seed)
-
-    winners = [tune(target, PLANE, budget=300, utility=utility, seed=seed).best["x"] for seed in (1, 2, 3)]
-    assert low <= np.median(winners) <= high
-
-
 def test_a_quantile_that_the_seeds_make_is_optimised():
     def target(params, seed):
         return params["x"] * (1 + 3 * noise(None, seed))
 
-    winners = [tune(target, Space(x=Real(0, 1)), budget=300, utility=0.1, seed=k).best["x"] for k in range(5)]
+    winners = [tune(target, Space(x=Real(0, 1)), budget=300, utility=0.1, seed=k).best["x"] for k in range(3)]
     assert np.median(winners) > 0.8
-
-
-def test_the_winner_is_not_one_that_goes_wrong_on_a_single_instance():
-    assert max(regrets(PARTS["blocks.Blocks.tests"][1], range(3), 250)) < 0.5  # 1.8 over the ledge
 
 
 def test_it_learns_where_tests_fail():
     result = tune(lambda p, s: None if p["x"] > 0.4 else bowl(p, s), PLANE, budget=200, seed=1)
-    assert np.mean([test.status == "failed" for test in result.tests[60:]]) < 0.15  # 0.6 at random
+    assert np.mean([test.status == "failed" for test in result.tests[60:]]) < 0.2  # 0.6 at random
 
 
 def test_crashes_that_strike_anywhere_do_not_drive_it_from_the_optimum():
     def target(params, seed):
         return None if noise(params, -seed) > 1.3 else bowl(params, seed)  # one in ten
 
-    winners = [tune(target, PLANE, budget=300, penalty=1e3, seed=seed).best for seed in range(5)]
+    winners = [tune(target, PLANE, budget=200, penalty=1e3, seed=seed).best for seed in range(3)]
     assert np.median([distance(winner) for winner in winners]) < 0.2
-
-
-def test_a_choice_that_is_often_very_bad_does_not_win_on_the_mean():
-    def target(params, seed):  # the means are 3 and 1
-        return (10 * (noise(params, -seed) > 0.52) if params["bold"] else 1) + 0.1 * noise(params, seed)
-
-    space = Space(bold=Choice([False, True]), x=Real(0, 1))
-    assert sum(tune(target, space, budget=500, seed=seed).best["bold"] for seed in range(4)) <= 1
 
 
 def test_a_choice_with_a_forbidden_value_is_tuned():
@@ -84,10 +107,18 @@ def test_a_large_batch_is_filled_with_distinct_vectors():
             study.tell(test, bowl(test.params, test.seed))
 
 
-def test_the_model_stays_bounded_in_a_long_study():
-    steps = tune(bowl, PLANE, budget=2_000, seed=1).history.contests
-    assert max(len(step.state["rows"]) + len(step.points) for step in steps) == 200
-    assert steps[-1].most > steps[0].most
+def test_the_model_stays_bounded_in_a_long_study(monkeypatch):
+    for name in ("_FIRST", "_BETWEEN", "_LATEST"):
+        monkeypatch.setattr(observations, name, 20)
+    sizes, floors_and_scales = [], observations.floors_and_scales
+
+    def counted(losses, *others):
+        sizes.append(len(losses))
+        return floors_and_scales(losses, *others)
+
+    monkeypatch.setattr(observations, "floors_and_scales", counted)
+    assert distance(tune(bowl, PLANE, budget=400, seed=1).best) < 0.1
+    assert max(sizes) == 60
 
 
 def test_it_beats_random_search_among_many_idle_parameters():

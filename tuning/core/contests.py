@@ -35,7 +35,7 @@ class Contests:
         space = self._history.setup.space
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
         numbers, new = self._history.enter([space.repair(point, rng) for point in points])
-        chosen = [self._pairs.first_of(int(index), first) for index in contest.instances if most == 1]
+        chosen = self._pairs.on_instances(contest.instances, first) if most == 1 else []
         return ({"pairs": chosen} if chosen else {}) | {
             "event": "contest",
             "contest": len(self._history.steps),

@@ -59,9 +59,14 @@ class Pairs:
         pairs = itertools.count(first) if self.limit is None else self.window(first, self.limit)
         return (pair for pair in pairs if instance in (None, self.instance(pair)))
 
-    def first_of(self, instance: int, first: int) -> int:
-        """An instance's first search pair from `first` on."""
-        return self.window(first + (self._turns[instance] - first) % len(self._training), 1)[0]
+    def on_instances(self, instances: Iterable[int], first: int) -> list[int]:
+        """A search pair of each instance, from `first` on. An instance that comes again gets another."""
+        pairs: list[int] = []
+        for instance in instances:
+            first += (self._turns[instance] - first) % len(self._training) if self._training else 0
+            pairs += self.window(first, 1)
+            first += 1
+        return pairs
 
     def unused(self, count: int) -> list[int]:
         """Search pairs that no test has had, those of the instances that no test has had first."""

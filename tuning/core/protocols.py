@@ -26,7 +26,7 @@ class Contest:
     fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
     favourites: Sequence[int] = ()  # known candidates that a model thinks best; they lead, untested further
     state: Any = None  # small and JSON-like; it comes back as `Search.state`
-    # If each entrant gets one test, they take these instances in turn. Each instance has one new seed.
+    # If each entrant gets one test, they take these instances in turn. Each entry has a new seed.
     instances: Sequence[int] = ()
 
 
@@ -176,7 +176,7 @@ def check_contest(contest: Contest, tuner: Tuner, search: Search) -> None:
     ]:
         raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
     count = len(search.history.setup.instances)
-    if unknown := [index for index in contest.instances if not 0 <= index < count]:
+    if unknown := [index for index in contest.instances if index not in range(max(1, count))]:
         raise TuningError(f"{name} named instance {unknown[0]!r}, but there are {count} to tune on.")
     try:
         json.dumps(contest.state)

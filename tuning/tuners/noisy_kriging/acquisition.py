@@ -46,7 +46,8 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
     history, room = search.history, search.room
     if not search.steps:
         size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
-        return _design(search, max(size, min(batch or 0, room // 3)))
+        whole_batches = size + -size % (batch or 1)
+        return _design(search, max(size, min(whole_batches, room // 3)))
     spent = len(history.tests) // search.tests_per_vector
     size = min(batch or max(search.demand, int(np.clip(_BATCH_SHARE * spent, *_BATCHES))), max(1, room))
     is_half_back = 2 * len(history.seen) >= len(set(search.steps[0].entrants)) or not history.unseen
@@ -206,16 +207,17 @@ def _instances(search: Search, size: int, seen: Observations | None) -> list[int
 
     Half of the tests are spread evenly, and half go by the instances' shares of the utility.
     """
-    count, tests = len(search.history.setup.instances), search.history.instance_tests
-    if count < 2:
-        return []
+    setup, tests = search.history.setup, search.history.instance_tests
+    count, groups = len(setup.instances), max(1, size // _GROUP)
+    if count < 2:  # A batch then shares one seed, unless a quantile needs many to show.
+        return [] if setup.quantile is None else [0] * groups
     shares = np.ones(count)
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet
         shares[seen.met] = seen.shares
     shares = (1 / count + shares / shares.sum()) / 2
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
-    groups, chosen = max(1, size // _GROUP), []
+    chosen = []
     for _ in range(groups):
         chosen.append(index := int(np.argmax(shares * (counts.sum() + size / groups) - counts)))
         counts[index] += size / groups

@@ -145,12 +145,16 @@ class Model:
         self._condition(values)
         if len(values) < _FEWEST_TO_LEAD:
             return
-        if self._quantile is None:
-            self._logs, values = seen.for_mean(self._leading())
+        leading, quantile = self._leading(), self._quantile
+        if quantile is None:
+            self._logs, values = seen.for_mean(leading)
             self._condition(values)
-        else:
-            for _ in range(2):
-                self._condition(seen.for_quantile(self._quantile, self._leading()))
+            return
+        self._condition(seen.for_quantile(quantile, leading))
+        # That warp has leaders of its own. They set the threshold instead if their quantile is better.
+        others = self._leading()
+        if np.quantile(seen.losses[others], quantile) < np.quantile(seen.losses[leading], quantile):
+            self._condition(seen.for_quantile(quantile, others))
 
     def _condition(self, values: np.ndarray) -> None:
         self._values, self._centre, self._scale = values, np.median(values), values.std() or 1.0

@@ -38,8 +38,8 @@ class Tails:
         weights = (len(typical) * seen.shares / np.bincount(seen.instances))[seen.instances]
         tails = weights * typical * (np.expm1(residuals) - residuals)
         # Only vectors that might be the best matter: the tails of poor ones would drown the rest.
-        leading = typical <= np.quantile(typical, 0.2)
-        rows = typical <= max(np.quantile(typical, 0.6), (typical + tails)[leading].mean())
+        leading, better = (typical <= np.quantile(typical, share) for share in (0.2, 0.6))
+        rows = better | (typical <= typical[leading].max() + max(tails[leading].mean(), tails[better].mean()))
         tails = np.minimum(tails, np.sort(tails[rows])[-2])[rows]  # the largest may be a stray
         if not tails.any():
             return
