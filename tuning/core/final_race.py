@@ -152,6 +152,8 @@ class FinalRace:
         dropped = {number for rung in self._rungs for number in rung.entrants} - set(last.entrants)
         if self._risky([leader])[0]:
             dropped |= set(self._leaders()[:1]) - set(last.entrants)
+        # One that has lost a duel without a new test would lose it again, and return for ever.
+        dropped -= {n for rung in self._rungs if not rung.tests and rung.keep == 1 for n in rung.entrants}
         ranking = scores.rank(history, [leader, *sorted(dropped)], weights=last.weights)
         ahead = ranking[: ranking.index(leader)]
         return [ahead[controls.distances(history, ahead, [leader]).argmax()]] if ahead else []

@@ -210,7 +210,7 @@ def _instances(search: Search, size: int, seen: Observations | None) -> list[int
     setup, tests = search.history.setup, search.history.instance_tests
     count, groups = len(setup.instances), max(1, size // _GROUP)
     if count < 2:  # A batch then shares one seed, unless a quantile needs many to show.
-        return [] if setup.quantile is None else [0] * groups
+        return [] if setup.quantile is None or setup.deterministic else [0] * groups
     shares = np.ones(count)
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet

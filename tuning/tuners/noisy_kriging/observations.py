@@ -108,8 +108,10 @@ def floors_and_scales(
     x, intercept = x - np.average(x, weights=weights), np.average(y, weights=weights)
     # The power lies between 0 (instances shift the losses) and 1 (they multiply them), and 1 is assumed.
     power = np.clip((weights @ (x * (y - intercept)) + 1) / (weights @ x**2 + 1), 0, 1)
-    limits = np.where(own > 0, 4 / np.sqrt(np.maximum(counts, 1)), np.inf)
-    return floors, np.maximum(unit * np.exp(np.clip(intercept + power * x, y - limits, y + limits)), 1e-300)
+    limits = 4 / np.sqrt(np.maximum(counts, 1))
+    scales = np.maximum(unit * np.exp(np.clip(intercept + power * x, y - limits, y + limits)), 1e-300)
+    # An instance whose values are all equal cannot carry the mean's differences, however large they are.
+    return floors, np.where(own > 0, scales, np.quantile(scales[own > 0], 0.5, method="lower"))
 
 
 def _sample(numbers: list[int]) -> list[int]:
