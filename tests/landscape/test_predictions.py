@@ -99,6 +99,16 @@ def test_shifts_by_seed_are_taken_out():
     assert at.high - at.low > 10  # twelve seeds say little of the level
 
 
+def test_vectors_with_one_test_each_are_compared_across_many_instances():
+    levels = np.random.default_rng(0).normal(0, 2, 200)
+
+    def target(params, seed, instance):
+        return levels[instance] + bowl(params) + 0.02 * own_noise(params, seed)
+
+    result = tune(target, PLANE, budget=150, seed=1, instances=range(200), validation=10)
+    assert np.std(predictions(result) - np.array(list(map(bowl, PLACES)))) < 0.1
+
+
 @pytest.mark.parametrize("kind", ["offsets", "factors"])
 def test_instances_weigh_the_same(kind):
     def target(params, seed, instance):

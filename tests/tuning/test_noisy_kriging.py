@@ -1,5 +1,6 @@
 """What NoisyKriging does beyond the contract. `bench traps` counts its wrong winners over many seeds."""
 
+import random
 from collections import Counter
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_a_quantile_that_the_seeds_make_is_optimised():
     def target(params, seed):
         return params["x"] * (1 + 3 * noise(None, seed))
 
-    winners = [tune(target, Space(x=Real(0, 1)), budget=300, utility=0.1, seed=k).best["x"] for k in range(3)]
+    winners = [tune(target, Space(x=Real(0, 1)), budget=300, utility=0.1, seed=k).best["x"] for k in range(5)]
     assert np.median(winners) > 0.8
 
 
@@ -123,7 +124,41 @@ def test_the_model_stays_bounded_in_a_long_study(monkeypatch):
 
 def test_it_beats_random_search_among_many_idle_parameters():
     space = Space({name: Real(0, 1) for name in ["x", "y", *map(str, range(48))]})
-    ours, random = (
+    ours, blind = (
         tune(bowl, space, budget=150, tuner=t, seed=1).best for t in (NoisyKriging(), RandomSearch())
     )
-    assert distance(ours) < distance(random)
+    assert distance(ours) < distance(blind)
+
+
+def test_a_constant_instance_does_not_move_the_winner_however_large():
+    def target(params, seed, instance):
+        return 1e6 if instance == 1 else bowl(params, seed)
+
+    assert distance(tune(target, PLANE, budget=100, instances=range(4), seed=1).best) < 0.1
+
+
+def test_the_believed_utility_is_for_all_instances_and_not_those_that_the_winner_met():
+    scales = 10 ** (np.arange(20) / 5)
+    result = tune(
+        lambda p, s, i: scales[i] * (0.1 + bowl(p, s)), PLANE, budget=150, instances=range(20), seed=1
+    )
+    assert result.believed == pytest.approx(0.1 * scales.mean(), rel=0.3)
+
+
+def test_a_final_race_for_the_median_of_a_deterministic_target_ends():
+    def target(params, seed, instance):
+        own, by_instance = (
+            random.Random(repr((k, (params["a"], params["b"])))).random() for k in (0, instance)
+        )
+        return (1 + instance % 5) * (own + 2 * by_instance)
+
+    space = Space(a=Choice(list("abcd")), b=Integer(1, 3))
+    for seed in (2, 3):
+        study = tune(
+            target, space, budget=450, seed=seed, deterministic=True, utility="median", instances=range(30)
+        )
+        medians = {
+            n: np.median([target(one.params, 0, i) for i in range(30)])
+            for n, one in enumerate(study.history.candidates)
+        }
+        assert len(medians) == 12 and study.history.incumbent == min(medians, key=medians.get)

@@ -7,8 +7,9 @@ from scipy.special import eval_legendre
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 
-from tuning.tuners.noisy_kriging.model import Design, Model, likelihood
-from tuning.tuners.noisy_kriging.observations import Observations, floors_and_scales
+from tuning.models.warp import floors_and_scales
+from tuning.tuners.noisy_kriging.model import Inputs, Model, likelihood
+from tuning.tuners.noisy_kriging.observations import Observations
 from tuning.tuners.noisy_kriging.tails import Tails
 
 RNG = np.random.default_rng(0)
@@ -21,7 +22,7 @@ def observations(points, excess, instances=None, shares=(1.0,)):
     numbers = np.arange(len(points))
     instances = 0 * numbers if instances is None else instances
     rows = numbers, points, points, instances, numbers // 6, excess, numbers < 0, excess
-    return Observations(*rows, met=np.arange(len(shares)), shares=np.array(shares))
+    return Observations(*rows, indices=np.arange(len(shares)), shares=np.array(shares))
 
 
 # Too few rows to tell the leaders, so that the warp is the plain log(1 + excess).
@@ -49,16 +50,16 @@ WHOLE = covariance(X, MEMBERS, X, MEMBERS) + SHIFT * SAME_SEED + NOISE * np.eye(
 
 
 def test_the_likelihood_is_the_normal_density_and_the_gradient_its_slope():
-    design = Design(X, trend(X), MEMBERS @ MEMBERS.T > 0, SAME_SEED)
-    value, gradient = likelihood(THETA, design, VALUES)
+    inputs = Inputs(X, trend(X), MEMBERS @ MEMBERS.T > 0, SAME_SEED)
+    value, gradient = likelihood(THETA, inputs, VALUES)
     assert value + 9 * np.log(2 * np.pi) == pytest.approx(-multivariate_normal(cov=WHOLE).logpdf(VALUES))
-    numeric = approx_fprime(THETA, lambda theta: likelihood(theta, design, VALUES)[0], 1e-6)
+    numeric = approx_fprime(THETA, lambda theta: likelihood(theta, inputs, VALUES)[0], 1e-6)
     assert gradient == pytest.approx(numeric, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize("quantile", [0.5, None])
 def test_predictions_are_the_conditional_normals(quantile):
-    model, points = Model(SEEN, quantile, ANCHOR, THETA.tolist(), rng=None), X[:7] ** 2
+    model, points = Model(SEEN, quantile, ANCHOR, THETA.tolist(), fit_with=None), X[:7] ** 2
     centre = np.median(VALUES)
 
     def on_instances(points):
@@ -94,14 +95,14 @@ def test_the_fit_tells_the_seeds_shifts_and_idle_features_from_the_surface():
     assert 2 * np.exp(model.theta[1]) < np.exp(model.theta[2:5]).min()
 
 
-def test_the_stretch_is_the_leaders_mean_excess_and_a_stray_value_cannot_blow_it_up():
-    def stretch(excess):
+def test_the_warps_unit_is_the_leaders_mean_excess_and_a_stray_value_cannot_blow_it_up():
+    def unit(excess):
         logs, _ = observations(X[:7], np.array(excess)).for_mean(leading=np.arange(7) < 6)
         return excess[1] / np.expm1(logs[1])
 
-    assert stretch([0, 1, 2, 4, 8, 15, 30]) == pytest.approx(5)
-    assert stretch([0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3]) == pytest.approx(1)
-    assert stretch([0, 1, 2, 4, 8, 1e300, 1e300]) < 7
+    assert unit([0, 1, 2, 4, 8, 15, 30]) == pytest.approx(5)
+    assert unit([0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3]) == pytest.approx(1)
+    assert unit([0, 1, 2, 4, 8, 1e300, 1e300]) < 7
 
 
 @pytest.mark.parametrize("power", [0, 1])

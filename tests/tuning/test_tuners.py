@@ -94,6 +94,7 @@ def test_expected_improvement_is_its_integral():
         (Contest([0.5, 0.5]), "rows of 2"),
         (Contest([]), "without entrants"),
         (Contest([[0, 0]], rivals=[7]), "unknown candidate 7"),
+        (Contest([[0, 0]], instances=[2]), "instance 2, but there are 0"),
         (Contest([[0, 0]], state=np.zeros(2)), "JSON"),
     ],
 )

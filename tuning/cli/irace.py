@@ -13,6 +13,7 @@ from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
 from tuning.cli.show import summary
+from tuning.core.history import Step
 from tuning.irace import read_scenario, words
 from tuning.irace.runner import Runner
 from tuning.space import numerals
@@ -102,7 +103,7 @@ def _as_key(option: str) -> str:
 def _best(result: Result, runner: Runner) -> str:
     """The winner and those that it beat last, as a table and as switches."""
     history = result.history
-    ranked = [history.incumbent, *(number for step in history.steps[::-1] for number in step.ranking)]
+    ranked = [history.incumbent, *(number for step in history.steps[::-1] for number in _leaders(step))]
     leaders = {
         number + 1: candidate.params
         for number in ranked
@@ -121,6 +122,11 @@ def _best(result: Result, runner: Runner) -> str:
             "\n".join(lines),
         ]
     )
+
+
+def _leaders(step: Step) -> list[int]:
+    """A model's favourites rest on all tests, where the ranking of its contest rests on one for each."""
+    return step.favourites if step.kind == "tuner" and step.favourites else step.ranking
 
 
 def _cell(value: Any) -> str:

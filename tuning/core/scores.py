@@ -9,6 +9,7 @@ import numpy as np
 from tuning.core import failures, tails
 from tuning.core.history import History
 from tuning.models import utility
+from tuning.models.warp import floors_and_scales
 
 _PRIOR_TESTS = 10  # the failure rate of a vector's part of the space counts as this many tests of its own
 _POOL = 100, 300  # of a long study, the first and the latest candidates are looked at again
@@ -50,7 +51,35 @@ def observed(history: History, candidates: Sequence[int], priced: bool = True) -
     losses, failed, instances = table(history, candidates)
     if history.setup.price is None or not priced:
         losses[failed] = np.nan
-    return _statistic(history, losses, instances)
+    found = _statistic(history, losses, instances)
+    tested = ~np.isnan(losses)
+    lacks = np.array([len(set(instances[row].tolist())) < len(history.instance_tests) for row in tested])
+    if (rows := lacks & (tested & ~failed).any(1)).any():
+        found[rows] = _on_all_instances(history, Table(losses[rows], failed[rows], instances))
+    return found
+
+
+def _on_all_instances(history: History, own: Table) -> list[float]:
+    """Utilities of candidates that have met only some instances.
+
+    A test that lies so many scales above its instance's best is taken to do so on every instance.
+    """
+    worked = ~np.isnan(own.losses) & ~own.failed
+    tests = [test for test in failures.sample(history, len(history.seen)) if test.value is not None]
+    losses = np.append([history.loss(test.value) for test in tests], own.losses[worked])
+    instances = np.append([test.instance_index for test in tests], own.instances[worked.nonzero()[1]])
+    met, places = np.unique(instances, return_inverse=True)
+    floors, scales = floors_and_scales(losses, np.zeros(len(losses), dtype=bool), places)
+    found = []
+    for row, values, failed in zip(own.losses, worked, own.failed, strict=True):
+        at, prices = np.searchsorted(met, own.instances[values]), row[failed & ~np.isnan(row)]
+        # Tests on an instance of a large scale say most about the mean.
+        weights = scales[at] / scales[at].mean() if history.setup.quantile is None else np.ones(len(at))
+        excess = ((row[values] - floors[at]) / np.maximum(scales[at], 1e-100 * scales.max()))[:, None]
+        everywhere = np.append(floors + scales * excess, prices)
+        weights = np.append(np.repeat(weights / len(met), len(met)), np.ones(len(prices)))
+        found.append(utility.statistic(everywhere, weights, history.setup.loss_quantile))
+    return found
 
 
 def utilities(

@@ -86,7 +86,7 @@ class Plots:
         steps = sorted((step for step in history.contests if step.ranking), key=lambda step: step.end)
         given = []
         for step in steps:
-            pairs = range(step.first_pair, step.first_pair + step.most)
+            pairs = step.pairs or range(step.first_pair, step.first_pair + step.most)
             met = (history.candidates[number].tests for number in step.entrants)
             counts = [sum(tests.get(pair, step.end) < step.end for pair in pairs) for tests in met]
             given.append(np.mean(counts))

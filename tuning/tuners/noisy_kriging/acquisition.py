@@ -16,7 +16,8 @@ _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teac
 _REFIT_GROWTH = 1.3  # the hyperparameters are fitted again once the tests have grown by this factor
 _KAPPA = 3.2  # standard deviations in the lower confidence bound
 _SAMPLE = 120  # points scored in each generation, for a batch of up to 40
-_RANDOM_SHARE, _RANDOM_UNTIL = 0.15, 0.7  # of the tests ignore the model, for this share of the search
+_RANDOM_SHARE = 0.15  # of the tests are chosen without the model, in case it is wrong
+_RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
 _MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is cubic in them
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _FAVOURITES = 4
@@ -60,10 +61,10 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
     theta, rng = state["theta"] if fitted else None, search.rng
     model = Model(seen, history.setup.loss_quantile, _anchor(search), theta, rng if refit else None)
     is_mean = history.setup.quantile is None
-    cautious = Posterior(search, model, Tails(seen, model, None) if is_mean else None)
-    # The last tests go where the winner will come from.
+    deciding = Posterior(search, model, Tails(seen, model, None) if is_mean else None)
+    # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner.
     is_sampled = is_mean and room > 0.1 * spent
-    posterior = Posterior(search, model, Tails(seen, model, rng)) if is_sampled else cautious
+    posterior = Posterior(search, model, Tails(seen, model, rng)) if is_sampled else deciding
 
     known = seen.points[np.argsort(posterior.corrected(seen.features, model.utilities), kind="stable")]
     explorers = int(_RANDOM_SHARE * size + rng.random()) if spent < _RANDOM_UNTIL * (spent + room) else 0
@@ -73,7 +74,7 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
         points,
         fresh=True,
         instances=_instances(search, len(points), seen),
-        favourites=_favourites(cautious, seen),
+        favourites=_favourites(deciding, seen),
         state={"theta": model.theta.tolist(), "fitted": len(history.seen) if refit else fitted},
     )
 
@@ -106,20 +107,21 @@ def _anchor(search: Search) -> np.ndarray:
 def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -> np.ndarray:
     """Up to `size` distinct points. `known` holds the modelled ones, best predicted first.
 
-    They are the predicted minimum, then `explorers` that ignore the model, then those with the lowest bound.
+    They are the best predicted point, then `explorers` that ignore the model, then those of lowest bound.
     """
     search, rng = posterior.search, posterior.search.rng
     pool = _evolve(posterior, known, _SAMPLE * (1 + size // 40))
     parents = known[rng.integers(1 + len(known) // 2, size=explorers)]
     redrawn = rng.random(parents.shape) < min(0.5, 6 / parents.shape[1])
-    certain = np.vstack([pool.best(1, -_CAUTION), np.where(redrawn, rng.random(parents.shape), parents)])
-    hopeful = np.vstack([pool.best(160 + 2 * size, _KAPPA)[::2], pool.best(20, 0)])  # the very best are alike
+    reserved = np.vstack([pool.best(1, _CAUTION), np.where(redrawn, rng.random(parents.shape), parents)])
+    # Neighbours in the order of their bounds are often near copies, so every second one is enough.
+    hopeful = np.vstack([pool.best(160 + 2 * size, -_KAPPA)[::2], pool.best(20, 0)])
     is_exact = search.history.setup.deterministic  # so that a repeat would say little or nothing
     if is_exact:
         anywhere = Pool.of(posterior, rng.random((_SAMPLE, len(search.space))))
-        hopeful = np.vstack([hopeful, anywhere.best(size + 20, _KAPPA)])
-    first = len(_distinct(search, certain, is_exact))
-    points = _distinct(search, np.vstack([certain, hopeful]), is_exact)
+        hopeful = np.vstack([hopeful, anywhere.best(size + 20, -_KAPPA)])
+    first = len(_distinct(search, reserved, is_exact))
+    points = _distinct(search, np.vstack([reserved, hopeful]), is_exact)
     return points if len(points) <= size else points[_fill(posterior, points, min(first, size), size)]
 
 
@@ -135,8 +137,8 @@ def _fill(posterior: Posterior, points: np.ndarray, first: int, size: int) -> li
     covariance = joint[:count, :count] - across.T @ np.linalg.solve(among, across)
     picks: list[int] = []
     for turn in range(size):
-        # Use the variance of f(x) - f(x*), where x* is the predicted minimum. It is small near x*, which
-        # spreads the batch.
+        # Use the variance of f(x) - f(x*), x* being the first point. It is small near x*, which spreads
+        # the batch.
         variances = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
         bounds = means[:count] - _KAPPA * np.sqrt(np.maximum(variances, 0))
         bounds[picks] = np.inf
@@ -157,9 +159,9 @@ class Pool(NamedTuple):
         points = _distinct(posterior.search, points)
         return cls(points, *posterior.predict(points))
 
-    def best(self, count: int, kappa: float) -> np.ndarray:
-        """The points whose mean less `kappa` standard deviations is lowest."""
-        return self.points[np.argsort(self.means - kappa * self.deviations, kind="stable")[:count]]
+    def best(self, count: int, z: float) -> np.ndarray:
+        """The points whose mean plus `z` standard deviations is lowest."""
+        return self.points[np.argsort(self.means + z * self.deviations, kind="stable")[:count]]
 
 
 def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
@@ -168,7 +170,7 @@ def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
     start = [known[:10], _mutants(search, known[:10], count), rng.random((count // 5, len(search.space)))]
     pool = Pool.of(posterior, np.vstack(start))
     for _ in range(2):
-        parents = np.vstack([pool.best(3, 0), pool.best(6, _KAPPA)])
+        parents = np.vstack([pool.best(3, 0), pool.best(6, -_KAPPA)])
         mothers, fathers = parents[rng.integers(len(parents), size=(2, count // 5))]
         crossed = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
         children = Pool.of(posterior, np.vstack([crossed, _mutants(search, parents, 3 * count // 5)]))
@@ -209,12 +211,12 @@ def _instances(search: Search, size: int, seen: Observations | None) -> list[int
     """
     setup, tests = search.history.setup, search.history.instance_tests
     count, groups = len(setup.instances), max(1, size // _GROUP)
-    if count < 2:  # A batch then shares one seed, unless a quantile needs many to show.
+    if count < 2:  # A batch then shares one seed. A quantile needs many seeds, so each group gets its own.
         return [] if setup.quantile is None or setup.deterministic else [0] * groups
     shares = np.ones(count)
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet
-        shares[seen.met] = seen.shares
+        shares[seen.indices] = seen.shares
     shares = (1 / count + shares / shares.sum()) / 2
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     chosen = []

@@ -33,7 +33,7 @@ from tuning.models.kriging import (
 from tuning.tuners.noisy_kriging.observations import Observations
 
 _FITTED_ROWS = 280  # a random sample of this many gives theta
-_FEWEST_TO_LEAD = 20  # rows among which the best predicted quarter can be told
+_FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
 _SHORTEST = 0.12  # length scale; with shorter ones, the surface would pass through every outlier
 
 
@@ -54,7 +54,7 @@ class Hyperparameters(NamedTuple):
         return cls(natural[0], natural[1:-5], *natural[-5:])
 
 
-class Design(NamedTuple):
+class Inputs(NamedTuple):
     """What the covariances of some rows depend on."""
 
     features: np.ndarray  # (n, k)
@@ -62,13 +62,13 @@ class Design(NamedTuple):
     same_instance: np.ndarray  # (n, n); all false if there is only one instance
     same_seed: np.ndarray  # (n, n)
 
-    def take(self, rows: np.ndarray) -> "Design":
+    def take(self, rows: np.ndarray) -> "Inputs":
         both = np.ix_(rows, rows)
-        return Design(self.features[rows], self.trend[rows], self.same_instance[both], self.same_seed[both])
+        return Inputs(self.features[rows], self.trend[rows], self.same_instance[both], self.same_seed[both])
 
 
 class Model:
-    """`theta` is an earlier model's, or None. It is fitted again if `rng` is given.
+    """`theta` is an earlier model's, or None. `fit_with` draws the rows to fit it to; None keeps it as it is.
 
     Utilities are on the warped scale, where lower is better. `anchor` has the features of the trend's centre.
     """
@@ -79,34 +79,34 @@ class Model:
         quantile: float | None,
         anchor: np.ndarray,
         theta: list[float] | None,
-        rng: np.random.Generator | None,
+        fit_with: np.random.Generator | None,
     ) -> None:
         self._seen, self._quantile, self._anchor = seen, quantile, anchor
         self._mean_distance = ((seen.features - anchor) ** 2).sum(1).mean()
-        self._several = len(seen.met) > 1
+        self._several = len(seen.indices) > 1
         same_instance = np.equal.outer(seen.instances, seen.instances) & self._several
-        self._design = Design(
+        self._inputs = Inputs(
             seen.features, self._trend(seen.features), same_instance, np.equal.outer(seen.seeds, seen.seeds)
         )
         size = len(anchor)
-        # Length scales grow as distances in the cube do.
+        # The priors' medians. A length scale's grows with the root of k, as distances in the cube do.
         centres = np.log([1.0, *[0.25 * np.sqrt(size)] * size, 0.1, 0.05, 0.03, 0.02, 0.3])
         self._factorise(centres if theta is None else np.array(theta))
         self._warp()
-        if rng is not None:
-            rows = np.sort(rng.permutation(len(seen.losses))[:_FITTED_ROWS])
-            fitted = partial(likelihood, design=self._design.take(rows), values=self._standardised[rows])
+        if fit_with is not None:
+            rows = np.sort(fit_with.permutation(len(seen.losses))[:_FITTED_ROWS])
+            fitted = partial(likelihood, inputs=self._inputs.take(rows), values=self._standardised[rows])
             spreads = np.array([1.5, *[1.0] * size, 3.0, 1.5, 2.0, 2.0, 1.5])
             self._factorise(matern_map_fit(fitted, self.theta, centres, spreads, size, _SHORTEST))
             self._condition(self._values)
 
         on_instances = self._on_instances(self._correlations, self._basis)
         self.utilities = self._pooled(on_instances)  # of the rows' vectors
-        # An instance's variance matters as much as that instance adds to the leader's utility.
+        # An instance's variance matters as much as that instance adds to the best vector's utility.
         self._weights = seen.shares
         if quantile is None:
-            leader = on_instances[self.utilities.argmin()]
-            self._weights = seen.shares * np.exp(leader - leader.max())
+            best = on_instances[self.utilities.argmin()]
+            self._weights = seen.shares * np.exp(best - best.max())
             self._weights /= self._weights.sum()
 
     @property
@@ -116,27 +116,27 @@ class Model:
 
     @property
     def residuals(self) -> np.ndarray:
-        """Each row's logarithm, with wide gaps open, less the posterior mean of its noiseless value."""
+        """Each row's logarithm, before gaps were closed, less the posterior mean of its noiseless value."""
         return self._logs - self._values + self._scale * self._hyper.noise * self._alpha
 
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The utilities' posterior means and standard deviations (2.25 and 2.26)."""
-        means, basis, explained = self._explain(features)
+        means, basis, explained = self._posterior_terms(features)
         variances = self._prior(np.ones(1), (basis**2).sum(1)) - np.einsum("ij,ij->j", explained, explained)
         return means, self._scale * np.sqrt(np.maximum(variances, 0))
 
     def predict_jointly(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The utilities' posterior means and covariance matrix (2.23 and 2.24)."""
-        means, basis, explained = self._explain(features)
+        means, basis, explained = self._posterior_terms(features)
         prior = self._prior(_matern(features, features, self._hyper.lengths), basis @ basis.T)
         return means, self._scale**2 * (prior - explained.T @ explained)
 
     def _factorise(self, theta: np.ndarray) -> None:
-        self.theta, design = theta, self._design
+        self.theta, inputs = theta, self._inputs
         self._hyper = hyper = Hyperparameters.of(theta)
-        self._correlations = _matern(design.features, design.features, hyper.lengths)
-        self._basis = _basis(design.features, design.trend, hyper)
-        self._solver = Solver(_covariance(design, hyper, self._correlations, self._basis))
+        self._correlations = _matern(inputs.features, inputs.features, hyper.lengths)
+        self._basis = _basis(inputs.features, inputs.trend, hyper)
+        self._solver = Solver(_covariance(inputs, hyper, self._correlations, self._basis))
 
     def _warp(self) -> None:
         """The warp depends on which rows lead, so a plain one comes first, to find them."""
@@ -151,7 +151,7 @@ class Model:
             self._condition(values)
             return
         self._condition(seen.for_quantile(quantile, leading))
-        # That warp has leaders of its own. They set the threshold instead if their quantile is better.
+        # Other rows may lead under that warp. If their quantile is better, it is the one to beat.
         others = self._leading()
         if np.quantile(seen.losses[others], quantile) < np.quantile(seen.losses[leading], quantile):
             self._condition(seen.for_quantile(quantile, others))
@@ -163,12 +163,12 @@ class Model:
 
     def _leading(self) -> np.ndarray:
         """The best quarter by leave-one-out prediction (5.12), so that a row's own luck plays no part."""
-        design, hyper, alpha = self._design, self._hyper, self._alpha
-        effects = hyper.level * (design.same_instance @ alpha) + hyper.shift * (design.same_seed @ alpha)
+        inputs, hyper, alpha = self._inputs, self._hyper, self._alpha
+        effects = hyper.level * (inputs.same_instance @ alpha) + hyper.shift * (inputs.same_seed @ alpha)
         predicted = self._standardised - alpha / self._solver.precisions - effects
         return predicted <= np.quantile(predicted, 0.25)
 
-    def _explain(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _posterior_terms(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Means, basis functions, and the whitened covariances with the rows."""
         hyper, weights = self._hyper, self._several * self._weights[self._seen.instances]
         correlations = _matern(features, self._seen.features, hyper.lengths)
@@ -178,18 +178,22 @@ class Model:
         across += hyper.level * weights
         return self._pooled(self._on_instances(correlations, basis)), basis, self._solver.whiten(across.T)
 
-    def _prior(self, correlations: np.ndarray, by_basis: np.ndarray) -> np.ndarray:
+    def _prior(self, correlations: np.ndarray, of_basis: np.ndarray) -> np.ndarray:
         """The prior covariances of the instances' weighted average."""
-        hyper, overlap = self._hyper, self._several * (self._weights @ self._weights)
-        return (hyper.common + overlap * hyper.own) * correlations + by_basis + overlap * hyper.level
+        hyper, squared_weights = self._hyper, self._several * (self._weights @ self._weights)
+        return (
+            (hyper.common + squared_weights * hyper.own) * correlations
+            + of_basis
+            + squared_weights * hyper.level
+        )
 
     def _on_instances(self, correlations: np.ndarray, basis: np.ndarray) -> np.ndarray:
         """Posterior means, with a column for each instance."""
         hyper, alpha, instances = self._hyper, self._alpha, self._seen.instances
         means = (hyper.common * (correlations @ alpha) + basis @ (alpha @ self._basis))[:, None]
         if self._several:
-            by_instance = alpha[:, None] * (instances[:, None] == np.arange(len(self._seen.met)))
-            means = means + hyper.own * (correlations @ by_instance) + hyper.level * by_instance.sum(0)
+            alphas = alpha[:, None] * (instances[:, None] == np.arange(len(self._seen.indices)))
+            means = means + hyper.own * (correlations @ alphas) + hyper.level * alphas.sum(0)
         return self._centre + self._scale * means
 
     def _pooled(self, on_instances: np.ndarray) -> np.ndarray:
@@ -205,41 +209,41 @@ class Model:
         return 3 * (distances - self._mean_distance) / np.sqrt(self._seen.points.shape[1])
 
 
-def likelihood(theta: np.ndarray, design: Design, values: np.ndarray) -> tuple[float, np.ndarray]:
+def likelihood(theta: np.ndarray, inputs: Inputs, values: np.ndarray) -> tuple[float, np.ndarray]:
     """The negative log marginal likelihood, less its constant (5.8), and its gradient by theta (5.9)."""
-    hyper = Hyperparameters.of(theta)
-    scaled = design.features / hyper.lengths
+    hyper = Hyperparameters.of(theta)  # Below, a name like by_x is twice the derivative by x.
+    scaled = inputs.features / hyper.lengths
     distances = _distances(scaled, scaled)
     decay = np.exp(-distances)
-    correlations, basis = (1 + distances) * decay, _basis(design.features, design.trend, hyper)
-    value, by_covariance = negative_log_likelihood(_covariance(design, hyper, correlations, basis), values)
+    correlations, basis = (1 + distances) * decay, _basis(inputs.features, inputs.trend, hyper)
+    value, by_covariance = negative_log_likelihood(_covariance(inputs, hyper, correlations, basis), values)
 
     by_variances = by_covariance * correlations
     by_main = ((by_covariance @ basis) * basis).sum(0)[1:].reshape(3, -1).sum(0)  # for each feature
     # By a log length scale, a correlation changes by 3 * decay * the squared distance along that feature.
-    slopes = by_covariance * decay * (hyper.common + hyper.own * design.same_instance)
+    slopes = by_covariance * decay * (hyper.common + hyper.own * inputs.same_instance)
     by_lengths = 6 * length_scale_gradient(slopes, scaled) - 2 * by_main * (1 - _sizes(hyper) ** 2 / 4)
     gradient = (
         hyper.common * by_variances.sum(),
         *by_lengths,
         hyper.noise * np.trace(by_covariance),
-        hyper.own * np.vdot(by_variances, design.same_instance),
-        hyper.level * np.vdot(by_covariance, design.same_instance),
-        hyper.shift * by_covariance[design.same_seed].sum(),
+        hyper.own * np.vdot(by_variances, inputs.same_instance),
+        hyper.level * np.vdot(by_covariance, inputs.same_instance),
+        hyper.shift * by_covariance[inputs.same_seed].sum(),
         by_main.sum(),
     )
     return value, np.array(gradient) / 2
 
 
 def _covariance(
-    design: Design, hyper: Hyperparameters, correlations: np.ndarray, basis: np.ndarray
+    inputs: Inputs, hyper: Hyperparameters, correlations: np.ndarray, basis: np.ndarray
 ) -> np.ndarray:
     """Of the rows' values."""
     covariance = basis @ basis.T.copy()  # the copy spares numpy a slow symmetric product
     covariance += hyper.common * correlations
-    if design.same_instance[0, 0]:
-        covariance += design.same_instance * (hyper.own * correlations + hyper.level)
-    np.add(covariance, hyper.shift, out=covariance, where=design.same_seed)
+    if inputs.same_instance[0, 0]:
+        covariance += inputs.same_instance * (hyper.own * correlations + hyper.level)
+    np.add(covariance, hyper.shift, out=covariance, where=inputs.same_seed)
     covariance[np.diag_indices_from(covariance)] += hyper.noise + JITTER
     return covariance
 

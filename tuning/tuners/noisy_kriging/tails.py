@@ -16,7 +16,7 @@ from tuning.tuners.noisy_kriging.model import Model
 from tuning.tuners.noisy_kriging.observations import Observations
 
 _FEWEST = 40  # rows
-_SLOPES = np.outer([1, -1], [1.5, 3, 6, 12, 24]).ravel()  # of the logarithm, over a covariate's range
+_SLOPES = np.outer([1, -1], [1.5, 3, 6, 12, 24]).ravel()  # rises in log(tail) over a feature's range
 _EFFECTS = 2
 _CERTAIN = 0.8  # the posterior probability at which an effect may decide the winner
 _MATERIAL = 0.2  # of the leaders' mean; smaller tails are left out, since their estimate only adds noise
@@ -25,7 +25,7 @@ _LARGEST = 30  # exponent, so that nothing overflows
 
 class Tails:
     """With `rng` the effects are drawn from their posterior (Thompson sampling), else only the near certain
-    ones count. A search that acts on a suspicion finds the safer ground that proves or refutes it.
+    ones count. Acting on a suspicion tests the vectors that seem safer, which proves or refutes it.
     """
 
     def __init__(self, seen: Observations, model: Model, rng: np.random.Generator | None) -> None:
@@ -37,10 +37,11 @@ class Tails:
         # The weights undo the uneven testing of the instances.
         weights = (len(typical) * seen.shares / np.bincount(seen.instances))[seen.instances]
         tails = weights * typical * (np.expm1(residuals) - residuals)
-        # Only vectors that might be the best matter: the tails of poor ones would drown the rest.
+        # The tails of poor vectors would drown the rest. So keep the better 60%, and all whose typical value
+        # is below the leaders' mean with their tails: such a vector beats them if it has no tail itself.
         leading, better = (typical <= np.quantile(typical, share) for share in (0.2, 0.6))
         rows = better | (typical <= typical[leading].max() + max(tails[leading].mean(), tails[better].mean()))
-        tails = np.minimum(tails, np.sort(tails[rows])[-2])[rows]  # the largest may be a stray
+        tails = np.minimum(tails, np.sort(tails[rows])[-2])[rows]  # one run alone is no evidence of a size
         if not tails.any():
             return
 
