@@ -106,7 +106,8 @@ def test_vectors_with_one_test_each_are_compared_across_many_instances():
         return levels[instance] + bowl(params) + 0.02 * own_noise(params, seed)
 
     result = tune(target, PLANE, budget=150, seed=1, instances=range(200), validation=10)
-    assert np.std(predictions(result) - np.array(list(map(bowl, PLACES)))) < 0.1
+    assert np.std(predictions(result) - np.array(list(map(bowl, PLACES)))) < 0.075
+    assert result.landscape().quality.explained > 0.9  # 0.5 if the finalists alone give the instances' levels
 
 
 @pytest.mark.parametrize("kind", ["offsets", "factors"])

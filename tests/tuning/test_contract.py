@@ -32,7 +32,7 @@ from tuning import (
 DOCS = pages.run(pages.ROOT / "docs" / "extending.md")
 TUNERS = [NoisyKriging(), CMAES(), REVAC(), SPO(), RandomSearch(), DOCS.Climber()]
 ESTIMATORS = {
-    "default": None,  # Repeat, and for the Kriging tuners Sharpening
+    "default": None,  # Repeat, and for SPO Sharpening
     "racing": Racing(Repeat(5)),
     "both": Sharpening(Racing(Repeat(4))),
     "docs": DOCS.BetterHalf(),

@@ -84,9 +84,8 @@ def _design(search: Search, size: int) -> Contest:
     history, points, count = search.history, search.hypercube(size), len(search.space)
     if (defaults := history.setup.defaults) is not None:
         changes = np.exp(search.rng.uniform(np.log(5), np.log(max(10, count / 2)), (size, 1)))
-        kept = (search.rng.random(points.shape) > changes / count) & [
-            name in defaults for name in search.space
-        ]
+        is_active = [name in defaults for name in search.space]
+        kept = (search.rng.random(points.shape) > changes / count) & is_active
         points = np.where(kept, search.candidates[0].point, points)
     return Contest(
         points,

@@ -72,8 +72,8 @@ class Observations:
     def for_quantile(self, quantile: float, leading: np.ndarray) -> np.ndarray:
         """Whether each loss is above the `leading` rows' quantile, as a ramp from 0 to 1, plus its rank.
 
-        A vector that is above it less often than the leaders has a better quantile than theirs. The rank has a
-        small weight, and guides the search where all losses are above it.
+        A vector that is above it less often than the leaders has a better quantile than theirs. The rank has
+        a small weight, and guides the search where all losses are above it.
         """
         width = min(quantile, 1 - quantile, 0.2)
         ramp = (_ranks(self.losses, self.losses[leading]) - quantile + width) / (2 * width)
