@@ -76,7 +76,7 @@ def _kill_until_done(root: Path, method: Any, seed: int, kills: int, rng: random
         if study.exitcode != -9:
             break
     result = tuning.load(folder)
-    if study.exitcode or not result.finished or len(result.tests) > result.budget:
+    if study.exitcode or not result.finished or len(result.tests) > result.history.stage.end:
         sys.exit(f"{method}, seed {seed}: the study did not end within its budget.")
     if reproducible and (result.tests, result.best) != (whole.tests, whole.best):
         sys.exit(f"{method}, seed {seed}: the history differs from the uninterrupted one.")

@@ -1,9 +1,11 @@
 """The progress bar: the only thing that the library prints, and only to a terminal or a notebook."""
 
+import math
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -28,21 +30,44 @@ class Advance(Protocol):
 
 
 @contextmanager
-def progress_bar(total: int, unit: str = "tests", *, done: int = 0, shown: bool = True) -> Iterator[Advance]:
+def progress_bar(
+    total: int | None,
+    unit: str = "tests",
+    *,
+    done: int = 0,
+    shown: bool = True,
+    outlook: Callable[[], tuple[float, float]] = lambda: (0.0, math.inf),
+) -> Iterator[Advance]:
+    """Without a `total`, `outlook` gives the share that is done and the seconds that are left."""
     from rich import progress
     from rich.console import Console, Group
     from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
     from rich.text import Text
 
     console = Console(file=sys.stderr)
     if not shown or not (console.is_terminal or console.is_jupyter) or console.is_dumb_terminal:
         yield lambda steps=1, note=None: None
         return
-    bar = progress.Progress(
+
+    class Outlook(progress.ProgressColumn):
+        def render(self, task: progress.Task) -> "RenderableType":
+            share, seconds = outlook()
+            left = timedelta(seconds=round(seconds)) if seconds < 1e9 else "-:--:--"
+            words = Text(f"{task.completed:.0f} {unit}, {left}")
+            row = Table.grid(padding=(0, 1))
+            row.add_row(ProgressBar(1, share, width=40), words)
+            return row
+
+    counting = (
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TextColumn(unit, markup=False),
         progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(
+        *((Outlook(),) if total is None else counting),
         progress.TextColumn("left"),
         console=console,
         speed_estimate_period=86_400,  # a test can take hours

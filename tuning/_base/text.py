@@ -25,6 +25,12 @@ def interval(centre: float, low: float, high: float) -> str:
     return "{} ({} to {})".format(*(figure(value, 10 * (high - low)) for value in (centre, low, high)))
 
 
+def duration(seconds: float) -> str:
+    """Such as `45 s`, `12.5 min` or `8 h`."""
+    unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+    return f"{figure(float(f'{seconds / size:.3g}'))} {unit}"
+
+
 def show(value: Any, spread: float = math.inf) -> str:
     """A parameter's value or an instance, on one line. A narrow `spread` gives a number more digits."""
     text = figure(value, spread) if isinstance(value, float) else labels.label(value)

@@ -1,21 +1,39 @@
 """Checks a study's arguments, and fills in their defaults."""
 
 import glob
+import math
 import os
+import re
 import secrets
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
+from tuning.core.budget import UNLIMITED, Budget
 from tuning.core.protocols import Estimator, Tuner, check_estimator
+from tuning.core.setup import measures_time
 from tuning.estimators import Repeat
 from tuning.estimators.widening import Widening
 from tuning.execution import check_settings
 from tuning.space import Space
 from tuning.storage import identity
 from tuning.tuners import DEFAULT_TUNER
+
+_UNITS = {
+    name: seconds
+    for names, seconds in (
+        ("ms", 0.001),
+        ("s sec secs second seconds", 1),
+        ("m min mins minute minutes", 60),
+        ("h hr hrs hour hours", 3_600),
+        ("d day days", 86_400),
+    )
+    for name in names.split()
+}
+_AMOUNT = r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]+)\s*"
 
 
 def space_of(space: Any) -> Space:
@@ -51,6 +69,43 @@ def method_of(tuner: Any, estimator: Any, instances: Any) -> Method:
     check_estimator("estimator", default if estimator is None else estimator)
     widens = instances is not None and getattr(tuner, "widens", False)
     return Method(tuner, estimator, Widening(default) if widens else default)
+
+
+def budget_of(budget: Any, wall_time: Any, compute_time: Any) -> Budget:
+    if budget is None and wall_time is None and compute_time is None:
+        raise TuningError(
+            'Give a budget: budget=500 (tests), wall_time="8h" or compute_time="100h", or several of them.'
+        )
+    tests = UNLIMITED if budget is None else min(checks.whole("budget", budget), UNLIMITED - 1)
+    return Budget(tests, seconds_of("wall_time", wall_time), seconds_of("compute_time", compute_time))
+
+
+def seconds_of(name: str, time: Any) -> float:
+    """From a number, a timedelta, or text such as "90m", "1h 30min" or "08:00:00". None is no limit."""
+    seconds = time.total_seconds() if isinstance(time, timedelta) else time
+    if isinstance(time, str):
+        text = time.strip().lower()
+        if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)", text):  # as Slurm writes it
+            text = "{}d{}h{}m{}s".format(*clock.groups("0"))
+        if re.fullmatch(r"\d+(\.\d*)?(e\+?\d+)?", text):
+            seconds = float(text)
+        elif re.fullmatch(f"(?:{_AMOUNT})+", text):
+            seconds = sum(float(n) * _UNITS.get(unit, math.nan) for n, unit in re.findall(_AMOUNT, text))
+    if time is not None and not (checks.is_number(seconds) and 0 < seconds < 1e300):
+        raise TuningError(
+            f'{name} must be a time above 0, such as 3600 (seconds), "90m", "1.5h", "2d 12h" or "08:00:00", '
+            f"not {time!r}."
+        )
+    return math.inf if time is None else float(seconds)
+
+
+def objective_of(objective: Any, target: Any, maximize: bool) -> str:
+    """A command that measures its time implies "time"."""
+    if objective not in (None, "value", "time"):
+        raise TuningError(f"objective must be 'value' or 'time', not {objective!r}.")
+    if objective == "time" and maximize:
+        raise TuningError("objective='time' looks for the fastest vector, so it does not go with maximize.")
+    return "time" if measures_time(getattr(target, "measure", None), maximize) else objective or "value"
 
 
 def gate_of(reproducible: Any, lookahead: Any) -> tuple[bool | None, int | None]:

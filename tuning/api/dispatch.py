@@ -12,7 +12,7 @@ from tuning._base.records import Outcome, Test
 from tuning.api.study import Study
 from tuning.execution import Executor
 
-_RECHECK = 1.0  # seconds after which a cluster may have new workers
+_RECHECK = 0.25  # seconds after which a cluster may have new workers, or a deadline may have passed
 _MARGIN = 1.5  # tests to have planned for each that finished during a slow decision
 _FADING = 0.9  # of the memory of a slow decision, with each later one
 
@@ -38,9 +38,12 @@ class Dispatcher:
         """For one worker, which may be this very thread."""
         while self._study.queued or self._plan(demand=0):
             self._supply()
-            result = self._executor.next_result()
-            assert result is not None
-            self._settle(*result)
+            if self._running:  # or the deadline has skipped them all
+                result = self._executor.next_result()
+                assert result is not None
+                self._settle(*result)
+                if self._study.is_asked_to_finish():
+                    self._study.finish()
 
     def run(self) -> None:
         recorder = threading.Thread(target=self._record, name="evotune-recorder", daemon=True)
@@ -61,9 +64,12 @@ class Dispatcher:
             if planned := lacking > 0 and self._plan(max(lacking, round(ahead / _MARGIN))):
                 ended = self._results - results
                 missed = ended and ended + max(0, size - self._running)
-                most = max(4 * size, study.history.stage.budget // 10)
+                most = max(4 * size, min(study.history.stage.end, 10 * len(study.history.tests)) // 10)
                 ahead = min(max(_MARGIN * missed, _FADING * ahead), most)
+            wants_end = study.is_asked_to_finish()
             with self._change:
+                if wants_end:
+                    study.finish()
                 self._supply()
                 if not planned and self._results == results and self._running and not self._errors:
                     self._change.wait(_RECHECK)

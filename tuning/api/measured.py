@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _OPTIONS = (
-    *("seed", "maximize", "instances", "deterministic", "utility", "penalty"),
+    *("seed", "objective", "maximize", "instances", "deterministic", "utility", "penalty"),
     *("workers", "timeout", "path", "accept_changed_target", "progress"),
 )
 # Room in a plan's budget for outage checks, which would otherwise push out its last tests.
@@ -269,7 +269,16 @@ def _run(
     for word in options:
         if word not in _OPTIONS:
             raise CallError(f"There is no keyword {word!r} here. {checks.suggestion(word, _OPTIONS)}")
-    return tune(target, space, budget=budget, tuner=plan, estimator=Repeat(tests), validation=0, **options)
+    return tune(
+        target,
+        space,
+        budget=budget,
+        tuner=plan,
+        estimator=Repeat(tests),
+        validation=0,
+        capping=False,
+        **options,
+    )
 
 
 def _tests_per_vector(tests: int | None, usual: int, options: dict[str, Any]) -> int:

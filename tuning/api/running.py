@@ -3,7 +3,8 @@
 import dataclasses
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import timedelta
 from os import PathLike
 from typing import Any
 
@@ -32,10 +33,14 @@ def tune(
     target: Target,
     space: Space,
     *,
-    budget: int,
+    budget: int | None = None,
+    wall_time: float | str | timedelta | None = None,
+    compute_time: float | str | timedelta | None = None,
     seed: int | None = None,
     tuner: Tuner | None = None,
     estimator: Estimator | None = None,
+    objective: str | None = None,
+    capping: bool = True,
     maximize: bool = False,
     defaults: Mapping[str, Any] | None = None,
     instances: Any = None,
@@ -48,22 +53,30 @@ def tune(
     reproducible: bool | None = None,
     lookahead: int | None = None,
     timeout: float | None = None,
+    goal: float | None = None,
+    callback: Callable[[Result], Any] | None = None,
+    finish: bool = False,
     path: str | PathLike[str] | None = None,
     accept_changed_target: bool = False,
     progress: bool = True,
 ) -> Result:
-    """Find the vector of `space` for which `target(params, seed[, instance])` is best, in `budget` tests.
+    """Find the vector of `space` for which `target(params, seed[, instance])` is best, within a budget.
 
     docs/reference.md explains the keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
     """
-    check_target(target, list(arguments.space_of(space)), instances=instances is not None)
+    timed = arguments.objective_of(objective, target, maximize) == "time"
+    check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)
     with Study(
         space,
         budget=budget,
+        wall_time=wall_time,
+        compute_time=compute_time,
         seed=seed,
         tuner=tuner,
         estimator=estimator,
+        objective=objective,
+        capping=capping,
         maximize=maximize,
         defaults=defaults,
         instances=instances,
@@ -75,6 +88,9 @@ def tune(
         reproducible=reproducible,
         lookahead=lookahead,
         timeout=timeout or math.inf,
+        goal=goal,
+        callback=callback,
+        finish=finish,
         path=path,
         target=target,
         accept_changed_target=accept_changed_target,
@@ -93,12 +109,18 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
     history, started = study.history, time.monotonic()
     if history.stage.finished:
         return
-    instances, done = history.setup.all_instances or None, len(history.tests) - len(history.pending)
+    setup, budget = history.setup, history.stage.budget
+    # A test can be stopped at its limit only in a process of its own.
+    options = {"timeout": timeout, "timed": setup.timed, "apart": study.suspect or setup.caps}
+    counted = None if budget.has_time else budget.tests
     with (
-        open_executor(
-            target, instances=instances, workers=workers, timeout=timeout, apart=study.suspect
-        ) as executor,
-        progress_bar(history.stage.budget, done=done, shown=shown) as advance,
+        open_executor(target, instances=setup.all_instances or None, workers=workers, **options) as executor,  # type: ignore[arg-type]
+        progress_bar(
+            counted,
+            done=history.spent.tests - len(history.pending),
+            shown=shown,
+            outlook=lambda: _outlook(study),
+        ) as advance,
     ):
         study.set_gate(executor.size)
         dispatcher = Dispatcher(
@@ -108,6 +130,15 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
             dispatcher.run_alone()
         else:
             dispatcher.run()
+
+
+def _outlook(study: Study) -> tuple[float, float]:
+    """The share that is spent of the budget that will run out first, and the seconds until then."""
+    history, stage = study.history, study.history.stage
+    spent = history.spent._replace(tests=history.spent.tests - len(history.pending), wall_time=study.elapsed)
+    ends = stage.budget._replace(tests=stage.end)
+    share = min(1.0, max(amount / end for amount, end in zip(spent, ends, strict=True)))
+    return share, spent.wall_time * (1 - share) / share if share else math.inf
 
 
 def _incumbent(history: History) -> str:
@@ -129,9 +160,11 @@ def _interruption(result: Result) -> Interrupted:
         "They are in this exception's `result`; at a prompt that is sys.last_value.result. "
         "A study with path= can also be resumed."
         if result.path is None
-        else f"They are stored in {result.path}. To go on, run the same call or command again."
+        else f"They are stored in {result.path}. To go on, run the same call or command again. "
+        "To end the study now with a validated winner, add finish=True, or run `evotune finish`."
     )
-    interruption = Interrupted(f"Stopped after {len(result.tests)} of {result.budget} tests. {advice}")
+    of = "" if result.budget is None else f" of {result.budget}"
+    interruption = Interrupted(f"Stopped after {len(result.tests)}{of} tests. {advice}")
     interruption.result = result
     return interruption
 
@@ -144,6 +177,7 @@ def estimate(
     tests: int = 50,
     seed: int | None = None,
     instances: Any = None,
+    objective: str | None = None,
     maximize: bool = False,
     utility: str | float = "mean",
     penalty: float | None = None,
@@ -157,17 +191,19 @@ def estimate(
     """
     if not isinstance(params, Mapping):
         raise TuningError(f"params must be a dict from parameter names to values, not {params!r}.")
-    check_target(target, instances=instances is not None)
+    timed = arguments.objective_of(objective, target, maximize) == "time"
+    check_target(target, instances=instances is not None, timed=timed)
     count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)
     maximize, listed = checks.flag("maximize", maximize), arguments.instances_of("instances", instances)
-    timed = getattr(target, "measure", None) == "time" and not maximize
     price = price_of(
         None if penalty is None else checks.number("penalty", penalty), timed, arguments.timeout_of(timeout)
     )
     planned = pairs.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
     done: list[Test] = []
     with (
-        open_executor(target, instances=listed or None, workers=workers, timeout=timeout) as executor,
+        open_executor(
+            target, instances=listed or None, workers=workers, timeout=timeout, timed=timed
+        ) as executor,
         progress_bar(count, shown=progress) as advance,
     ):
         for test, outcome in executor.run(planned):

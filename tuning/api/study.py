@@ -1,9 +1,12 @@
 """Ask and tell: a study hands out tests and takes their values, from whoever runs them."""
 
 import dataclasses
+import math
 import threading
+import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import timedelta
 from os import PathLike
 from typing import Any, Self
 
@@ -14,38 +17,45 @@ from tuning._base.errors import Outage, TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
-from tuning.api import arguments
+from tuning.api import arguments, stages
 from tuning.api.result import Result
-from tuning.core import gate, validation
+from tuning.core import gate
+from tuning.core.budget import Budget
 from tuning.core.history import Event, History
-from tuning.core.ledger import Ledger
 from tuning.core.planner import Planner
 from tuning.core.protocols import Estimator, Tuner
 from tuning.core.setup import Setup
 from tuning.space import Space, stored
 from tuning.storage import identity, resuming
-from tuning.storage.journal import Journal
+from tuning.storage.journal import Journal, exists
 
-_CHANGEABLE = ("target", "timeout", "overlap")
+_CHANGEABLE = ("target", "timeout", "overlap", "capping")
+_EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; later, of each further thousandth
 
 
 @checks.spellchecked
 class Study:
-    """A search for the best vector of `space` within `budget` tests. docs/reference.md explains the keywords.
+    """A search for the best vector of `space` within a budget. docs/reference.md explains the keywords.
 
     `target` is not called and `timeout` is not enforced: the study only notes them, to price failures and to
     refuse a resume with others. With a `path`, the study holds its folder until it ends or is closed.
     """
+
+    clock = staticmethod(time.monotonic)  # a subclass may simulate one
 
     @shielded()
     def __init__(
         self,
         space: Space,
         *,
-        budget: int,
+        budget: int | None = None,
+        wall_time: float | str | timedelta | None = None,
+        compute_time: float | str | timedelta | None = None,
         seed: int | None = None,
         tuner: Tuner | None = None,
         estimator: Estimator | None = None,
+        objective: str | None = None,
+        capping: bool = True,
         maximize: bool = False,
         defaults: Mapping[str, Any] | None = None,
         instances: Any = None,
@@ -57,20 +67,29 @@ class Study:
         reproducible: bool | None = None,
         lookahead: int | None = None,
         timeout: float | None = None,
+        goal: float | None = None,
+        callback: Callable[[Result], Any] | None = None,
+        finish: bool = False,
         path: str | PathLike[str] | None = None,
         target: Any = None,
         accept_changed_target: bool = False,
     ) -> None:
+        self._opened = self.clock()
         space = arguments.space_of(space)
         method = arguments.method_of(tuner, estimator, instances)
-        budget = checks.whole("budget", budget)
+        wanted = (
+            None if checks.flag("finish", finish) else arguments.budget_of(budget, wall_time, compute_time)
+        )
+        if finish and path is None:
+            raise TuningError("finish=True winds up a stored study, so it needs that study's path.")
+        if callback is not None and not callable(callback):
+            raise TuningError(f"callback must be a function of the result so far, not {callback!r}.")
+        goal = None if goal is None else checks.number("goal", goal)
         validation = None if validation is None else checks.whole("validation", validation, 0)
         training = arguments.instances_of("instances", instances)
         held_out = arguments.instances_of("test_instances", test_instances)
-        self._gate_settings: tuple[Any, ...] | None = (
-            *arguments.gate_of(reproducible, lookahead),
-            seed is not None,
-        )
+        self._gate_settings = *arguments.gate_of(reproducible, lookahead), seed is not None
+        self._gate_is_for: tuple[int | None, bool] | None = None  # the workers, and `history.is_clocked`
         setup = Setup(
             space=space,
             seed=arguments.seed_of(seed),
@@ -86,53 +105,55 @@ class Study:
             forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
             timeout=arguments.timeout_of(timeout),
             overlap=identity.overlap(target, training, held_out),
+            objective=arguments.objective_of(objective, target, maximize),
+            capping=checks.flag("capping", capping),
         )
         if setup.test_instances and not setup.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
         space.draw(np.random.default_rng(0))  # refuses a space that is all forbidden
         self.history = History(setup)
-        ledger = Ledger(self.history, validation, getattr(method.tuner, "final_share", 0.1))
-        ledger.require(budget, Planner(self.history, method.tuner, method.estimator, ledger).first_cost())
+        planner = Planner(self.history, method.tuner, method.estimator, validation, goal)
+        try:
+            if wanted is not None:
+                planner.ledger().require(wanted, planner.first_cost())
+        except TuningError:
+            if path is None or not exists(path):  # For a stored study, a small budget means winding up.
+                raise
 
-        self._target, self._has_run = target, False
+        self._target, self._has_run, self._callback, self._watched = target, False, callback, 0
         self._refusal: TuningError | None = None
         self._recording = threading.Lock()
+        self._handed_out: dict[int, tuple[float, float | None]] = {}  # each test's moment and limit
+        self._told, self._most_out, self._workers = -math.inf, 0, 1
+        if wanted is None and path is not None and not exists(path):
+            raise TuningError(f"finish=True winds up a stored study, but there is none in {path}.")
         self._journal = None if path is None else Journal(path)
         try:
             found = self._journal and resuming.resume(
                 self._journal, setup, seed is not None, accept_changed_target, method.own_estimator
             )
             self.history = found or self.history
-            ledger = dataclasses.replace(ledger, history=self.history)
-            self._open(setup, ledger, budget, is_resumed=found is not None)
+            self._opened -= self.history.wall_time
+            self._planner = Planner(self.history, method.tuner, method.estimator, validation, goal)
+            self._queue = deque(self.history.pending)  # planned, and not handed out yet
+            self._open(setup, wanted, is_resumed=found is not None)
         except BaseException:
             self._release()
             raise
         fixed = {key: value for key, value in self.history.setup.dump().items() if key not in _CHANGEABLE}
         self._digest = labels.digest(repr(fixed).encode())
-        self._planner = Planner(self.history, method.tuner, method.estimator, ledger)
-        self._queue = deque(self.history.pending)  # planned, and not handed out yet
-        self._most_out = 0
 
-    def _open(self, setup: Setup, ledger: Ledger, budget: int, is_resumed: bool) -> None:
+    def _open(self, setup: Setup, budget: Budget | None, is_resumed: bool) -> None:
         """Nothing is written until all is found in order."""
         history = self.history
-        is_new_stage = not history.stages or budget != history.stage.budget
-        if history.stages and budget < history.stage.budget:
-            raise TuningError(
-                f"The stored study has a budget of {history.stage.budget}; it cannot fall to {budget}."
-            )
-        if history.stages and is_new_stage:
-            ledger.require(budget, 0)
-        elif not is_new_stage and ledger.validation not in (None, history.stage.validation):
-            raise TuningError(
-                f"The stored study has validation={history.stage.validation}. Only a new budget changes it."
-            )
+        stage, winds_up = stages.change(self._planner.ledger(), budget)
+        if winds_up:
+            self._require_value()
         # A study that has died at this test before will probably die at it again.
         self.suspect = history.deaths > 0 and bool(history.pending)
         if self._journal is not None and not is_resumed:
             self._journal.start(setup.dump())
-        if is_resumed and (is_new_stage or not history.stage.finished):
+        if is_resumed and (stage or not history.stage.finished):
             self._record(
                 {
                     "event": "resume",
@@ -141,47 +162,86 @@ class Study:
                     "changed": bool(resuming.changes_to(history, setup)),
                 }
             )
-        if is_new_stage:
-            self._record({"event": "stage", "budget": budget, "validation": ledger.stage(budget).validation})
+        if winds_up:
+            self.finish()
+        elif stage and budget:
+            if history.stages and history.stage.budget.exceeds(budget):
+                self._skip_queue()
+            self._record(stage)
 
     def next(self) -> Test | None:
         """A test that has not been handed out yet; None if a result must be told first, or at the end."""
         out = len(self.history.pending) - len(self._queue)
-        if not self._queue:
-            self.plan(self._most_out)
-        test = self.take()
-        self._most_out = max(self._most_out, out + (test is not None))
-        return test and self._with_receipt(test)
+        while (test := self.take()) is None:
+            if not self.plan(max(self._most_out, out + 1)):
+                return None
+        self._most_out = max(self._most_out, out + 1)
+        return self._with_receipt(test)
 
     def ask(self) -> list[Test]:
         """The tests that await a value, or an empty list when the study is over."""
         self.set_gate(workers=1)  # Like one worker, it has every result before it needs new tests.
-        if self.finished:
-            return []
-        self._queue.clear()
-        return [self._with_receipt(self.history.tests[number]) for number in self.history.pending]
+        while not self.finished:
+            while self.take():
+                pass
+            if self.history.pending:
+                return [self._with_receipt(self._as_handed_out(number)) for number in self.history.pending]
+        return []
 
     @property
     def finished(self) -> bool:
         """Whether the study is over. If not, a test awaits its value or `next` gives one."""
-        if not self.history.pending:
-            self.plan(self._most_out)
+        while not self.history.pending and self.plan(self._most_out):
+            self._skip_late()
         return self.history.stage.finished
 
     def tell(self, test: Test, value: Any) -> None:
-        """Record a test's value. An exception, None or anything else but a finite number is a failure."""
+        """Record a test's value, or a dict of named numbers. An exception, None or NaN is a failure."""
         if not self._is_ours(test):
             raise TuningError(f"tell takes a test that this study's ask gave, or its next, not {test!r}.")
         if test.number not in self.history.pending:
             raise TuningError(f"Test {test.number} has been told already.")
-        self.settle(test, value if isinstance(value, Outcome) else Outcome.of(value))
         if test.number in self._queue:  # It was handed out before a resume.
             self._queue.remove(test.number)
+        test = self._as_handed_out(test.number)
+        self.settle(test, value if isinstance(value, Outcome) else self._judged(test, value))
+        if self.is_asked_to_finish():
+            self.finish()
+
+    def _judged(self, test: Test, answer: Any) -> Outcome:
+        now = self.clock()
+        began = self._handed_out.get(test.number, (now,))[0]
+        # The tests of one `ask` are taken to run one after the other.
+        seconds, self._told = now - (began if self._most_out else max(began, self._told)), now
+        outcome, limit = Outcome.of(answer, seconds), test.limit or math.inf
+        is_named = isinstance(answer, Mapping)
+        if isinstance(answer, TimeoutError) or (outcome.value is None and not is_named and seconds >= limit):
+            return dataclasses.replace(outcome, status="timeout")
+        if self.history.setup.timed and (is_named or outcome.value is not None):
+            return Outcome.timed(answer if is_named else {"time": outcome.value}, seconds, limit)
+        return outcome
+
+    def finish(self) -> None:
+        """End the search now. The final race and validation still need tests."""
+        stage = self.history.stage
+        self._require_value()
+        if not stage.finished and not stage.is_wound_up:
+            if stage.winner is None:
+                self._skip_queue()
+            self._record({"event": "finish", **self._planner.ledger().winding_up()})
+
+    def _require_value(self) -> None:
+        if not self.history.has_value:
+            raise TuningError("The study cannot be wound up, since none of its tests has given a value yet.")
 
     def result(self) -> Result:
         """The study so far. Once every test is told, it has the winner's estimate."""
-        if self._refusal is None and validation.checks_of(self.history) is not None:
-            self.plan()  # only the end remains to be recorded
+        history, is_open = self.history, self._journal is None or self._journal.writable
+        if self._refusal is None and is_open and history.stage.winner is not None and not history.pending:
+            self.plan(self._most_out)  # Perhaps only the end remains to be recorded.
+        return self._so_far()
+
+    def _so_far(self) -> Result:
         return Result.of(self.history, None if self._journal is None else self._journal.folder)
 
     def close(self) -> None:
@@ -201,12 +261,22 @@ class Study:
     # For `tune`, which calls `plan` in one thread while another calls `take` and `settle`.
 
     def set_gate(self, workers: int | None) -> None:
-        """Choose the lookahead, once the number of workers is known."""
-        history, settings, self._gate_settings = self.history, self._gate_settings, None
-        if history.stage.finished:
+        """Choose the lookahead once the workers are known, and again if the clock turns out to count."""
+        history, before = self.history, self._gate_is_for
+        self._gate_is_for = before[0] if before else workers, history.is_clocked
+        if history.stage.finished or before == self._gate_is_for:
             return
-        if settings and history.gates[-1:] != [chosen := gate.choose(history, *settings, workers)]:  # type: ignore[call-arg]
+        if history.gates[-1:] != [chosen := gate.choose(history, *self._gate_settings, self._gate_is_for[0])]:
             self._record({"event": "gate", **chosen._asdict()})
+
+    def is_asked_to_finish(self) -> bool:
+        """Whether `evotune finish` or the callback wants that. The callback is called if there is news."""
+        history, count = self.history, len(self.history.arrivals) - self.history.skipped
+        is_wanted = self._journal is not None and self._journal.is_asked_to_finish
+        if self._callback and history.has_value and count > self._watched + count // _EVERY_RESULT:
+            self._watched = count
+            is_wanted |= bool(self._callback(self._so_far()))
+        return is_wanted and history.has_value
 
     @shielded()
     def plan(self, workers: int = 1, demand: int = 0) -> bool:
@@ -216,6 +286,7 @@ class Study:
             raise self._refusal
         while not history.stage.finished:
             self.set_gate(None)
+            self._workers, history.wall_time = workers, self.elapsed
             if (event := self._planner.next_event(workers, demand)) is None:
                 return False
             self._record(event)
@@ -231,16 +302,64 @@ class Study:
     def queued(self) -> int:
         return len(self._queue)
 
+    @property
+    def elapsed(self) -> float:
+        """Seconds of wall time, over all resumes."""
+        return self.clock() - self._opened
+
     def take(self) -> Test | None:
-        """The next test that is planned already."""
-        return self.history.tests[self._queue.popleft()] if self._queue else None
+        """The next test that is planned already, and that the deadline still allows."""
+        limit = self._skip_late()
+        try:
+            number = self._queue.popleft()
+        except IndexError:
+            return None
+        self._handed_out[number] = self.clock(), limit or self.history.tests[number].limit
+        return self._as_handed_out(number)
+
+    def _skip_late(self) -> float | None:
+        """Skip tests for which it is too late, and give the limit that the deadline sets for the next."""
+        while self._queue and (deadline := self._planner.ledger(self._workers).deadline):
+            self.history.wall_time = self.elapsed
+            if limit := deadline.limit(self.history.tests[self._queue[0]]):
+                return None if limit == math.inf else limit
+            self._skip(self._queue.popleft())
+        return None
+
+    def _skip_queue(self) -> None:
+        while self._queue:
+            self._skip(self._queue.popleft())
+
+    def _skip(self, number: int) -> None:
+        self._record({"event": "result", "test": number, "value": None, "status": "skipped", "seconds": 0})
+
+    def _as_handed_out(self, number: int) -> Test:
+        test = self.history.tests[number]
+        limit = self._handed_out.get(number, (0, test.limit))[1]
+        return test if limit == test.limit else dataclasses.replace(test, limit=limit)
 
     def settle(self, test: Test, outcome: Outcome, **clock: float) -> None:
         """Record a result. `clock` has the number of `workers`, and the seconds `elapsed` since the last."""
+        history, timeout = self.history, self.history.setup.timeout or math.inf
+        if history.stage.budget.compute_time < math.inf and outcome.metrics.get("time", 0) > timeout:
+            cause = f"The test's time was above the timeout of {timeout:g}, which is in the same unit."
+            outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)
+        is_capped = (
+            outcome.status == "timeout"
+            and max(test.limit or timeout, outcome.metrics.get("time", 0)) < timeout
+        )
         event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
-        if outcome.value is None:
+        if is_capped:
+            event["status"] = "capped"
+        elif outcome.value is None:
             event |= {"error": outcome.error, "rejects": outcome.rejects}
-        self._record(event | {"seconds": round(outcome.seconds, 6), **clock})
+        if outcome.metrics:
+            event["metrics"] = outcome.metrics
+        if test.limit != history.tests[test.number].limit:
+            event["limit"] = test.limit
+        self._handed_out.pop(test.number, None)
+        times = {"seconds": outcome.seconds, "started": time.time() - outcome.seconds, "clock": self.elapsed}
+        self._record(event | {name: round(value, 6) for name, value in times.items()} | clock)
 
     def _with_receipt(self, test: Test) -> Test:
         # Its receiver may change the params.
@@ -263,6 +382,8 @@ class Study:
             self._journal.close()
 
     def _record(self, event: Event) -> None:
+        if event["event"] in ("pause", "halt", "end"):
+            event = event | {"clock": round(self.elapsed, 6)}
         with self._recording:
             if self._journal is not None:
                 # The first value shows what the target changes by running, also if the study is then killed.
@@ -292,6 +413,6 @@ class Study:
             f"The study stops because {reason}. {advice}\n"
             f"With {test.params}, seed {test.seed}{where}:\n{printable(test.error or '')}"
         )
-        self._refusal.result = self.result()
+        self._refusal.result = self._so_far()
         self.close()
         raise self._refusal

@@ -20,7 +20,7 @@ from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
 from tuning.storage.resuming import SETTING_NAMES, timeout_conflict, with_estimators
 
 # The parts of a setup that the header leaves out.
-_FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")
+_FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap", "objective", "capping")
 
 
 class Folder:

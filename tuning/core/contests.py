@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning.core import controls, scores
-from tuning.core.history import Event, History, Step, Wanted
+from tuning._base.records import Phase
+from tuning.core import capping, controls, scores
+from tuning.core.history import Event, Step, Wanted
 from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
 from tuning.core.protocols import Contest, Estimator, Race
@@ -22,9 +24,11 @@ _WINNERS_STRAGGLERS = 0.05
 
 
 class Contests:
-    def __init__(self, history: History, pairs: Pairs, estimator: Estimator, ledger: Ledger) -> None:
-        self._history, self._pairs, self._estimator, self._ledger = history, pairs, estimator, ledger
-        self.parallelism = 0  # see `gate.parallelism`
+    """The contests as they stand for one decision. `gate.parallelism` gives `parallelism`."""
+
+    def __init__(self, pairs: Pairs, estimator: Estimator, ledger: Ledger, parallelism: int) -> None:
+        self._history, self._pairs, self._estimator, self._ledger = ledger.history, pairs, estimator, ledger
+        self.parallelism = parallelism
 
     def may_miss(self, tests: float) -> int:
         """How many unseen tests a decision may do without: `tests`, if there are workers to keep busy."""
@@ -88,17 +92,32 @@ class Contests:
             for step in self._history.open.values()
         )
 
-    def tests(self, step: Step | None, wanted: Wanted, count: int) -> Event | None:
-        """The first `count` of the wanted tests. The others become the step's backlog."""
+    def tests(self, step: Step | None, wanted: Wanted, count: int, phase: Phase = "search") -> Event | None:
+        """The first `count` of the wanted tests, or fewer. The others become the step's backlog."""
         history, count = self._history, min(count, len(wanted))
         # The budget's last test waits for recent results, so that a check for an outage can take its place.
-        if count == self._ledger.left:
+        if count == self._ledger.left_in_tests:
             enough = 0 if history.later_failures else self.may_miss(controls.SHORTEST_RUN - 1)
             if not (count := count - (count > 1 or len(history.unseen) > enough)):
                 return None
-        event = self._pairs.tests(wanted[:count], step, "validation" if step is None else "search")
-        is_news = step is not None and count < len(wanted) and not step.backlog
-        return event | {"backlog": wanted[count:]} if is_news else event
+        event = self.admitted(wanted[:count], step, phase, capped=phase == "search")
+        rest = wanted[len(event["tests"]) :]
+        return event | {"backlog": rest} if step is not None and rest and not step.backlog else event
+
+    def admitted(
+        self, wanted: Wanted, step: Step | None, phase: Phase = "search", capped: bool = False
+    ) -> Event:
+        """The event for as many of the tests as the time budgets admit now, with their limits."""
+        timeout = self._history.setup.timeout or math.inf
+        limits = [timeout] * len(wanted)
+        if capped:
+            caps = capping.Limits(self._history)
+            limits = [caps.of(number, pair, self._pairs.instance(pair) or 0) for number, pair in wanted]
+        limits = self._ledger.admit(limits)
+        event = self._pairs.tests(wanted[: len(limits)], step, phase)
+        if set(limits) == {timeout}:
+            return event
+        return event | {"limits": [None if limit == math.inf else limit for limit in limits]}
 
     def advance(self, step: Step) -> Event | None:
         """An open contest's next tests, or its ranking; None while it waits for results."""
@@ -106,13 +125,16 @@ class Contests:
             return self.tests(step, wanted, len(wanted))
         if step.kind in ("screening", "final"):
             return self._advance_rung(step)
-        if step.unseen:
+        may_wait = not self._ledger.is_overdue
+        if step.unseen and may_wait:
             return None
         history, window, holder = self._history, self._window(step), self._holder(step)
         entrants = list(dict.fromkeys(step.entrants))
-        is_waiting = self._unseen([*entrants, *holder], window)  # for tests of other contests
+        is_waiting = may_wait and self._unseen([*entrants, *holder], window)  # for tests of other contests
         if step.kind != "probe" and not (is_waiting and step.tests):
             wanted = self.allot(step) or ([] if is_waiting else self._controls(step, [*entrants, *holder]))
+            if not step.tests:
+                wanted = capping.retries(history, [*step.entrants[len(step.points) :], *holder]) + wanted
             if wanted := self._affordable(step, wanted):
                 return self.tests(step, wanted, len(wanted))
         if is_waiting:
@@ -122,17 +144,26 @@ class Contests:
             return _ranking(step, ranking, history.incumbent)
         if step.favourites or _is_split(step):
             working = [number for number in step.favourites if history.candidates[number].works]
-            return _ranking(step, ranking, (working or ranking)[0])
+            return _ranking(step, ranking, (working or [self._or_incumbent(ranking[0])])[0])
         # The best entrant takes over only if it beats the incumbent on the full window of pairs.
         best = next((number for number in ranking if number in entrants and number not in holder), ranking[0])
         if holder:
             shared = history.candidates[best].losses.keys() & history.candidates[holder[0]].losses.keys()
             best = scores.rank(history, [*holder, best], sorted(shared))[0]
+        best = self._or_incumbent(best)
         if step.kind != "probe" and (wanted := self._pairs.missing([best], window)):
             if wanted == self._affordable(step, wanted):
                 return self.tests(step, wanted, len(wanted))
             best = [*holder, best][0]
         return _ranking(step, ranking, best)
+
+    def _or_incumbent(self, best: int) -> int:
+        """All entrants may have been capped, or have had no time for a test."""
+        history = self._history
+        candidate = history.candidates[best]
+        if candidate.works or (candidate.failures and history.incumbent is not None):
+            return best
+        return self._or_any_that_works(best if history.incumbent is None else history.incumbent)
 
     def allot(self, step: Step) -> Wanted:
         """The tests that the estimator asks for, and those that the incumbent needs to be compared."""
@@ -177,25 +208,39 @@ class Contests:
             wanted = self._affordable(step, self._controls(step, entrants))
         if wanted:
             return self.tests(step, wanted, len(wanted))
-        if max(unseen, step.unseen) > self.may_miss(_STRAGGLERS * len(step.tests)):
+        may_wait = not self._ledger.is_overdue
+        if may_wait and max(unseen, step.unseen) > self.may_miss(_STRAGGLERS * len(step.tests)):
             return None
         # A vector may be slow and yet the best, so none is judged on less than half of its tests.
-        if unseen and any(2 * self._unseen([number], step.pairs) > len(step.pairs) for number in entrants):
+        if may_wait and unseen and any(2 * self._unseen([n], step.pairs) > len(step.pairs) for n in entrants):
+            return None
+        records = [history.candidates[number] for number in entrants]
+        shared = [pair for pair in step.pairs if all(pair in one.losses or one.rejected for one in records)]
+        if wanted := self._affordable(step, self._misleading_bounds(entrants, shared, step)):
+            return self.tests(step, wanted, len(wanted))
+        if may_wait and any(one.tests[pair] in history.unseen for one in records for pair in one.capped):
             return None
         if step.kind == "screening":
             return _ranking(step, entrants, self._or_any_that_works(entrants[0]))
-        records = [history.candidates[number] for number in entrants]
-        shared = [pair for pair in step.pairs if all(pair in one.losses or one.rejected for one in records)]
         if unseen and step.keep > 1:  # Few pairs are complete, so their effects are estimated and removed.
             shared = step.pairs
         ranking = scores.rank(history, entrants, shared, step.weights)
-        if step.keep == 1:
+        if step.keep == 1 and may_wait:
             own = history.candidates[ranking[0]].tests
             if self._unseen(ranking[:1], own) > self.may_miss(_WINNERS_STRAGGLERS * len(own)):
                 return None
             if unseen and 2 * len(shared) < len(step.pairs):
                 return None
         return _ranking(step, ranking, self._or_any_that_works(ranking[0]))
+
+    def _misleading_bounds(self, entrants: list[int], pairs: list[int], step: Step) -> Wanted:
+        """The capped tests of the entrant that leads if each counts as its limit. Only those can matter."""
+        history = self._history
+        if not any(history.candidates[number].capped for number in entrants):
+            return []
+        leader = entrants[int(scores.lower_bounds(history, entrants, pairs, step.weights).argmin())]
+        capped = [(leader, pair) for pair in history.candidates[leader].to_retry() if pair in pairs]
+        return capped[: max(1, self.parallelism)]
 
     def _or_any_that_works(self, leader: int) -> int:
         history = self._history
@@ -213,7 +258,7 @@ class Contests:
     def _is_superseded(self, step: Step) -> bool:
         """Whether a model or the final race has named an incumbent with more knowledge than this step has."""
         later = self._history.steps[step.number + 1 :]
-        is_named = any(one.ranking and one.favourites for one in later)
+        is_named = any(one.ranking and (one.favourites or step.kind == "pilot") for one in later)
         return is_named or self._history.stage.closing
 
     def _holder(self, step: Step) -> list[int]:
@@ -233,18 +278,23 @@ class Contests:
     def _affordable(self, step: Step, wanted: Wanted) -> Wanted:
         """Those of the tests that are still needed, as far as the budget goes."""
         history = self._history
-        if not wanted or (step.kind == "tuner" and history.stage.closing):
+        is_race = step.kind in ("screening", "final")
+        if not wanted or (not is_race and (history.stage.closing or history.stage.is_wound_up)):
             return []
         records = ((history.candidates[number], number, pair) for number, pair in wanted)
         needed = [
-            (number, pair) for one, number, pair in records if not one.rejected and pair not in one.tests
+            (number, pair)
+            for one, number, pair in records
+            if not one.rejected and one.tests.get(pair) == one.capped.get(pair)  # no test, or a capped one
         ]
-        return needed[: self._ledger.left_before_validation]
+        return needed[
+            : self._ledger.left_before_validation if is_race else self._ledger.left_for_open_contests
+        ]
 
 
 def _is_split(step: Step) -> bool:
     """Whether the tuner has split the entrants among instances, so that each gets one test."""
-    return step.kind in ("tuner", "truncated") and bool(step.pairs)
+    return step.kind in ("pilot", "tuner", "truncated") and bool(step.pairs)
 
 
 def _ranking(step: Step, ranking: list[int], incumbent: int | None) -> Event:

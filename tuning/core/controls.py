@@ -47,7 +47,7 @@ def choose(history: History, pair: int, count: int, rng: np.random.Generator) ->
 
 
 def _failed_on(history: History, test: Test, pair: int) -> bool:
-    return test.status not in ("ok", "pending") and test.seed == history.pairs[pair][0]
+    return test.failed and test.seed == history.pairs[pair][0]
 
 
 def distances(history: History, candidates: Sequence[int], others: Sequence[int]) -> np.ndarray:

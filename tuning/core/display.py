@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from tuning._base.numerics import shielded
-from tuning._base.text import Block, interval, printable, show
+from tuning._base.text import Block, duration, interval, printable, show
 from tuning.core import scores
 from tuning.models.estimate import Estimate
 from tuning.space import Real
@@ -23,11 +23,51 @@ def aim_of(quantile: float | None) -> str:
 
 def headline(result: Any) -> str:
     setup = result.setup
-    progress = "" if result.finished else f" of {result.budget} so far"
+    progress = (
+        "" if result.finished else " so far" if result.budget is None else f" of {result.budget} so far"
+    )
+    aim = aim_of(setup.quantile) + " time" * setup.timed
     return (
         f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
-        f"a {'higher' if setup.maximize else 'lower'} {aim_of(setup.quantile)} is better."
+        f"a {'higher' if setup.maximize else 'lower'} {aim} is better."
     )
+
+
+def budget(result: Any) -> str:
+    """The budgets that the study has had, in order."""
+
+    def words(keywords: dict[str, Any]) -> str:
+        return " or ".join(
+            f"{amount} tests"
+            if name == "budget"
+            else f"{_time(result, name, amount)} of {name.replace('_', ' ')}"
+            for name, amount in keywords.items()
+        )
+
+    return ", then ".join(words(stage.budget.keywords()) for stage in result.history.stages)
+
+
+def _time(result: Any, name: str, amount: float) -> str:
+    return show(amount) if name == "compute_time" and result.history.reports_time else duration(amount)
+
+
+def spending(result: Any) -> list[Block]:
+    """The time that is spent, the tests that were capped, and whether the search was ended early."""
+    if not result.history.stages:
+        return []
+    stage, sentences = result.history.stage, []
+    for name, amount in stage.budget.keywords().items():
+        if name != "budget":
+            spent, total = (_time(result, name, one) for one in (getattr(result.spent, name), amount))
+            sentences.append(f"{name.replace('_', ' ').capitalize()}: {spent} of {total}.")
+    if capped := sum(test.status == "capped" for test in result.tests):
+        why = "as too slow to win" if result.setup.caps else "to keep within the time"
+        sentences.append(f"{capped} of the tests {'was' if capped == 1 else 'were'} stopped early, {why}.")
+    if stage.is_wound_up:
+        sentences.append(
+            "The search " + ("was ended early." if stage.leader is None else "reached its goal.")
+        )
+    return [" ".join(sentences)] if sentences else []
 
 
 def blocks(result: Any) -> list[Block]:
@@ -42,12 +82,12 @@ def blocks(result: Any) -> list[Block]:
             for name, parameter in setup.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
-    return parts + validation(result) + failures(result) + utilisation(result)
+    return parts + validation(result) + failures(result) + spending(result) + utilisation(result)
 
 
 def repetition(result: Any) -> str:
     """What gives the same history again."""
-    if result.setup.timed:
+    if result.history.stages and result.history.is_clocked:
         return "Measured times differ from run to run, so no setting gives these very tests again."
     if result.lookahead is not None:
         stages = ", with a path and each budget in turn" if len(result.history.stages) > 1 else ""
@@ -131,7 +171,15 @@ def _estimates(result: Any, aim: str) -> list[Block]:
             "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
         ]
     extra = [aim.capitalize()] if aim.endswith("quantile") else []
-    heading = ["Mean (95% interval)", "Median (95% interval)", *extra, "Worst", "Tests", "Failed"]
+    is_par10 = result.setup.timed and result.setup.price == 10 * (result.setup.timeout or math.nan)
+    heading = [
+        f"{'PAR10' if is_par10 else 'Mean'} (95% interval)",
+        "Median (95% interval)",
+        *extra,
+        "Worst",
+        "Tests",
+        "Failed",
+    ]
     rows = [[_source(result), *heading]]
     for title, estimate, tests in (
         ("Tuned", result.estimate, winner),
@@ -142,7 +190,24 @@ def _estimates(result: Any, aim: str) -> list[Block]:
             rows.append([title, _mean(estimate), _median(estimate), *map(show, figures)])
         elif tests:
             rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
-    return [*filter(None, [failed_checks(result)]), rows, *filter(None, [scope(result), verdict(result)])]
+    after = [scope(result), speed(result), verdict(result)]
+    return [*filter(None, [failed_checks(result)]), rows, *filter(None, after)]
+
+
+def speed(result: Any) -> str:
+    """When time is tuned: the share solved, and the speed-up over the defaults."""
+    if not result.setup.timed or result.estimate is None:
+        return ""
+    sides = {"The winner solved": result.estimate, "the defaults": result.baseline}
+    shares = [
+        "{} {:.0%} ({:.0%} to {:.0%})".format(name, *estimate.solved)
+        for name, estimate in sides.items()
+        if estimate
+    ]
+    words = ", and ".join([f"{shares[0]} of its tests", *shares[1:]]) + "."
+    if result.speedup is None or result.checks[0][: len(result.checks[1])] == result.checks[1]:
+        return words
+    return "{} Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(words, *result.speedup)
 
 
 def _source(result: Any) -> str:

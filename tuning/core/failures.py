@@ -95,7 +95,7 @@ def _regions(history: History) -> Regions | None:
     if history.cache.get("failures", (None,))[0] != key:
         if not (tests := sample(history, count)):
             return None
-        vectors, seeds, failed = np.array([(t.candidate, t.seed, t.value is None) for t in tests]).T
+        vectors, seeds, failed = np.array([(t.candidate, t.seed, t.failed) for t in tests]).T
         regions = Regions.of(features(history, vectors.tolist()), failed > 0, seeds, vectors, final)
         history.cache["failures"] = key, regions
     return history.cache["failures"][1]

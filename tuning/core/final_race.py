@@ -14,6 +14,7 @@ from tuning.core import controls, scores, tails
 from tuning.core.history import History, Step
 from tuning.core.pairs import Pairs
 
+_RACING = "screening", "final"
 _MOST_LEADERS = 8
 _RECENT = 50  # steps in which to look for leaders
 # Pairs that a study should meet, by its budget. With 15, a failure on 30% of seeds shows in 99.5% of studies;
@@ -34,7 +35,7 @@ class Rung(NamedTuple):
 def screening_need(history: History) -> int:
     """The pairs that the search has yet to meet."""
     setup = history.setup
-    seeds = 0 if setup.deterministic else int(np.clip(history.stage.budget // 10, *_SCREENED))
+    seeds = 0 if setup.deterministic else int(np.clip(history.stage.end // 10, *_SCREENED))
     return max(seeds - history.search_pairs, len(setup.instances) - len(history.instance_tests))
 
 
@@ -54,12 +55,14 @@ class FinalRace:
         self._parallelism = parallelism
         self._done = history.steps[history.stage.closed_at :] if history.stage.closing else []
         self._rungs = [step for step in self._done if step.kind == "final"]
-        self._contest = next(step for step in reversed(history.steps) if step.kind in ("tuner", "truncated"))
+        self._contest = next(step for step in reversed(history.steps) if step.kind not in _RACING)
         # An earlier stage's winner holds its place until it is beaten in a race.
         self._holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
-        self.favourites = list(
-            self._done[0].favourites if self._done else favourites or self._contest.favourites
-        )
+        self.favourites = list(favourites or self._contest.favourites)
+        if self._done:
+            self.favourites = self._done[0].favourites
+        elif history.stage.leader is not None:
+            self.favourites = list(dict.fromkeys([history.stage.leader, *self.favourites]))
 
     def next_rung(self) -> Rung | None:
         """None once there is a winner."""

@@ -21,11 +21,11 @@ def choose(
     """The gate for the user's settings. What those leave open is as stored, or follows from the call."""
     if lookahead is not None:
         return Gate(True, lookahead)
-    stored, timed = history.gates[-1] if history.gates else None, history.setup.timed
+    stored, timed = history.gates[-1] if history.gates else None, history.is_clocked
     # One worker loses no time to a lookahead, and with it `seed=result.seed` repeats an unseeded study.
     is_free_of_cost = reproducible is None and workers == 1 and not timed
     if reproducible is None:
-        reproducible = stored.reproducible if stored else seeded and not timed
+        reproducible = (stored.reproducible if stored else seeded) and not timed
     if not reproducible and not is_free_of_cost:
         return Gate(False, None)
     if stored and stored.lookahead is not None:
@@ -33,7 +33,7 @@ def choose(
     # Stale knowledge costs quality, so the lookahead is a twentieth of the budget unless that idles workers.
     least = max(workers or 1, _FEW_WORKERS)
     most = _FEW_LOOKAHEAD if least == _FEW_WORKERS else _PER_WORKER * least
-    return Gate(reproducible, max(least, min(history.stage.budget // 20, most)))
+    return Gate(reproducible, max(least, min(history.stage.budget.tests // 20, most)))
 
 
 def parallelism(history: History, workers: int) -> int:

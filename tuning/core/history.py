@@ -11,6 +11,7 @@ import dataclasses
 import math
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -18,13 +19,14 @@ import numpy as np
 
 from tuning._base import labels
 from tuning._base.records import Params, Test
+from tuning.core.budget import Budget, Stage
 from tuning.core.setup import Setup
 from tuning.space import Space, stored
 
 Event = dict[str, Any]
 Wanted = list[tuple[int, int]]  # tests to run, each as its candidate and its pair
 
-DECISIONS = ("contest", "tests", "ranking", "validation", "end")  # the events that the planner makes
+DECISIONS = ("contest", "tests", "ranking", "goal", "validation", "end")  # the events that the planner makes
 _LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
 
 
@@ -37,11 +39,18 @@ class Candidate:
     tests: dict[int, int] = field(default_factory=dict)  # pair to test number, unseen tests included
     losses: dict[int, float] = field(default_factory=dict)  # search pair to loss; NaN for a failure
     failures: int = 0  # among `losses`
+    capped: dict[int, int] = field(
+        default_factory=dict
+    )  # pair to test number, where the loss is a lower bound
     rejected: bool = False
 
     @property
     def works(self) -> bool:
-        return not self.rejected and self.failures < len(self.losses)
+        return not self.rejected and self.failures + len(self.capped) < len(self.losses)
+
+    def to_retry(self) -> list[int]:
+        """The pairs on which it was capped, and is not being tested again."""
+        return [pair for pair, number in self.capped.items() if self.tests[pair] == number]
 
     @cached_property
     def point(self) -> np.ndarray:
@@ -52,6 +61,7 @@ class Candidate:
 class Step:
     """A contest, and how it went. Its kind says who posed it:
 
+    pilot      the study, to learn how long tests take before the tuner sizes its first contest
     tuner      the tuner
     truncated  the tuner, but only some entrants fitted the budget, so the tuner never hears of it
     probe      the study, to find any test that works
@@ -60,7 +70,7 @@ class Step:
     """
 
     number: int  # its place in `History.steps`
-    kind: Literal["tuner", "truncated", "probe", "screening", "final"]
+    kind: Literal["pilot", "tuner", "truncated", "probe", "screening", "final"]
     entrants: list[int]  # the candidates at `points`, then those entered again; a number can repeat
     rivals: list[int]
     favourites: list[int]
@@ -79,23 +89,6 @@ class Step:
     ranking: list[int] = field(default_factory=list)  # best first
     incumbent: int | None = None
     end: int = 0  # the study's tests by then
-
-
-@dataclass
-class Stage:
-    """The stretch of a study under one budget."""
-
-    budget: int
-    validation: int  # tests for the winner, and as many again for the defaults
-    start: int
-    closed_at: int | None = None  # the number of steps once the tuner has had its last turn
-    winner: int | None = None
-    validation_pairs: list[int] = field(default_factory=list)
-    finished: bool = False
-
-    @property
-    def closing(self) -> bool:
-        return self.closed_at is not None
 
 
 class Gate(NamedTuple):
@@ -139,15 +132,27 @@ class History:
         self.successes = 0
         self.last_success = -1  # the highest number of a test that gave a value
         self.later_failures: list[int] = []  # the failed tests with higher numbers
+        self.reports_time = False  # whether a test with a value has reported a time of the target's own
+        self.measures_time = setup.is_measured  # whether one has had its time measured instead
+        self.ignores_limits = False  # whether a reported time was above its limit, so that caps save nothing
+        self._reported = self._measured = 0.0  # the sums of the tests' times
+        self.longest = {"wall_time": 0.0, "compute_time": 0.0}  # a test's seconds, and its time
         # Of those, without validation and repeats:
         self.seen: list[int] = []
         self.failures = 0
         self.lowest, self.highest = math.inf, -math.inf  # losses
         self.pair_tests, self.pair_failures = Counter[int](), Counter[int]()
+        self.retried: dict[
+            tuple[int, int], float
+        ] = {}  # by candidate and pair: the limit that first capped it
+        self.retry_time = 0.0
 
         # Of the results as they arrive:
         self.has_value = False
         self.arrivals: list[tuple[int, int]] = []  # each one's test, and the number of tests by then
+        self.skipped = 0
+        self.wall_time = 0.0  # seconds over all resumes; a running study keeps it up to date
+        self.test_seconds = 0.0
         self.busy_seconds = self.worker_seconds = 0.0
         self.workers = 0  # the most that there have been
 
@@ -167,6 +172,30 @@ class History:
         return self.gates[-1].lookahead if self.gates else None
 
     @property
+    def spent(self) -> Budget:
+        """Tests count once they are planned, and their times once the search has seen them."""
+        compute_time = self._reported if self.reports_time else self._measured
+        return Budget(len(self.tests) - self.skipped, self.wall_time, compute_time)
+
+    @property
+    def is_clocked(self) -> bool:
+        """Whether measured times steer the study, so that no seed can repeat it."""
+        budget = self.stage.budget
+        uses_times = self.setup.timed or budget.compute_time < math.inf
+        return budget.wall_time < math.inf or (uses_times and self.measures_time)
+
+    def charge(self, test: Test) -> float:
+        """What a test takes from the compute time. Seconds are never mixed with a unit of the target's."""
+        if self.reports_time:
+            return min(test.metrics.get("time", 0.0), self.setup.timeout or math.inf)
+        return test.time
+
+    def next_stage(self, budget: Budget, validation: int, is_flexible: bool) -> Stage:
+        goes_on = bool(self.stages) and not self.stage.closing
+        began = self.stage.began if goes_on else self.spent if self.stages else Budget(0, 0.0, 0.0)
+        return Stage(budget, validation, len(self.tests), began, is_flexible)
+
+    @property
     def default_numbers(self) -> list[int]:
         """The defaults' number as a candidate, if there are defaults."""
         return [] if self.setup.defaults is None else [0]
@@ -174,6 +203,11 @@ class History:
     def latest(self, number: int) -> Test:
         """A test with its result if that has arrived, seen or not. This is for users, never for decisions."""
         return self.arrived[number][0] if number in self.arrived else self.tests[number]
+
+    def counts(self, number: int) -> bool:
+        """Whether a test is its vector's word on its pair: it was not skipped, cut off or run again."""
+        candidate, pair = self.candidates[self.tests[number].candidate], self.origins[number][1]
+        return number in (candidate.tests.get(pair), candidate.capped.get(pair))
 
     def fails_for_all(self, pair: int) -> bool:
         """Whether several tests failed on a pair and none succeeded, which points to its seed or instance."""
@@ -210,6 +244,7 @@ class History:
     def apply(self, event: Event) -> None:
         if "target" in event:
             self.setup = dataclasses.replace(self.setup, target=event["target"])
+        self.wall_time = max(self.wall_time, event.get("clock", self.wall_time + event.get("elapsed", 0)))
         match event["event"]:
             case "result":
                 self._add_result(event)
@@ -221,11 +256,18 @@ class History:
                 self._close_step(event)
             case "validation":
                 self._close_search()
-                self.stage.winner, self.stage.validation_pairs = event["winner"], event["pairs"]
+                if self.stage.winner is None:
+                    self.stage.winner, self.stage.validation_start = event["winner"], len(self.tests)
+                self.stage.validation_pairs += event["pairs"]
+            case "finish" | "goal":
+                self.stage.wound_up_at, self.stage.validation = event["end"], event["validation"]
+                self.stage.leader = event.get("leader")
             case "end":
                 self.stage.finished = True
             case "stage":
-                self.stages.append(Stage(event["budget"], event["validation"], start=len(self.tests)))
+                self.stages.append(
+                    self.next_stage(Budget.of(event), event["validation"], "flexible" in event)
+                )
             case "gate":
                 self.has_ungated_tests |= bool(self.tests) and not self.gates
                 self.gates.append(Gate(event["reproducible"], event["lookahead"]))
@@ -249,25 +291,56 @@ class History:
         step, pair = self.origins[number]
         if step is not None:
             self.steps[step].unseen -= 1
+        self._count_time(test)
+        candidate = self.candidates[test.candidate]
+        is_bound = test.status == "capped" and self.setup.timed and test.phase == "search"
+        if test.status in ("skipped", "capped") and (not is_bound or number in self.repeats):
+            return self._forget(test, pair)
         self.successes += test.value is not None
-        if number > self.last_success and test.value is None:
+        if number > self.last_success and test.failed:
             self.later_failures.append(number)
-        elif number > self.last_success:
+        elif number > self.last_success and not is_bound:
             self.last_success = number
             self.later_failures = [later for later in self.later_failures if later > number]
         if pair < 0 or number in self.repeats:
-            return
+            return None
         self.seen.append(number)
-        candidate = self.candidates[test.candidate]
-        loss = candidate.losses[pair] = self.loss(test.value)
-        self.pair_tests[pair] += 1
-        if test.value is None:
+        self.pair_tests[pair] += pair not in candidate.losses
+        if candidate.capped.pop(pair, None) is not None and self.successes > (test.value is not None):
+            self.retried.setdefault((test.candidate, pair), candidate.losses[pair])
+            self.retry_time += self.charge(test)
+        loss = candidate.losses[pair] = self.loss(test.limit if is_bound else test.value)
+        if is_bound:
+            candidate.capped[pair] = number
+        elif test.failed:
             candidate.rejected |= rejects
             candidate.failures += 1
             self.failures += 1
             self.pair_failures[pair] += 1
         else:
             self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
+        return None
+
+    def _count_time(self, test: Test) -> None:
+        is_reported = "time" in test.metrics and not self.setup.is_measured
+        if test.value is not None:
+            self.measures_time |= not is_reported
+            self.ignores_limits |= is_reported and test.time > (test.limit or math.inf)
+        if is_reported and not self.reports_time:
+            self.reports_time, self.longest["compute_time"] = True, 0.0
+        self._measured += test.time
+        self._reported += self.charge(test) if is_reported else 0.0
+        for keyword, length in (("wall_time", test.seconds), ("compute_time", self.charge(test))):
+            self.longest[keyword] = max(self.longest[keyword], length)
+
+    def _forget(self, test: Test, pair: int) -> None:
+        """A test that was skipped, or cut off by a deadline, says nothing. It may be planned again."""
+        candidate = self.candidates[test.candidate]
+        self.repeats.discard(test.number)
+        if candidate.tests.get(pair) == test.number:
+            del candidate.tests[pair]
+            if pair in candidate.capped:
+                candidate.tests[pair] = candidate.capped[pair]
 
     def _add(self, data: dict[str, Any]) -> None:
         self._numbers[tuple(data.items())] = len(self.candidates)
@@ -291,7 +364,7 @@ class History:
         elif step.kind == "probe":  # Every test of the open contests has failed, so the tuner starts afresh.
             self.open.clear()
             self.contests.clear()
-        elif step.kind != "truncated":
+        elif step.kind in ("screening", "final"):
             self._close_search()
         self.steps.append(step)
         self.open[step.number] = step
@@ -314,10 +387,13 @@ class History:
         if event["first"] != len(self.tests):
             raise ValueError(f"test {len(self.tests)} should come next")
         step = None if event["contest"] is None else self.open[event["contest"]]
+        timeout = None if self.setup.timeout == math.inf else self.setup.timeout
+        limits = iter(event.get("limits", ()))
         for number, (entrant, pair, seed, index) in enumerate(event["tests"], start=len(self.tests)):
             candidate = self.candidates[entrant]
             instance = None if index is None else self._instances[index]
-            self.tests.append(Test(number, entrant, candidate.params, seed, instance, index, event["phase"]))
+            asked = number, entrant, candidate.params, seed, instance, index, event["phase"]
+            self.tests.append(Test(*asked, limit=next(limits, timeout)))
             self.origins.append((event["contest"], pair))
             self.pending[number] = self.unseen[number] = None
             if event.get("repeat"):
@@ -345,7 +421,11 @@ class History:
         if old.number not in self.pending:
             raise ValueError(f"test {old.number} has a result already")
         asked = old.number, old.candidate, old.params, old.seed, old.instance, old.instance_index, old.phase
-        test = Test(*asked, value, event["status"], event.get("error"), event["seconds"])
+        started = datetime.fromtimestamp(event["started"], UTC) if "started" in event else None
+        measures = event["seconds"], event.get("limit", old.limit), event.get("metrics", {}), started
+        test = Test(*asked, value, event["status"], event.get("error"), *measures)
+        self.skipped += test.status == "skipped"
+        self.test_seconds += test.seconds
         self.arrivals.append((old.number, len(self.tests)))
         self.has_value, self.deaths = self.has_value or value is not None, 0
         if "workers" in event:

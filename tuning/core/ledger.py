@@ -1,63 +1,189 @@
 """The budget: how it divides among the search, the final race and validation, and what is left of each.
 
-A test is charged when it is planned, so the budget holds however many are out.
+A test is charged when it is planned, so the budget holds however many are out. Budgets of time are turned
+into numbers of tests, and whichever budget allows the fewest decides.
 """
 
-from dataclasses import dataclass
+import math
+from functools import cached_property
 
 from tuning._base.errors import TuningError
-from tuning.core.history import History, Stage
+from tuning.core.budget import Budget, Stage
+from tuning.core.history import Event, History
+from tuning.core.time_budgets import ComputeTime, TimeBudget, WallTime
+
+_TIMED_RACE = 0.2  # of the search, when time is tuned: a rare timeout shows only in many tests
+_FEWEST_TO_WIND_UP = 10  # tests for the final race, and for the winner's validation
+_MOST_VALIDATED = 1_000  # pairs, where validation goes on until the time is up
+_AT_ONCE = 4  # tests that a compute time lets run at once, however few the workers
 
 
-@dataclass(frozen=True)
 class Ledger:
-    history: History
-    validation: int | None  # as the user gave it
-    final_share: float
+    """The accounts for one decision. `validation` is as the user gave it, and `final_share` the tuner's.
+
+    `workers` is their real number, and `parallelism` what stands in for it in a reproducible study.
+    """
+
+    def __init__(
+        self,
+        history: History,
+        validation: int | None,
+        final_share: float,
+        workers: int = 1,
+        parallelism: int = 0,
+    ) -> None:
+        self.history, self.validation, self._workers = history, validation, max(1, workers)
+        self.final_share = (
+            max(final_share, _TIMED_RACE) if final_share and history.setup.timed else final_share
+        )
+        self._at_once = max(_AT_ONCE, parallelism)
+
+    @cached_property
+    def _times(self) -> list[TimeBudget]:
+        return self._times_of(self.history.stage)
+
+    def _times_of(self, stage: Stage) -> list[TimeBudget]:
+        times: list[TimeBudget] = []
+        if stage.budget.wall_time < math.inf:
+            times.append(WallTime(self.history, stage, self.final_share, self._workers))
+        if stage.budget.compute_time < math.inf:
+            times.append(ComputeTime(self.history, stage, self.final_share, self._at_once))
+        return times
+
+    # What is left, in tests.
 
     @property
     def spent(self) -> int:
-        return len(self.history.tests)
+        return self.history.spent.tests
+
+    @property
+    def left_in_tests(self) -> int:
+        """Without regard to time."""
+        return self.history.stage.end - self.spent
 
     @property
     def left(self) -> int:
-        return self.history.stage.budget - self.spent
+        return min([self.left_in_tests, *(time.left for time in self._times)])
 
     @property
     def left_before_validation(self) -> int:
-        return max(0, self._validation_start(self.history.stage) - self.spent)
+        left = self._validation_start(self.history.stage) - self.spent
+        return max(0, min([left, *(time.left_before_validation for time in self._times)]))
 
     @property
-    def race_share(self) -> int:
-        return self._validation_start(self.history.stage) - self._race_start(self.history.stage)
+    def left_for_open_contests(self) -> int:
+        left = self._validation_start(self.history.stage) - self.spent
+        return max(0, min([left, *(time.left_for_open_contests for time in self._times)]))
 
     def left_for_contests(self, screening: int) -> int:
         """`screening` tests are kept back on top of the final race's share, but at most as many again."""
-        return self._race_start(self.history.stage) - self.spent - min(screening, self.race_share)
+        stage = self.history.stage
+        if stage.is_wound_up:
+            return 0
+        race_start = self._race_start(stage)
+        budgets = [(race_start - self.spent, self._validation_start(stage) - race_start)]
+        budgets += [(time.left_for_contests, time.race_share) for time in self._times]
+        return min(left - min(screening, race_share) for left, race_share in budgets)
 
-    def stage(self, budget: int) -> Stage:
+    @property
+    def size(self) -> int:
+        """The tests that this stage is expected to have in all."""
+        return self.spent + self.left - self.history.stage.began.tests
+
+    @property
+    def more_validation(self) -> int:
+        """The pairs to add to a validation that has time left, and would otherwise leave it unused."""
+        stage = self.history.stage
+        if not stage.is_flexible or stage.is_wound_up or not 0 < self.left < self.left_in_tests:
+            return 0
+        return max(0, min(stage.validation, _MOST_VALIDATED - len(stage.validation_pairs)))
+
+    # Whether tests may start.
+
+    def admit(self, limits: list[float]) -> list[float]:
+        """The limits of the first of these tests, which are to be planned now; at least one."""
+        if self._times:  # A forecast is rough, so it is made again before much of it is spent.
+            limits = limits[: max(self._at_once, self._workers * self._has_deadline, len(limits) // 4)]
+        for time in self._times:
+            if isinstance(time, ComputeTime):
+                limits = time.admit(limits) or limits[:1]
+        return limits
+
+    @property
+    def must_wait(self) -> bool:
+        """Whether the tests that are out have reserved all of the compute time."""
+        full = [self.history.setup.timeout or math.inf]
+        return any(isinstance(time, ComputeTime) and not time.admit(full) for time in self._times)
+
+    @property
+    def deadline(self) -> WallTime | None:
+        return next((time for time in self._times if isinstance(time, WallTime)), None)
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.deadline is not None and self.deadline.is_overdue
+
+    @property
+    def _has_deadline(self) -> bool:
+        return self.deadline is not None
+
+    # New stages, and early ends.
+
+    def stage(self, budget: Budget) -> Stage:
         """A stage that takes the study from here to `budget`."""
-        if self.validation is not None:
-            return Stage(budget, self.validation, self.spent)
-        setup = self.history.setup
-        instances = max(1, len(setup.test_instances or setup.instances))
-        affordable = (budget - self.spent) // (2 * self._validated)
-        count = max(2, min(budget // 10, 50, affordable), instances if instances <= affordable else 0)
-        return Stage(budget, min(count, instances) if setup.deterministic else count, self.spent)
+        history, count = self.history, self.validation
+        if count is None:
+            setup = history.setup
+            instances = max(1, len(setup.test_instances or setup.instances))
+            affordable = (budget.tests - self.spent) // (2 * self._validated)
+            count = max(
+                2, min(budget.tests // 10, 50, affordable), instances if instances <= affordable else 0
+            )
+            count = min(count, instances) if setup.deterministic else count
+        return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
 
-    def require(self, budget: int, needed: int) -> None:
+    def fits_validation(self, stage: Stage) -> bool:
+        is_enough = self._validation_start(stage) >= self.spent
+        return is_enough and all(time.fits_validation for time in self._times_of(stage))
+
+    def winding_up(self) -> Event:
+        """The race and the validation of a study that ends its search now, sized to what it has spent."""
+        stage = self.history.stage
+        if stage.winner is not None:
+            return {"end": stage.end, "validation": stage.validation}
+        count = stage.validation
+        if self.validation is None:
+            setup = self.history.setup
+            instances = len(setup.test_instances or setup.instances)
+            count = min(count, max(_FEWEST_TO_WIND_UP, self.spent // 10, min(instances, self.spent // 2)))
+        race = self.final_share and max(_FEWEST_TO_WIND_UP, int(self.final_share * self.spent))
+        return {"end": min(stage.end, self.spent + int(race) + self._validated * count), "validation": count}
+
+    # Refusals.
+
+    def require(self, budget: Budget, needed: int) -> None:
         """Refuse a budget below the least from which on `needed` more tests always fit the contests."""
         spent, validation = self.spent, self._validated * (self.validation or 2)
         ample = spent + int(2 * (needed + 2) / (1 - self.final_share)) + validation
-        short = (b for b in range(ample, budget - 1, -1) if self._race_start(self.stage(b)) < spent + needed)
+        sizes = range(ample, budget.tests - 1, -1)
+        short = (size for size in sizes if self._race_start(self.stage(Budget(size))) < spent + needed)
         if (largest := next(short, None)) is not None:
             reason = f"the tuner's first contest takes {needed} tests"
             raise TuningError(
-                f"A budget of {budget} is too small: the minimum is {largest + 1}, because "
+                f"A budget of {budget.tests} is too small: the minimum is {largest + 1}, because "
                 f"{f'{spent} tests are spent' if spent else reason} and the winner is still to be picked and "
                 "validated. Raise the budget, or lower the tuner's sizes, the tests for each vector or "
                 "validation."
             )
+        for time in self._times_of(self.stage(budget)):
+            time.check()
+
+    def check_times(self) -> None:
+        """Refuse a time that the first tests have shown to be too short."""
+        for time in self._times:
+            time.check()
+            if not self.history.successes and not self.history.unseen and not time.left_for_open_contests:
+                raise time.refusal("the search's time ran out before any test had a value. Try defaults=")
 
     @property
     def _validated(self) -> int:
@@ -65,8 +191,8 @@ class Ledger:
         return 1 + len(self.history.default_numbers)
 
     def _validation_start(self, stage: Stage) -> int:
-        return stage.budget - self._validated * stage.validation
+        return stage.end - self._validated * stage.validation
 
     def _race_start(self, stage: Stage) -> int:
         end = self._validation_start(stage)
-        return end - int(self.final_share * (end - stage.start))
+        return end - int(self.final_share * (end - stage.began.tests))

@@ -6,32 +6,50 @@ the next event, or None if it must first see another result.
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning.core import controls, final_race, gate
+from tuning.core import controls, final_race, gate, goal
 from tuning.core.contests import Contests
-from tuning.core.history import Event, History
+from tuning.core.history import Event, History, Step
 from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
 from tuning.core.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
 
 _OPENING = 8  # tests that may fail before the study doubts the target, unless a batch or lookahead is larger
+_PILOT = 4  # random vectors
 _PROBES = 12  # random vectors, each on a seed of its own, to try if all of those fail
 _IDLE = 30  # contests in a row that need no test, after which the search is over
 _SMALL_SHARE = 0.05  # of the search's tests: so few may be unseen, or left unspent, when it ends
+_RETRY_SHARE = 0.1  # of the final race is kept for running capped tests again
 _UNTRIED = 1_000  # random vectors among which to look for new ones once the tuner has stalled
 
 
 class Planner:
-    def __init__(self, history: History, tuner: Tuner, estimator: Estimator, ledger: Ledger) -> None:
-        self._history, self._tuner, self._estimator, self._ledger = history, tuner, estimator, ledger
+    """`validation` and `goal` are as the user gave them."""
+
+    def __init__(
+        self, history: History, tuner: Tuner, estimator: Estimator, validation: int | None, goal: float | None
+    ) -> None:
+        self._history, self._tuner, self._estimator = history, tuner, estimator
+        self._validation_tests, self._goal = validation, goal
         self._pairs = Pairs(history)
-        self._contests = Contests(history, self._pairs, estimator, ledger)
         self._cache: dict[str, object] = {}
         self._workers = self._demand = 0
+        self._renew()
+
+    def ledger(self, workers: int = 1) -> Ledger:
+        """The accounts as they stand now."""
+        history, share = self._history, getattr(self._tuner, "final_share", 0.1)
+        return Ledger(history, self._validation_tests, share, workers, gate.parallelism(history, workers))
+
+    def _renew(self) -> None:
+        self._ledger = self.ledger(self._workers)
+        parallelism = gate.parallelism(self._history, self._workers)
+        self._contests = Contests(self._pairs, self._estimator, self._ledger, parallelism)
 
     def first_cost(self) -> int:
         """The tests in the smallest first contest that the tuner will pose."""
@@ -43,30 +61,52 @@ class Planner:
     def next_event(self, workers: int, demand: int) -> Event | None:
         """`demand` tests would find a worker soon. Under a lookahead it and `workers` choose no test."""
         history = self._history
-        self._contests.parallelism = gate.parallelism(history, workers)
         self._workers, self._demand = workers, demand if history.lookahead is None else 0
         return gate.next_event(history, self._decide)
 
     def _decide(self) -> Event | None:
         history = self._history
+        self._renew()
+        if not history.contests and not history.stage.closing:
+            self._ledger.check_times()
+        if self._ledger.must_wait:
+            return None
         if not history.successes:
             return self._opening()
         if controls.suspects_outage(history, self._left_for_repeats):
             return self._outage_check()
+        if event := self._goal_check():
+            return event
         for step in history.open.values():
             if event := self._contests.advance(step):
                 return event
         if history.stage.winner is not None:
             return self._validation()
-        if any(step.kind != "tuner" or step.backlog for step in history.open.values()):
+        if any(self._holds_up(step) for step in history.open.values()):
             return None
         return self._final_race() if history.stage.closing else self._search()
+
+    def _holds_up(self, step: Step) -> bool:
+        """Whether nothing new may be posed while this step is open."""
+        if step.kind == "pilot":  # The first tests to end are the shortest, and would mislead.
+            return 2 * step.unseen > len(step.tests)
+        return step.kind != "tuner" or bool(step.backlog and not self._history.stage.closing)
 
     # 1. The opening, until a test gives a value. It is short, so that a broken target costs little.
 
     def _opening(self) -> Event | None:
         history = self._history
-        was_probed = bool(history.steps) and history.steps[-1].kind == "probe"
+        last = history.steps[-1] if history.steps else None
+        if last is None and (history.setup.caps or history.stage.budget.has_time):
+            return self._pilot()
+        if last is not None and last.kind == "pilot":
+            if wanted := self._contests.allot(last)[: self._ledger.left_for_open_contests]:
+                return self._contests.admitted(wanted, last, capped=True)
+            if history.unseen:
+                return None
+            if any(history.tests[number].status == "capped" for number in last.tests):
+                return self._pilot()
+        was_probed = last is not None and last.kind == "probe"
         if was_probed or (history.tests and not history.unseen):
             return None if history.unseen else self._probe(was_probed)
         size = max(_OPENING, getattr(self._tuner, "batch", None) or 0, (history.lookahead or 0) + 1)
@@ -79,6 +119,25 @@ class Planner:
                 return self._contests.tests(step, wanted, count)
         return self._next_contest()[1] if self._may_pose() else None
 
+    def _pilot(self) -> Event:
+        """A few random vectors and the defaults. Under capping, each pilot has twice the last one's limit."""
+        history, setup, left = self._history, self._history.setup, self._ledger.left_for_open_contests
+        if not left:
+            raise TuningError(
+                f"The budget ran out before any of {len(history.tests)} tests had finished within its limit. "
+                "Raise the budget, give defaults= that finish, or set capping=False."
+            )
+        size = max(_PILOT, self._workers if self._ledger.deadline else self._contests.parallelism)
+        if setup.caps and (setup.timeout or math.inf) == math.inf:  # Nothing bounds the first test.
+            size = 1 - len(history.default_numbers)
+        size, search = min(size, max(1, left // 8)), self._view(room=0)
+        count = size + len(history.default_numbers)
+        instances = [self._pairs.instance(history.next_pair + turn) or 0 for turn in range(count)]
+        contest = Contest(
+            search.hypercube(size) if size else [], history.default_numbers, instances=instances
+        )
+        return self._contests.pose("pilot", contest, history.next_pair, 1, search.rng)
+
     def _probe(self, was_probed: bool) -> Event:
         """Every test has failed: find out whether the vectors, the seeds or the target are to blame."""
         history, step, left = self._history, self._history.steps[-1], self._ledger.left_before_validation
@@ -86,7 +145,7 @@ class Planner:
             own = zip(step.entrants, itertools.cycle(self._pairs.window(step.first_pair, len(step.entrants))))
             wanted = [(n, pair) for n, pair in dict.fromkeys(own) if pair not in history.candidates[n].tests]
             wanted = wanted[:left]
-            return self._pairs.tests(wanted, step) if wanted else controls.halt(history, self._workers)
+            return self._contests.admitted(wanted, step) if wanted else controls.halt(history, self._workers)
         if not left:
             return controls.halt(history, self._workers)
         # After a halt, other vectors are tried: the target may work in a small part of the space.
@@ -106,8 +165,23 @@ class Planner:
         if not history.repeats.isdisjoint(history.unseen):
             return None
         if self._left_for_repeats and (test := controls.to_repeat(history)) is not None:
-            return self._pairs.tests([(test.candidate, history.origins[test.number][1])]) | {"repeat": True}
-        return None if history.unseen else controls.halt(history, self._workers)
+            wanted = [(test.candidate, history.origins[test.number][1])]
+            return self._contests.admitted(wanted, None) | {"repeat": True}
+        if history.unseen:
+            return None
+        return controls.halt(history, self._workers)
+
+    # During the search: when the incumbent seems to have reached the goal, make sure and wind up.
+
+    def _goal_check(self) -> Event | None:
+        stage = self._history.stage
+        if self._goal is None or stage.closing or stage.is_wound_up:
+            return None
+        leader, wanted = goal.check(self._history, self._pairs, self._goal)
+        if leader is not None:
+            return {"event": "goal", "leader": leader, **self._ledger.winding_up()}
+        wanted = wanted[: max(0, self._room())]
+        return self._contests.admitted(wanted, None) if wanted else None
 
     # 2. The tuner's contests.
 
@@ -116,7 +190,10 @@ class Planner:
         if not self._may_pose():
             return None
         few = contests.may_miss(_SMALL_SHARE * (len(history.tests) - history.stage.start))
-        may_end = history.incumbent is not None and len(history.unseen) <= few and not contests.reserved()
+        is_complete = len(history.unseen) <= few and not (
+            contests.reserved() and not history.stage.is_wound_up
+        )
+        may_end = history.incumbent is not None and (is_complete or self._ledger.is_overdue)
         if not may_end and self._view(self._room()).room < 1:  # This spares the tuner a fit for each result.
             return None
         contest, event = self._next_contest()
@@ -126,7 +203,8 @@ class Planner:
         return self._final_race(contest.favourites if contest else ())
 
     def _may_pose(self) -> bool:
-        return not self._history.open or getattr(self._tuner, "asynchronous", False)
+        is_free = all(step.kind == "pilot" for step in self._history.open.values())
+        return is_free or getattr(self._tuner, "asynchronous", False)
 
     def _room(self) -> int:
         history = self._history
@@ -151,7 +229,7 @@ class Planner:
             raise TuningError(
                 f"The first contest of {self._tuner!r} takes {cost} tests; the budget leaves {room}."
             )
-        is_much = room > _SMALL_SHARE * (history.stage.budget - history.stage.start)
+        is_much = room > _SMALL_SHARE * self._ledger.size
         if is_much and self._ledger.final_share and not history.open:
             return contest, self._contests.truncated(event, room)
         return contest, None
@@ -179,6 +257,8 @@ class Planner:
         history = self._history
         if not history.steps:
             return 0
+        if history.steps[-1].kind == "pilot":
+            return history.next_pair
         if history.steps[-1].kind == "probe" and history.incumbent is not None:
             losses = history.candidates[history.incumbent].losses
             return min(pair for pair, loss in losses.items() if not np.isnan(loss))
@@ -190,6 +270,7 @@ class Planner:
         history, left, first = self._history, self._ledger.left_before_validation, self._first_pair
         if self._ledger.final_share:
             search = self._view(room=0)
+            left -= int(_RETRY_SHARE * left) if history.setup.caps else 0
             race = final_race.FinalRace(
                 history, self._pairs, first, left, favourites, self._contests.parallelism
             )
@@ -223,7 +304,19 @@ class Planner:
     def _validation(self) -> Event | None:
         history, stage = self._history, self._history.stage
         assert stage.winner is not None
-        wanted = self._pairs.missing([stage.winner, *history.default_numbers], stage.validation_pairs)
-        if wanted and self._ledger.left:
-            return self._contests.tests(None, wanted, self._ledger.left)
+        vectors = [stage.winner, *history.default_numbers]
+        wanted = self._pairs.missing(vectors, stage.validation_pairs)
+        if self._pairs.limit:  # A deterministic target's search counts, but not where it was capped.
+            capped = ((number, pair) for number in vectors for pair in history.candidates[number].to_retry())
+            wanted += [
+                (number, pair) for number, pair in dict.fromkeys(capped) if pair in stage.validation_pairs
+            ]
+        if wanted and self._ledger.left > 0:
+            return self._contests.tests(None, wanted, self._ledger.left, "validation")
+        if not wanted and not self._pairs.limit and (count := self._ledger.more_validation):
+            return {
+                "event": "validation",
+                "winner": stage.winner,
+                "pairs": self._pairs.validation(vectors, count),
+            }
         return None if history.unseen else {"event": "end"}

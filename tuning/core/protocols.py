@@ -20,7 +20,7 @@ class Contest:
     """A request for a ranking. It comes back in `Search.steps`."""
 
     points: Any  # vectors to enter, as rows in the unit cube
-    again: Sequence[int] = ()  # known candidates to enter too; entrants may get more tests
+    again: Sequence[int] = ()  # known candidates to enter too; a capped test of theirs may be run again
     rivals: Sequence[int] = ()  # known candidates that are only compared against
     keep: int = 1  # how many of the best must be told from the rest
     fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
@@ -39,6 +39,7 @@ class TestTable(NamedTuple):
     losses: np.ndarray  # lower is better; NaN if the test failed or is out
     seconds: np.ndarray
     out: np.ndarray  # whether its result is yet to be seen
+    capped: np.ndarray  # whether its loss is only a lower bound
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,20 @@ class Search:
 
     def table(self, steps: Sequence[Step] | None = None) -> TestTable:
         """The tests of some contests, by default of all, with those that are still out."""
-        return self.rows([n for step in (self.steps if steps is None else steps) for n in step.tests])
+        numbers = [n for step in (self.steps if steps is None else steps) for n in step.tests]
+        return self.rows(filter(self.history.counts, numbers))
 
     def rows(self, numbers: Iterable[int]) -> TestTable:
         """The tests that have these numbers."""
         history = self.history
         tests = [history.tests[number] for number in numbers]
         whole = np.array([(t.candidate, t.instance_index or 0, t.seed) for t in tests], dtype=int)
-        real = np.array([(history.loss(t.value), t.seconds) for t in tests], dtype=float)
+        capped = np.array([test.status == "capped" for test in tests], dtype=bool)
+        values = (test.limit if test.status == "capped" else test.value for test in tests)
+        losses = np.array(list(map(history.loss, values)), dtype=float)
+        seconds = np.array([test.seconds for test in tests], dtype=float)
         out = np.array([test.status == "pending" for test in tests], dtype=bool)
-        return TestTable(*whole.reshape(-1, 3).T, *real.reshape(-1, 2).T, out=out)  # type: ignore[misc]
+        return TestTable(*whole.reshape(-1, 3).T, losses, seconds, out, capped)  # type: ignore[call-arg]
 
     def losses(self, candidates: Sequence[int]) -> np.ndarray:
         """Utilities, lower being better, with failures penalised and instance effects removed."""

@@ -9,9 +9,10 @@ from tuning._base.numerics import shielded
 from tuning._base.records import Params, Test
 from tuning._base.text import as_html, as_text
 from tuning.core import display, scores, validation
+from tuning.core.budget import Budget
 from tuning.core.history import History
 from tuning.core.setup import Setup
-from tuning.models.estimate import Estimate, summarise
+from tuning.models.estimate import Estimate, Ratio, summarise
 from tuning.space import Space
 
 
@@ -37,7 +38,8 @@ class ResultData:
     believed: float | None  # the utility of `best` in the search, which flatters it
     tests: list[Test]  # all finished ones, in order
     checks: tuple[list[Test], list[Test]]  # those behind `estimate` and `baseline`
-    budget: int
+    budget: int | None  # in tests
+    spent: Budget
     finished: bool
     path: Path | None
     history: History  # the full record, for tools; a running study goes on adding to it
@@ -46,7 +48,8 @@ class ResultData:
     @shielded()
     def of(cls, history: History, path: Path | None = None) -> Self:
         setup, best, believed = history.setup, history.incumbent, None
-        tests = [test for test in map(history.latest, range(len(history.tests))) if test.status != "pending"]
+        planned = map(history.latest, range(len(history.tests)))
+        tests = [test for test in planned if test.status not in ("pending", "skipped")]
         if history.successes and (best is not None or len(history.arrived) < len(history.seen)):
             best = scores.rank(history, range(len(history.candidates)))[0] if best is None else best
             believed = history.value(float(scores.observed(history, [best])[0]))
@@ -66,7 +69,8 @@ class ResultData:
             believed=believed,
             tests=tests,
             checks=(winner, defaults),
-            budget=history.stage.budget if history.stages else 0,
+            budget=history.stage.budget.keywords().get("budget") if history.stages else 0,
+            spent=history.spent._replace(tests=len(tests)),
             finished=checks is not None,
             path=path,
             history=history,
@@ -84,6 +88,12 @@ class ResultData:
     def seed(self) -> int:
         """The study's seed: the one given, or the one drawn."""
         return self.history.setup.seed
+
+    @property
+    @shielded()
+    def speedup(self) -> Ratio | None:
+        """When time is tuned: the defaults' mean time over the winner's, failures at their price."""
+        return validation.speedup(self.setup, *self.checks)
 
     @property
     def incumbents(self) -> list[Incumbent]:
@@ -121,6 +131,8 @@ class ResultData:
     def to_rows(self) -> list[dict[str, Any]]:
         """A dict for each test. A parameter named like one of a test's fields gets `params.` before it."""
         fields = ["number", "phase", "candidate", "seed", "instance", "value", "status", "error", "seconds"]
+        if self.setup.timed or any(stage.budget.has_time for stage in self.history.stages):
+            fields += ["time", "limit"]
         columns = {name: f"params.{name}" if name in fields else name for name in self.space}
         return [
             {field: getattr(test, field) for field in fields}

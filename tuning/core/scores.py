@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core import failures, tails
+from tuning.core import capping, failures, tails
 from tuning.core.history import History
 from tuning.models import utility
 from tuning.models.warp import floors_and_scales
@@ -18,7 +18,7 @@ _POOL = 100, 300  # of a long study, the first and the latest candidates are loo
 class Table(NamedTuple):
     """A row for each candidate, a column for each pair."""
 
-    losses: np.ndarray  # a failure's price where a test failed, NaN where there is none
+    losses: np.ndarray  # a failure's price where a test failed, an estimate where it was capped, else NaN
     failed: np.ndarray
     instances: np.ndarray  # of each column
 
@@ -29,7 +29,7 @@ def table(history: History, candidates: Sequence[int], pairs: Sequence[int] | No
 
 
 def _table(
-    history: History, candidates: Sequence[int], pairs: Sequence[int] | None
+    history: History, candidates: Sequence[int], pairs: Sequence[int] | None, as_bounds: bool = False
 ) -> tuple[Table, list[int]]:
     rows = [history.candidates[number].losses for number in candidates]
     if pairs is not None:
@@ -42,8 +42,30 @@ def _table(
     losses = np.full((len(rows), len(columns)), np.nan)
     failed = np.zeros(losses.shape, dtype=bool)
     losses[cells], failed[cells] = values, np.isnan(values)
+    records = [history.candidates[number] for number in candidates]
+    if not as_bounds and any(one.capped for one in records):
+        capped = np.array([np.isin(columns, list(one.capped)) for one in records])
+        losses = np.where(capped, _above_caps(history, losses, instances), losses)
     losses[failed] = failures.price(history)
     return Table(losses, failed, instances), columns.tolist()
+
+
+def _above_caps(history: History, losses: np.ndarray, instances: np.ndarray) -> np.ndarray:
+    """What a capped test counts as in each column: more than any time or limit on its instance.
+
+    Limits differ from test to test, and a low one must not make a vector look fast.
+    """
+    longest = np.zeros(instances.max(initial=0) + 1)
+    np.maximum.at(longest, instances, np.nan_to_num(losses).max(0))
+    return np.minimum(2 * longest[instances] + capping.excess(history), history.setup.price or np.inf)
+
+
+def lower_bounds(
+    history: History, candidates: Sequence[int], pairs: Sequence[int], weights: Mapping[int, float] | None
+) -> np.ndarray:
+    """The utilities if each capped test had ended at its limit."""
+    (losses, _, instances), _ = _table(history, candidates, pairs, as_bounds=True)
+    return _statistic(history, losses, instances, weights)
 
 
 def observed(history: History, candidates: Sequence[int], priced: bool = True) -> np.ndarray:

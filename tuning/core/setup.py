@@ -1,4 +1,4 @@
-"""A study's settings. Only `target` and `timeout` can change, when it is resumed."""
+"""A study's settings. Only `target`, `timeout` and `capping` can change, when it is resumed."""
 
 import dataclasses
 import math
@@ -8,6 +8,11 @@ from typing import Any, Self
 from tuning._base import labels
 from tuning._base.records import Params
 from tuning.space import Rule, Space, rules, stored
+
+
+def measures_time(measure: object, maximize: bool) -> bool:
+    """Whether a command's `measure` implies that time is tuned."""
+    return measure in ("time", "cpu") and not maximize
 
 
 def price_of(penalty: float | None, timed: bool, timeout: float | None) -> float | None:
@@ -33,6 +38,8 @@ class Setup:
     forbidding: tuple[dict[str, Any], ...]  # the functions given to `forbid`
     timeout: float | None = None  # infinite if there is none; None if the study was not told
     overlap: int = 0  # test instances that are also tuned on
+    objective: str = "value"
+    capping: bool = True
 
     @property
     def sign(self) -> int:
@@ -41,8 +48,17 @@ class Setup:
 
     @property
     def timed(self) -> bool:
-        """Whether the value is a measured time."""
-        return (self.target or {}).get("measure") == "time" and not self.maximize
+        """Whether a test's value is its time."""
+        return self.objective == "time"
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it is known beforehand that the clock gives that time."""
+        return measures_time((self.target or {}).get("measure"), self.maximize)
+
+    @property
+    def caps(self) -> bool:
+        return self.timed and self.capping
 
     @property
     def price(self) -> float | None:
@@ -73,7 +89,10 @@ class Setup:
     @classmethod
     def restore(cls, data: dict[str, Any]) -> Self:
         space = stored.restore_space(data["space"], data["forbidden"])
+        is_timed = measures_time((data["target"] or {}).get("measure"), data["maximize"])
         restored: dict[str, Any] = data | {
+            "objective": data.get("objective", "time" if is_timed else "value"),
+            "capping": data.get("capping", True),
             "space": space,
             "forbidding": tuple(data["forbidding"]),
             "defaults": None if data["defaults"] is None else stored.restore_params(space, data["defaults"]),

@@ -4,12 +4,14 @@ import dataclasses
 import math
 from typing import Any
 
+import numpy as np
+
 from tuning._base.records import Test
 from tuning.core.history import History
 from tuning.core.setup import Setup
-from tuning.models.estimate import Estimate, summarise
+from tuning.models.estimate import Estimate, Ratio, ratio_of_means, summarise
 
-Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the same pairs
+Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the first of the same pairs
 
 
 def checks_of(history: History) -> Checks | None:
@@ -22,15 +24,21 @@ def checks_of(history: History) -> Checks | None:
         return None
     sides = [history.candidates[number].tests for number in (stage.winner, *history.default_numbers)]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
-    if not complete and len(history.tests) < stage.budget:
+    is_over = not stage.budget.has_time and (complete or history.spent.tests >= stage.end)
+    if not is_over and not stage.finished:
         return None
     alike = (old for old in history.stages if old.winner == stage.winner and old.start >= history.changed_at)
     pairs = dict.fromkeys(pair for one in (*alike, stage) for pair in one.validation_pairs)
-    winner, *defaults = (
-        [history.latest(tests[pair]) for pair in pairs if all(pair in side for side in sides)]
-        for tests in sides
-    )
-    return winner, defaults[0] if defaults else []
+    ours, *others = ({pair: history.latest(side[pair]) for pair in pairs if pair in side} for side in sides)
+    winner = {pair: test for pair, test in ours.items() if test.status != "capped"}
+    defaults = {
+        pair: test
+        for side in others
+        for pair, test in side.items()
+        if pair in winner and test.status != "capped"
+    }
+    # Where the time ran out between the two, the winner's test still counts for its own estimate.
+    return [winner[pair] for pair in {**defaults, **winner}], list(defaults.values())
 
 
 def options(setup: Setup, tests: list[Test]) -> dict[str, Any]:
@@ -66,3 +74,19 @@ def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | N
     if more_failures > 0:
         return dataclasses.replace(estimate, low=-math.inf, median_low=-math.inf)
     return dataclasses.replace(estimate, high=math.inf, median_high=math.inf) if more_failures else estimate
+
+
+def speedup(setup: Setup, winner: list[Test], defaults: list[Test]) -> Ratio | None:
+    """The defaults' mean time over the winner's, on the pairs that both have. Instances weigh the same."""
+    if not setup.timed or not defaults:
+        return None
+    sides = [
+        [setup.price if test.value is None else test.value for test in side] for side in (defaults, winner)
+    ]
+    times = np.array([sides[0], sides[1][: len(defaults)]], dtype=float)
+    instances = np.array([test.instance_index or 0 for test in defaults])
+    kept = ~np.isnan(times).any(0)
+    if not times[1, kept].any():
+        return None
+    is_sampled = options(setup, winner)["sampled"]
+    return ratio_of_means(times[:, kept], instances[kept], is_sampled, setup.deterministic)

@@ -22,14 +22,15 @@ def open_executor(
     instances: Sequence[Any] | None = None,
     workers: Any = 1,
     timeout: float | None = None,
+    timed: bool = False,
     apart: bool = False,
 ) -> Iterator[Executor]:
     """Check the target and the settings, and give the executor that they call for.
 
     `instances` lists every instance that a test may name. `apart` asks for a worker process even for
-    one worker, if the target can be sent to one.
+    one worker, if the target can be sent to one. `timed` makes a test's time its value.
     """
-    check_target(target, instances=instances is not None and len(instances) > 0)
+    check_target(target, instances=instances is not None and len(instances) > 0, timed=timed)
     check_settings(workers, timeout)
     needed = workers != 1 or timeout is not None or is_program(target)
     if needed and sys.platform == "win32":
@@ -37,8 +38,9 @@ def open_executor(
     with ExitStack() as stack:
         run = None
         if needed or (apart and sys.platform != "win32"):
-            run = _open_workers(stack, target, instances, workers, timeout, needed)
-        yield run or stack.enter_context(open_inline(target))
+            shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout), timed)
+            run = _open_workers(stack, shipper, workers, needed)
+        yield run or stack.enter_context(open_inline(target, timed))
 
 
 def check_settings(workers: Any, timeout: Any) -> None:
@@ -51,17 +53,9 @@ def check_settings(workers: Any, timeout: Any) -> None:
         raise TuningError(f"timeout must be a number of seconds above 0, or None, not {timeout!r}.")
 
 
-def _open_workers(
-    stack: ExitStack,
-    target: Target,
-    instances: Sequence[Any] | None,
-    workers: Any,
-    timeout: float | None,
-    needed: bool,
-) -> Executor | None:
+def _open_workers(stack: ExitStack, shipper: Shipper, workers: Any, needed: bool) -> Executor | None:
     from tuning.execution.pool import open_processes  # loky is slow to import
 
-    shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout))
     while True:
         try:
             if checks.is_number(workers):

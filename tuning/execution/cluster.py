@@ -21,7 +21,7 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Test
 from tuning.execution.executors import Executor
 from tuning.execution.pool import WorkerPool
-from tuning.execution.shipping import Job, Shipper
+from tuning.execution.shipping import Job, Packed, Shipper
 from tuning.execution.worker import Dismissed
 
 _LEASE_CHECK = 2.0  # seconds
@@ -54,7 +54,7 @@ class _Plugin(distributed.WorkerPlugin):
                     return await asyncio.to_thread(self.pool.close)
 
 
-def _task(name: str, test: bytes | None) -> Any:
+def _task(name: str, test: Packed | None) -> Any:
     """Run a test, or with None only load the target. Errors are returned, since Dask would log them."""
     plugin: Any = distributed.get_worker().plugins.get(name)
     try:

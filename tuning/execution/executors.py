@@ -49,8 +49,8 @@ class Executor(ABC):
 class _Inline(Executor):
     """Runs a test in the study's own process, when its result is asked for."""
 
-    def __init__(self, target: Target, interrupted: threading.Event) -> None:
-        self._caller, self._interrupted = Caller(target), interrupted
+    def __init__(self, caller: Caller, interrupted: threading.Event) -> None:
+        self._caller, self._interrupted = caller, interrupted
         self._tests: list[Test] = []
 
     def submit(self, test: Test) -> None:
@@ -70,9 +70,9 @@ class _Inline(Executor):
 
 
 @contextmanager
-def open_inline(target: Target) -> Iterator[Executor]:
+def open_inline(target: Target, timed: bool) -> Iterator[Executor]:
     with guarding_children(), _noting_ctrl_c() as interrupted:
-        yield _Inline(target, interrupted)
+        yield _Inline(Caller(target, timed), interrupted)
 
 
 @contextmanager

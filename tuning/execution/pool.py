@@ -11,8 +11,11 @@ from contextlib import closing, contextmanager
 from tuning._base.records import Outcome, Test
 from tuning.execution.executors import Executor
 from tuning.execution.resources import own_work
-from tuning.execution.shipping import Job, Shipper
+from tuning.execution.shipping import Job, Packed, Shipper
 from tuning.execution.worker import TIME_TO_EXIT, Dismissed, Worker
+
+_GRACE = 1.1, 0.05  # a factor on the limit, and seconds
+_FIRST_GRACE = 1.0  # seconds
 
 
 class WorkerPool:
@@ -22,6 +25,7 @@ class WorkerPool:
         self._job = job
         self._idle: list[Worker] = []
         self._busy = 0
+        self._reports_time: bool | None = None  # whether the target gives a time of its own, once known
         self._change = threading.Condition()
         self._dismissed = threading.Event()
         # If all started at once on few cores, none would be ready until all were.
@@ -32,9 +36,23 @@ class WorkerPool:
         with self._worker():
             pass
 
-    def run(self, test: bytes) -> Outcome:
+    def run(self, packed: Packed) -> Outcome:
         with self._worker() as worker:
-            return worker.run(test)
+            outcome = worker.run(packed.test, self._cutoff(packed.limit))
+        if self._job.timed and outcome.status != "failed" and (outcome.metrics or outcome.value is not None):
+            self._reports_time = "time" in outcome.metrics
+        return outcome
+
+    def _cutoff(self, limit: float) -> float:
+        """The seconds after which a test is killed."""
+        job = self._job
+        if self._reports_time:  # Its limit is not in seconds, so only the timeout guards against a hang.
+            return job.timeout
+        if job.timed and self._reports_time is None:  # It may yet report one, and may be slow to warm up.
+            limit += _FIRST_GRACE
+        elif job.tells_limit:  # A target that stops itself spares us a new worker.
+            limit = _GRACE[0] * limit + _GRACE[1]
+        return min(limit, job.timeout)
 
     def close(self) -> None:
         """End every worker and its descendants. Running tests raise Dismissed."""

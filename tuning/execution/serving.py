@@ -28,7 +28,7 @@ def serve(connection: Connection) -> None:
             connection.send(_refusal(error))
             return
         connection.send(None)
-        caller = Caller(target, lasting=set(map(id, shared)))
+        caller = Caller(target, job.timed, job.timeout, lasting=set(map(id, shared)))
         while True:
             test = unpack_test(connection.recv_bytes(), shared)
             try:

@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
-from tuning.execution.targets import Target, is_program
+from tuning.execution.targets import Target, is_program, takes_limit
 
 
 class ShippingError(TuningError):
@@ -36,6 +36,8 @@ class Job:
     import_path: list[str]
     timeout: float
     keeps_timeout: bool  # whether the target does so itself
+    timed: bool  # whether a test's time is its value
+    tells_limit: bool  # whether the target is told its limit
 
     def unpack(self) -> tuple[Target, list[Any]]:
         """The target, and the objects that tests may refer to."""
@@ -47,11 +49,16 @@ class Job:
         return target, unpickler.load()
 
 
+class Packed(NamedTuple):
+    test: bytes
+    limit: float
+
+
 class Shipper:
     """The study's side of a `Job`."""
 
-    def __init__(self, target: Target, instances: Sequence[Any] | None, timeout: float) -> None:
-        self._target = target
+    def __init__(self, target: Target, instances: Sequence[Any] | None, timeout: float, timed: bool) -> None:
+        self._target, self._timed = target, timed
         self._instances = [] if instances is None else list(instances)
         self._timeout = timeout
         self._by_value: set[str] = set()
@@ -65,7 +72,13 @@ class Shipper:
             self._shared = self._instances + pickler.objects
             pickler.dump(self._shared)  # only references into the first pickle
         self._places = {id(shared): place for place, shared in enumerate(self._shared)}
-        return Job(cargo.getvalue(), str(Path.cwd()), list(sys.path), self._timeout, is_program(self._target))
+        timing = (
+            self._timeout,
+            is_program(self._target),
+            self._timed,
+            self._timed and takes_limit(self._target),
+        )
+        return Job(cargo.getvalue(), str(Path.cwd()), list(sys.path), *timing)
 
     def include(self, module: str | None) -> bool:
         """From now on send a module's code, not its name. Says whether that changes anything."""
@@ -74,10 +87,10 @@ class Shipper:
         self._by_value.add(module)
         return True
 
-    def pack(self, test: Test) -> bytes:
+    def pack(self, test: Test) -> Packed:
         with self._pickling("A parameter's value"):
             _TestPickler(packed := io.BytesIO(), self._places).dump(test)
-        return packed.getvalue()
+        return Packed(packed.getvalue(), test.limit or self._timeout)
 
     @contextmanager
     def _pickling(self, what: str) -> Iterator[None]:

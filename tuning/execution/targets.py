@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import time
 from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import contextmanager
@@ -29,7 +30,18 @@ def is_program(target: object) -> TypeGuard[Program]:
     return hasattr(type(target), "run_test") and hasattr(type(target), "check")
 
 
-def check_target(target: Any, parameters: Collection[str] | None = None, *, instances: bool = False) -> None:
+def takes_limit(target: Any) -> bool:
+    """Whether a function has the keyword-only parameter `limit`."""
+    try:
+        parameter = inspect.signature(target).parameters.get("limit")
+    except (TypeError, ValueError):  # Compiled functions may not tell.
+        return False
+    return parameter is not None and parameter.kind is parameter.KEYWORD_ONLY
+
+
+def check_target(
+    target: Any, parameters: Collection[str] | None = None, *, instances: bool = False, timed: bool = False
+) -> None:
     """Refuse a target that cannot take the tests of a study with these parameter names."""
     if is_program(target):
         target.check(parameters, instances)
@@ -47,19 +59,24 @@ def check_target(target: Any, parameters: Collection[str] | None = None, *, inst
         return
     arguments = ("params", "seed", "instance") if instances else ("params", "seed")
     try:
-        signature.bind(*arguments)
+        signature.bind(*arguments, **({"limit": 1} if timed and takes_limit(target) else {}))
     except TypeError as error:
         raise TuningError(
             f"In a study {'with' if instances else 'without'} instances the target is called as "
             f"target({', '.join(arguments)}), but it takes {signature}: {error}."
+            + " It gets `limit` only with objective='time'."
+            * (takes_limit(target) and not timed)
         ) from None
 
 
 class Caller:
     """Runs tests in this process. `lasting` has the ids of the objects that recur, if not all do."""
 
-    def __init__(self, target: Target, lasting: Container[int] | None = None) -> None:
-        self._target = target
+    def __init__(
+        self, target: Target, timed: bool, timeout: float = math.inf, lasting: Container[int] | None = None
+    ) -> None:
+        self._target, self._timed, self._timeout = target, timed, timeout
+        self._tells_limit = timed and takes_limit(target)
         self._lasting = lasting
         self._snapshots: dict[int, Snapshot] = {}
         self._room = _MOST_KEPT
@@ -73,20 +90,25 @@ class Caller:
             params = {name: _own(value) for name, value in test.params.items()}
             extra = () if test.instance_index is None else (_own(test.instance),)
         try:
-            yield lambda: self._call(params, test.seed, *extra)
+            yield lambda: self._call(test.limit or self._timeout, params, test.seed, *extra)
         finally:
             for snapshot in snapshots:
                 snapshot.restore()
 
-    def _call(self, *arguments: Any) -> Outcome:
+    def _call(self, limit: float, *arguments: Any) -> Outcome:
+        keywords = {"limit": limit} if self._tells_limit else {}
         start = time.perf_counter()
         try:
-            answer = self._target(*arguments)
+            answer = self._target(*arguments, **keywords)
         except ResourceError:  # from a Command that the target calls
             raise
         except (Exception, SystemExit) as error:
             answer = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
-        return Outcome.of(answer, time.perf_counter() - start)
+        seconds = time.perf_counter() - start
+        if not self._timed:
+            return Outcome.of(answer, seconds)
+        # A target that was not told its limit has finished, however late.
+        return Outcome.timed(answer, seconds, limit if self._tells_limit else self._timeout)
 
     def _snapshot(self, value: Any) -> Snapshot:
         if id(value) in self._snapshots:

@@ -54,17 +54,17 @@ class Worker:
         except (EOFError, OSError):
             raise ShippingError(f"A worker process {self._death()} while it loaded the target.") from None
 
-    def run(self, test: bytes) -> Outcome:
+    def run(self, test: bytes, cutoff: float) -> Outcome:
         start = time.perf_counter()
         try:
             self._connection.send_bytes(test)
             self._answer(max(_TIME_TO_PREPARE, self._job.timeout))
             start = time.perf_counter()
-            return self._answer(math.inf if self._job.keeps_timeout else self._job.timeout)
+            return self._answer(math.inf if self._job.keeps_timeout else cutoff)
         except TimeoutError:
             seconds = time.perf_counter() - start
             self.kill()
-            cause = f"The test was killed at its timeout of {self._job.timeout:g} s."
+            cause = f"The test was killed at its timeout of {cutoff:g} s."
             return Outcome.failure(cause, seconds, "timeout")
         except (EOFError, OSError) as error:
             if is_shortage(error):

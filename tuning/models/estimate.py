@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,18 @@ from tuning.models.utility import statistic
 Scope = Literal["exact", "these instances", "similar instances", "other seeds"]
 
 _TAIL = 0.025  # each side of a 95% interval
+
+
+class Share(NamedTuple):
+    share: float
+    low: float  # Clopper and Pearson's 95% interval
+    high: float
+
+
+class Ratio(NamedTuple):
+    ratio: float
+    low: float  # its 95% interval
+    high: float
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,19 @@ class Estimate:
     penalty: float | None = None
     scope: Scope = "other seeds"
     lost_instances: int = 0  # left out because all their tests failed
+
+    @property
+    def solved(self) -> Share:
+        """The share of the tests that gave a value."""
+        from scipy.special import betaincinv
+
+        count, failed = self.n - self.failures, self.failures
+        if self.scope == "exact":
+            return Share(*[count / self.n] * 3)
+        low = betaincinv(count, failed + 1, _TAIL) if count else 0.0
+        return Share(
+            count / self.n, float(low), float(betaincinv(count + 1, failed, 1 - _TAIL)) if failed else 1.0
+        )
 
     def __str__(self) -> str:
         scope = "exact" if self.scope == "exact" else f"with 95% intervals for {self.scope}"
@@ -95,6 +120,20 @@ def summarise(
         scope=scope,
         lost_instances=len({test.instance_index for test in tests}) - len(visits),
     )
+
+
+def ratio_of_means(values: np.ndarray, instances: np.ndarray, sampled: bool, deterministic: bool) -> Ratio:
+    """Of two rows of paired times. The interval is the delta method's, on the logarithm of the ratio."""
+    _, strata, counts = np.unique(instances, return_inverse=True, return_counts=True)
+    means = np.array([np.bincount(strata, row) / counts for row in values])
+    top, bottom = means.mean(1)
+    if len(counts) > 1 and (sampled or (counts.min() < 2 and not deterministic)):
+        values, strata = means, np.zeros(len(counts), dtype=int)
+    elif deterministic or not top:
+        return Ratio(*[float(top / bottom)] * 3)
+    below, above = _margins(values[0] / top - values[1] / bottom, strata)
+    ratio = float(top / bottom)
+    return Ratio(ratio, ratio * math.exp(-below), ratio * math.exp(above) if above < 700 else math.inf)
 
 
 def _margins(values: np.ndarray, strata: np.ndarray) -> tuple[float, float]:

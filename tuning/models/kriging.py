@@ -17,6 +17,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
+from scipy.special import erfcx
 from threadpoolctl import ThreadpoolController
 
 from tuning.space import Choice, Space
@@ -70,6 +71,22 @@ class Solver:
         """The diagonal of the inverse of K."""
         inverse = lapack.dtrtri(self._factor, lower=True)[0]
         return np.einsum("ij,ij->j", inverse, inverse)
+
+
+def impute_censored(solver: Solver, values: np.ndarray, censored: np.ndarray) -> np.ndarray:
+    """Standardised values, with each lower bound replaced by its expectation above that bound.
+
+    Each is predicted from the others (5.12), and the normal distribution is truncated at the bound. That is
+    repeated, as by Schmee and Hahn (1979), in half steps so that neighbours do not overshoot together.
+    """
+    imputed = values.copy()
+    if censored.any():
+        bounds, deviations = values[censored], solver.precisions[censored] ** -0.5
+        for _ in range(8):
+            means = imputed[censored] - solver.solve(imputed)[censored] * deviations**2
+            hazards = np.sqrt(2 / np.pi) / erfcx(((bounds - means) / deviations).clip(-30) / np.sqrt(2))
+            imputed[censored] = (imputed[censored] + np.minimum(means + deviations * hazards, bounds + 3)) / 2
+    return imputed
 
 
 class GaussianProcess:

@@ -137,7 +137,7 @@ def _repeating(result: ResultData) -> Section:
         ["Setting", "Value"],
         ["Tuner", as_call(setup.tuner)],
         ["Estimator", as_call(setup.estimator) if setup.estimator else "the tuner's own"],
-        ["Budget", ", then ".join(str(stage.budget) for stage in stages)],
+        ["Budget", display.budget(result)],
         ["Validation", ", then ".join(str(stage.validation) for stage in stages)],
         *task_rows(setup),
     ]

@@ -18,6 +18,7 @@ from tuning.storage import migration
 FORMAT = 2
 FILE_NAME = "journal.jsonl"
 ORIGINAL_NAME = "journal.format-1.jsonl"
+REQUEST_NAME = "finish"  # an empty file, by which another process asks a running study to wind up
 
 _SYNC_SECONDS = 0.5  # a record reaches the system at once, and the disk unless another just did
 _SEAL = b',"crc":"%08x"}'
@@ -28,6 +29,24 @@ def folder_of(path: str | PathLike[str]) -> Path:
     if not isinstance(path, str | PathLike) or not str(path):
         raise TuningError(f"path must name a folder, not {path!r}.")
     return Path(path).expanduser().absolute()
+
+
+def exists(path: str | PathLike[str]) -> bool:
+    """Whether a study is stored there."""
+    file = folder_of(path) / FILE_NAME
+    return os.path.isfile(file) and file.stat().st_size > 0  # noqa: PTH113 (Path.is_file raises on a long name)
+
+
+def ask_to_finish(folder: Path) -> bool:
+    """Ask the study that runs in `folder` to wind up. False if none is running."""
+    import filelock
+
+    try:
+        with filelock.FileLock(folder / "lock", timeout=0):
+            return False
+    except filelock.Timeout:
+        (folder / REQUEST_NAME).touch()
+        return True
 
 
 class Reader:
@@ -104,6 +123,7 @@ class Journal:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
+            (self.folder / REQUEST_NAME).unlink(missing_ok=True)  # It was meant for an earlier run.
         except filelock.Timeout:
             raise TuningError(
                 f"Another study is running in {self.folder}. To look at it, use load()."
@@ -112,6 +132,10 @@ class Journal:
             raise TuningError(
                 f"Cannot write to the study's folder {self.folder}: {error.strerror}."
             ) from error
+
+    @property
+    def is_asked_to_finish(self) -> bool:
+        return (self.folder / REQUEST_NAME).exists()
 
     def start(self, setup: dict[str, Any]) -> None:
         from importlib.metadata import version

@@ -48,8 +48,14 @@ def resume(
     stored_setup = _setup(reader, header)
     setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
     now = json.loads(json.dumps(setup.dump()))
-    header, now = with_estimators(header, now, own_estimator)
-    free = {"target", "timeout", "overlap", *targets.same_but_for_folder(header["target"], now["target"])}
+    header, now = with_estimators(header | {"objective": stored_setup.objective}, now, own_estimator)
+    free = {
+        "target",
+        "timeout",
+        "overlap",
+        "capping",
+        *targets.same_but_for_folder(header["target"], now["target"]),
+    }
     changes = [
         change
         for key, value in now.items()

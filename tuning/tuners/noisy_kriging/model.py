@@ -9,7 +9,8 @@ The warped value of a test of the vector x, on instance i and with seed s, is
     trend            a multiple of the squared distance from the defaults, or else from the centre
     level_i, shift_s independent normal effects
 
-The fit finds out how far instances agree, and so how much a test on one says of the others.
+The fit finds out how far instances agree, and so how much a test on one says of the others. A capped test
+is a censored observation: its value is imputed above its bound.
 
     n, k, m   the numbers of rows, features and instances
     theta     (k+6,)  the logarithms of the fields of `Hyperparameters`
@@ -26,6 +27,7 @@ import numpy as np
 from tuning.models.kriging import (
     JITTER,
     Solver,
+    impute_censored,
     length_scale_gradient,
     matern_map_fit,
     negative_log_likelihood,
@@ -117,7 +119,13 @@ class Model:
     @property
     def residuals(self) -> np.ndarray:
         """Each row's logarithm, before gaps were closed, less the posterior mean of its noiseless value."""
-        return self._logs - self._values + self._scale * self._hyper.noise * self._alpha
+        imputed = self._scale * self._standardised + self._centre - self._values
+        return (
+            self._logs
+            - self._values
+            - imputed * self._seen.capped
+            + self._scale * self._hyper.noise * self._alpha
+        )
 
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The utilities' posterior means and standard deviations (2.25 and 2.26)."""
@@ -158,7 +166,9 @@ class Model:
 
     def _condition(self, values: np.ndarray) -> None:
         self._values, self._centre, self._scale = values, np.median(values), values.std() or 1.0
-        self._standardised = (values - self._centre) / self._scale
+        self._standardised = impute_censored(
+            self._solver, (values - self._centre) / self._scale, self._seen.capped
+        )
         self._alpha = self._solver.solve(self._standardised)
 
     def _leading(self) -> np.ndarray:

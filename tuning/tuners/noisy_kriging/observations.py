@@ -4,6 +4,9 @@
 
 An instance's floor is its best loss, and its scale is about how far its good tests lie above that. The
 excess is then divided by its own lower quartile. *Leading* rows are the quarter that a model predicts best.
+
+When time is tuned, the floor is 0 and the scale is the instance's hardness. A capped test has its limit
+as its loss.
 """
 
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from tuning.core import failures
+from tuning.core import capping, failures
 from tuning.core.protocols import Search
 from tuning.models.kriging import features
 from tuning.models.warp import close_gaps, floors_and_scales, warp_scale
@@ -32,6 +35,7 @@ class Observations:
     seeds: np.ndarray
     losses: np.ndarray  # a failure's price where the test failed
     failed: np.ndarray
+    capped: np.ndarray
     excess: np.ndarray
     # For each instance that has a row:
     indices: np.ndarray  # its place in the study's list
@@ -40,21 +44,28 @@ class Observations:
     @classmethod
     def of(cls, search: Search) -> Self:
         history = search.history
-        table = search.rows(_sample(history.seen))
+        table = search.rows(filter(history.counts, _sample(history.seen)))
         failed = np.isnan(table.losses)
         kept = ~failed
         kept[failed] = ~search.excused(table.candidates[failed].tolist())
-        candidates, failed = table.candidates[kept], failed[kept]
+        candidates, failed, capped = table.candidates[kept], failed[kept], table.capped[kept]
         losses = np.where(failed, failures.price(history), table.losses[kept])
         indices, instances = np.unique(table.instances[kept], return_inverse=True)
-        floors, scales = floors_and_scales(losses, failed, instances)
+        if history.setup.timed:
+            finished = ~failed & ~capped
+            floors, scales = (
+                np.zeros(len(indices)),
+                capping.hardness(losses[finished], instances[finished], len(indices)),
+            )
+        else:
+            floors, scales = floors_and_scales(losses, failed, instances)
         with np.errstate(over="ignore"):
             excess = np.minimum((losses - floors[instances]) / scales[instances], _LARGEST)
             excess = np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST)
         shares = scales if history.setup.quantile is None else np.ones(len(indices))
         points = np.array([search.candidates[number].point for number in candidates.tolist()])
         rows = candidates, points, features(search.space, points), instances, table.seeds[kept]
-        return cls(*rows, losses, failed, excess, indices, shares / shares.sum())
+        return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
 
     def for_mean(self, leading: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """log(1 + excess / unit); and the values to fit, which are those with no gap above 1 between them.

@@ -1,0 +1,35 @@
+"""What a call's budget means for a stored study: go on, extend it, wind it up, or leave it as it is."""
+
+from tuning._base.errors import TuningError
+from tuning.core.budget import Budget
+from tuning.core.history import Event
+from tuning.core.ledger import Ledger
+
+
+def change(ledger: Ledger, budget: Budget | None) -> tuple[Event | None, bool]:
+    """The event of a new stage if there is to be one, and whether to wind up, as a budget of None asks."""
+    history = ledger.history
+    if not history.stages:
+        return (None, True) if budget is None else (_event(ledger, budget), False)
+    stage = history.stage
+    if budget is None:
+        return None, not stage.finished
+    if budget == stage.budget:
+        stored = None if stage.is_flexible else stage.validation
+        if ledger.validation not in (None, stored) and not stage.is_wound_up:
+            raise TuningError(f"The stored study has validation={stored}. Only a new budget changes it.")
+        return None, False
+    if stage.budget.exceeds(budget):  # It is smaller, in one of its three parts at least.
+        if stage.finished and not budget.exceeds(stage.budget):
+            return None, False
+        if not ledger.fits_validation(ledger.stage(budget)):
+            return None, not stage.finished
+    elif stage.closing or not budget.has_time:
+        ledger.require(budget, 0)
+    return _event(ledger, budget), False
+
+
+def _event(ledger: Ledger, budget: Budget) -> Event:
+    stage = ledger.stage(budget)
+    flexible = {"flexible": True} if stage.is_flexible else {}
+    return {"event": "stage", **budget.keywords(), "validation": stage.validation, **flexible}

@@ -1,0 +1,64 @@
+"""A study's budget in tests and in time, and the stretch of a study that runs under one."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+UNLIMITED = 10**12  # tests, where only time is budgeted
+
+
+class Budget(NamedTuple):
+    """What may be spent, or what has been."""
+
+    tests: int = UNLIMITED
+    wall_time: float = math.inf  # seconds
+    compute_time: float = math.inf  # the sum of the tests' times
+
+    @property
+    def has_time(self) -> bool:
+        return min(self.wall_time, self.compute_time) < math.inf
+
+    def exceeds(self, other: "Budget") -> bool:
+        """Whether any of the three is larger."""
+        return any(ours > theirs for ours, theirs in zip(self, other, strict=True))
+
+    def keywords(self) -> dict[str, Any]:
+        """Those of the three that are limited, under the names that `tune` and the journal have."""
+        named = zip(("budget", "wall_time", "compute_time"), self, Budget(), strict=True)
+        return {name: amount for name, amount, unlimited in named if amount < unlimited}
+
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> Self:
+        times = {name: keywords[name] for name in ("wall_time", "compute_time") if name in keywords}
+        return cls(keywords.get("budget", UNLIMITED), **times)
+
+
+@dataclass
+class Stage:
+    """The stretch of a study under one budget."""
+
+    budget: Budget
+    validation: int  # tests for the winner, and as many again for the defaults
+    start: int  # the number of its first test
+    began: Budget  # what was spent when its search began, which may be in an earlier stage
+    is_flexible: bool = False  # whether validation gets as many tests as its time allows
+    wound_up_at: int | None = None  # if the search was ended early: the tests at which the study ends
+    leader: int | None = None  # the vector that reached the goal
+    closed_at: int | None = None  # the number of steps once the tuner has had its last turn
+    winner: int | None = None
+    validation_start: int = 0  # the number of validation's first test
+    validation_pairs: list[int] = field(default_factory=list)
+    finished: bool = False
+
+    @property
+    def end(self) -> int:
+        """The most tests that the study will have spent."""
+        return self.budget.tests if self.wound_up_at is None else self.wound_up_at
+
+    @property
+    def closing(self) -> bool:
+        return self.closed_at is not None
+
+    @property
+    def is_wound_up(self) -> bool:
+        return self.wound_up_at is not None

@@ -1,0 +1,133 @@
+"""Adaptive capping: when time is tuned, a test's limit follows from what the incumbent needs on its instance.
+
+    limit = slack * hardness of the instance * the incumbent's mean of (time / hardness)
+
+A capped test gives a lower bound. It is run again with a higher limit where that bound could mislead: in the
+final race, and for vectors that the tuner thinks good. docs/time.md gives the method.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from statistics import fmean
+
+import numpy as np
+
+from tuning.core import failures
+from tuning.core.history import History, Wanted
+
+_SLACK = 5
+_FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
+_SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
+_POOLED = 6  # tests of the latest incumbents, since one alone may have been lucky
+_STUCK = 3  # tests capped on an instance where none has finished, after which its limit grows by that factor
+_GROWTH = 8  # of the limit, when a capped test is run again
+_RETRY_SHARE = 0.2  # of the search's time may go to running capped tests again
+_MOST_STRETCH = 3  # of the limits, where capped tests of good vectors have turned out to be timeouts
+
+
+def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray:
+    """The geometric mean of finished times on each of `count` instances, shrunk by empirical Bayes.
+
+    An instance where no test has finished is taken to be a rather hard one.
+    """
+    if not times.any():
+        return np.ones(count)
+    logs, counts = np.log(np.maximum(times, times[times > 0].min())), np.bincount(instances, minlength=count)
+    met, counts = counts > 0, np.maximum(counts, 1)
+    means = np.bincount(instances, logs, count) / counts
+    within = (((logs - means[instances]) ** 2).sum() + 1) / (len(logs) - met.sum() + 1)
+    between = max(means[met].var() - (within / counts[met]).mean(), 0.05)
+    centre = means[met].mean()
+    shrunk = centre + (means - centre) * between / (between + within / counts)
+    return np.exp(np.where(met, shrunk, centre + np.sqrt(between)))
+
+
+def excess(history: History) -> float:
+    """How far a good vector's loss lies above its cap on average, by the capped tests that were run again."""
+    ends = []
+    for (number, pair), first in history.retried.items():
+        if not math.isnan(loss := history.candidates[number].losses[pair]):
+            ends.append(max(0.0, loss - 2 * first))
+        else:
+            ends.append(max(0.0, failures.price(history) - 2 * first))
+    return sum(ends) / (len(ends) + 1)
+
+
+def retries(history: History, candidates: Iterable[int]) -> Wanted:
+    """A capped test of one of these vectors to run again during the search, if there is time for it."""
+    for number in candidates:
+        candidate = history.candidates[number]
+        for pair in candidate.to_retry():
+            expected = _raised(history, candidate.losses[pair]) / 2
+            if history.retry_time + expected <= _RETRY_SHARE * history.spent.compute_time:
+                return [(number, pair)]
+    return []
+
+
+def _raised(history: History, limit: float) -> float:
+    timeout = history.setup.timeout or math.inf
+    return timeout if 2 * _GROWTH * limit > timeout else _GROWTH * limit
+
+
+class Limits:
+    """The limits of the search's next tests."""
+
+    def __init__(self, history: History) -> None:
+        self._history, self._timeout = history, history.setup.timeout or math.inf
+
+    def of(self, candidate: int, pair: int, instance: int) -> float:
+        history = self._history
+        if not history.setup.caps or history.ignores_limits:
+            return self._timeout
+        if not history.successes:
+            pilots = sum(step.kind in ("pilot", "probe") for step in history.steps)
+            limit = self._timeout * _FIRST_LIMIT * 2 ** min(max(0, pilots - 1), 64)
+        else:
+            limit = max(self._needs * float(self._hardness[instance]), self._unstuck.get(instance, 0.0))
+        if pair in history.candidates[candidate].capped:
+            limit = max(limit, _raised(history, history.candidates[candidate].losses[pair]))
+        limit = max(limit, 0.0 if history.reports_time else _SHORTEST)
+        return min(float(f"{limit:.3g}"), self._timeout) or self._timeout
+
+    @cached_property
+    def _tests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The times, instances and whether each was capped, of the tests that did not fail."""
+        tests = [test for test in failures.sample(self._history, len(self._history.seen)) if not test.failed]
+        times = np.array([test.limit if test.value is None else test.value for test in tests], dtype=float)
+        instances = np.array([test.instance_index or 0 for test in tests], dtype=int)
+        return times, instances, np.array([test.value is None for test in tests], dtype=bool)
+
+    @cached_property
+    def _hardness(self) -> np.ndarray:
+        times, instances, capped = self._tests
+        return hardness(times[~capped], instances[~capped], max(1, len(self._history.setup.instances)))
+
+    @cached_property
+    def _needs(self) -> float:
+        """The limit on an instance whose hardness is 1."""
+        history = self._history
+        leaders = [history.incumbent, *(n for step in history.steps[-1:] for n in step.favourites)]
+        leaders += [number for _, number in reversed(history.incumbents[-2 * _POOLED :])]
+        ratios: list[float] = []
+        for number in dict.fromkeys(leaders):
+            if number is not None and len(ratios) < _POOLED and history.candidates[number].works:
+                losses = history.candidates[number].losses.items()
+                scales = (float(self._hardness[history.pairs[pair][1] or 0]) for pair, _ in losses)
+                ratios += [
+                    t / scale for (_, t), scale in zip(losses, scales, strict=True) if not math.isnan(t)
+                ]
+        usual = _SLACK * (fmean(ratios or [1.0]) or 1.0)
+        # If the leaders time out now and then, one that is much slower as a rule may have the better mean.
+        tail = excess(history) * len(history.retried) / len(history.seen) / float(self._hardness.mean())
+        return min(usual + tail, _MOST_STRETCH * usual)
+
+    @cached_property
+    def _unstuck(self) -> dict[int, float]:
+        """Higher limits for the instances on which every test so far was capped."""
+        times, instances, capped = self._tests
+        limits = defaultdict[int, list[float]](list)
+        for place in np.flatnonzero(~np.isin(instances, instances[~capped])).tolist():
+            limits[int(instances[place])].append(float(times[place]))
+        return {index: _STUCK * sorted(own)[-_STUCK] for index, own in limits.items() if len(own) >= _STUCK}
