@@ -1,5 +1,6 @@
 """Ready tuning tasks: a target, its space and a hand-set vector."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,7 @@ EA_SPACE = Space(
 
 @dataclass(frozen=True)
 class Task:
-    target: Callable[..., float]
+    target: Callable[..., Any]
     space: Space
     defaults: dict[str, Any]
 
@@ -32,6 +33,19 @@ def best_fitness(problem: problems.Continuous, evaluations: int = 20_000) -> Tas
 
     def target(params: dict[str, Any], seed: int) -> float:
         return baseline_ea.evolve(problem, **params, evaluations=evaluations, seed=seed).value
+
+    return Task(target, EA_SPACE, dict(HAND_SET))
+
+
+def time_to_goal(problem: problems.Continuous, goal: float) -> Task:
+    """Tune the six-parameter EA to reach a fitness of `goal` soon, with `objective="time"`.
+
+    The time that a run reports is its number of evaluations, and so `timeout` is in evaluations too.
+    """
+
+    def target(params: dict[str, Any], seed: int, *, limit: float) -> dict[str, float]:
+        run = baseline_ea.evolve(problem, **params, evaluations=math.ceil(limit), seed=seed, target=goal)
+        return {"time": min(run.evaluations, limit)}
 
     return Task(target, EA_SPACE, dict(HAND_SET))
 

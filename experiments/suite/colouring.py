@@ -14,7 +14,7 @@ from tuning._base.records import Params
 
 _GRAPHS = 240
 _WORK = 140_000  # vertices, edges and moves looked at in one run
-_OPTIONS = {
+OPTIONS = {
     "start": ("random", "greedy"),
     "forbidden": ("colour", "vertex"),
     "aspiration": ("off", "on"),
@@ -23,7 +23,7 @@ _OPTIONS = {
 
 
 class Tabu(NamedTuple):
-    start: int  # This and the next three are places in `_OPTIONS`.
+    start: int  # This and the next three are places in `OPTIONS`.
     forbidden: int  # what a move forbids: the vertex's old colour, or any change to the vertex
     aspiration: int
     stagnation: int
@@ -39,21 +39,31 @@ class Tabu(NamedTuple):
 
 @functools.cache
 def graph(number: int) -> tuple[np.ndarray, int]:
-    """Each vertex's neighbours, padded with -1, and the number of colours."""
+    """The neighbour lists, and the number of colours."""
     rng = np.random.default_rng([7, number])
     vertices, density = round(30 * 4 ** rng.random()), rng.uniform(0.05, 0.3)
     upper = np.triu(rng.random((vertices, vertices)) < density, 1)
-    adjacent = upper | upper.T
-    neighbours = np.where(adjacent, np.arange(vertices), -1)
-    neighbours = -np.sort(-neighbours, axis=1)[:, : adjacent.sum(axis=1).max()]
     degree = density * vertices
     needed = 1.3 + degree / (1.25 * math.log(degree + 2))  # roughly the chromatic number
-    return neighbours, max(2, round(needed * rng.uniform(0.85, 1.1)))
+    return neighbour_lists(upper | upper.T), max(2, round(needed * rng.uniform(0.85, 1.1)))
+
+
+def neighbour_lists(adjacent: np.ndarray) -> np.ndarray:
+    """From an adjacency matrix: each vertex's neighbours, padded with -1."""
+    neighbours = np.where(adjacent, np.arange(len(adjacent)), -1)
+    return -np.sort(-neighbours, axis=1)[:, : adjacent.sum(axis=1).max()]
+
+
+def search(random: Random, neighbours: np.ndarray, colours: int, tabu: Tabu, work: int) -> np.ndarray:
+    """The colouring with the fewest edges in conflict."""
+    return run(random, neighbours, colours, tabu, work)[0]
 
 
 @jit
-def search(random: Random, neighbours: np.ndarray, colours: int, tabu: Tabu, work: int) -> np.ndarray:
-    """The colouring with the fewest edges in conflict."""
+def run(
+    random: Random, neighbours: np.ndarray, colours: int, tabu: Tabu, work: int
+) -> tuple[np.ndarray, int]:
+    """The best colouring, and the work left. Some is left only if no edge is in conflict."""
     vertices = len(neighbours)
     colouring, best = np.full(vertices, colours), np.empty(vertices, np.int64)  # The last colour is "none".
     around = np.zeros((vertices, colours + 1), np.int64)  # a vertex's neighbours of each colour
@@ -73,7 +83,7 @@ def search(random: Random, neighbours: np.ndarray, colours: int, tabu: Tabu, wor
             for vertex in range(vertices):
                 best[vertex] = colouring[vertex]
         if work <= 0 or conflicts == 0:
-            return best
+            return best, work
         iteration += 1
         if tabu.stagnation and iteration - improved > tabu.patience:
             improved, kicks = iteration, math.ceil(tabu.strength * vertices)
@@ -121,7 +131,7 @@ def _recolour(
 
 def _target(params: Params, seed: int, number: int) -> float:
     neighbours, colours = graph(number)
-    colouring = search(generator(seed), neighbours, colours, Tabu(**coded(params, _OPTIONS)), _WORK)
+    colouring = search(generator(seed), neighbours, colours, Tabu(**coded(params, OPTIONS)), _WORK)
     return float(((colouring[neighbours] == colouring[:, None]) & (neighbours >= 0)).sum() / 2)
 
 
@@ -129,7 +139,7 @@ TASK = Task(
     "graph_colouring",
     _target,
     Space(
-        **{name: Choice(options) for name, options in _OPTIONS.items()},
+        **{name: Choice(options) for name, options in OPTIONS.items()},
         sample=Real(0.02, 1, log=True),
         walk=Real(0.001, 0.5, log=True),
         tenure=Integer(1, 300, log=True),

@@ -12,7 +12,7 @@ from tuning import Choice, Integer, Real, Space
 from tuning._base.records import Params
 
 _STEPS = 8_000
-_RULES = ("walksat", "exponential", "polynomial")  # The last two are probSAT's.
+RULES = ("walksat", "exponential", "polynomial")  # The last two are probSAT's.
 _WALKSAT, _EXPONENTIAL, _POLYNOMIAL = range(3)
 
 
@@ -43,14 +43,16 @@ def formula(variables: int, count: int, seed: int) -> tuple[np.ndarray, np.ndarr
 
 
 @jit
-def solve(random: Random, clauses: np.ndarray, uses: np.ndarray, walk: Walk, values: np.ndarray) -> float:
-    """The number of assignments tried until `values` satisfies every clause, or NaN."""
+def solve(
+    random: Random, clauses: np.ndarray, uses: np.ndarray, walk: Walk, values: np.ndarray, steps: int = _STEPS
+) -> float:
+    """The number of assignments tried until `values` satisfies every clause, or NaN after `steps` of them."""
     support = np.empty(len(clauses), np.int64)  # true literals, by clause
     broken, places, left = np.empty_like(support), np.empty_like(support), 0
     weights = np.empty(uses.shape[1] + 1)  # by the number of clauses that a flip would break
     for harm in range(len(weights)):
         weights[harm] = walk.base**-harm * (walk.offset + harm) ** -walk.exponent
-    for spent in range(_STEPS):
+    for spent in range(steps):
         if spent % walk.restart == 0:
             for variable in range(len(values)):
                 values[variable] = below(random, 2)
@@ -109,15 +111,15 @@ _FORMULAS = {size: formula(size, round(4.2 * size), seed=size) for size in range
 
 
 def _target(params: Params, seed: int, variables: int) -> float:
-    walk = Walk(**params | {"rule": _RULES.index(params["rule"])})
-    return solve(generator(seed), *_FORMULAS[variables], walk, np.empty(variables, np.int64))
+    walk = Walk(**params | {"rule": RULES.index(params["rule"])})
+    return solve(generator(seed), *_FORMULAS[variables], walk, np.empty(variables, np.int64), _STEPS)
 
 
 TASK = Task(
     "sat_search",
     _target,
     Space(
-        rule=Choice(_RULES),
+        rule=Choice(RULES),
         restart=Integer(100, _STEPS, log=True),
         noise=Real(0, 1, when={"rule": ["walksat"]}),
         base=Real(1, 20, log=True, when={"rule": ["exponential"]}),

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tuning import Real, Space
 from tuning._base.records import Params
@@ -17,7 +18,7 @@ class Task:
     """A target to minimise. A test that fails returns NaN, and counts as `penalty`."""
 
     name: str
-    target: Callable[..., float]
+    target: Callable[..., Any]
     space: Space
     instances: tuple[str | int, ...] | None = None
     penalty: float | None = None
