@@ -14,7 +14,7 @@ from experiments.suite.speed.task import SpeedTask
 from experiments.suite.task import coded
 from tuning._base.records import Params
 
-_CUTOFF = 5_000_000
+_CUTOFF = 2_000_000
 _GRAPHS = 30
 _DEGREES = {3: 4.2, 4: 7.6, 5: 11.8}  # by the number of colours: a mean degree a little below the hardest
 
@@ -45,5 +45,5 @@ TASK = SpeedTask(
     colouring.TASK.space,
     tuple(range(_GRAPHS)),
     cutoff=_CUTOFF,
-    total_time=160 * _CUTOFF,
+    total_time=320 * _CUTOFF,
 )

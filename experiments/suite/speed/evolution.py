@@ -8,5 +8,5 @@ _CUTOFF = 100_000
 _READY = tasks.time_to_goal(problems.rastrigin(10), goal=5.0)
 
 TASK = SpeedTask(
-    "ea", _READY.target, _READY.space, defaults=_READY.defaults, cutoff=_CUTOFF, total_time=160 * _CUTOFF
+    "ea", _READY.target, _READY.space, defaults=_READY.defaults, cutoff=_CUTOFF, total_time=120 * _CUTOFF
 )

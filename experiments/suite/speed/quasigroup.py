@@ -184,5 +184,5 @@ TASK = SpeedTask(
     ),
     tuple(range(20)),
     cutoff=_CUTOFF,
-    total_time=160 * _CUTOFF,
+    total_time=120 * _CUTOFF,
 )

@@ -39,5 +39,5 @@ TASK = SpeedTask(
     ),
     tuple(range(150, 350, 10)),
     cutoff=_CUTOFF,
-    total_time=160 * _CUTOFF,
+    total_time=120 * _CUTOFF,
 )

@@ -33,7 +33,7 @@ OPTIMA = {
     60: 65405,
     62: 62429,
 }
-_OPTIONS = {
+OPTIONS = {
     "start": ("random", "nearest"),
     "improvement": ("first", "best"),
     "dont_look": ("off", "on"),
@@ -49,7 +49,7 @@ _GO_ON, _RESTART, _BACK_TO_BEST = range(3)
 
 
 class Search(NamedTuple):
-    start: int  # This and the next seven are places in `_OPTIONS`.
+    start: int  # This and the next seven are places in `OPTIONS`.
     improvement: int
     dont_look: int  # If on, only cities whose edges have changed are looked at again.
     insertion: int  # If on, moving one city is a move, besides 2-opt.
@@ -258,7 +258,7 @@ def _accepted(random: Random, search: Search, worse: float, above_best: float, t
 
 
 def _target(params: Params, seed: int, cities: int, *, limit: float) -> dict[str, float]:
-    search = Search(**coded(params, _OPTIONS))
+    search = Search(**coded(params, OPTIONS))
     _, spent = solve(generator(seed), *problem(cities), search, OPTIMA[cities], math.ceil(limit))
     return {"time": min(spent, limit)}
 
@@ -267,7 +267,7 @@ TASK = SpeedTask(
     "tours",
     _target,
     Space(
-        **{name: Choice(options) for name, options in _OPTIONS.items()},
+        **{name: Choice(options) for name, options in OPTIONS.items()},
         neighbours=Integer(2, 40, log=True),
         kicks=Integer(1, 30, log=True),
         span=Real(0.05, 1, log=True),
@@ -295,5 +295,5 @@ TASK = SpeedTask(
         "greed": 1.0,
     },
     cutoff=_CUTOFF,
-    total_time=160 * _CUTOFF,
+    total_time=240 * _CUTOFF,
 )

@@ -26,7 +26,7 @@ class Peer:
     random: bool = False
 
 
-def _installed(*packages: str) -> str | None:
+def installed(*packages: str) -> str | None:
     try:
         return ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
     except importlib.metadata.PackageNotFoundError:
@@ -36,16 +36,16 @@ def _installed(*packages: str) -> str | None:
 RELEASED = "evotune-0.1.0"
 # Cheapest first.
 PEERS = {
-    "random-1": Peer(partial(random_search.tune, tests=1), partial(_installed, "numpy"), random=True),
+    "random-1": Peer(partial(random_search.tune, tests=1), partial(installed, "numpy"), random=True),
     "random-5": Peer(
-        partial(random_search.tune, tests=TESTS_PER_TRIAL), partial(_installed, "numpy"), random=True
+        partial(random_search.tune, tests=TESTS_PER_TRIAL), partial(installed, "numpy"), random=True
     ),
-    "optuna-tpe": Peer(partial(optuna.tune, sampler="TPE"), partial(_installed, "optuna")),
+    "optuna-tpe": Peer(partial(optuna.tune, sampler="TPE"), partial(installed, "optuna")),
     RELEASED: Peer(released.tune, released.version),
     "irace": Peer(partial(irace.tune, test="F-test"), irace.version),
     "irace-t": Peer(partial(irace.tune, test="t-test"), irace.version),
-    "optuna-gp": Peer(partial(optuna.tune, sampler="GP"), partial(_installed, "optuna", "torch")),
-    "smac3": Peer(smac.tune, partial(_installed, "smac", "scikit-learn")),
+    "optuna-gp": Peer(partial(optuna.tune, sampler="GP"), partial(installed, "optuna", "torch")),
+    "smac3": Peer(smac.tune, partial(installed, "smac", "scikit-learn")),
 }
 # Those that run at every budget, in the order of the report.
 COMPARED = (RELEASED, "irace", "irace-t", "smac3", "optuna-tpe", "optuna-gp", "random-5")

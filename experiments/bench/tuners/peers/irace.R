@@ -1,6 +1,7 @@
 # One run of irace. It asks for each test with a line on standard output, and reads the cost from standard input.
-# Arguments: the parameters' table, the budget, the seed, the number of instances, the statistical test,
-# and a table of initial configurations, which may be empty.
+# With a time budget, the cost is the time too.
+# Arguments: the parameters' table, the number of instances, a table of initial configurations, which may be
+# empty, and then the names and values of further scenario options.
 suppressPackageStartupMessages(library(irace))
 arguments <- commandArgs(trailingOnly = TRUE)
 answers <- file("stdin", open = "r")
@@ -12,19 +13,21 @@ say <- function(word, configuration, ...) {
 }
 
 runner <- function(experiment, scenario) {
-  say("@test", experiment$configuration, experiment$seed, experiment$instance)
-  list(cost = as.numeric(readLines(answers, n = 1)))
+  bound <- if (scenario$capping) experiment$bound else Inf
+  say("@test", experiment$configuration, experiment$seed, experiment$instance, bound)
+  cost <- as.numeric(readLines(answers, n = 1))
+  list(cost = cost, time = if (scenario$maxTime > 0) cost)
 }
 
-elites <- irace(list(
+pairs <- matrix(arguments[-(1:3)], nrow = 2)
+settings <- setNames(lapply(pairs[2, ], type.convert, as.is = TRUE), pairs[1, ])
+
+elites <- irace(c(settings, list(
   parameters = parameters,
   targetRunner = runner,
-  maxExperiments = as.integer(arguments[2]),
-  seed = as.integer(arguments[3]),
-  instances = as.character(seq_len(as.integer(arguments[4])) - 1),
-  testType = arguments[5],
-  initConfigurations = if (nzchar(arguments[6])) readConfigurationsFile(text = arguments[6], parameters = parameters),
+  instances = as.character(seq_len(as.integer(arguments[2])) - 1),
+  initConfigurations = if (nzchar(arguments[3])) readConfigurationsFile(text = arguments[3], parameters = parameters),
   logFile = "",
   quiet = TRUE
-))
+)))
 say("@winner", elites[1, ])

@@ -2,7 +2,8 @@
 
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from experiments.bench.tuners.peers.trials import Winners, condition
@@ -23,11 +24,18 @@ def version() -> str | None:
 
 
 def tune(task: Task, budgets: Sequence[int], seed: int, *, test: str) -> Winners:
-    return {budget: _run(task, budget, seed, test) for budget in budgets}
+    def cost(params: Params, test_seed: int, number: int, bound: float) -> float:
+        return task.test(params, test_seed, number)
+
+    return {budget: run(task, cost, maxExperiments=budget, seed=seed, testType=test) for budget in budgets}
 
 
-def _run(task: Task, budget: int, seed: int, test: str) -> Params | None:
-    arguments = [table(task.space), budget, seed, len(task.instances or "1"), test, _initial(task)]
+def run(task: Task, cost: Callable[[Params, int, int, float], float], **options: object) -> Params | None:
+    """The best elite under these scenario options, or None if irace refuses the budget.
+
+    `cost` gets a vector, a seed, an instance's number and the run's bound, which is infinite without capping.
+    """
+    arguments = [table(task.space), len(task.instances or "1"), _initial(task), *chain(*options.items())]
     command = ["Rscript", str(_SCRIPT), *map(str, arguments)]
     with (
         tempfile.TemporaryFile("w+") as errors,
@@ -37,16 +45,16 @@ def _run(task: Task, budget: int, seed: int, test: str) -> Params | None:
     ):
         for line in r.stdout or ():
             match line.split():
-                case "@test", test_seed, instance, *words:
-                    cost = task.test(_params(task.space, words), int(test_seed), int(instance))
-                    print(cost, file=r.stdin, flush=True)
+                case "@test", test_seed, instance, bound, *words:
+                    answer = cost(_params(task.space, words), int(test_seed), int(instance), float(bound))
+                    print(answer, file=r.stdin, flush=True)
                 case "@winner", *words:
                     return _params(task.space, words)
         errors.seek(0)
         message = errors.read()
     if any(refusal in message for refusal in _REFUSALS):
         return None
-    raise TuningError(f"irace failed on {task.name} with a budget of {budget} and seed {seed}:\n{message}")
+    raise TuningError(f"irace failed on {task.name} with {options}:\n{message}")
 
 
 def table(space: Space) -> str:

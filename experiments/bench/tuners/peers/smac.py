@@ -22,7 +22,7 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
     winners: Winners = {}
     with tempfile.TemporaryDirectory() as folder:
         scenario = Scenario(
-            _configuration_space(task.space, task.defaults or {}, seed),
+            configuration_space(task.space, task.defaults or {}, seed),
             deterministic=False,
             n_trials=max(budgets),
             instances=list(features) or None,
@@ -33,19 +33,19 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
         smac = AlgorithmConfigurationFacade(scenario, logging_level=40, overwrite=True)
         for spent in range(1, max(budgets) + 1):
             asked = smac.ask()
-            cost = task.test(_params(task, asked.config), asked.seed, int(asked.instance or 0))
+            cost = task.test(params_of(task, asked.config), asked.seed, int(asked.instance or 0))
             smac.tell(asked, TrialValue(cost), save=False)
             if spent in budgets:
-                winners[spent] = _params(task, smac.intensifier.get_incumbent())
+                winners[spent] = params_of(task, smac.intensifier.get_incumbent())
     return winners
 
 
-def _params(task: Task, configuration: Any) -> Params:
+def params_of(task: Task, configuration: Any) -> Params:
     values = {name: np.asarray(value).item() for name, value in configuration.items()}
     return task.space.check(values)
 
 
-def _configuration_space(space: Space, defaults: Params, seed: int) -> Any:
+def configuration_space(space: Space, defaults: Params, seed: int) -> Any:
     import ConfigSpace
 
     translated = ConfigSpace.ConfigurationSpace(seed=seed)

@@ -1,0 +1,49 @@
+"""Evotune's default tuner on the tasks of tuning for speed."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+import tuning
+from experiments.bench.speed.records import Meter, TimedTuning
+from experiments.suite.speed import PAR, SpeedTask
+from tuning._base.progress import progress_bar
+
+CAPPED, UNCAPPED = "evotune", "evotune without capping"
+
+
+class Job(NamedTuple):
+    tuner: str  # CAPPED or UNCAPPED
+    task: SpeedTask
+    budget: int
+    repeat: int
+
+
+def run(job: Job) -> TimedTuning:
+    """Tune with what the peers are told and no validation, and score the winner."""
+    tuner, task, budget, repeat = job
+    options: dict[str, Any] = {"objective": "time", "timeout": task.cutoff, "compute_time": budget}
+    options |= {"capping": tuner == CAPPED, "instances": task.instances, "defaults": task.defaults}
+    meter = Meter(task)
+    with threadpool_limits(1):
+        study = tuning.Study(task.space, seed=repeat, validation=0, **options)
+        while test := study.next():
+            time = meter.time(test.params, test.seed, test.instance_index or 0, test.limit or task.cutoff)
+            study.tell(test, {"time": time})
+        best = study.result.best
+    score = task.score(best, repeat) if best else PAR * task.cutoff  # No winner if every test timed out.
+    return TimedTuning(
+        tuner, version("evotune"), task.name, budget, repeat, score, best or None, meter.used, meter.runs
+    )
+
+
+def run_all(jobs: Sequence[Job], processes: int) -> Iterator[TimedTuning]:
+    with progress_bar(len(jobs), "tunings") as advance:
+        for made in joblib.Parallel(processes, return_as="generator", batch_size=1)(
+            map(joblib.delayed(run), jobs)
+        ):
+            yield made
+            advance()
