@@ -33,7 +33,7 @@ def run(job: Job) -> TimedTuning:
         while test := study.next():
             time = meter.time(test.params, test.seed, test.instance_index or 0, test.limit or task.cutoff)
             study.tell(test, {"time": time})
-        best = study.result.best
+        best = study.result().best
     score = task.score(best, repeat) if best else PAR * task.cutoff  # No winner if every test timed out.
     return TimedTuning(
         tuner, version("evotune"), task.name, budget, repeat, score, best or None, meter.used, meter.runs
