@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from experiments.bench.speed import records
 from experiments.bench.speed.records import Meter
-from experiments.bench.tuners.peers import installed, irace, smac
+from experiments.bench.tuners.peers import installed, irace, smac, turns
 from experiments.bench.tuners.records import append
 from experiments.suite.speed import PAR, SpeedTask
-from tuning._base.progress import progress_bar
 from tuning._base.records import Params
 
 # For each budget: the winner, or None if the peer refuses the budget, and what has been spent so far.
@@ -97,17 +95,11 @@ PEERS = {
 
 def run(name: str, tasks: Sequence[SpeedTask], divisors: Sequence[int], repeats: range, store: Path) -> None:
     """Add to `store` the peer's tunings that it lacks, with each task's T over each divisor as the budget."""
-    if (version := PEERS[name].version()) is None:
-        print(f"{name} is not installed, so it is skipped. See docs/benchmark.md.", file=sys.stderr)
-        return
     known = {old.key for old in records.read(store)}
-    with progress_bar(len(repeats) * len(tasks), f"tunings with {name}") as advance, threadpool_limits(1):
-        for repeat in repeats:
-            for task in tasks:
-                budgets = [task.total_time // divisor for divisor in divisors]
-                missing = [budget for budget in budgets if (name, task.name, budget, repeat) not in known]
-                for budget, winner, meter in PEERS[name].tune(task, missing, repeat):
-                    score = task.score(winner, repeat) if winner else None
-                    fields = name, version, task.name, budget, repeat, score, winner, meter.used, meter.runs
-                    append(store, [records.TimedTuning(*fields)])
-                advance()
+    for version, task, repeat in turns(name, PEERS[name].version(), tasks, repeats):
+        budgets = [task.total_time // divisor for divisor in divisors]
+        missing = [budget for budget in budgets if (name, task.name, budget, repeat) not in known]
+        for budget, winner, meter in PEERS[name].tune(task, missing, repeat):
+            score = task.score(winner, repeat) if winner else None
+            fields = name, version, task.name, budget, repeat, score, winner, meter.used, meter.runs
+            append(store, [records.TimedTuning(*fields)])

@@ -3,10 +3,11 @@
 import importlib.metadata
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +18,8 @@ from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.suite import Task
 from tuning._base.progress import progress_bar
+
+_Task = TypeVar("_Task", bound=Task)
 
 
 @dataclass(frozen=True)
@@ -60,18 +63,25 @@ def budgets_of(name: str, task: Task) -> tuple[int, ...]:
 
 
 def run(name: str, tasks: Sequence[Task], budgets: Sequence[int], repeats: range, store: Path) -> None:
-    """Add to `store` the peer's tunings that it lacks, a repeat at a time, so that a part is of use too."""
-    peer = PEERS[name]
-    if (version := peer.version()) is None:
+    """Add to `store` the peer's tunings that it lacks."""
+    known = {old.key for old in records.read(store)}
+    for version, task, repeat in turns(name, PEERS[name].version(), tasks, repeats):
+        wanted = [budget for budget in budgets_of(name, task) if budget in budgets]
+        if missing := [budget for budget in wanted if (name, task.name, budget, repeat) not in known]:
+            records.append(store, _scored(name, version, task, missing, repeat))
+
+
+def turns(
+    name: str, version: str | None, tasks: Sequence[_Task], repeats: range
+) -> Iterator[tuple[str, _Task, int]]:
+    """A peer's version with each task and repeat, a repeat at a time, so that a part is of use too."""
+    if version is None:
         print(f"{name} is not installed, so it is skipped. See docs/benchmark.md.", file=sys.stderr)
         return
-    known = {old.key for old in records.read(store)}
     with progress_bar(len(repeats) * len(tasks), f"tunings with {name}") as advance, threadpool_limits(1):
         for repeat in repeats:
             for task in tasks:
-                wanted = [budget for budget in budgets_of(name, task) if budget in budgets]
-                if missing := [budget for budget in wanted if (name, task.name, budget, repeat) not in known]:
-                    records.append(store, _scored(name, version, task, missing, repeat))
+                yield version, task, repeat
                 advance()
 
 
