@@ -110,7 +110,8 @@ def test_ctrl_c_says_how_to_go_on_and_loses_nothing(evotune):
             assert "7 tests of 20" in evotune("show").out
         finally:
             study.send_signal(signal.SIGINT)
-        assert "Run the same command to go on" in study.stderr.read()
+        advice = study.stderr.read()
+        assert "Run the same command to go on" in advice and "evotune finish" in advice
     assert study.returncode == 130
     evotune("run")
     assert [test.status for test in load("scenario.study").tests] == ["ok"] * 20

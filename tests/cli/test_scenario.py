@@ -54,7 +54,13 @@ COMMAND = 'command = ["echo", "{instance}", "{params}"]'
     [
         ("budget", "budgte", "unknown key 'budgte'. Did you mean 'budget'?"),
         ("budget", "BUDGET", "Did you mean 'budget'?"),
-        ("budget = 400", "", "the key budget is missing"),
+        ("budget = 400", "", "Give a budget"),
+        ("400", "400\nwall_time = '2 weeks'", "wall_time must be a time above 0"),
+        (
+            "[target]",
+            "timeout = 60\nwall_time = 00:01:30\n[target]\nmeasure = 'time'",
+            "wall_time of 90 s is too small",
+        ),
         ("400", "2", "budget"),
         ("400", "4,000", "line 1, column 11): 'budget = 4,000'"),
         ("400", "400\nworkers = 'two'", "workers should be a valid integer, not 'two'"),

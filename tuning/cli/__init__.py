@@ -11,6 +11,7 @@ _COMMANDS = {
     "init": "init:main",
     "check": "check:main",
     "run": "run:main",
+    "finish": "finish:main",
     "show": "show:show",
     "report": "show:report",
     "irace": "irace:main",

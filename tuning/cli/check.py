@@ -1,6 +1,7 @@
 """`evotune check`."""
 
 import dataclasses
+import math
 from contextlib import chdir
 
 import typer
@@ -17,10 +18,11 @@ def main(scenario: ScenarioArgument = DEFAULT_FILE) -> None:
 
 
 def check(scenario: Scenario) -> None:
-    """Run the study's first test, with the defaults if there are any."""
+    """Run the study's first test, with the defaults if there are any, and uncapped."""
     study = scenario.rehearsal()
     setup, test = study.history.setup, study.ask()[0]
-    test = dataclasses.replace(test, params=setup.defaults or test.params)
+    limit = None if scenario.timeout == math.inf else scenario.timeout
+    test = dataclasses.replace(test, params=setup.defaults or test.params, limit=limit)
     instance = "" if test.instance_index is None else f", instance {test.instance!r}"
     typer.echo(f"Test: {test.params}, seed {test.seed}{instance}")
     with chdir(scenario.folder):
@@ -31,9 +33,9 @@ def check(scenario: Scenario) -> None:
                 typer.echo(run.transcript)
         else:
             with open_executor(
-                scenario.target, instances=setup.instances, timeout=scenario.timeout
+                scenario.target, instances=setup.instances, timeout=scenario.timeout, timed=setup.timed
             ) as executor:
                 [(_, outcome)] = executor.run([test])
     if outcome.status != "ok":
         raise TuningError(f"The test failed. {outcome.error}")
-    typer.echo(f"Value: {outcome.value!r}, after {outcome.seconds:.3g} s")
+    typer.echo(f"Value: {outcome.value!r}{' (its time)' * setup.timed}, after {outcome.seconds:.3g} s")

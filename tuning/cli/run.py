@@ -1,6 +1,7 @@
 """`evotune run`."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,11 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from tuning._base.errors import TuningError
-from tuning.api.arguments import gate_of
+from tuning.api.arguments import gate_of, seconds_of
 from tuning.api.result import Result
 from tuning.api.running import tune
-from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
+from tuning.cli.scenario import BUDGET_KEYS, CLEARED, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
+from tuning.irace.runner import Runner
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 
@@ -23,39 +25,83 @@ ReproducibleOption = Annotated[
 LookaheadOption = Annotated[
     int | None, typer.Option(help="Tests by which a reproducible study may run ahead of its results.")
 ]
+WorkersOption = Annotated[int | None, typer.Option(help="Tests to run at once.")]
+PathOption = Annotated[Path | None, typer.Option(help="The study's folder.")]
+SchedulerOption = Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")]
+AcceptOption = Annotated[
+    bool, typer.Option("--accept-changed-target", help="Resume although the target has changed.")
+]
+
+
+def _limit(kind: Callable[[str], Any], metavar: str, meaning: str) -> Any:
+    """An option that also takes `none`, to remove the scenario's key."""
+    return typer.Option(
+        parser=lambda text: CLEARED if text.strip().lower() == "none" else kind(text),
+        metavar=f"{metavar}|none",
+        help=meaning,
+        rich_help_panel="When to end: whichever comes first",
+    )
 
 
 def main(
     scenario: ScenarioArgument = DEFAULT_FILE,
-    budget: Annotated[
-        int | None, typer.Option(help="Tests in all. A larger budget extends the study.")
+    budget: Annotated[Any, _limit(int, "TESTS", "Tests in all. A larger budget extends the study.")] = None,
+    wall_time: Annotated[Any, _limit(str, "TIME", "Time on the clock over all resumes, such as 90m.")] = None,
+    compute_time: Annotated[Any, _limit(str, "TIME", "The sum of the tests' times, such as 500h.")] = None,
+    goal: Annotated[Any, _limit(float, "VALUE", "A utility that is good enough.")] = None,
+    finish: Annotated[
+        bool | None, typer.Option(help="End the stored study now, with a final race and validation.")
     ] = None,
-    workers: Annotated[int | None, typer.Option(help="Tests to run at once.")] = None,
+    objective: Annotated[str | None, typer.Option(help="What to tune: value, or time for speed.")] = None,
+    capping: Annotated[bool | None, typer.Option(help="When time is tuned, stop hopeless tests.")] = None,
+    workers: WorkersOption = None,
     seed: Annotated[int | None, typer.Option(help="The study's seed.")] = None,
     reproducible: ReproducibleOption = None,
     lookahead: LookaheadOption = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds for one test.")] = None,
-    path: Annotated[Path | None, typer.Option(help="The study's folder.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")] = None,
-    accept_changed_target: Annotated[
-        bool, typer.Option("--accept-changed-target", help="Resume although the target has changed.")
-    ] = False,
+    path: PathOption = None,
+    scheduler: SchedulerOption = None,
+    accept_changed_target: AcceptOption = False,
 ) -> None:
     """Tune a scenario's target. The study is stored, and goes on when this is run again."""
-    gate_of(reproducible, lookahead)  # before the scenario file gets the blame
-    place = None if path is None else str(path.expanduser().absolute())
+    # These are checked before the scenario file gets the blame.
+    gate_of(reproducible, lookahead)
+    for name, time in (("--wall-time", wall_time), ("--compute-time", compute_time)):
+        seconds_of(name, None if time is CLEARED else time)
+    budgets = dict(zip(BUDGET_KEYS, (budget, wall_time, compute_time), strict=True))
     read = read_scenario(
         scenario,
-        budget=budget,
+        **budgets,
+        goal=goal,
+        finish=finish,
+        objective=objective,
+        capping=capping,
         workers=workers,
         seed=seed,
         reproducible=reproducible,
         lookahead=lookahead,
         timeout=timeout,
-        path=place,
+        path=None if path is None else str(path.expanduser().absolute()),
     )
-    result = run(read, scheduler, accept_changed_target)
-    typer.echo(f"{summary(result)}\n\nThe study is stored in {read.path}")
+    _note_other_budgets(read, budgets)
+    announce(run(read, scheduler, accept_changed_target))
+
+
+def _note_other_budgets(scenario: Scenario, options: dict[str, Any]) -> None:
+    """An option replaces only its own key, so a budget in the file may end the study sooner than expected."""
+    if all(value in (None, CLEARED) for value in options.values()) or scenario.settings.get("finish"):
+        return
+    for key, value in options.items():
+        if value is None and key in scenario.settings:
+            typer.echo(
+                f"Note: the scenario's {key} = {scenario.settings[key]} holds too, and the first budget to "
+                f"run out ends the study. To lift it, add --{key.replace('_', '-')} none.",
+                err=True,
+            )
+
+
+def announce(result: Result) -> None:
+    typer.echo(f"{summary(result)}\n\nThe study is stored in {result.path}")
 
 
 def run(scenario: Scenario, scheduler: str | None = None, accept_changed_target: bool = False) -> Result:
@@ -71,14 +117,21 @@ def run(scenario: Scenario, scheduler: str | None = None, accept_changed_target:
                 accept_changed_target=accept_changed_target,
             )
     except KeyboardInterrupt:
-        typer.echo(
-            f"Stopped. Finished tests are in {scenario.path}. Run the same command to go on.", err=True
-        )
+        typer.echo(_stopped(scenario), err=True)
         raise typer.Exit(_INTERRUPTED) from None
     except TuningError as error:
-        raise TuningError(
-            str(error).replace("accept_changed_target=True", "--accept-changed-target")
-        ) from None
+        message = str(error).replace("accept_changed_target=True", "--accept-changed-target")
+        raise TuningError(message.replace("finish=True", "--finish")) from None
+
+
+def _stopped(scenario: Scenario) -> str:
+    words = f"Stopped. Finished tests are in {scenario.path}. Run the same command to go on."
+    if scenario.settings.get("finish"):
+        return words
+    words += "\nTo end the study now with a validated winner, add --finish"
+    if isinstance(scenario.target, Runner):
+        return f"{words}."
+    return f"{words}, or run: evotune finish {shlex.quote(str(scenario.path))}"
 
 
 @contextmanager

@@ -17,18 +17,27 @@ import typer
 from tuning import estimators, tuners
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
+from tuning.api.arguments import budget_of
 from tuning.api.study import Study
 from tuning.cli import files, schema
 from tuning.execution import Target, check_settings, check_target
 from tuning.programs import Command
 from tuning.space import Choice, Integer, Real, Space
+from tuning.storage import journal
 
 DEFAULT_FILE = Path("scenario.toml")
 ScenarioArgument = Annotated[Path, typer.Argument(help="The scenario file, or its folder.")]
+BUDGET_KEYS = ("budget", "wall_time", "compute_time")
+CLEARED = object()  # as an override, it removes the file's key
 
+_AMPLE = 10**6  # a budget that is never refused
 _KINDS: dict[str, Any] = {"real": Real, "integer": Integer, "choice": Choice}
 _STUDY_KEYS = (
-    "budget",
+    *BUDGET_KEYS,
+    "goal",
+    "finish",
+    "objective",
+    "capping",
     "seed",
     "maximize",
     "deterministic",
@@ -52,10 +61,18 @@ class Scenario:
 
     def rehearsal(self) -> Study:
         """The study, without a folder. Building it checks every setting."""
-        with chdir(self.folder):
-            study = Study(self.space, **self.settings)
-            check_target(self.target, list(self.space), instances="instances" in self.settings)
         check_settings(self.workers, self.timeout)
+        settings = dict(self.settings)
+        is_finishing = settings.pop("finish", False)
+        if is_finishing or journal.exists(self.path):  # No budget is too small then: it winds the study up.
+            budgets = [settings.pop(key, None) for key in BUDGET_KEYS]
+            if not is_finishing:
+                budget_of(*budgets)
+            settings["budget"] = _AMPLE
+        with chdir(self.folder):
+            study = Study(self.space, **settings, timeout=self.timeout, target=self.target)
+            setup = study.history.setup
+            check_target(self.target, list(self.space), instances=bool(setup.instances), timed=setup.timed)
         return study
 
 
@@ -68,6 +85,7 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
     if overrides.get("reproducible") is False or overrides.get("lookahead") is not None:
         data = {key: value for key, value in data.items() if key not in ("reproducible", "lookahead")}
     data |= {key: value for key, value in overrides.items() if value is not None}
+    data = {key: value for key, value in data.items() if value is not CLEARED}
     folder = file.absolute().parent
     with at(file):
         table = schema.validate(data)

@@ -1,5 +1,6 @@
 """The keys of a scenario file and their types. Their values are checked by what they are passed to."""
 
+import datetime
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
@@ -70,7 +71,13 @@ class ParameterTable(_Table):
 class ScenarioFile(_Table):
     exclusive = (("instances", "instances_file"), ("test_instances", "test_instances_file"))
 
-    budget: Any
+    budget: Any = None
+    wall_time: Any = None
+    compute_time: Any = None
+    goal: float | None = None
+    finish: bool | None = None
+    objective: str | None = None
+    capping: bool | None = None
     seed: int | None = None
     maximize: bool | None = None
     deterministic: bool | None = None
@@ -91,6 +98,17 @@ class ScenarioFile(_Table):
     target: TargetTable
     parameters: dict[str, ParameterTable]
     forbidden: list[dict[str, Any]] = []
+
+    @field_validator("wall_time", "compute_time")
+    @classmethod
+    def _unquoted(cls, value: Any) -> Any:
+        """TOML reads 08:00:00 as a time of day."""
+        return value.isoformat() if isinstance(value, datetime.time) else value
+
+    @field_validator("objective")
+    @classmethod
+    def _any_case(cls, value: str) -> str:
+        return value.lower()
 
 
 def validate(data: dict[str, Any]) -> ScenarioFile:

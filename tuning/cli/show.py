@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from tuning.api.result import Result, load
 from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.irace.runner import Runner
+from tuning.models.estimate import Estimate
 from tuning.programs import Command
 from tuning.storage.targets import settings_of
 
@@ -51,11 +53,15 @@ def report(
 
 def find_study(place: Path) -> Result:
     """Load a study from its folder, its scenario file or that file's folder. The target is not needed."""
+    file = scenario_at(place)
+    return load(place if file is None else study_path(file, str(files.read_toml(file).get("path", ""))))
+
+
+def scenario_at(place: Path) -> Path | None:
+    """The scenario file that `place` is or holds; None if it names a study."""
     if place.is_dir() and (place / DEFAULT_FILE).is_file() and not any(place.glob("*.jsonl")):
-        place /= DEFAULT_FILE
-    if place.suffix.lower() != ".toml" or place.is_dir():
-        return load(place)
-    return load(study_path(place, str(files.read_toml(place).get("path", ""))))
+        return place / DEFAULT_FILE
+    return place if place.suffix.lower() == ".toml" and not place.is_dir() else None
 
 
 def summary(result: Result) -> str:
@@ -79,13 +85,34 @@ def _winning_command(result: Result) -> str | None:
 
 
 def _as_dict(result: Result) -> dict[str, Any]:
-    names = ("finished", "budget", "seed", "best", "estimate", "baseline", "gain", "utilisation", "lookahead")
-    return {name: getattr(result, name) for name in names} | {
+    stages = result.history.stages
+    budgets = stages[-1].budget.keywords() if stages else {}
+    return {
+        "finished": result.finished,
+        "budget": result.budget,
+        "wall_time": budgets.get("wall_time"),
+        "compute_time": budgets.get("compute_time"),
+        "spent": result.spent._asdict(),
+        "seed": result.seed,
+        "objective": result.setup.objective,
         "maximize": result.setup.maximize,
+        "best": result.best,
+        "estimate": result.estimate,
+        "baseline": result.baseline,
+        "gain": result.gain,
+        "speedup": result.speedup and result.speedup._asdict(),
+        "solved": _solved(result.estimate),
+        "baseline_solved": _solved(result.baseline),
+        "utilisation": result.utilisation,
+        "lookahead": result.lookahead,
         "command": _winning_command(result),
         "by_instance": [row._asdict() for row in result.by_instance],
         "tests": result.tests,
     }
+
+
+def _solved(estimate: Estimate | None) -> dict[str, float] | None:
+    return None if estimate is None else estimate.solved._asdict()
 
 
 def _plain(value: Any) -> Any:
@@ -96,4 +123,6 @@ def _plain(value: Any) -> Any:
         return {labels.label(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
     return None if isinstance(value, float) and not math.isfinite(value) else value

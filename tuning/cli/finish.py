@@ -1,0 +1,85 @@
+"""`evotune finish`."""
+
+import math
+import shlex
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tuning._base.errors import TuningError
+from tuning.api.result import Result, load
+from tuning.cli import files, run
+from tuning.cli.scenario import CLEARED, DEFAULT_FILE, read_scenario, study_path
+from tuning.cli.show import StudyArgument, find_study, scenario_at
+from tuning.storage.journal import ask_to_finish
+
+_RECHECK = 0.2  # seconds
+
+
+def main(
+    study: StudyArgument = DEFAULT_FILE,
+    path: run.PathOption = None,
+    wait: Annotated[bool, typer.Option(help="Wait for a running study's result, and print it.")] = True,
+    workers: run.WorkersOption = None,
+    scheduler: run.SchedulerOption = None,
+    accept_changed_target: run.AcceptOption = False,
+) -> None:
+    """End a running or stopped study now: pick its winner in a final race, and validate it."""
+    stored = find_study(study if path is None else path)
+    folder = stored.path
+    assert folder is not None
+    if stored.finished:
+        typer.echo("The study has ended already.", err=True)
+    elif ask_to_finish(folder):
+        typer.echo(f"Asked the running study in {folder} to end with a final race and validation.", err=True)
+        if not wait:
+            return
+        stored = _awaited(folder)
+    else:
+        file, setup = scenario_at(study) or _scenario_of(stored, folder), stored.setup
+        # These may have come from options of `evotune run`, which need not be given again.
+        scenario = read_scenario(
+            file,
+            finish=True,
+            path=str(folder),
+            workers=workers,
+            seed=setup.seed,
+            timeout=CLEARED if setup.timeout == math.inf else setup.timeout,
+            objective=setup.objective,
+            capping=setup.capping,
+        )
+        typer.echo(f"Running the final race and validation, with the target of {file}.", err=True)
+        stored = run.run(scenario, scheduler, accept_changed_target)
+    run.announce(stored)
+
+
+def _awaited(folder: Path) -> Result:
+    typer.echo("Waiting for its result. Ctrl-C stops only the waiting.", err=True)
+    while ask_to_finish(folder):
+        time.sleep(_RECHECK)
+    if not (result := load(folder)).finished:
+        raise TuningError("The study stopped before it had a result. Run this again to finish it here.")
+    return result
+
+
+def _scenario_of(stored: Result, folder: Path) -> Path:
+    """The scenario file beside the study or in the current folder that leads to it, or has its parameters."""
+    if (stored.setup.target or {}).get("protocol") == "irace":
+        raise TuningError("The study is not running. To end it, repeat its `evotune irace` with --finish.")
+    own, alike = [], []
+    for file in sorted({*folder.parent.glob("*.toml"), *Path.cwd().glob("*.toml")}):
+        with suppress(TuningError):  # Not every TOML file is a scenario.
+            data = files.read_toml(file)
+            if isinstance(names := data.get("parameters"), dict) and list(names) == list(stored.space):
+                alike.append(file)
+                own += [file] * (study_path(file, str(data.get("path", ""))).resolve() == folder.resolve())
+    if len(found := own or alike) == 1:
+        return found[0]
+    raise TuningError(
+        "The study is not running, and its last tests need the target. Name its scenario file, as in\n"
+        f"  evotune finish SCENARIO.toml --path {shlex.quote(str(folder))}\n"
+        "If it was started from Python, repeat that call with finish=True."
+    )
