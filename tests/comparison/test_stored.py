@@ -60,6 +60,8 @@ def test_repeats_variants_and_scoring_can_be_added(tmp_path):
     ("changes", "message"),
     [
         ({"budget": 50}, "budget was 40 and is now 50"),
+        ({"wall_time": "1m"}, "wall_time was None and is now 60"),
+        ({"objective": "time"}, "objective was 'value' and is now 'time'"),
         ({"seed": 2}, "seed was 1 and is now 2"),
         ({"maximize": True}, "direction"),
         ({"space": Space(x=Real(0, 2))}, "space > x"),

@@ -45,7 +45,7 @@ class Comparison(ComparisonData, Displayed):
         return _plots().utilities(self)
 
     def plot_anytime(self, variants: Sequence[str] | None = None) -> "Figure":
-        """The incumbents' utility on fresh seeds against the tests spent."""
+        """The incumbents' utility on fresh seeds against the tests or the time spent."""
         return _plots().anytime(self, variants or self.variants)
 
     def plot_beliefs(self) -> "Figure":

@@ -13,9 +13,11 @@ from typing import Any
 from tuning._base.errors import Outage, TuningError
 from tuning._base.progress import Advance
 from tuning._base.records import Outcome, Test
-from tuning.comparison.jobs import Job, perform
+from tuning.comparison import budgets
+from tuning.comparison.jobs import Job, Watcher, perform
 from tuning.comparison.plan import Plan
 from tuning.comparison.sheet import Sheet
+from tuning.core.history import History
 from tuning.execution import Executor, open_executor
 from tuning.execution.shipping import ShippingError
 
@@ -35,7 +37,7 @@ class _Halted(Outcome):
 class _Performer:
     plan: Plan
 
-    def __call__(self, job: Job, tell: Callable[[int], None] = lambda spent: None) -> Outcome:
+    def __call__(self, job: Job, tell: Watcher = lambda history: None) -> Outcome:
         try:
             return _Finished(0.0, sheet=perform(self.plan, job, tell))
         except Outage as outage:
@@ -74,14 +76,14 @@ def open_dispatch(plan: Plan, workers: Any) -> Iterator[Dispatch]:
                 _settle(away[test.number], outcome, advance)
         for job in jobs:
             if job.error is None and not job.sheet.is_complete(plan, job.sitting):
-                _settle(job, performer(job, functools.partial(_note, plan, job, advance)), advance)
+                _settle(job, performer(job, functools.partial(_note, job, advance)), advance)
 
     with ExitStack() as stack:
         yield dispatch
 
 
-def _note(plan: Plan, job: Job, advance: Advance, spent: int) -> None:
-    advance(0, f"{job.variant!r}, repeat {job.number}: {spent} of {plan.budget} tests")
+def _note(job: Job, advance: Advance, history: History) -> None:
+    advance(0, f"{job.variant!r}, repeat {job.number}: {budgets.progress(history)}")
 
 
 def _settle(job: Job, outcome: Outcome, advance: Advance) -> None:

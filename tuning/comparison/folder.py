@@ -12,7 +12,7 @@ from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning.comparison.plan import Plan
 from tuning.core.history import Event
-from tuning.core.setup import Setup
+from tuning.core.setup import Setup, measures_time
 from tuning.space import stored
 from tuning.storage import identity, migration, targets
 from tuning.storage.differences import differences
@@ -20,7 +20,7 @@ from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
 from tuning.storage.resuming import SETTING_NAMES, timeout_conflict, with_estimators
 
 # The parts of a setup that the header leaves out.
-_FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap", "objective", "capping")
+_FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")
 
 
 class Folder:
@@ -39,6 +39,8 @@ class Folder:
         events = list(reader) if reader.file.exists() else []
         if events and not seeded:
             plan = dataclasses.replace(plan, setup=dataclasses.replace(plan.setup, seed=events[0]["seed"]))
+        if events and "capping" not in events[0]:  # It is older than capping, and its repeats must be alike.
+            plan = dataclasses.replace(plan, setup=dataclasses.replace(plan.setup, capping=False))
         known = {(event["event"], event.get("name")): event for event in events}
         setup = plan.setup
         target = identity.of_target(
@@ -52,7 +54,14 @@ class Folder:
             if (old := known.get((event["event"], event.get("name")))) is None:
                 new.append(event)
                 continue
-            if event["event"] == "variant":
+            if event["event"] == "comparison":
+                is_timed = measures_time((before or {}).get("measure"), old["maximize"])
+                old = {
+                    "wall_time": None,
+                    "compute_time": None,
+                    "objective": "time" if is_timed else "value",
+                } | old
+            else:
                 own = plan.variants[event["name"]].own_estimator
                 old, event = with_estimators(migration.methods(old), event, own)
             self._refuse_changes(old, event, {"format", *targets.same_but_for_folder(before, target)})
@@ -135,7 +144,9 @@ class Folder:
 
 def _describe(plan: Plan) -> list[dict[str, Any]]:
     shared = {key: value for key, value in plan.setup.dump().items() if key not in _FREE}
+    shared["capping"] = plan.setup.caps  # The keyword means nothing unless time is tuned.
+    budgets = dict.fromkeys(("budget", "wall_time", "compute_time")) | plan.budget.keywords()
     variants = [
         {"event": "variant", "name": name, **method.describe()} for name, method in plan.variants.items()
     ]
-    return [{"event": "comparison", "format": FORMAT, "budget": plan.budget, **shared}, *variants]
+    return [{"event": "comparison", "format": FORMAT, **budgets, **shared}, *variants]

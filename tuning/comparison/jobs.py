@@ -1,6 +1,7 @@
 """The unit of a comparison's work: one repeat's search, and the scoring of what it found."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -12,12 +13,13 @@ from tuning._base.records import Test
 from tuning._base.text import printable
 from tuning.comparison.plan import Plan, Sitting
 from tuning.comparison.sheet import Sheet, Worked, found, given
-from tuning.core.history import Event
+from tuning.core.history import Event, History
 from tuning.execution import Executor, open_executor
 from tuning.space import stored
 from tuning.storage.journal import FORMAT, Journal, Reader
 
 Record = Callable[[Event], None]
+Watcher = Callable[[History], None]
 
 _TRIES = 3  # of a test that worked, all of which must fail to show an outage
 _PATIENCE = 30.0  # seconds
@@ -43,12 +45,19 @@ def _read(reader: Reader) -> Sheet:
     return Sheet.of(reader if reader.file.exists() else ())
 
 
-def perform(plan: Plan, job: Job, tell: Callable[[int], None] = lambda spent: None) -> Sheet:
-    """Fill in what the job's sheet lacks. `tell` hears how many tests the search has spent."""
+def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
+    """Fill in what the job's sheet lacks. `tell` gets the search's history after each test."""
     setup, instances = plan.setup, plan.setup.all_instances or None
     with (
         _recording(job) as (record, died),
-        open_executor(plan.target, instances=instances, timeout=plan.timeout, apart=died) as executor,
+        # A test can be stopped at its limit only in a process of its own.
+        open_executor(
+            plan.target,
+            instances=instances,
+            timeout=plan.timeout,
+            timed=setup.timed,
+            apart=died or setup.caps,
+        ) as executor,
     ):
         sheet = job.sheet
         if not sheet.vectors and job.variant is None:
@@ -106,21 +115,25 @@ def _recording(job: Job) -> Iterator[tuple[Record, bool]]:
                 record({"event": "stop"})
 
 
-def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Callable[[int], None]) -> None:
+def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Watcher) -> None:
     """Run the study, and time its decisions: the tuner's, the estimator's and its own."""
     assert job.variant is not None
     cpu = 0.0
     with plan.study(job.variant, job.number, job.folder) as study:
         while True:
             began = time.process_time()
-            tests = study.ask()
+            test = study.next()  # One at a time, since the deadline may skip a test or shorten its limit.
             cpu += time.process_time() - began
-            if cpu >= _CPU_STEP or not tests:
+            if cpu >= _CPU_STEP or test is None:
                 record({"event": "cpu", "seconds": round(cpu, 6)})
                 cpu = 0.0
-            if not tests:
-                record(found(study.result()))
+            if plan.budget.wall_time < math.inf:
+                for tests, _ in study.history.incumbents:
+                    if tests not in job.sheet.clock:
+                        record({"event": "clock", "tests": tests, "seconds": round(study.elapsed, 6)})
+            if test is None:
+                record(found(study.result(), job.sheet.clock))
                 return
-            for test, outcome in executor.run(tests):
-                study.tell(test, outcome)
-                tell(test.number + 1)
+            [(_, outcome)] = executor.run([test])
+            study.tell(test, outcome)
+            tell(study.history)

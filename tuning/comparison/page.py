@@ -37,7 +37,7 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
     rows = [
         ["Setting", "Value"],
         ["Variants", ", ".join(map(show, comparison.variants))],
-        ["Budget", str(comparison.budget)],
+        ["Budget", f"{tables.budget(comparison)} for each search"],
         ["Scoring tests", str(comparison.scoring)],
         *task_rows(setup),
     ]

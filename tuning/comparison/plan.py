@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from tuning._base import labels
 from tuning._base.errors import TuningError, at
 from tuning._base.records import Test
 from tuning.api import arguments
 from tuning.api.arguments import Method
 from tuning.api.study import Study
+from tuning.comparison import budgets
 from tuning.core import pairs
+from tuning.core.budget import Budget
 from tuning.core.setup import Setup
 from tuning.execution import Target
 
@@ -23,7 +23,6 @@ Sitting = Literal["first", "second"]  # all winners sit the first set of tests; 
 
 DEFAULTS = "Defaults"  # the reference row's name
 _CURVE_TESTS = 10
-_CURVE_SPAN = 16  # a curve starts at the budget divided by this
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Plan:
     target: Target
     setup: Setup  # its tuner and estimator mean nothing here
     variants: dict[str, Method]
-    budget: int
+    budget: Budget
     scoring: int
     checkpoints: int
     timeout: float | None
@@ -45,10 +44,12 @@ class Plan:
         setup, method = self.setup, self.variants[variant]
         return Study(
             setup.space,
-            budget=self.budget,
+            **self.budget.keywords(),
             seed=self.seed("repeat", number),
             tuner=method.tuner,
             estimator=method.given,
+            objective=setup.objective,
+            capping=setup.capping,
             maximize=setup.maximize,
             instances=setup.instances or None,
             deterministic=setup.deterministic,
@@ -63,7 +64,7 @@ class Plan:
 
     @cached_property
     def tests(self) -> dict[Sitting, list[Test]]:
-        """The scoring tests, without params. More `scoring` only lengthens the lists."""
+        """The scoring tests, without params and never capped. More `scoring` only lengthens the lists."""
         setup = self.setup
         instances = setup.test_instances or setup.instances
         skipped = len(setup.all_instances) - len(instances)
@@ -85,10 +86,9 @@ class Plan:
         return min(self.scoring, max(_CURVE_TESTS, len(instances)))
 
     @cached_property
-    def marks(self) -> list[int]:
-        """The numbers of tests spent at which incumbents are scored."""
-        marks = np.geomspace(self.budget, max(1, self.budget / _CURVE_SPAN), self.checkpoints)
-        return sorted({round(mark) for mark in marks.tolist()})
+    def marks(self) -> list[float]:
+        """The tests or the time spent at which incumbents are scored."""
+        return budgets.marks(self.budget, self.checkpoints)
 
 
 def variants_of(variants: Any, instances: Any) -> dict[str, Method]:

@@ -86,7 +86,9 @@ def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
         if len(variants) <= 5:  # more bands would hide the lines
             axes.fill_between(spent, lower, upper, color=colour, alpha=0.15, lw=0)
         shown += [*lower, *upper]
-    axes.set_xlabel("Tests spent", size=FONT)
+    axes.set_xlabel(
+        tables.axis_title(comparison) if comparison.budgets.has_time else "Tests spent", size=FONT
+    )
     axes.set_ylabel(f"Median utility {direction(comparison.setup)}", size=FONT)
     _scale(axes.xaxis, [row[1] for row in curves])
     _scale(axes.yaxis, shown)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from contextlib import closing
+from datetime import timedelta
 from os import PathLike
 from typing import Any
 
@@ -30,11 +31,15 @@ def compare(
     space: Space,
     variants: Any,
     *,
-    budget: int,
+    budget: int | None = None,
+    wall_time: float | str | timedelta | None = None,
+    compute_time: float | str | timedelta | None = None,
     repeats: int = 10,
     seed: int | None = None,
     scoring: int | None = None,
     checkpoints: int = 9,
+    objective: str | None = None,
+    capping: bool = True,
     maximize: bool = False,
     defaults: Mapping[str, Any] | None = None,
     instances: Any = None,
@@ -50,11 +55,12 @@ def compare(
 ) -> Comparison:
     """Tune `repeats` times with each of `variants`, a dict from names to a tuner or (tuner, estimator).
 
-    Each search gets `budget` tests, and each winner `scoring` more. docs/comparing.md explains the keywords.
+    Each search gets the whole budget, and each winner `scoring` tests. docs/comparing.md has the keywords.
     """
     methods = variants_of(variants, instances)
     repeats = _count("repeats", repeats, 2, 10_000)
-    check_target(target, list(arguments.space_of(space)), instances=instances is not None)
+    timed = arguments.objective_of(objective, target, maximize) == "time"
+    check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)
     # A study that is never run checks the task's settings, exactly as `tune` would.
     setup = Study(
@@ -62,6 +68,8 @@ def compare(
         budget=_AMPLE,
         seed=seed,
         tuner=RandomSearch(),
+        objective=objective,
+        capping=capping,
         maximize=maximize,
         defaults=defaults,
         instances=instances,
@@ -79,7 +87,7 @@ def compare(
         target,
         setup,
         methods,
-        checks.whole("budget", budget),
+        arguments.budget_of(budget, wall_time, compute_time),
         _count("scoring", scoring, 1, 1_000_000),
         _count("checkpoints", checkpoints, 0, 1_000),
         timeout,

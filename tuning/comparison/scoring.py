@@ -16,6 +16,7 @@ from tuning._base.records import Params, Test
 from tuning.comparison import significance
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import DEFAULTS, Plan
+from tuning.core.budget import Budget
 from tuning.core.setup import Setup
 from tuning.models.utility import statistic
 from tuning.space import Choice, Space
@@ -37,11 +38,13 @@ class Trial:
     rescored: float | None = None  # the same on other seeds, if it is among the ten best
     believed: float | None = None  # the same in the search
     failures: int = 0  # among the scoring tests
-    curve: dict[int, float] = field(default_factory=dict)  # from tests spent to the incumbent's utility
+    curve: dict[float, float] = field(default_factory=dict)  # the incumbent's utility by tests or time spent
     searched: int = 0  # tests in the search
+    capped: int = 0  # among them
     scored: list[Test] = field(default_factory=list, repr=False)  # all tests outside the search
     cpu: float = field(default=0.0, compare=False)  # seconds that the tuner took for its decisions
     seconds: float = field(default=0.0, compare=False)  # that the search's tests took
+    times: dict[str, float] = field(default_factory=dict, compare=False)  # spent of each budget of time
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,8 @@ class ComparisonData:
     repeats: list[Trial]  # failed ones included
     baseline: Trial | None  # the defaults on the same scoring tests
     setup: Setup  # the task: its space, direction, instances and seed
-    budget: int
+    budgets: Budget  # of each search
+    reports_time: bool  # whether compute time is in a unit of the target's
     scoring: int  # tests behind each winner's utility
     curve_tests: int  # and behind each point of an anytime curve
     path: Path | None
@@ -107,8 +111,13 @@ class ComparisonData:
         trials = _trials(plan, jobs)
         repeats = [trial for trial in trials if trial.number]
         baseline = next((trial for trial in trials if not trial.number), None)
-        sizes = plan.budget, plan.scoring, plan.curve_tests
+        sizes = plan.budget, any(job.sheet.reports_time for job in jobs), plan.scoring, plan.curve_tests
         return cls(list(plan.variants), repeats, baseline, plan.setup, *sizes, path)
+
+    @property
+    def budget(self) -> int | None:
+        """The tests for each search, if those are limited."""
+        return self.budgets.keywords().get("budget")
 
     @property
     def seed(self) -> int:
@@ -189,7 +198,7 @@ def _trial(plan: Plan, job: Job, penalties: dict[int | None, float], scored: boo
         return dataclasses.replace(trial, error=job.error or "Every test failed.")
 
     def utility(tests: list[Test]) -> float:
-        values = [penalties[test.instance_index] if test.value is None else test.value for test in tests]
+        values = [penalties[test.instance_index] if test.failed else test.value for test in tests]
         visits = Counter(test.instance_index for test in tests)
         weights = [1 / visits[test.instance_index] for test in tests]
         return statistic(np.array(values), np.array(weights), plan.setup.quantile)
@@ -206,13 +215,15 @@ def _trial(plan: Plan, job: Job, penalties: dict[int | None, float], scored: boo
         utility=utility(own),
         rescored=utility(second) if second else None,
         believed=sheet.believed,
-        failures=sum(test.value is None for test in own),
+        failures=sum(test.failed for test in own),
         curve={
             mark: utility(first[vector][: plan.curve_tests])
             for mark in plan.marks
             if (vector := sheet.incumbent(mark)) is not None
         },
         searched=sheet.searched,
+        capped=sheet.capped,
+        times=sheet.times,
         scored=[test for tests in (*first.values(), second) for test in tests],
         cpu=sheet.cpu,
         seconds=sheet.search_seconds,

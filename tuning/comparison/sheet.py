@@ -2,12 +2,14 @@
 
 import bisect
 import dataclasses
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from tuning._base.records import Params, Test
 from tuning.api.result import Result
+from tuning.comparison import budgets
 from tuning.comparison.plan import Plan, Sitting
 from tuning.core.history import Event
 from tuning.programs import Command
@@ -16,18 +18,26 @@ from tuning.space import Space, stored
 
 Worked = tuple[dict[str, Any], int, int | None]  # a test that gave a value: its vector, seed and instance
 
+_OUTCOME = ("value", "status", "error", "seconds", "metrics")
+
 
 @dataclass
 class Sheet:
     """`apply` is the only thing that changes it. A *vector* is known by its place in `vectors`."""
 
     vectors: list[dict[str, Any]] = field(default_factory=list)  # stored form; empty until the search is over
-    trail: list[list[int]] = field(default_factory=list)  # tests spent, and the vector that then took over
+    trail: list[tuple[float, int]] = field(
+        default_factory=list
+    )  # tests or time spent, and who then took over
+    clock: dict[int, float] = field(default_factory=dict)  # the wall time at each takeover, by tests spent
     believed: float | None = None
     worst: dict[int | None, float] = field(default_factory=dict)  # the search's highest loss by instance
     searched: int = 0  # tests in the search
     search_seconds: float = 0.0  # that they took
-    cpu: float = 0.0  # seconds outside them
+    capped: int = 0  # among them
+    times: dict[str, float] = field(default_factory=dict)  # what it spent of each budget of time
+    reports_time: bool = False  # whether its compute time is in a unit of the target's
+    cpu: float = 0.0  # seconds outside its tests
     scores: dict[tuple[Sitting, int, int], Event] = field(default_factory=dict)  # by sitting, vector and test
     worked: Worked | None = None  # in the search
     recent_failures: list[tuple[Sitting, int, int]] = field(default_factory=list)  # since the last value
@@ -46,10 +56,14 @@ class Sheet:
                 self.died = event["event"] == "start"
             case "cpu":
                 self.cpu += event["seconds"]
+            case "clock":
+                self.clock[event["tests"]] = event["seconds"]
             case "found":
                 self.vectors, self.trail, self.believed = event["vectors"], event["trail"], event["believed"]
                 self.worst, self.worked = dict(event["worst"]), event.get("worked")
                 self.searched, self.search_seconds = event["tests"], event["seconds"]
+                self.capped, self.times = event.get("capped", 0), event.get("times", {})
+                self.reports_time = event.get("reports_time", False)
             case "score":
                 self.scores[key := (event["sitting"], event["vector"], event["test"])] = event
                 self.recent_failures = [*self.recent_failures, key] if event["value"] is None else []
@@ -61,9 +75,9 @@ class Sheet:
     def winner(self) -> int:
         return self.trail[-1][1]
 
-    def incumbent(self, spent: int) -> int | None:
-        """The vector that the search would have named after `spent` tests."""
-        place = bisect.bisect_right([tests for tests, _ in self.trail], spent)
+    def incumbent(self, spent: float) -> int | None:
+        """The vector that the search would have named after that many tests, or that much time."""
+        place = bisect.bisect_right([since for since, _ in self.trail], spent)
         return self.trail[place - 1][1] if place else None
 
     def tests(self, plan: Plan, sitting: Sitting, vector: int, count: int | None = None) -> list[Test]:
@@ -72,7 +86,7 @@ class Sheet:
         tests = []
         for test in plan.tests[sitting][:count]:
             score = self.scores.get((sitting, vector, test.number), {})
-            outcome = {key: score[key] for key in ("value", "status", "error", "seconds") if key in score}
+            outcome = {key: score[key] for key in _OUTCOME if key in score}
             if outcome.get("error") and isinstance(plan.target, Command):  # Old sheets may hold `env` values.
                 outcome["error"] = conceal_in_error(outcome["error"], plan.target.environment().items())
             tests.append(dataclasses.replace(test, candidate=vector, params=params, **outcome))
@@ -92,21 +106,38 @@ class Sheet:
         )
 
 
-def found(result: Result) -> Event:
+def found(result: Result, clock: dict[int, float]) -> Event:
     """The event that sums up a finished search."""
-    trail = [(tests, stored.dump_params(result.space, params)) for tests, params in result.incumbents]
+    incumbents = (stored.dump_params(result.space, params) for _, params in result.incumbents)
+    trail = list(zip(_takeovers(result, clock), incumbents, strict=True))
     vectors = list({repr(vector): vector for _, vector in trail}.values())
     best = min((t for t in result.tests if t.value is not None), key=lambda t: result.history.loss(t.value))
     return {
         "event": "found",
         "worked": [stored.dump_params(result.space, best.params), best.seed, best.instance_index],
         "vectors": vectors,
-        "trail": [[tests, vectors.index(vector)] for tests, vector in trail],
+        "trail": [[spent, vectors.index(vector)] for spent, vector in trail],
         "believed": result.believed,
         "worst": worst_losses(result),
         "tests": len(result.tests),
         "seconds": sum(test.seconds for test in result.tests),
+        "capped": sum(test.status == "capped" for test in result.tests),
+        "times": {name: getattr(result.spent, name) for name in budgets.times(result.history.stage.budget)},
+        "reports_time": result.history.reports_time,
     }
+
+
+def _takeovers(result: Result, clock: dict[int, float]) -> list[float]:
+    """When each incumbent took over, on the curves' axis. A late winner still ends the curve."""
+    history, budget = result.history, result.history.stage.budget
+    counts = [tests for tests, _ in result.incumbents]
+    match budgets.axis(budget):
+        case "wall_time":
+            return [min(clock[tests], budget.wall_time) for tests in counts]
+        case "compute_time":
+            sums = [0.0, *itertools.accumulate(map(history.charge, history.tests))]
+            return [min(sums[tests], budget.compute_time) for tests in counts]
+    return [*counts]
 
 
 def given(space: Space, params: Params) -> Event:

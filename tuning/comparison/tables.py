@@ -8,6 +8,7 @@ import numpy as np
 
 from tuning._base.records import Test
 from tuning._base.text import printable, show
+from tuning.comparison import budgets
 from tuning.comparison.scoring import ComparisonData, Trial
 from tuning.comparison.significance import LEVEL, least_p
 from tuning.comparison.table import Table
@@ -27,6 +28,14 @@ def over_repeats(values: Sequence[float], maximize: bool = False) -> Estimate:
     return estimate
 
 
+def budget(comparison: ComparisonData) -> str:
+    return budgets.words(comparison.budgets, comparison.reports_time)
+
+
+def axis_title(comparison: ComparisonData) -> str:
+    return budgets.title(budgets.axis(comparison.budgets), comparison.reports_time)
+
+
 def summary(comparison: ComparisonData) -> Table:
     setup = comparison.setup
     header = ["Variant", "Repeats", "Failed", "Median", "95% low", "95% high"]
@@ -43,10 +52,11 @@ def summary(comparison: ComparisonData) -> Table:
             rows[-1].append(_inside(comparison, name))
     if (baseline := comparison.baseline) is not None:
         rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
-    aim = aim_of(setup.quantile)
+    aim = aim_of(setup.quantile) + " time" * setup.timed
     caption = (
-        f"Winners of searches of {comparison.budget} tests, seed {setup.seed}. A winner's utility is its "
-        f"{aim} on {comparison.scoring} fresh tests; {'higher' if setup.maximize else 'lower'} is better."
+        f"Winners of searches of {budget(comparison)}, seed {setup.seed}. A winner's utility is its "
+        f"{aim} on {comparison.scoring} fresh{', uncapped' * setup.caps} tests; "
+        f"{'higher' if setup.maximize else 'lower'} is better."
     )
     return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows])
 
@@ -104,22 +114,27 @@ def anytime(comparison: ComparisonData) -> Table:
         for mark in sorted(set.intersection(*map(set, curves)) if curves else ()):
             quartiles = np.quantile([curve[mark] for curve in curves], [0.5, 0.25, 0.75]).tolist()
             rows.append([name, mark, *quartiles])
+    spent = budgets.axis(comparison.budgets).replace("_", " ")
     return Table(
-        f"The incumbents' utility on {comparison.curve_tests} fresh tests, by the tests spent.",
-        ["Variant", "Tests", "Median", "Lower quartile", "Upper quartile"],
+        f"The incumbents' utility on {comparison.curve_tests} fresh tests, by the {spent} spent.",
+        ["Variant", axis_title(comparison), "Median", "Lower quartile", "Upper quartile"],
         rows,
     )
 
 
 def costs(comparison: ComparisonData) -> Table:
-    rows = []
+    columns = {"Tests": "searched", "Seconds in tests": "seconds", "Tuner's CPU seconds": "cpu"}
+    if comparison.setup.caps or any(trial.capped for trial in comparison.repeats):
+        columns["Capped tests"] = "capped"
+    times, rows = budgets.times(comparison.budgets), []
     for name in comparison.variants:
         trials = comparison.finished(name)
-        figures = ([getattr(trial, key) for trial in trials] for key in ("searched", "seconds", "cpu"))
+        figures = [[getattr(trial, key) for trial in trials] for key in columns.values()]
+        figures += [[trial.times[key] for trial in trials] for key in times]
         rows.append([name, *map(_median, figures)])
     return Table(
         "The cost of one search: medians over the repeats.",
-        ["Variant", "Tests", "Seconds in tests", "Tuner's CPU seconds"],
+        ["Variant", *columns, *(budgets.title(key, comparison.reports_time) for key in times)],
         rows,
     )
 
