@@ -35,8 +35,17 @@ AcceptOption = Annotated[
 
 def _limit(kind: Callable[[str], Any], metavar: str, meaning: str) -> Any:
     """An option that also takes `none`, to remove the scenario's key."""
+
+    def parse(text: str) -> Any:
+        try:
+            return CLEARED if text.strip().lower() == "none" else kind(text)
+        except ValueError:
+            raise typer.BadParameter(
+                f"{text!r} is neither a {'whole ' * (kind is int)}number nor none."
+            ) from None
+
     return typer.Option(
-        parser=lambda text: CLEARED if text.strip().lower() == "none" else kind(text),
+        parser=parse,
         metavar=f"{metavar}|none",
         help=meaning,
         rich_help_panel="When to end: whichever comes first",

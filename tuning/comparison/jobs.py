@@ -118,7 +118,11 @@ def _recording(job: Job) -> Iterator[tuple[Record, bool]]:
 def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Watcher) -> None:
     """Run the study, and time its decisions: the tuner's, the estimator's and its own."""
     assert job.variant is not None
-    cpu = 0.0
+    cpu, has_deadline = 0.0, plan.budget.wall_time < math.inf
+    if (
+        has_deadline
+    ):  # A study that is never run pays for the tuner's imports, or else the first repeat would.
+        plan.study(job.variant, job.number)
     with plan.study(job.variant, job.number, job.folder) as study:
         while True:
             began = time.process_time()
@@ -127,7 +131,7 @@ def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Watc
             if cpu >= _CPU_STEP or test is None:
                 record({"event": "cpu", "seconds": round(cpu, 6)})
                 cpu = 0.0
-            if plan.budget.wall_time < math.inf:
+            if has_deadline:
                 for tests, _ in study.history.incumbents:
                     if tests not in job.sheet.clock:
                         record({"event": "clock", "tests": tests, "seconds": round(study.elapsed, 6)})
