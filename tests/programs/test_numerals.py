@@ -1,9 +1,9 @@
 import re
-import types
 
 import pytest
 
 from tuning import Command, TuningError
+from tuning._base.records import Test
 from tuning.programs.output import Capture, as_number
 
 
@@ -11,7 +11,7 @@ def read(text, output=None):
     return Command(["printf", "%s\\n", text], output).run(TEST, guarded=False).outcome
 
 
-TEST = types.SimpleNamespace(params={}, seed=1, candidate=0, instance=None, instance_index=None)
+TEST = Test(0, 0, {}, seed=1)
 
 
 @pytest.mark.parametrize(

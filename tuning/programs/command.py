@@ -18,11 +18,16 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Params, Test
 from tuning.execution.trees import await_own_end, ending
 from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
-from tuning.programs.launch import launch
+from tuning.programs.launch import Ending, launch
 from tuning.programs.output import LAST_NUMBER, Capture
 from tuning.programs.template import Template, as_arguments, text
 
 _SHOWN = 2_000  # characters of each stream in a transcript
+_MEASURES = ("output", "time", "cpu")
+# A program that hangs uses no CPU time. It is stopped after 10 * cutoff + 5 seconds on the wall clock.
+_BACKSTOP_FACTOR, _BACKSTOP_SECONDS = 10, 5.0
+_NEARLY = 0.98  # A program's own clock may reach its limit when ours shows only this share of it.
+_TIME_TO_STOP = 0.5  # seconds that a program may need to start its own clock, and to exit at its limit
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,13 @@ class Run:
 class Command:
     """A program to tune, as a list of arguments that no shell reads.
 
-    Arguments may hold `{seed}`, `{instance}`, `{NAME}` for one parameter and `{params}` for all active ones.
+    Arguments may hold `{seed}`, `{instance}`, `{limit}` for the seconds that the run may take, `{NAME}` for
+    one parameter and `{params}` for all active ones.
 
     output: a regular expression. Its last match on standard output (its first group, if it has one) is the
         value. By default the last number there is.
-    measure: "time" makes the run's wall-clock seconds the value.
+    measure: "time" makes the run's wall-clock seconds the value, and "cpu" the CPU seconds of all its
+        processes.
     switch: how `{params}` writes a parameter. Blanks separate arguments.
     switches: the same for single parameters, by name.
     cwd: the program's working folder, by default the study's.
@@ -54,7 +61,7 @@ class Command:
     arguments: Sequence[Any]
     output: str | re.Pattern[str] | None = None
     _: KW_ONLY
-    measure: Literal["output", "time"] = "output"
+    measure: Literal["output", "time", "cpu"] = "output"
     switch: str = "--{name} {value}"
     switches: Mapping[str, str] = field(default_factory=dict)
     cwd: str | os.PathLike[str] | None = None
@@ -62,11 +69,13 @@ class Command:
     exit_codes: Collection[int] = (0,)
     retries: int = 0
 
+    _limit_is_parameter = False  # `check` learns it from the study's space
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "arguments", as_arguments(self.arguments))
         checks.counts(self, retries=0)
-        if self.measure not in ("output", "time"):
-            raise TuningError(f"measure must be 'output' or 'time', not {self.measure!r}.")
+        if self.measure not in _MEASURES:
+            raise TuningError(f"measure must be 'output', 'time' or 'cpu', not {self.measure!r}.")
         for name, table in (("switches", self.switches), ("env", self.env)):
             if not isinstance(table, Mapping):
                 raise TuningError(f"{name} must be a dict, not a {type(table).__name__}.")
@@ -89,18 +98,18 @@ class Command:
         return outcome.value
 
     def template(self) -> Template:
-        return Template(tuple(self.arguments), self.switch, self.switches)
+        return Template(tuple(self.arguments), self.switch, self.switches, self._limit_is_parameter)
 
     def line(self, test: Test) -> list[str]:
         """A test's arguments. A subclass with another protocol replaces this and `judge`."""
         return self.template().fill(test)
 
     def cutoff(self, test: Test, timeout: float) -> float:
-        """The seconds after which a run is stopped."""
+        """The seconds after which a run is stopped: CPU seconds if those are measured."""
         return timeout if test.limit is None else min(test.limit, timeout)
 
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
-        """What a run that ended well has given."""
+        """What a run that ended well has given. It took `seconds`, as CPU time if that is measured."""
         value = stdout.value(seconds)
         return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
 
@@ -133,15 +142,17 @@ class Command:
         """What the program printed, without the values of `env`. Call it before shortening the text."""
         return conceal(printed, self.environment().items())
 
-    def for_shell(self, test: Test) -> str:
+    def for_shell(self, test: Test, timeout: float = math.inf) -> str:
         """A test's command, quoted to be pasted into a POSIX shell in which the `env` variables are set."""
         variables = ["env", *map(shell_assignment, self.env)] if self.env else []
-        line = " ".join([*variables, shlex.join(self.line(test))])
+        line = " ".join([*variables, shlex.join(self._line(test, timeout))])
         return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
 
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
         """Refuse placeholders that a study cannot fill in, and a program that is not there."""
         self.template().check(parameters, instances)
+        if parameters is not None:
+            object.__setattr__(self, "_limit_is_parameter", "limit" in parameters)
         folder, program = self._folder(), self.arguments[0]
         where = f"\nCommand: {shlex.join(self.arguments)}\nFolder: {folder}"
         if not folder.is_dir():
@@ -170,48 +181,78 @@ class Command:
     def run(self, test: Test, timeout: float = math.inf, *, guarded: bool = True) -> Run:
         """Run the program once. If `guarded`, it does not outlive this process."""
         try:
-            line = self.line(test)
+            line = self._line(test, timeout)
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
-        timed, cutoff = self.measure == "time", self.cutoff(test, timeout)
+        cutoff, by_cpu = self.cutoff(test, timeout), self.measure == "cpu"
         with (
-            closing(Capture(self._pattern(), timed=timed, conceal=self.conceal)) as stdout,
+            closing(Capture(self._pattern(), timed=self.measure != "output", conceal=self.conceal)) as stdout,
             closing(Capture()) as stderr,
         ):
             try:
-                status, seconds = launch(
+                ended = launch(
                     line,
                     folder=self._folder(),
                     environment=self.environment(),
-                    timeout=cutoff,
+                    wall_limit=_BACKSTOP_FACTOR * cutoff + _BACKSTOP_SECONDS if by_cpu else cutoff,
+                    cpu_limit=cutoff if by_cpu else None,
                     stdout=stdout,
                     stderr=stderr,
                     guarded=guarded,
                 )
             except (OSError, ValueError) as error:
                 return Run(Outcome.failure(f"{_not_started(error)}\n{transcript}"), transcript)
-            end = f"was killed at its {'limit' if cutoff < timeout else 'timeout'} of {cutoff:g} s"
-            if status is not None:
-                end = ending(status)
+            limit = (
+                f"its {'limit' if cutoff < timeout else 'timeout'} of {cutoff:g} s{' of CPU time' * by_cpu}"
+            )
+            if ended.status is not None:
+                end = ending(ended.status)
+            elif by_cpu and ended.cpu < cutoff:
+                end = f"hung or waited, and was killed after {ended.seconds:.0f} s without reaching {limit}"
+            else:
+                end = f"was killed at {limit}"
             transcript += f"\nStatus: {end}"
             for name, capture in (("Standard output", stdout), ("Standard error", stderr)):
                 lines = self.conceal(capture.last_lines(characters=sys.maxsize))[-_SHOWN:]
                 transcript += f"\n{name} ends with:\n{lines}" if lines else f"\n{name} is empty."
-            if status in self.exit_codes:
-                verdict = self.judge(stdout, stderr, seconds)
+            if ended.status in self.exit_codes:
+                verdict = self.judge(stdout, stderr, ended.cpu if by_cpu else ended.seconds)
             else:
-                verdict = Outcome.failure(
-                    f"The program {end}.", status="timeout" if status is None else "failed"
-                )
+                verdict = Outcome.failure(f"The program {end}.")
+        if ended.status is None:
+            verdict = replace(verdict, status="timeout")
+        elif self._reached_limit(test, cutoff, ended, verdict):
+            cause = f"The program did not finish within {limit}."
+            verdict = replace(verdict, value=None, status="timeout", error=cause, rejects=False)
         if verdict.value is None:
-            await_own_end(status or 0)
+            if verdict.status == "failed":
+                await_own_end(ended.status or 0)
             verdict = replace(verdict, error=Outcome.failure(f"{verdict.error}\n{transcript}").error)
-        return Run(replace(verdict, seconds=seconds), transcript)
+        metrics = {"time": ended.cpu} if by_cpu else {}
+        return Run(replace(verdict, seconds=ended.seconds, metrics=metrics | verdict.metrics), transcript)
+
+    def _line(self, test: Test, timeout: float) -> list[str]:
+        told = self.template().takes_limit(test)
+        return self.line(replace(test, limit=self.cutoff(test, timeout)) if told else test)
+
+    def _reached_limit(self, test: Test, cutoff: float, ended: Ending, verdict: Outcome) -> bool:
+        """Whether a program that ended by itself has run out of time, whatever it exited with or printed."""
+        measured, other = (ended.cpu, ended.seconds) if self.measure == "cpu" else (ended.seconds, ended.cpu)
+        timed, template = self.measure != "output", self.template()
+        if not template.takes_limit(test):
+            return timed and measured >= cutoff
+        # It may keep its limit by the other clock: wall time where we measure CPU time, or the reverse.
+        told = template.told(cutoff)
+        if verdict.value is None:
+            return measured >= _NEARLY * cutoff or other >= _NEARLY * told
+        shows_success = self.output is not None or ended.status != 0
+        stopped_by_other = not shows_success and _NEARLY * told <= other <= told / _NEARLY + _TIME_TO_STOP
+        return timed and (measured >= _NEARLY * cutoff or stopped_by_other)
 
     def _pattern(self) -> re.Pattern[str] | None:
         if self.output is None:
-            return None if self.measure == "time" else LAST_NUMBER
+            return LAST_NUMBER if self.measure == "output" else None
         if not self.output or not isinstance(getattr(self.output, "pattern", self.output), str):
             raise TuningError(f"output must be a regular expression, not {self.output!r}.")
         try:

@@ -1,5 +1,6 @@
 """A command line with placeholders, and how a test fills them in."""
 
+import math
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ _PLACEHOLDER = re.compile(
     rf"\{{(?P<escaped>\{{{_NAME}(?::[^{{}}\s]+)?\}})\}}|\{{(?P<name>{_NAME})(?::(?P<format>[^{{}}\s]+))?\}}"
 )
 _BUILT_IN = ("seed", "instance", "params", "candidate_id", "instance_id")
+_DECIMALS = re.compile(r"\d*(?:d|\.(\d)f)")  # the formats in which a limit is rounded up
 
 
 def text(value: Any) -> str:
@@ -27,10 +29,34 @@ def text(value: Any) -> str:
 
 
 @dataclass(frozen=True)
+class _Limit:
+    """Seconds as an argument. They are rounded up, so that a program never stops before its limit."""
+
+    seconds: float
+
+    def __str__(self) -> str:
+        return format(_rounded_up(self.seconds, None), ".3f").rstrip("0").rstrip(".")
+
+    def __format__(self, form: str) -> str:
+        return format(_rounded_up(self.seconds, form), form)
+
+    __repr__ = __str__
+
+
+def _rounded_up(seconds: float, form: str | None) -> float:
+    """To the decimals of a format such as `d` or `.1f`, or else to milliseconds."""
+    match = _DECIMALS.fullmatch(form or "")
+    steps = 10 ** (int(match[1] or 0) if match else 3)
+    count = max(1, math.ceil(round(seconds * steps, 6)))  # 0.07 * 100 is a little more than 7
+    return count if steps == 1 else count / steps
+
+
+@dataclass(frozen=True)
 class Template:
     arguments: tuple[str, ...]
     switch: str
     switches: Mapping[str, str]
+    limit_is_parameter: bool = False  # then {limit} is no time limit, even where that parameter is inactive
 
     def __post_init__(self) -> None:
         for argument in self.arguments:
@@ -53,6 +79,15 @@ class Template:
     def names(self) -> list[str]:
         return [name for argument in self.arguments for name in _names(argument)]
 
+    def takes_limit(self, test: Test) -> bool:
+        """Whether the program is told how long it may take."""
+        return "limit" in self.names and not self.limit_is_parameter and "limit" not in test.params
+
+    def told(self, limit: float) -> float:
+        """The limit as the program is told it."""
+        matches = (match for argument in self.arguments for match in _PLACEHOLDER.finditer(argument))
+        return min(_rounded_up(limit, match["format"]) for match in matches if match["name"] == "limit")
+
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
         named = [name for name in self.names if name in ("instance", "instance_id")]
         if named and not instances:
@@ -64,10 +99,10 @@ class Template:
         for name in self.names:
             if name in _BUILT_IN and name in parameters:
                 raise TuningError(f"{{{name}}} has a meaning of its own: rename the parameter {name!r}.")
-            if name not in _BUILT_IN and name not in parameters:
+            if name not in (*_BUILT_IN, "limit", *parameters):
                 raise TuningError(
                     f"The command holds {{{name}}}, which is not a parameter. "
-                    f"{checks.suggestion(name, [*parameters, *_BUILT_IN])} "
+                    f"{checks.suggestion(name, [*parameters, *_BUILT_IN, 'limit'])} "
                     f"To pass the braces on, write {{{{{name}}}}}."
                 )
         for name in self.switches:
@@ -79,6 +114,13 @@ class Template:
         values = {**test.params, "seed": test.seed, "candidate_id": test.candidate + 1}
         if test.instance_index is not None:
             values |= {"instance": test.instance, "instance_id": test.instance_index + 1}
+        if self.takes_limit(test):
+            if test.limit is None or test.limit == math.inf:
+                raise TuningError(
+                    "The command holds {limit}, but there is no time limit to fill in. "
+                    "Give the study a `timeout`, or take {limit} out of the command."
+                )
+            values["limit"] = _Limit(test.limit)
         line: list[str] = []
         for previous, argument in zip(("", *self.arguments), self.arguments, strict=False):
             if argument == "{params}":

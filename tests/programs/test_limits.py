@@ -1,0 +1,117 @@
+"""Time limits, `{limit}` and CPU time."""
+
+import math
+import sys
+from dataclasses import replace
+
+import pytest
+
+from tests.execution.support import batch
+from tuning import Command, TuningError
+from tuning._base.records import Outcome
+
+# Uses as much CPU time as its argument says, by its own clock.
+BURN = f"{sys.executable} -S -c 'import sys, time\nwhile time.process_time() < float(sys.argv[1]): pass'"
+DETACH = f"{sys.executable} -S -c 'import os, sys; os.setsid(); os.system(sys.argv[1])'"
+
+
+def shell(script, **settings):
+    return Command(["sh", "-c", script], **settings)
+
+
+def limited(limit, params=None):
+    return replace(batch(params or {})[0], limit=limit)
+
+
+@pytest.mark.parametrize(("measure", "tries"), [("time", 1), ("output", 2)])
+def test_a_run_is_stopped_at_its_limit_and_a_timed_one_is_not_tried_again(tmp_path, measure, tries):
+    command = Command(["sh", "-c", "echo >> tries; sleep 60"], measure=measure, cwd=tmp_path, retries=1)
+    outcome = command.run_test(limited(0.1), 60)
+    assert outcome.status == "timeout" and "killed at its limit of 0.1 s" in outcome.error
+    assert (tmp_path / "tries").read_text() == "\n" * tries
+
+
+def test_the_status_and_the_metrics_that_a_subclass_judges_are_kept():
+    class Reporting(Command):
+        def judge(self, stdout, stderr, seconds):
+            return Outcome.timed({"time": stdout.value(seconds)}, seconds, limit=5)
+
+    fast, slow = (Reporting(["echo", time]).run_test(limited(5), 60) for time in (3, 7))
+    assert (fast.status, fast.value, fast.metrics) == ("ok", 3, {"time": 3})
+    assert (slow.status, slow.value, slow.metrics) == ("timeout", None, {"time": 7})
+
+
+@pytest.mark.parametrize(
+    ("limit", "timeout", "expected"),
+    [
+        (0.0312, 60, "0.032 1 0.1"),
+        (None, 60.0, "60 60 60.0"),
+        (90, 2.5, "2.5 3 2.5"),
+        (1e-7, 9, "0.001 1 0.1"),
+        (1.1, math.inf, "1.1 2 1.1"),
+    ],
+)
+def test_the_limit_is_the_test_s_or_the_timeout_and_is_rounded_up(limit, timeout, expected):
+    command = Command(["echo", "{limit}", "{limit:d}", "{limit:.1f}"])
+    assert command.for_shell(limited(limit), timeout) == f"echo {expected}"
+
+
+def test_a_parameter_named_limit_keeps_its_placeholder_even_where_it_is_inactive():
+    command = Command(["echo", "--limit", "{limit}"])
+    assert command.for_shell(limited(5, {"limit": 0.25}), 60) == "echo --limit 0.25"
+    command.check(["limit"], instances=False)
+    assert command.for_shell(limited(5), 60) == "echo"
+
+
+def test_a_limit_that_is_not_there_is_refused():
+    with pytest.raises(TuningError, match=r"holds \{limit\}.*`timeout`"):
+        Command(["echo", "{limit}"])({}, 1)
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "status"),
+    [
+        (f"{BURN} {{limit}}; echo SOLVED", {"output": "SOLVED"}, "timeout"),
+        (f"{BURN} {{limit}}; exit 3", {}, "timeout"),
+        ("sleep {limit}", {}, "timeout"),  # It keeps the limit by the wall clock.
+        ("sleep {limit}; exit 3", {}, "timeout"),
+        ("sleep {limit}; echo SOLVED", {"output": "SOLVED"}, "ok"),  # It only waited, as on a busy machine.
+        ("sleep {limit}; exit 10", {"exit_codes": [10]}, "ok"),
+        ("echo {limit:d}; exit 3", {}, "failed"),
+    ],
+)
+def test_a_program_that_stops_itself_at_its_limit_has_timed_out(script, settings, status):
+    assert shell(script, measure="cpu", **settings).run_test(limited(0.05), 60).status == status
+
+
+def test_cpu_time_counts_every_process_of_the_tree_once(tmp_path):
+    # Each one signals when it is done, so that a busy machine changes nothing.
+    script = f"""
+        mkfifo orphan escaped running
+        {BURN} 0.1
+        (({BURN} 0.1; sleep 0.1; echo > orphan) &)
+        ({DETACH} "$0; sleep 0.1; echo > escaped" &)
+        ({BURN} 0.1; echo > running; sleep 60) &
+        cat orphan escaped running
+    """
+    command = Command(["sh", "-c", script, f"{BURN} 0.1"], measure="cpu", cwd=tmp_path)
+    outcome = command.run_test(limited(None), 60)
+    assert 0.35 < outcome.value < 0.5 and outcome.metrics == {"time": outcome.value}
+
+
+def test_the_cutoff_is_in_cpu_time_and_adds_up_the_children():
+    outcome = shell(f"sleep 0.3; {BURN} 60 & {BURN} 60 & wait", measure="cpu").run_test(limited(0.2), 60)
+    assert outcome.status == "timeout" and "killed at its limit of 0.2 s of CPU time" in outcome.error
+    assert 0.2 <= outcome.metrics["time"] < 0.4 < outcome.seconds + 0.01
+
+
+def test_a_failure_reports_its_cpu_time_too():
+    outcome = shell(f"{BURN} 0.05; exit 1", measure="cpu").run_test(limited(None), 60)
+    assert outcome.status == "failed" and 0.05 <= outcome.metrics["time"] < 0.1
+
+
+def test_a_program_that_hangs_is_stopped_by_the_wall_clock(monkeypatch):
+    monkeypatch.setattr("tuning.programs.command._BACKSTOP_SECONDS", 0)
+    outcome = shell("sleep 60", measure="cpu").run_test(limited(0.02), 60)
+    assert outcome.status == "timeout" and "hung or waited" in outcome.error
+    assert outcome.metrics["time"] < 0.02 and outcome.seconds >= 0.2

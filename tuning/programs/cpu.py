@@ -1,0 +1,80 @@
+"""The CPU time of a tree of processes.
+
+The system adds a process's CPU time to its parent's only when the parent waits for it. To count the other
+processes too, and to stop a tree at its limit, its members are polled while they run.
+"""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+
+@dataclass
+class _Member:
+    """A process of the tree, as it was last seen. Times are user plus system seconds."""
+
+    process: psutil.Process
+    parent: int | None = None
+    own: float = 0.0
+    children: float = 0.0  # of its descendants that have ended
+
+
+class CpuClock:
+    """Make it before the tree starts: it never looks at the processes that were there already."""
+
+    def __init__(self, marks: Collection[str]) -> None:
+        """`marks` name the variables in the environment that the tree's members inherit."""
+        self._marks = marks
+        self._seen = set(psutil.pids())
+        self._members: dict[int, _Member] = {}  # parents come before their children
+        self._leader_ended = 0.0  # the leader's time with its children's, once it has ended
+        self._orphans_ended = 0.0
+
+    def read(self, leader: int, leader_total: float = 0.0) -> float:
+        """The tree's seconds so far. `leader_total` is what waiting for the leader gave, if it has ended."""
+        self._add_new_members(leader)
+        # Parents are read first, so a child that is still there is not yet part of its parent's figure.
+        now = {pid: _look_at(member.process) for pid, member in self._members.items()}
+        for pid, seen in reversed(now.items()):
+            member = self._members[pid]
+            if seen is not None:
+                # The system's figure lacks the children that nobody waited for, and ours the unseen ones.
+                seen.children = max(seen.children, member.children)
+                self._members[pid] = seen
+                continue
+            total = member.own + member.children
+            del self._members[pid]
+            if pid == leader:
+                self._leader_ended = total
+            elif member.parent in self._members:
+                self._members[member.parent].children += total
+            else:
+                self._orphans_ended += total
+        running = sum(member.own + member.children for member in self._members.values())
+        return running + max(self._leader_ended, leader_total) + self._orphans_ended
+
+    def _add_new_members(self, leader: int) -> None:
+        pids = set(psutil.pids())
+        for pid in sorted(pids - self._seen):
+            with suppress(psutil.Error, ProcessLookupError, PermissionError):
+                process = psutil.Process(pid)
+                if (
+                    os.getpgid(pid) == leader
+                    or process.ppid() in self._members
+                    or not process.environ().keys().isdisjoint(self._marks)
+                ):
+                    self._members[pid] = _Member(process)
+        self._seen = pids
+
+
+def _look_at(process: psutil.Process) -> _Member | None:
+    """None if the process is gone."""
+    with suppress(psutil.Error), process.oneshot():
+        times = process.cpu_times()
+        return _Member(
+            process, process.ppid(), times.user + times.system, times.children_user + times.children_system
+        )
+    return None
