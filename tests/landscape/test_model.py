@@ -19,7 +19,8 @@ DATA = Data(POINTS, VALUES, COUNTS, (COUNTS - 1) * RNG.random(25), EXTRA_NOISE)
 def observations(losses, vectors, pairs, instances=None):
     points = np.random.default_rng(0).random((max(vectors) + 1, 2))
     instances = np.zeros(len(losses), int) if instances is None else instances
-    return Observations(losses, np.zeros(len(losses), bool), vectors, pairs, instances, points, [])
+    none = np.zeros(len(losses), bool)
+    return Observations(losses, none, none, vectors, pairs, instances, points, [], price=0.0)
 
 
 def test_the_likelihood_is_that_of_the_kernel_as_written():

@@ -27,42 +27,53 @@ _LEAST_FREEDOM = 3
 
 @dataclass(frozen=True)
 class Observations:
-    """The first five arrays have an entry for each test. Vectors, pairs and instances count from 0."""
+    """The first six arrays have an entry for each test. Vectors, pairs and instances count from 0."""
 
-    losses: np.ndarray  # a failure's price where a test failed, as in the search
+    losses: np.ndarray  # a failure's price where a test failed, as in the search; its limit if it was capped
     failed: np.ndarray
+    capped: np.ndarray
     vectors: np.ndarray
     pairs: np.ndarray
     instances: np.ndarray
     points: np.ndarray  # a row for each vector
     params: list[Params]
+    price: float  # the loss of a failure
 
     @classmethod
     def of(cls, history: History, tests: Sequence[Test]) -> Self:
         # Tests on held-out instances measure another utility than the one that was tuned.
         tests = [test for test in tests if test.phase == "search" or not history.setup.test_instances]
+        latest = {(test.candidate, test.seed, test.instance_index): test for test in tests}
+        tests = [  # A capped test gives way to a later try with a higher limit.
+            test
+            for test in tests
+            if test.status != "capped" or test is latest[test.candidate, test.seed, test.instance_index]
+        ]
         if all(test.value is None for test in tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
         if history.failures and history.setup.price is None:  # leave out failures that strike anywhere
-            failed = list({test.candidate for test in tests if test.value is None})
+            failed = list({test.candidate for test in tests if test.failed})
             excused = {
                 n for n, blamed in zip(failed, scores.blamed(history, failed), strict=True) if not blamed
             }
-            tests = [test for test in tests if test.value is not None or test.candidate not in excused]
+            tests = [test for test in tests if not test.failed or test.candidate not in excused]
         price = failures.price(history)
-        losses = np.array([price if test.value is None else history.loss(test.value) for test in tests])
+        values = [test.limit if test.status == "capped" else test.value for test in tests]
+        losses = np.array([price if value is None else history.loss(value) for value in values])
         numbers, vectors = np.unique([test.candidate for test in tests], return_inverse=True)
         if history.setup.price is None:  # or a vector that was lucky where tests fail would mark a good spot
             losses += failures.risk(history, numbers.tolist()).excess[vectors] * (price - losses)
         candidates = [history.candidates[number] for number in numbers]
         return cls(
             losses,
-            np.array([test.value is None for test in tests]),
+            np.array([test.failed for test in tests]),
+            np.array([test.status == "capped" for test in tests]),
             vectors,
             np.unique([test.seed for test in tests], return_inverse=True)[1],
             np.unique([test.instance_index or 0 for test in tests], return_inverse=True)[1],
             np.array([candidate.point for candidate in candidates]),
             [candidate.params for candidate in candidates],
+            price,
         )
 
     @property

@@ -11,20 +11,21 @@ import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
-from tuning.landscape.anova import AnovaKriging, Data
-from tuning.landscape.observations import VALUES, BlockEffects, Observations, Scale, block_effects, scales
+from tuning.landscape.fits import CappedFit, Fit
+from tuning.landscape.observations import (
+    VALUES,
+    Observations,
+    Scale,
+    scales,
+)
 from tuning.models import kriging
 from tuning.space import cube
 
 Z = 1.96  # standard deviations in each half of a 95% interval
 
 _SAMPLES = 64  # from the posterior, for intervals
-_FEWEST, _FOLDS = 6, 3  # vectors that can be cross-validated, and the folds
-# These two limits keep a large study as quick as one of 1,000 vectors.
-_MOST_VECTORS = 1_000  # in a model
-_WORK = 250_000  # vectors^2 * features in a trial fit of theta; the final fit gets four times as much
-# A failure's price is no measurement. Without this noise, the model would oscillate around the step to it.
-_FAILURE_NOISE = 0.25
+_FEWEST = 6  # vectors that can be cross-validated
+_MOST_VECTORS = 1_000  # in a model, which bounds the time that a large study takes
 _SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
 _LEAST_EXPLAINED = 0.02
 _BANDS = 4  # of latent values, each with its own residuals: good vectors often vary less than poor ones
@@ -41,8 +42,17 @@ class Quality:
     scale: str  # on which the model was fitted
     vectors: int
     tests: int
+    capped: int = 0  # of those tests
 
     def __str__(self) -> str:
+        if not self.capped or not self.found:
+            return self._verdict()
+        return (
+            f"{self._verdict()} {self.capped} of the tests were capped, and count as lower bounds. Where all "
+            "were, the model knows that vectors are slow, and extrapolates how slow."
+        )
+
+    def _verdict(self) -> str:
         evidence = f"{self.tests} tests of {self.vectors} vectors"
         if not self.found:
             return (
@@ -68,16 +78,23 @@ class Surface:
         )
 
         members = representatives(data)
-        fits = [_Fit(data, scale, features[:, self._varied], members) for scale in scales(data)]
-        fit, explained, found = self._select(fits, members)
+        fit: Fit | CappedFit
+        if data.capped.any():
+            fit = CappedFit(data, setup.timeout, features[:, self._varied], members)
+            _, explained, found = self._select([fit.null], members)
+        else:
+            fits = [Fit(data, scale, features[:, self._varied], members) for scale in scales(data)]
+            fit, explained, found = self._select(fits, members)
         self._model = fit.final() if found else None
         self._mean, self._spread = float(fit.means.mean()), float(fit.means.std())
         with_seeds = fit.values + fit.effects.seeds
         # The variance of the error that all predictions share, since the study drew only so many seeds.
         self.seed_variance = fit.effects.variance if found else float(with_seeds.var() / len(with_seeds))
 
-        # The model has data where its standard deviation is little more than at the tested vectors.
-        at_tests = np.quantile(self.predict(data.points[members[:200]])[1], 0.9)
+        # The model has data where its standard deviation is little more than at the measured vectors.
+        measured = np.flatnonzero(data.means(data.capped) < 1)
+        measured = members[np.isin(members, measured)] if np.isin(members, measured).any() else measured
+        at_tests = np.quantile(self.predict(data.points[measured[:200]])[1], 0.9)
         self._known_below = np.clip(1.5 * at_tests, 0.15 * self._spread, 0.7 * self._spread) if found else 0.0
 
         latent = self.samples(data.points)[data.vectors, 0]
@@ -85,16 +102,27 @@ class Surface:
         margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
         self._range = fit.means.min() - margin, fit.means.max() + margin
         self.tested = self.to_loss(data.means(fit.values))  # each vector's loss, by its own tests
+        self.at_least = self.tested  # the same, with each capped test at its limit
+        if isinstance(fit, CappedFit):
+            self.at_least = self.to_loss(data.means(fit.lower_bounds))
         coverage = float(self.known(self.predict(self.sample)[1]).mean())
-        self.quality = Quality(found, explained, coverage, fit.scale.name, len(data.points), len(data.losses))
+        self.quality = Quality(
+            found,
+            explained,
+            coverage,
+            fit.scale.name,
+            len(data.points),
+            len(data.losses),
+            int(data.capped.sum()),
+        )
 
-    def _select(self, fits: list["_Fit"], members: np.ndarray) -> tuple["_Fit", float, bool]:
+    def _select(self, fits: list[Fit], members: np.ndarray) -> tuple[Fit, float, bool]:
         """The scale that predicts best, its cross-validated R^2, and whether that is more than chance."""
         data, fit, explained = self.observations, fits[0], 0.0
         if data.all_tied or not self._varied.any():
             return fit, explained, False
         if len(members) >= _FEWEST:
-            fit = max(fits, key=_Fit.score)
+            fit = max(fits, key=Fit.score)
             means, predicted = fit.means, fit.cross_validate()
             explained = float(1 - ((means - predicted) ** 2).mean() / means.var()) if means.var() > 0 else 0.0
             if explained >= _LEAST_EXPLAINED and _correlated(means, predicted, data.first_pairs[members]):
@@ -161,57 +189,6 @@ def representatives(data: Observations) -> np.ndarray:
         distances = np.minimum(distances, ((data.points - data.points[vector]) ** 2).sum(1))
         keys[vector], distances[vector] = np.inf, -1
     return np.array(order)
-
-
-class _Fit:
-    """The vectors' means on one scale, free of block effects, and the models that are fitted to them."""
-
-    def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
-        self.scale, self._log_jacobian = scale, data.means(scale.log_jacobian)[members]
-        self._rows = np.arange(len(members))
-        self._size = max(100, int((_WORK / max(1, features.shape[1])) ** 0.5))
-        self._theta: np.ndarray | None = None
-        if not data.instances.any() or np.median(data.counts) > 1 or not features.size:
-            self._remove(block_effects(data, scale.scaled), data, features, members)
-            return
-        # Vectors with one test cannot be compared across instances, but their neighbours can. So start from
-        # the instances' plain means, and correct those by generalised least squares under the model.
-        levels = np.bincount(data.instances, scale.scaled) / np.bincount(data.instances)
-        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
-        model = AnovaKriging(self._data, None, self._rows[: self._size], steps=15)
-        shares = np.column_stack([data.means(data.instances == number) for number in range(len(levels))])
-        levels += model.coefficients(shares[members])
-        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
-
-    def _remove(
-        self, effects: BlockEffects, data: Observations, features: np.ndarray, members: np.ndarray
-    ) -> None:
-        self.effects = effects
-        self.values = self.scale.scaled - effects.instances[data.instances] - effects.seeds
-        means = data.means(self.values)
-        squares = np.bincount(data.vectors, (self.values - means[data.vectors]) ** 2)
-        extra_noise = _FAILURE_NOISE * data.means(data.failed)
-        self._data = Data(features, means, data.counts, squares, extra_noise).take(members)
-        self.means = means[members]
-
-    def score(self) -> float:
-        """The mean leave-one-out log density. It is taken on the user's scale, so that all scales compare."""
-        model = AnovaKriging(self._data.take(slice(2 * self._size)), None, self._rows[: self._size], steps=30)
-        self._theta = model.theta
-        predicted, deviations = model.leave_one_out()
-        errors = (self.means[: len(predicted)] - predicted) / deviations
-        return float((self._log_jacobian[: len(predicted)] - np.log(deviations) - errors**2 / 2).mean())
-
-    def cross_validate(self) -> np.ndarray:
-        """Each mean as predicted from the others, under hyperparameters that were also fitted without it."""
-        folds, predicted = self._rows % _FOLDS, np.empty(len(self.means))
-        for fold in range(_FOLDS):
-            model = AnovaKriging(self._data, None, self._rows[folds != fold][: self._size], steps=25)
-            predicted[folds == fold] = model.leave_one_out()[0][folds == fold]
-        return predicted
-
-    def final(self) -> AnovaKriging:
-        return AnovaKriging(self._data, self._theta, self._rows[: 2 * self._size], steps=40)
 
 
 def _correlated(means: np.ndarray, predicted: np.ndarray, pairs: np.ndarray) -> bool:

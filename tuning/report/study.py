@@ -13,7 +13,7 @@ from tuning.core.display import aim_of
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
-from tuning.report.page import Section, Tile, as_call, picture, space_rows, task_rows, write
+from tuning.report.page import Picture, Section, Tile, as_call, picture, space_rows, task_rows, write
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
 
 _MOST_CAUSES = 10
@@ -32,7 +32,7 @@ def write_report(
         landscape = None  # no test has given a value
     plot = Plots(result, get_landscape)
     region = landscape.good_region() if landscape is not None and landscape.found else None
-    sections = [Section("Validation", display.validation(result))]
+    sections = [Section("Validation", display.validation(result), list(_speed(plot, result)))]
     if landscape is not None:
         sections += _landscape(plot, landscape, region)
     sections += [*_search(plot, result, landscape), _failures(plot, result), _repeating(result)]
@@ -50,11 +50,26 @@ def write_report(
     )
 
 
+def _speed(plot: Plots, result: ResultData) -> Iterator[Picture]:
+    winner, defaults = result.checks
+    if not result.setup.timed or not winner:
+        return
+    yield picture(plot.solved(), "The share of validation tests that were solved within each time.")
+    if defaults and defaults != winner:
+        caption = f"A point for each {'instance' if len(result.by_instance) > 1 else 'seed'}. "
+        caption += "Below the diagonal, the winner is faster."
+        if result.setup.price is not None and any(test.failed for test in winner + defaults):
+            caption += f" An unsolved test counts as {display.price(result.setup)}."
+        yield picture(plot.against_defaults(), caption)
+
+
 def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iterator[Section]:
     shares = landscape.importance()
     names = list(shares)[:MOST_PANELS]
     effects = [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
     some = f" These are {len(names)} of the {len(shares)} parameters." if len(names) < len(shares) else ""
+    if landscape.quality.capped:
+        some += " A triangle is a vector with capped tests: its time lies higher, by an unknown amount."
     if region is None:
         yield Section(
             "What mattered", [str(landscape.quality), f"Each dot is a tested vector.{some}"], effects
@@ -106,10 +121,16 @@ def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Ite
 def _failures(plot: Plots, result: ResultData) -> Section:
     causes: dict[str, list[Test]] = {}
     for test in result.tests:
-        if test.value is None:
+        if test.failed:
             causes.setdefault((test.error or test.status).partition("\n")[0], []).append(test)
+    capped = []
+    if count := sum(test.status == "capped" for test in result.tests):
+        capped = [
+            f"{count} of {len(result.tests)} tests were capped: stopped early as too slow to win. "
+            "They have not failed. Each gives a lower bound on its time."
+        ]
     if not causes:
-        return Section("Failures", ["No test failed."])
+        return Section("Failures", ["No test failed.", *capped])
     common = sorted(causes.items(), key=lambda item: -len(item[1]))[:_MOST_CAUSES]
     words = f"{sum(map(len, causes.values()))} of {len(result.tests)} tests failed. "
     if result.setup.price is None:
@@ -122,7 +143,7 @@ def _failures(plot: Plots, result: ResultData) -> Section:
         picture(plot.failures(name), f"Failures along {show(name)}.") for name in suspects(result)[:3]
     ]
     details = [(f"{len(tests)} of them: {cause[:200]}", _describe(tests[0])) for cause, tests in common]
-    blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:]]
+    blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:], *capped]
     return Section("Failures", blocks, pictures, details)
 
 

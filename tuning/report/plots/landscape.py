@@ -44,19 +44,24 @@ def importance(shares: Importance) -> Figure:
 
 def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
     space, setup = landscape.space, landscape.result.setup
-    tested = setup.sign * style.clipped(landscape.surface.tested)
+    tested = setup.sign * style.clipped(landscape.surface.at_least)
+    data = landscape.surface.observations
+    capped = data.means(data.capped) > 0
 
     def draw(axes: Axes, name: str) -> None:
         used, units = _tested_at(landscape, name)
         style.value_axis(axes.yaxis, tested)
-        style.dots(axes, units[used], tested[used], label="tested")
+        style.dots(axes, units[used & ~capped], tested[used & ~capped], label="tested")
+        style.lower_bounds(axes, units[used & capped], tested[used & capped], "at least")
         if landscape.found:
             curves = {"averaged": landscape.effect(name), "through the best": landscape.effect(name, "best")}
             for (label, effect), colour in zip(curves.items(), (BLUE, RED), strict=True):
                 _curve(axes, effect, colour, label, isinstance(space[name], Choice))
-            _frame(axes, tested)
+            # Above capped tests, the model may rightly lie higher than anything that was measured.
+            modelled = [effect.mean for effect in curves.values() if capped.any()]
+            _frame(axes, style.clipped(np.concatenate([tested, *modelled])))
             if len(names) == 1 or name == names[0]:
-                style.legend(axes)
+                style.legend(axes, 4)
         else:
             axes.set_title("Nothing was found", size=FONT, loc="left")
         style.parameter_axis(axes.xaxis, space, name)
@@ -83,7 +88,7 @@ def _curve(axes: Axes, effect: Effect, colour: str, label: str, separate: bool) 
 def _frame(axes: Axes, values: np.ndarray) -> None:
     """Keep the view to the tested values: a wide band must not squeeze them."""
     transform = axes.yaxis.get_transform()
-    low, high = transform.transform(np.array([values.min(), values.max()]))
+    low, high = transform.transform(np.array([np.nanmin(values), np.nanmax(values)]))
     if high > low:
         axes.set_ylim(
             *transform.inverted().transform(np.array([low, high]) + np.array([-0.1, 0.1]) * (high - low))

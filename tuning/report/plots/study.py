@@ -16,7 +16,7 @@ from tuning.core import scores
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region
 from tuning.landscape.landscape import Through
-from tuning.report.plots import landscape, style
+from tuning.report.plots import landscape, speed, style
 from tuning.report.plots.style import BLUE, COLOURS, GREEN, GREY, RED
 from tuning.space import Choice
 from tuning.tuners.revac import REVAC, Trace
@@ -33,13 +33,16 @@ class Plots:
         self._result, self._landscape = result, landscape
 
     def progress(self) -> Figure:
-        """Every test's value, and the utility of the best vector so far."""
+        """Every test's value or, if it was capped, its limit; and the utility of the best vector so far."""
         figure, axes = style.panel()
         result, history = self._result, self._result.history
         tests = [test for test in result.tests if test.value is not None]
         values = style.clipped(np.array([test.value for test in tests], dtype=float))
-        style.value_axis(axes.yaxis, values)
+        capped = [test for test in result.tests if test.status == "capped"]
+        limits = np.array([test.limit for test in capped], dtype=float)
+        style.value_axis(axes.yaxis, np.append(values, limits))
         style.dots(axes, [test.number + 1 for test in tests], values, label="test")
+        style.lower_bounds(axes, [test.number + 1 for test in capped], limits, "capped: at least")
         if history.incumbents:
             last = len(history.tests), history.incumbent
             spent, incumbents = zip(*history.incumbents, last, strict=True)
@@ -53,9 +56,19 @@ class Plots:
         ):
             if estimate is not None and abs(estimate.utility) < style.LARGEST:
                 axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
-        axes.set(xlabel="Tests spent", ylabel="Value")
-        style.legend(axes, 4)
+        axes.set(xlabel="Tests spent", ylabel=speed.time_label(result) if result.setup.timed else "Value")
+        style.legend(axes, 3 if capped else 4)
         return figure
+
+    def solved(self) -> Figure:
+        """The share of validation tests that the winner and the defaults solved within each time."""
+        return speed.solved(self._timed("solved"))
+
+    def against_defaults(self) -> Figure:
+        """The winner's time against the defaults', for each instance that validation visited."""
+        if self._result.setup.defaults is None:
+            raise TuningError("plot.against_defaults needs a study that was given defaults.")
+        return speed.against_defaults(self._timed("against_defaults"))
 
     def races(self) -> Figure:
         """A line for each vector, which climbs with its tests and ends where it was dropped."""
@@ -170,6 +183,13 @@ class Plots:
     def _trace(self) -> Trace:
         return REVAC.trace(self._result)
 
+    def _timed(self, plot: str) -> ResultData:
+        if not self._result.setup.timed:
+            raise TuningError(f"plot.{plot} needs a study that tunes for speed, with objective='time'.")
+        if not self._result.checks[0]:
+            raise TuningError(f"plot.{plot} needs validation tests, and this study has none so far.")
+        return self._result
+
     def _known(self, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
             self._result.space.require(name, "The plot")
@@ -194,5 +214,5 @@ def _tally(result: ResultData, name: str) -> tuple[np.ndarray, np.ndarray]:
     units = np.array([result.history.candidates[test.candidate].point[column] for test in tests])
     bins = len(parameter.values) if isinstance(parameter, Choice) else _BINS
     places = np.minimum(units * bins, bins - 1).astype(int)
-    failed = [test.value is None for test in tests]
+    failed = [test.failed for test in tests]
     return np.bincount(places, failed, bins), np.bincount(places, minlength=bins)

@@ -26,7 +26,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 COLUMN, PAGE = 3.5, 7.2  # widths in inches
 
-BLUE, RED, GREEN, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[-1]
+BLUE, RED, GREEN, ORANGE, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[4], COLOURS[-1]
 FONT = 8  # points
 WIDTH, HEIGHT = 3.7, 2.7  # of a panel, in inches
 LARGEST = 1e100  # matplotlib overflows on margins around values near the largest float
@@ -154,6 +154,14 @@ def value_axis(axis: Axis, values: Any) -> None:
         plain_numbers(axis)
 
 
+def log_axis(axis: Axis) -> None:
+    """Make an axis logarithmic. Set its limits first: a short one also gets ticks at 2 and 5."""
+    low, high = axis.get_view_interval()
+    (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
+    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7))
+    plain_numbers(axis)
+
+
 def plain_numbers(axis: Axis) -> None:
     """Label a logarithmic axis with 0.01 and 100, not with powers."""
     axis.set_major_formatter("{x:g}")
@@ -165,6 +173,13 @@ def dots(axes: Axes, x: Any, y: Any, colour: str = GREY, label: str | None = Non
     x, y = thinned(x), thinned(y)
     size *= 1.8 if len(x) < 50 else 1
     axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=0.55, rasterized=True, label=label, zorder=1.5)
+
+
+def lower_bounds(axes: Axes, x: Any, y: Any, label: str) -> None:
+    """As `dots`, for values that are known only to lie above `y`."""
+    marks: Any = {"color": ORANGE, "ms": 3, "mew": 0, "alpha": 0.6, "rasterized": True, "zorder": 1.4}
+    if len(x):
+        axes.plot(thinned(x), thinned(y), "^", label=label, **marks)
 
 
 def thinned(items: Any) -> Any:

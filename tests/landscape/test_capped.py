@@ -1,0 +1,77 @@
+"""A capped test is a lower bound on its time."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.landscape.support import CUBE, own_noise
+from tuning import survey
+from tuning.landscape.censored import CensoredTimes
+from tuning.landscape.observations import Observations
+
+HARDNESS = [0.2, 1, 5]
+NOISE = 0.3
+
+
+def log_time(x, y):
+    return 4 * (x - 0.3) ** 2 + y
+
+
+def capped_survey(truth, limit):
+    """A survey, with each test cut off at `limit(test)` times its instance's hardness."""
+
+    def target(params, seed, hardness):
+        return hardness * math.exp(truth(params["x"], params["y"]) + NOISE * own_noise(params, seed))
+
+    def cap(test):
+        if test.value < (time := limit(test) * test.instance):
+            return test
+        return dataclasses.replace(test, value=None, status="capped", limit=time)
+
+    result = survey(target, CUBE, budget=200, seed=1, instances=HARDNESS)
+    return dataclasses.replace(result, tests=list(map(cap, result.tests)))
+
+
+@pytest.fixture(scope="module")
+def result():
+    return capped_survey(log_time, lambda test: 2.5)
+
+
+def test_importance_and_effects_stay_right_when_half_the_tests_are_capped(result):
+    landscape, grid = result.landscape(), np.linspace(0, 1, 201)
+    assert 0.4 < landscape.quality.capped / 200 < 0.6
+    logs, shares = log_time(grid[:, None], grid), landscape.importance(scale="model")
+    assert shares["x"].total == pytest.approx(logs.var(0).mean() / logs.var(), abs=0.1)
+    assert shares["y"].total == pytest.approx(logs.var(1).mean() / logs.var(), abs=0.1)
+    assert shares["z"].total < 0.02
+
+    effect = landscape.effect("x", through={"x": 0.3, "y": 0.5, "z": 0.5})
+    truth = np.mean(HARDNESS) * np.exp(log_time(effect.units, 0.5) + NOISE**2 / 2)
+    assert truth[effect.known].max() > 1.3 * 2.5 * np.mean(HARDNESS)  # well beyond what any test could show
+    assert effect.mean[effect.known] == pytest.approx(truth[effect.known], rel=0.25)
+    assert not landscape.predict({"x": 1, "y": 1, "z": 0.5}).known
+
+
+def test_limits_that_follow_a_parameter_are_not_taken_for_its_effect():
+    result = capped_survey(lambda x, y: 0, lambda test: 0.4 + 2 * test.params["x"])
+    assert not result.landscape().found
+
+
+def test_a_capped_test_gives_way_to_a_later_try(result):
+    first = next(test for test in result.tests if test.status == "capped")
+    again = dataclasses.replace(first, number=200, status="ok", value=99.0, limit=100.0)
+    data = Observations.of(result.history, [*result.tests, again])
+    assert data.losses[data.vectors == data.vectors[-1]].tolist() == [99]
+
+
+def test_expected_times_agree_with_scipy_s_fit_to_censored_data():
+    logs, limits = np.random.default_rng(1).normal([[1], [0.8]], [[0.7], [0.5]], (2, 300))
+    capped, zeros = logs > limits, np.zeros(300, int)
+    times = np.exp(np.minimum(logs, limits))
+    data = Observations(times, zeros > 0, capped, zeros, zeros, zeros, np.zeros((1, 1)), [], price=1e4)
+    mean, deviation = stats.norm.fit(stats.CensoredData.right_censored(np.log(times), capped))
+    expected = stats.truncnorm.mean((limits[capped] - mean) / deviation, np.inf, mean, deviation)
+    assert CensoredTimes(data, 1e3).expected()[capped] == pytest.approx(expected, abs=0.02)

@@ -1,0 +1,103 @@
+"""How the landscape's Gaussian process is fitted to a study's tests, on one scale."""
+
+import numpy as np
+
+from tuning.landscape.anova import AnovaKriging, Data
+from tuning.landscape.censored import CensoredTimes
+from tuning.landscape.observations import LOG, BlockEffects, Observations, Scale, block_effects
+
+_FOLDS = 3
+_WORK = 250_000  # vectors^2 * features in a trial fit of theta; the final fit gets four times as much
+# A failure's price is no measurement. Without this noise, the model would oscillate around the step to it.
+_FAILURE_NOISE = 0.25
+
+
+class Fit:
+    """The vectors' means on one scale, free of block effects, and the models that are fitted to them."""
+
+    def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
+        self.scale, self._log_jacobian = scale, data.means(scale.log_jacobian)[members]
+        self._rows = np.arange(len(members))
+        self._size = _trial_size(features)
+        self._theta: np.ndarray | None = None
+        if not data.instances.any() or np.median(data.counts) > 1 or not features.size:
+            self._remove(block_effects(data, scale.scaled), data, features, members)
+            return
+        # Vectors with one test cannot be compared across instances, but their neighbours can. So start from
+        # the instances' plain means, and correct those by generalised least squares under the model.
+        levels = np.bincount(data.instances, scale.scaled) / np.bincount(data.instances)
+        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
+        model = AnovaKriging(self._data, None, self._rows[: self._size], steps=15)
+        shares = np.column_stack([data.means(data.instances == number) for number in range(len(levels))])
+        levels += model.coefficients(shares[members])
+        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
+
+    def _remove(
+        self, effects: BlockEffects, data: Observations, features: np.ndarray, members: np.ndarray
+    ) -> None:
+        self.effects = effects
+        self.values = self.scale.scaled - effects.instances[data.instances] - effects.seeds
+        means = data.means(self.values)
+        squares = np.bincount(data.vectors, (self.values - means[data.vectors]) ** 2)
+        extra_noise = _FAILURE_NOISE * data.means(data.failed)
+        self._data = Data(features, means, data.counts, squares, extra_noise).take(members)
+        self.means = means[members]
+
+    def score(self) -> float:
+        """The mean leave-one-out log density. It is taken on the user's scale, so that all scales compare."""
+        model = AnovaKriging(self._data.take(slice(2 * self._size)), None, self._rows[: self._size], steps=30)
+        self._theta = model.theta
+        predicted, deviations = model.leave_one_out()
+        errors = (self.means[: len(predicted)] - predicted) / deviations
+        return float((self._log_jacobian[: len(predicted)] - np.log(deviations) - errors**2 / 2).mean())
+
+    def cross_validate(self) -> np.ndarray:
+        """Each mean as predicted from the others, under hyperparameters that were also fitted without it."""
+        folds, predicted = self._rows % _FOLDS, np.empty(len(self.means))
+        for fold in range(_FOLDS):
+            model = AnovaKriging(self._data, None, self._rows[folds != fold][: self._size], steps=25)
+            predicted[folds == fold] = model.leave_one_out()[0][folds == fold]
+        return predicted
+
+    def final(self) -> AnovaKriging:
+        return AnovaKriging(self._data, self._theta, self._rows[: 2 * self._size], steps=40)
+
+
+class CappedFit:
+    """As a `Fit`, on the logarithm of times of which some were capped.
+
+    Times that a model has filled in would confirm that model. So whether anything is found is decided on
+    `null`, a fit to times that were filled in as if no parameter mattered.
+    """
+
+    def __init__(
+        self, data: Observations, timeout: float | None, features: np.ndarray, members: np.ndarray
+    ) -> None:
+        self._data, self._features, self._members = data, features, members
+        cutoff = timeout if timeout and timeout < np.inf else max(data.price, data.losses.max())
+        self._times, self._log_cutoff = CensoredTimes(data, cutoff), np.log(cutoff)
+        logs = self._times.expected()
+        self.null = Fit(data, Scale(LOG, logs, -logs, self._inverse), features, members)
+        self._complete()
+
+    def final(self) -> AnovaKriging:
+        model = self._times.fit(self._features, self._members, _trial_size(self._features))
+        self._complete()
+        return model
+
+    def _complete(self) -> None:
+        data, logs = self._data, self._times.completed()
+        self.scale, self.effects = Scale(LOG, logs, -logs, self._inverse), self._times.effects()
+        blocks = self.effects.instances[data.instances] + self.effects.seeds
+        self.values = logs - blocks
+        self.lower_bounds = np.where(data.capped, self._times.bounds, logs) - blocks
+        self.means = data.means(self.values)[self._members]
+
+    def _inverse(self, logs: np.ndarray, _: int) -> np.ndarray:
+        """A time beyond the cutoff is a timeout, and has its price."""
+        return np.where(logs < self._log_cutoff, np.exp(logs.clip(max=self._log_cutoff)), self._data.price)
+
+
+def _trial_size(features: np.ndarray) -> int:
+    """The vectors in a trial fit of theta."""
+    return max(100, int((_WORK / max(1, features.shape[1])) ** 0.5))
