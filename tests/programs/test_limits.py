@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from tests.execution.support import batch
-from tuning import Command, TuningError
+from tuning import Command, Real, Space, TuningError, tune
 from tuning._base.records import Outcome
+from tuning.cli import show
 
 # Uses as much CPU time as its argument says, by its own clock.
 BURN = f"{sys.executable} -S -c 'import sys, time\nwhile time.process_time() < float(sys.argv[1]): pass'"
@@ -63,9 +64,15 @@ def test_a_parameter_named_limit_keeps_its_placeholder_even_where_it_is_inactive
     assert command.for_shell(limited(5), 60) == "echo"
 
 
-def test_a_limit_that_is_not_there_is_refused():
-    with pytest.raises(TuningError, match=r"holds \{limit\}.*`timeout`"):
-        Command(["echo", "{limit}"])({}, 1)
+def test_a_limit_that_is_not_there_is_refused_before_any_test():
+    with pytest.raises(TuningError, match=r"holds \{limit\}.*`timeout`") as refusal:
+        tune(Command(["echo", "{x}", "{limit}"]), Space(x=Real(0, 1)), budget=20)
+    assert not refusal.value.result.tests
+
+
+def test_the_winner_s_command_has_the_timeout_as_its_limit():
+    result = tune(Command(["echo", "{limit:d}", "{x}"]), Space(x=Real(0, 1)), budget=6, timeout=7.5)
+    assert show.summary(result).endswith(f"echo 8 {result.best['x']}")
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,9 @@ def _winning_command(result: Result) -> str | None:
         return Runner.restore(identity).for_shell(test)
     if test is None or "arguments" not in identity or not identity.keys() <= _COMMAND_FIELDS:
         return None
-    return Command(**identity).for_shell(test)
+    command = Command(**identity)
+    command.note_parameters(result.space)
+    return command.for_shell(dataclasses.replace(test, limit=result.setup.timeout))
 
 
 def _as_dict(result: Result) -> dict[str, Any]:

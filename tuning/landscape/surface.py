@@ -231,7 +231,8 @@ def _smearing(
     quantile taken.
     """
     bins = min(_BINS, len(latent), max(2, 2_000 // len(instances)))
-    bands = np.array_split(np.argsort(latent), min(_BANDS, max(1, len(latent) // (2 * _BINS))))
+    count = min(_BANDS, max(1, len(latent) // (2 * _BINS))) if np.ptp(latent) else 1
+    bands = np.array_split(np.argsort(latent), count)
     errors = np.array([[part.mean() for part in np.array_split(np.sort(residuals[b]), bins)] for b in bands])
     errors -= errors.mean(1, keepdims=True)
     middles = [latent[band].mean() for band in bands]

@@ -16,6 +16,7 @@ from typing import Any, Literal
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Params, Test
+from tuning.execution.resources import ResourceError
 from tuning.execution.trees import await_own_end, ending
 from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
 from tuning.programs.launch import Ending, launch
@@ -69,7 +70,7 @@ class Command:
     exit_codes: Collection[int] = (0,)
     retries: int = 0
 
-    _limit_is_parameter = False  # `check` learns it from the study's space
+    _limit_is_parameter = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "arguments", as_arguments(self.arguments))
@@ -148,11 +149,15 @@ class Command:
         line = " ".join([*variables, shlex.join(self._line(test, timeout))])
         return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
 
+    def note_parameters(self, parameters: Collection[str]) -> None:
+        """Learn whether `{limit}` names a parameter. A test cannot tell, since that one may be inactive."""
+        object.__setattr__(self, "_limit_is_parameter", "limit" in parameters)
+
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
         """Refuse placeholders that a study cannot fill in, and a program that is not there."""
         self.template().check(parameters, instances)
         if parameters is not None:
-            object.__setattr__(self, "_limit_is_parameter", "limit" in parameters)
+            self.note_parameters(parameters)
         folder, program = self._folder(), self.arguments[0]
         where = f"\nCommand: {shlex.join(self.arguments)}\nFolder: {folder}"
         if not folder.is_dir():
@@ -182,6 +187,8 @@ class Command:
         """Run the program once. If `guarded`, it does not outlive this process."""
         try:
             line = self._line(test, timeout)
+        except ResourceError:
+            raise
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"

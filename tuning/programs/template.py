@@ -11,6 +11,7 @@ from typing import Any
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
+from tuning.execution.resources import ResourceError
 
 # Only a name in braces is a placeholder, so that JSON, awk and most other code need no escaping.
 _NAME = r"[^\W\d][\w.-]*"
@@ -116,7 +117,7 @@ class Template:
             values |= {"instance": test.instance, "instance_id": test.instance_index + 1}
         if self.takes_limit(test):
             if test.limit is None or test.limit == math.inf:
-                raise TuningError(
+                raise ResourceError(  # It stops the study at once, and no test is blamed.
                     "The command holds {limit}, but there is no time limit to fill in. "
                     "Give the study a `timeout`, or take {limit} out of the command."
                 )

@@ -79,11 +79,15 @@ def write(template: str, path: str | PathLike[str], **content: Any) -> Path:
 
 def task_rows(setup: Setup) -> Rows:
     """The settings that are needed to repeat a study or a comparison, without a heading."""
+    unit = (
+        "" if setup.timed and not setup.is_measured else " s"
+    )  # A function may report its time in any unit.
     rows = [
         ["Seed", str(setup.seed)],
         ["Utility", f"the {aim_of(setup.quantile)}, {'maximised' if setup.maximize else 'minimised'}"],
         ["Failed tests count as", "no value: there is no penalty" if setup.price is None else price(setup)],
-        *([["Timeout", f"{setup.timeout:g} s"]] if (setup.timeout or math.inf) < math.inf else []),
+        *([["Objective", f"time, {'with' if setup.capping else 'without'} capping"]] if setup.timed else []),
+        *([["Timeout", f"{setup.timeout:g}{unit}"]] if (setup.timeout or math.inf) < math.inf else []),
         ["Deterministic", "yes" if setup.deterministic else "no"],
     ]
     rows += [[f"Target's {key}", show(value)] for key, value in settings_of(setup.target).items() if value]

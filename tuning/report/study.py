@@ -9,6 +9,7 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Test
 from tuning._base.text import show
 from tuning.core import display
+from tuning.core.budget import Stage
 from tuning.core.display import aim_of
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region, Share
@@ -152,6 +153,10 @@ def _describe(test: Test) -> str:
     return f"Test {test.number}, seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
 
 
+def _validation(stage: Stage) -> str:
+    return "as many tests as the time allows" if stage.is_flexible else str(stage.validation)
+
+
 def _repeating(result: ResultData) -> Section:
     setup, stages = result.setup, result.history.stages
     rows = [
@@ -159,7 +164,7 @@ def _repeating(result: ResultData) -> Section:
         ["Tuner", as_call(setup.tuner)],
         ["Estimator", as_call(setup.estimator) if setup.estimator else "the tuner's own"],
         ["Budget", display.budget(result)],
-        ["Validation", ", then ".join(str(stage.validation) for stage in stages)],
+        ["Validation", ", then ".join(map(_validation, stages))],
         *task_rows(setup),
     ]
     space = space_rows(setup, {"Best": result.best, "Defaults": setup.defaults})
@@ -192,7 +197,7 @@ def _rows(result: ResultData, landscape: Landscape | None, region: Region | None
 
 def _utility(result: ResultData) -> Tile:
     quantile, estimate = result.setup.quantile, result.estimate
-    aim = aim_of(quantile)
+    aim = _aim(result)
     if estimate is not None:
         ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
         interval = ""
@@ -226,8 +231,16 @@ def _gain(result: ResultData) -> Tile:
         return Tile(title, "Not compared", "On no validation seed did both give a value.")
     figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
     note = f"The mean gain's 95% interval is {show(gain.low)} to {show(gain.high)}. "
-    note += f"The defaults' {aim_of(result.setup.quantile)} is {show(result.baseline.utility)}."
-    return Tile(title, "No clear gain" if gain.low <= 0 <= gain.high else figure, note)
+    is_clear = not gain.low <= 0 <= gain.high
+    if (speedup := result.speedup) is not None:
+        figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
+        note = f"The speed-up's 95% interval is {speedup.low:.3g} to {speedup.high:.3g}. "
+    note += f"The defaults' {_aim(result)} is {show(result.baseline.utility)}."
+    return Tile(title, figure if is_clear else "No clear gain", note)
+
+
+def _aim(result: ResultData) -> str:
+    return aim_of(result.setup.quantile) + " time" * result.setup.timed
 
 
 def _mattered(landscape: Landscape | None) -> Tile:

@@ -95,7 +95,7 @@ def short(value: Any, width: int = 32) -> str:
 
 
 def utility_label(setup: Setup) -> str:
-    return f"{display.aim_of(setup.quantile).capitalize()} {direction(setup)}"
+    return f"{display.aim_of(setup.quantile).capitalize()}{' time' * setup.timed} {direction(setup)}"
 
 
 def direction(setup: Setup) -> str:
