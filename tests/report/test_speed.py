@@ -74,6 +74,6 @@ def test_a_study_without_these_figures_says_what_they_need():
     with pytest.raises(TuningError, match="objective='time'"):
         tune(lambda params, seed: 1, Space(x=Real(0, 1)), budget=6).plot.solved()
     with pytest.raises(TuningError, match="defaults"):
-        study(10).plot.against_defaults()
+        study(14).plot.against_defaults()
     with pytest.raises(TuningError, match="validation"):
-        study(10, validation=0).plot.solved()
+        study(14, validation=0).plot.solved()

@@ -48,11 +48,22 @@ class _Term:
         self._weighted += (precisions * (means + slopes / curvatures) - self._weighted) / 2
         self._precisions += (precisions - self._precisions) / 2
 
-    def fit_variance(self) -> None:
-        """Of effects around 0, by MacKay's fixed-point rule."""
+    def shift(self, amount: float) -> None:
+        self._weighted += amount * self._precisions
+
+    def fit_prior(self, level: "_Term") -> None:
+        """Fit the variance of effects around 0 by MacKay's rule, and hand their mean over to `level`.
+
+        The tests see only the sum of the terms, so the messages alone would take long to move that mean.
+        """
         means, variances = self.posterior()
-        freedom = (1 - variances / self.prior_variance).sum()
-        self.prior_variance[:] = np.clip(means @ means / max(freedom, 1e-9), _LEAST_VARIANCE, _MOST_VARIANCE)
+        freedom = max((1 - variances / self.prior_variance).sum(), 1e-9)
+        mean = means.sum() / freedom
+        self.shift(-mean)
+        level.shift(mean)
+        level.prior_mean += mean
+        means = self.posterior()[0]
+        self.prior_variance[:] = np.clip(means @ means / freedom, _LEAST_VARIANCE, _MOST_VARIANCE)
 
 
 class CensoredTimes:
@@ -114,8 +125,8 @@ class CensoredTimes:
             for term in self._terms():
                 *_, slopes, curvatures = self._likelihood()
                 term.hear(slopes, curvatures)
-            self._instances.fit_variance()
-            self._pairs.fit_variance()
+            self._instances.fit_prior(self._vectors)
+            self._pairs.fit_prior(self._vectors)
             step = np.sqrt(slopes @ slopes / curvatures.sum())  # 1 where the likelihood is highest
             self._noise = float(np.clip(self._noise * step, _LEAST_VARIANCE, _MOST_VARIANCE))
 
