@@ -61,7 +61,7 @@ def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
             modelled = [effect.mean for effect in curves.values() if capped.any()]
             _frame(axes, style.clipped(np.concatenate([tested, *modelled])))
             if len(names) == 1 or name == names[0]:
-                style.legend(axes, 4)
+                style.legend(axes, 2 if capped.any() else 3)
         else:
             axes.set_title("Nothing was found", size=FONT, loc="left")
         style.parameter_axis(axes.xaxis, space, name)
