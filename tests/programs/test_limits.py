@@ -54,14 +54,14 @@ def test_the_status_and_the_metrics_that_a_subclass_judges_are_kept():
 )
 def test_the_limit_is_the_test_s_or_the_timeout_and_is_rounded_up(limit, timeout, expected):
     command = Command(["echo", "{limit}", "{limit:d}", "{limit:.1f}"])
-    assert command.for_shell(limited(limit), timeout) == f"echo {expected}"
+    assert f"Command: echo {expected}\n" in command.run(limited(limit), timeout, guarded=False).transcript
 
 
 def test_a_parameter_named_limit_keeps_its_placeholder_even_where_it_is_inactive():
     command = Command(["echo", "--limit", "{limit}"])
-    assert command.for_shell(limited(5, {"limit": 0.25}), 60) == "echo --limit 0.25"
+    assert command.for_shell(limited(5, {"limit": 0.25})) == "echo --limit 0.25"
     command.check(["limit"], instances=False)
-    assert command.for_shell(limited(5), 60) == "echo"
+    assert command.for_shell(limited(5)) == "echo"
 
 
 def test_a_limit_that_is_not_there_is_refused_before_any_test():

@@ -143,10 +143,10 @@ class Command:
         """What the program printed, without the values of `env`. Call it before shortening the text."""
         return conceal(printed, self.environment().items())
 
-    def for_shell(self, test: Test, timeout: float = math.inf) -> str:
+    def for_shell(self, test: Test) -> str:
         """A test's command, quoted to be pasted into a POSIX shell in which the `env` variables are set."""
         variables = ["env", *map(shell_assignment, self.env)] if self.env else []
-        line = " ".join([*variables, shlex.join(self._line(test, timeout))])
+        line = " ".join([*variables, shlex.join(self.line(test))])
         return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
 
     def note_parameters(self, parameters: Collection[str]) -> None:
