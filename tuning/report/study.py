@@ -9,11 +9,12 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Test
 from tuning._base.text import show
 from tuning.core import display
+from tuning.core.budget import Stage
 from tuning.core.display import aim_of
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
-from tuning.report.page import Section, Tile, as_call, picture, space_rows, task_rows, write
+from tuning.report.page import Picture, Section, Tile, as_call, picture, space_rows, task_rows, write
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
 
 _MOST_CAUSES = 10
@@ -32,7 +33,7 @@ def write_report(
         landscape = None  # no test has given a value
     plot = Plots(result, get_landscape)
     region = landscape.good_region() if landscape is not None and landscape.found else None
-    sections = [Section("Validation", display.validation(result))]
+    sections = [Section("Validation", display.validation(result), list(_speed(plot, result)))]
     if landscape is not None:
         sections += _landscape(plot, landscape, region)
     sections += [*_search(plot, result, landscape), _failures(plot, result), _repeating(result)]
@@ -50,11 +51,26 @@ def write_report(
     )
 
 
+def _speed(plot: Plots, result: ResultData) -> Iterator[Picture]:
+    winner, defaults = result.checks
+    if not result.setup.timed or not winner:
+        return
+    yield picture(plot.solved(), "The share of validation tests that were solved within each time.")
+    if defaults and defaults != winner:
+        caption = f"A point for each {'instance' if len(result.by_instance) > 1 else 'seed'}. "
+        caption += "Below the diagonal, the winner is faster."
+        if result.setup.price is not None and any(test.failed for test in winner + defaults):
+            caption += f" An unsolved test counts as {display.price(result.setup)}."
+        yield picture(plot.against_defaults(), caption)
+
+
 def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iterator[Section]:
     shares = landscape.importance()
     names = list(shares)[:MOST_PANELS]
     effects = [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
     some = f" These are {len(names)} of the {len(shares)} parameters." if len(names) < len(shares) else ""
+    if landscape.quality.capped:
+        some += " A triangle is a vector with capped tests: its time lies higher, by an unknown amount."
     if region is None:
         yield Section(
             "What mattered", [str(landscape.quality), f"Each dot is a tested vector.{some}"], effects
@@ -106,10 +122,16 @@ def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Ite
 def _failures(plot: Plots, result: ResultData) -> Section:
     causes: dict[str, list[Test]] = {}
     for test in result.tests:
-        if test.value is None:
+        if test.failed:
             causes.setdefault((test.error or test.status).partition("\n")[0], []).append(test)
+    capped = []
+    if count := sum(test.status == "capped" for test in result.tests):
+        capped = [
+            f"{count} of {len(result.tests)} tests were capped: stopped early as too slow to win. "
+            "They have not failed. Each gives a lower bound on its time."
+        ]
     if not causes:
-        return Section("Failures", ["No test failed."])
+        return Section("Failures", ["No test failed.", *capped])
     common = sorted(causes.items(), key=lambda item: -len(item[1]))[:_MOST_CAUSES]
     words = f"{sum(map(len, causes.values()))} of {len(result.tests)} tests failed. "
     if result.setup.price is None:
@@ -122,13 +144,17 @@ def _failures(plot: Plots, result: ResultData) -> Section:
         picture(plot.failures(name), f"Failures along {show(name)}.") for name in suspects(result)[:3]
     ]
     details = [(f"{len(tests)} of them: {cause[:200]}", _describe(tests[0])) for cause, tests in common]
-    blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:]]
+    blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:], *capped]
     return Section("Failures", blocks, pictures, details)
 
 
 def _describe(test: Test) -> str:
     instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
     return f"Test {test.number}, seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
+
+
+def _validation(stage: Stage) -> str:
+    return "as many tests as the time allows" if stage.is_flexible else str(stage.validation)
 
 
 def _repeating(result: ResultData) -> Section:
@@ -138,7 +164,7 @@ def _repeating(result: ResultData) -> Section:
         ["Tuner", as_call(setup.tuner)],
         ["Estimator", as_call(setup.estimator) if setup.estimator else "the tuner's own"],
         ["Budget", display.budget(result)],
-        ["Validation", ", then ".join(str(stage.validation) for stage in stages)],
+        ["Validation", ", then ".join(map(_validation, stages))],
         *task_rows(setup),
     ]
     space = space_rows(setup, {"Best": result.best, "Defaults": setup.defaults})
@@ -171,7 +197,7 @@ def _rows(result: ResultData, landscape: Landscape | None, region: Region | None
 
 def _utility(result: ResultData) -> Tile:
     quantile, estimate = result.setup.quantile, result.estimate
-    aim = aim_of(quantile)
+    aim = _aim(result)
     if estimate is not None:
         ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
         interval = ""
@@ -205,8 +231,16 @@ def _gain(result: ResultData) -> Tile:
         return Tile(title, "Not compared", "On no validation seed did both give a value.")
     figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
     note = f"The mean gain's 95% interval is {show(gain.low)} to {show(gain.high)}. "
-    note += f"The defaults' {aim_of(result.setup.quantile)} is {show(result.baseline.utility)}."
-    return Tile(title, "No clear gain" if gain.low <= 0 <= gain.high else figure, note)
+    is_clear = not gain.low <= 0 <= gain.high
+    if (speedup := result.speedup) is not None:
+        figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
+        note = f"The speed-up's 95% interval is {speedup.low:.3g} to {speedup.high:.3g}. "
+    note += f"The defaults' {_aim(result)} is {show(result.baseline.utility)}."
+    return Tile(title, figure if is_clear else "No clear gain", note)
+
+
+def _aim(result: ResultData) -> str:
+    return aim_of(result.setup.quantile) + " time" * result.setup.timed
 
 
 def _mattered(landscape: Landscape | None) -> Tile:
