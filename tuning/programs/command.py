@@ -95,6 +95,10 @@ class Command:
         """A test's arguments. A subclass with another protocol replaces this and `judge`."""
         return self.template().fill(test)
 
+    def cutoff(self, test: Test, timeout: float) -> float:
+        """The seconds after which a run is stopped."""
+        return timeout if test.limit is None else min(test.limit, timeout)
+
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         """What a run that ended well has given."""
         value = stdout.value(seconds)
@@ -158,7 +162,8 @@ class Command:
         """Run a test in a worker process, which has a guardian already."""
         for _ in range(1 + self.retries):
             outcome = self.run(test, timeout, guarded=False).outcome
-            if outcome.status == "ok" or outcome.rejects:
+            too_slow = outcome.status == "timeout" and self.measure != "output"
+            if outcome.status == "ok" or outcome.rejects or too_slow:
                 break
         return outcome
 
@@ -169,7 +174,7 @@ class Command:
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
-        timed = self.measure == "time"
+        timed, cutoff = self.measure == "time", self.cutoff(test, timeout)
         with (
             closing(Capture(self._pattern(), timed=timed, conceal=self.conceal)) as stdout,
             closing(Capture()) as stderr,
@@ -179,28 +184,30 @@ class Command:
                     line,
                     folder=self._folder(),
                     environment=self.environment(),
-                    timeout=timeout,
+                    timeout=cutoff,
                     stdout=stdout,
                     stderr=stderr,
                     guarded=guarded,
                 )
             except (OSError, ValueError) as error:
                 return Run(Outcome.failure(f"{_not_started(error)}\n{transcript}"), transcript)
-            end = f"was killed at its timeout of {timeout:g} s" if status is None else ending(status)
+            end = f"was killed at its {'limit' if cutoff < timeout else 'timeout'} of {cutoff:g} s"
+            if status is not None:
+                end = ending(status)
             transcript += f"\nStatus: {end}"
             for name, capture in (("Standard output", stdout), ("Standard error", stderr)):
                 lines = self.conceal(capture.last_lines(characters=sys.maxsize))[-_SHOWN:]
                 transcript += f"\n{name} ends with:\n{lines}" if lines else f"\n{name} is empty."
-            ended_well = status in self.exit_codes
-            verdict = (
-                self.judge(stdout, stderr, seconds) if ended_well else Outcome.failure(f"The program {end}.")
-            )
-        if verdict.value is not None:
-            return Run(Outcome(verdict.value, seconds=seconds), transcript)
-        await_own_end(status or 0)
-        cause = f"{verdict.error}\n{transcript}"
-        failure = Outcome.failure(cause, seconds, "timeout" if status is None else "failed")
-        return Run(replace(failure, rejects=verdict.rejects), transcript)
+            if status in self.exit_codes:
+                verdict = self.judge(stdout, stderr, seconds)
+            else:
+                verdict = Outcome.failure(
+                    f"The program {end}.", status="timeout" if status is None else "failed"
+                )
+        if verdict.value is None:
+            await_own_end(status or 0)
+            verdict = replace(verdict, error=Outcome.failure(f"{verdict.error}\n{transcript}").error)
+        return Run(replace(verdict, seconds=seconds), transcript)
 
     def _pattern(self) -> re.Pattern[str] | None:
         if self.output is None:
