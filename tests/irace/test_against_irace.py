@@ -3,7 +3,10 @@
 import subprocess
 from pathlib import Path
 
-from experiments.bench.irace import agreement
+import pytest
+
+from experiments.bench.irace import agreement, calls
+from tests.irace.test_time import EXAMPLE, FORMS
 from tuning import Test
 from tuning.irace import read_scenario
 
@@ -11,6 +14,22 @@ from tuning.irace import read_scenario
 def test_irace_agrees_on_conditions_rules_and_command_lines(rscript):
     counts = agreement.compare(Path(__file__).with_name("semantics.txt"), 150, rscript)
     assert counts.rows == 300 and counts.forbidden > 0 and counts.differences == 0
+
+
+def test_every_option_of_irace_is_taken(rscript, evotune):
+    script = "d <- irace:::.irace.params.def; cat(d$long, d$short)"
+    options = subprocess.run(
+        [rscript, "-e", script], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert sum(option.startswith("--") for option in options) == 62
+    for option in options:
+        flag = option in ("--help", "-h", "--version", "-v", "--check", "-c", "--init", "-i", "--quiet", "-q")
+        assert "votune" in evotune("irace", "--version", option, *([] if flag else ["0"])).out
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_irace_makes_calls_of_the_forms_that_we_expect(rscript, name):
+    assert calls.forms_of(calls.recorded(EXAMPLE / name, rscript)) == FORMS[name]
 
 
 def test_the_runner_gets_what_irace_gives_it(rscript, folder, write, tmp_path):

@@ -28,6 +28,8 @@ CALLS = [
     "c",
     "min",
     "round",
+    "seq",
+    "file.path",
     "floor",
     "ceiling",
     "trunc",
@@ -83,7 +85,8 @@ def test_any_parameter_file(write, form, text):
 )
 def test_any_scenario(folder, start, text, quoted):
     with suppress(TuningError):
-        assert read_scenario(folder(start + (f'"{text}"' if quoted else text))).settings["budget"] > 0
+        settings = read_scenario(folder(start + (f'"{text}"' if quoted else text))).settings
+        assert (settings["budget"] or settings["compute_time"]) > 0
 
 
 @rewriting
@@ -116,6 +119,7 @@ PAST_THE_LIMITS = [
     ("parameters.txt", f"{PARENTS}[forbidden]\nn %in% 1:1e12"),
     ("parameters.txt", 'x "" r (' + '"\\' * 400_000 + ")"),
     ("scenario.txt", ".a = 1:9\n" + ".a = c(.a, .a)\n" * 60),
+    ("scenario.txt", '.a = "a"\n' + ".a = file.path(.a, .a)\n" * 60),
     ("scenario.txt", "seed = " + "(" * 900_000),
     ("start.txt", "x n\n" * 2**19),
     ("instances.txt", "a\n" * 9 * 2**20),

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -32,7 +33,6 @@ def calls(folder):
         ("echo 1 2 3", None),
         ("echo 1,5", None),
         ("echo NaN", None),
-        ("echo -Inf", None),
         ("true", None),
         ("echo 4; exit 1", None),
     ],
@@ -42,10 +42,11 @@ def test_the_runner_s_answer(folder, answer, value):
     assert (outcome.value, outcome.rejects) == (value, False)
 
 
-def test_retries_follow_a_failure_but_not_inf(folder, tmp_path):
+@pytest.mark.parametrize("rejection", ["Inf", "-Inf"])
+def test_retries_follow_a_failure_but_not_inf(rejection, folder, tmp_path):
     assert run_once(read_scenario(folder("targetRunnerRetries = 2", "exit 1"))).status == "failed"
     assert len(calls(tmp_path)) == 3
-    assert run_once(read_scenario(folder("targetRunnerRetries = 2", "echo Inf"))).rejects
+    assert run_once(read_scenario(folder("targetRunnerRetries = 2", f"echo {rejection}"))).rejects
     assert len(calls(tmp_path)) == 4
 
 
@@ -121,12 +122,25 @@ def test_the_command_tunes_resumes_moves_and_shows(evotune, folder, write, tmp_p
 
 
 def test_the_command_needs_no_scenario_file_and_refuses_before_any_run(evotune, folder, tmp_path):
-    file = folder("maxTime = 60")
-    assert "line 3, maxTime" in evotune("irace", status=1).err and not (tmp_path / "calls").exists()
-    evotune("irace", "--check", "--max-time", 0)
+    file = folder("mpi = 1")
+    assert "line 3, mpi" in evotune("irace", status=1).err and not (tmp_path / "calls").exists()
+    evotune("irace", "--check", "--mpi", 0, "-q", "--iterations", 3, "-e", 1)
     file.unlink()
     assert "--scenario" in evotune("irace", status=1).err
     evotune("irace", "-c", "--max-experiments", 50, "--train-instances-file", "instances.txt")
+
+
+def test_the_starter_runs_and_given_configurations_are_tested(evotune, write):
+    evotune("irace", "--init")
+    assert "exists already" in evotune("irace", "--init", status=1).err
+    assert "Value: " in evotune("irace", "--check").out
+    write("given.txt", "method rate steps\nplain 0.4 NA\ndamped 1 7")
+    assert "testInstancesFile" in evotune("irace", "--only-test", "given.txt", status=1).err
+    write("unseen.txt", "0.3\n0.5")
+    out = evotune("irace", "--only-test", "given.txt", "--test-instances-file", "unseen.txt").out
+    assert "2  --method damped --rate 1 --steps 7" in out
+    means = [float(mean) for mean in re.findall(r"mean (\S+)", out)]
+    assert means == pytest.approx([0.1**2 + 0.005, (0.7**2 + 0.5**2) / 2 + 0.005], abs=0.005)
 
 
 def test_the_example_works(evotune):

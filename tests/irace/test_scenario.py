@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tuning import Test, TuningError
+from tuning import Study, Test, TuningError
 from tuning.irace import keys, read_scenario
 
 CONDITIONAL = 'a "-a " c (on, "o f")\nx "-x " r (0, 1) | a == "on"\nf "-f " c (k)\n[forbidden]\nx > 0.9'
@@ -24,21 +24,24 @@ def test_every_public_scenario_is_read_or_refused_by_name(shared, tmp_path):
         name = file.parent.name
         while name not in verdicts:
             try:
-                read_scenario(file, targetRunnerLauncher="sh")
+                # One scenario names its runner by a Windows path, which irace cannot read either.
+                runner = str(file) if "Julia" in str(file) else None
+                read_scenario(file, targetRunnerLauncher="sh", targetRunner=runner)
                 verdicts[name] = "read"
             except TuningError as error:
                 if missing := re.search(r"there is no (file|folder) (.*)\.$", str(error)):
                     stub = tmp_path / missing[2] / ("instance" if missing[1] == "folder" else "")
                     stub.parent.mkdir(parents=True, exist_ok=True)
                     stub.write_text("instance")
+                    stub.chmod(0o755)
                 else:
                     verdicts[name] = str(error)
         verdicts[str(file.relative_to(corpus))] = verdicts.pop(name)
-    refused = {"moaco": "targetEvaluator", "Julia": "maxTime", "tevador": "UnaryOperators_Exp"}
-    refused["templates"] = "maxExperiments"
+    refused = {"tevador": "UnaryOperators_Exp", "templates": "maxExperiments"}
     assert len(verdicts) == 12
     for name, verdict in verdicts.items():
-        assert next((key for part, key in refused.items() if part in name), "read") in verdict, name
+        cause = next((key for part, key in refused.items() if part in name), None)
+        assert cause in verdict if cause else verdict == "read", name
 
 
 def test_assignments_as_r_takes_them(folder):
@@ -75,6 +78,17 @@ def test_assignments_as_r_takes_them(folder):
         ("maxExperiments = 1,000", "maxExperiments"),
         ("maxExperiments = 10.5", "whole number"),
         ("seed = c(1, 2)", "one value"),
+        ("capping = 1", "needs boundMax"),
+        ("boundPar = 0.5; maxTime = 900; boundMax = 5", "1 or more"),
+        (
+            'targetCmdline = "{seed} {instance} {targetRunnerArgs}"; capping = 1; boundMax = 5',
+            "needs {bound}",
+        ),
+        ("minExperiments = 5; maxTime = 60", "one of the two"),
+        ('targetEvaluator = "./parameters.txt"', "not executable"),
+        ("instances = seq(1, 5, by = -1)", "cannot get from 1 to 5"),
+        ("instances = seq(1, 1e300, 1e-300)", "limit"),
+        ("seed = round(1.5, places = 1)", "'places'"),
         ("deterministic = 2", "0 or 1"),
         ("digits = 16", "from 1 to 15"),
         ('targetRunner = "C:\\src\\run.bat"', "escape"),
@@ -118,6 +132,45 @@ def test_launcher_cmdline_and_bound(folder, tmp_path):
     assert line(scenario) == ["sh", "-e", runner, "7-99", "10", "a", "--x 0.0001 -n3"]
     old = 'targetRunnerLauncher = "sh"\ntargetRunnerLauncherArgs = "-e {targetRunner} {targetRunnerArgs}"'
     assert line(read_scenario(folder(old)))[:7] == ["sh", "-e", runner, "7", "1", "99", "a"]
+
+
+def test_what_irace_lets_pass(folder):
+    lines = """
+        boundMax = 5; boundPar = 10
+        targetCmdline = "{seed} {instance} {targetRunnerArgs}"
+        instances = file.path("set", seq(10, 20, by = 5), c("a", "b"))
+        seed = round(digits = -1, 26)
+    """
+    scenario = read_scenario(folder(lines))
+    assert scenario.settings["instances"] == ["set/10/a", "set/15/b", "set/20/a"]
+    assert scenario.settings["seed"] == 30 and "penalty" not in scenario.settings
+    assert line(scenario)[1:] == ["99", "set/10/a", "--x", "0.0001", "-n3"]
+    assert "boundPar" in scenario.notes[0] and "trainInstancesFile: not used" in scenario.notes[1]
+
+
+def test_min_experiments_is_raised_to_the_least_that_a_study_takes(folder):
+    assert read_scenario(folder("minExperiments = 70")).settings["budget"] == 70
+    scenario = read_scenario(folder("maxExperiments = 0; minExperiments = 1"))
+    least, instances = scenario.settings["budget"], scenario.settings["instances"]
+    assert Study(scenario.space, budget=least, instances=instances).ask()
+    with pytest.raises(TuningError, match=f"the minimum is {least},"):
+        Study(scenario.space, budget=least - 1, instances=instances)
+
+
+def test_a_scenario_without_times_keeps_the_identity_that_stored_studies_have(folder):
+    identity = read_scenario(folder("boundMax = 5; minMeasurableTime = 1; boundDigits = 2")).target.identity()
+    assert identity == {
+        "protocol": "irace",
+        "program": "./target-runner",
+        "targetRunner": "./target-runner",
+        "targetCmdline": "{configurationID} {instanceID} {seed} {instance} {bound} {targetRunnerArgs}",
+        "switches": {"x": "--x ", "n": "-n"},
+        "execDir": ".",
+        "trainInstancesDir": "",
+        "testInstancesDir": "",
+        "training": 2,
+        "boundMax": 5,
+    }
 
 
 def test_irace_3_s_default_folder_of_instances(folder, write, tmp_path):

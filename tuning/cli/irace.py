@@ -1,20 +1,29 @@
 """`evotune irace`."""
 
+import dataclasses
+import inspect
 import math
 import shlex
+import shutil
+from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from tuning import irace
 from tuning._base.errors import TuningError
 from tuning._base.text import as_text, show
+from tuning.api.arguments import seed_of
 from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
 from tuning.cli.show import summary
 from tuning.core.history import Step
-from tuning.irace import read_scenario, words
+from tuning.irace import budgets, read_scenario, words
+from tuning.irace.configurations import read_configurations
+from tuning.irace.options import OPTIONS
 from tuning.irace.runner import Runner
 from tuning.space import numerals
 
@@ -22,10 +31,23 @@ _DEFAULT_FILE = Path("scenario.txt")
 _MOST_SHOWN = 4
 
 
-def _key(meaning: str, *names: str) -> Any:
-    return typer.Option(*names, help=meaning, rich_help_panel="Options that replace the scenario's keys")
+def _replacing_keys(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` an option for each scenario key, in place of its `**keys`. typer reads the signature."""
+    own = list(inspect.signature(command).parameters.values())[:-1]
+    for key, names, meaning in OPTIONS:
+        panel = (
+            "Options that replace the scenario's keys" if meaning else "irace's options without effect here"
+        )
+        option = typer.Option(*names, help=meaning, metavar="VALUE", rich_help_panel=panel)
+        annotation = Annotated[str | None, option]
+        own.append(
+            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    vars(command)["__signature__"] = inspect.Signature(own)
+    return command
 
 
+@_replacing_keys
 def main(
     context: typer.Context,
     scenario: Annotated[
@@ -33,6 +55,13 @@ def main(
     ] = None,
     only_check: Annotated[
         bool, typer.Option("--check", "-c", help="Read the files and try the runner once. Nothing is stored.")
+    ] = False,
+    only_test: Annotated[
+        Path | None, typer.Option(help="Run this file's configurations on the test instances, and no study.")
+    ] = None,
+    init: Annotated[bool, typer.Option("--init", "-i", help="Write a small scenario to start from.")] = False,
+    finish: Annotated[
+        bool, typer.Option("--finish", help="End the stored study now, with a final race and validation.")
     ] = False,
     path: Annotated[Path | None, typer.Option(help="The study's folder, by default scenario.study.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")] = None,
@@ -42,62 +71,69 @@ def main(
     ] = False,
     reproducible: run.ReproducibleOption = None,
     lookahead: run.LookaheadOption = None,
-    max_experiments: Annotated[int | None, _key("Runs in all. A larger number extends the study.")] = None,
-    max_time: Annotated[float | None, _key("Only 0, which clears the scenario's maxTime.")] = None,
-    parallel: Annotated[int | None, _key("Runs at once.")] = None,
-    seed: Annotated[int | None, _key("The study's seed.")] = None,
-    deterministic: Annotated[int | None, _key("1 if the seed makes no difference.")] = None,
-    parameter_file: Annotated[str | None, _key("The parameters.", "--parameter-file", "-p")] = None,
-    forbidden_file: Annotated[str | None, _key("Further forbidden rules.")] = None,
-    digits: Annotated[int | None, _key("Decimal places, unless the parameter file sets them.")] = None,
-    configurations_file: Annotated[str | None, _key("Configurations to start from.")] = None,
-    train_instances_dir: Annotated[str | None, _key("The folder of the training instances.")] = None,
-    train_instances_file: Annotated[str | None, _key("The list of the training instances.")] = None,
-    test_instances_dir: Annotated[str | None, _key("The folder of the test instances.")] = None,
-    test_instances_file: Annotated[str | None, _key("The list of the test instances.")] = None,
-    exec_dir: Annotated[str | None, _key("Where the runner runs.")] = None,
-    target_runner: Annotated[str | None, _key("The runner.")] = None,
-    target_runner_launcher: Annotated[str | None, _key("The program that starts the runner.")] = None,
-    target_cmdline: Annotated[str | None, _key("The runner's arguments.")] = None,
-    target_runner_retries: Annotated[int | None, _key("Further tries after a failure.")] = None,
-    target_runner_timeout: Annotated[float | None, _key("Seconds for one run; 0 is no limit.")] = None,
-    bound_max: Annotated[float | None, _key("The bound to pass to the runner.")] = None,
-    log_file: Annotated[str | None, _key("Not used: see --path.", "--log-file", "-l")] = None,
-    debug_level: Annotated[int | None, _key("Not used.")] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
+    version: Annotated[bool, typer.Option("--version", "-v", help="Show Evotune's version.")] = False,
+    show_help: Annotated[bool, typer.Option("-h", hidden=True)] = False,
+    **keys: Any,
 ) -> None:
     """Tune an irace scenario as it is. The study is stored, and goes on when this is run again."""
-    own = (
-        "scenario",
-        "only_check",
-        "path",
-        "scheduler",
-        "accept_changed_target",
-        "reproducible",
-        "lookahead",
-    )
-    overrides = {_as_key(name): value for name, value in context.params.items() if name not in own}
+    if show_help or version:
+        typer.echo(context.get_help() if show_help else f"Evotune {metadata.version('evotune')}")
+        return
+    if init:
+        typer.echo(_init())
+        return
     file = scenario or _DEFAULT_FILE
     file = file / _DEFAULT_FILE if file.is_dir() else file
     optional = scenario is None and not file.exists()
-    if optional and max_experiments is None:
+    if optional and not any(keys[key] for key in ("maxExperiments", "minExperiments", "maxTime")):
         raise TuningError(f"There is no {file} here. Name the scenario file with --scenario.")
-    read = read_scenario(None if optional else file, **overrides)
+    read = read_scenario(None if optional else file, quiet=quiet or None, **keys)
     for note in read.notes:
         typer.echo(f"Note: {note}", err=True)
+    if only_test is not None:
+        _test(read, only_test)
+        return
     settings: dict[str, Any] = read.settings | {"reproducible": reproducible, "lookahead": lookahead}
     workers, timeout = settings.pop("workers"), settings.pop("timeout") or math.inf
     place = study_path(file, None if path is None else str(path.expanduser().absolute()))
     ours = Scenario(file.absolute().parent, place, read.target, read.space, settings, workers, timeout)
     if only_check:
-        check.check(ours)
+        check.check(dataclasses.replace(ours, settings=budgets.of_study(settings)))
         return
+    if finish:
+        ours = dataclasses.replace(ours, settings=settings | {"finish": True})
     result = run.run(ours, scheduler, accept_changed_target)
     typer.echo(f"{summary(result)}\n\nThe study is stored in {place}\n\n{_best(result, read.target)}")
 
 
-def _as_key(option: str) -> str:
-    first, *others = option.split("_")
-    return first + "".join(map(str.capitalize, others))
+def _init() -> str:
+    """Copy the starter's files to the current folder, and say so."""
+    starter = sorted(Path(irace.__file__).with_name("starter").iterdir())
+    if taken := [file.name for file in starter if Path(file.name).exists()]:
+        raise TuningError(f"{taken[0]} exists already. Run this in another folder.")
+    try:
+        for file in starter:
+            shutil.copyfile(file, file.name)
+        Path("target-runner").chmod(0o755)
+    except OSError as error:
+        raise TuningError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    return (
+        f"Wrote {', '.join(file.name for file in starter)}. Next:\n  evotune irace --check\n  evotune irace"
+    )
+
+
+def _test(scenario: irace.Scenario, file: Path) -> None:
+    """Show the estimate of each configuration in `file`. All get the same seed on a test instance."""
+    configurations, notes = read_configurations(file, scenario.space)
+    if not (unseen := scenario.settings["test_instances"]):
+        raise TuningError("--only-test needs testInstancesDir or testInstancesFile.")
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
+    seed = seed_of(scenario.settings["seed"])
+    for number, params in enumerate(configurations, 1):
+        typer.echo(f"{number}  {shlex.join(words.switched(params, scenario.target.labels))}")
+        typer.echo(f"   {scenario.estimate(params, len(unseen), seed, number)}")
 
 
 def _best(result: Result, runner: Runner) -> str:

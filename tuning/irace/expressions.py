@@ -4,6 +4,7 @@ R converts between text, numbers and logicals as it goes. The kind of every para
 file, so the conversions are written into the rule here, and whatever is constant is worked out at once.
 """
 
+import math
 from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from tuning.space import Choice, Integer, Parameter, Rule
 from tuning.space.rules import OPERATORS, UNKNOWN
 
 MOST_VALUES = 100_000  # in all the lists and ranges of one file
+MOST_CHARACTERS = 2**24  # in all the paths that one file joins
 
 
 class Kind(IntEnum):
@@ -46,7 +48,7 @@ _ARITHMETIC |= {"^": "power", "**": "power"}
 _MATHEMATICS = {name: name for name in ("abs", "sqrt", "exp", "log", "log2", "log10", "floor", "ceiling")}
 _MATHEMATICS |= {"round": "round", "trunc": "truncate"}
 _CONVERSIONS = ("is.na", "as.numeric", "as.double", "as.integer", "as.character")
-_FUNCTIONS = ("c", "min", "max", *_MATHEMATICS, *_CONVERSIONS)
+_FUNCTIONS = ("c", "seq", "file.path", "min", "max", *_MATHEMATICS, *_CONVERSIONS)
 
 
 class Translator:
@@ -56,7 +58,7 @@ class Translator:
         self.names = names
         self.domains: Mapping[str, Parameter] = {}  # of the parameters that conditions compare
         self.unlisted: list[tuple[str, Any]] = []  # parameters, with values that they are tested for but lack
-        self._listed = 0
+        self._listed = self._characters = 0
 
     def vector(self, text: str) -> Vector:
         return self._vector(syntax.parse(text))
@@ -76,6 +78,12 @@ class Translator:
                 return self._span(self._term(first).item, self._term(last).item)
             case "call", ["c", *arguments]:
                 return _coerced(self._joined(arguments))
+            case "call", ["seq", *arguments]:
+                return self._sequence(_matched("seq", arguments, "from", "to", "by", "length.out"))
+            case "call", ["file.path", *arguments]:
+                return self._paths([self._vector(argument) for argument in arguments])
+            case "named", [name, _]:
+                raise TuningError(f"no argument {brief(str(name))} is known here. To compare, write ==.")
         return [self._single(node)]
 
     def _term(self, node: Any) -> Term:
@@ -126,6 +134,48 @@ class Translator:
         step = 1 if first <= last else -1
         return [Term(number, Kind.NUMBER) for number in range(first, last + step, step)]
 
+    def _sequence(self, arguments: dict[str, Any]) -> Vector:
+        """As R's `seq`, from `from` (by default 1) and one or two of `to`, `by` and `length.out`."""
+        given = {name: self._term(node).item for name, node in arguments.items()}
+        for name, number in given.items():
+            if not checks.is_number(number) or not math.isfinite(number):
+                raise TuningError(f"seq takes a finite, constant number as {name}.")
+        if given.keys() == {"from"}:
+            return self._span(1, given["from"])
+        first, last, step, length = (given.get(name) for name in ("from", "to", "by", "length.out"))
+        first = 1 if first is None else first
+        if last is not None and step is None and length is None and first % 1 == 0:
+            return self._span(first, math.floor(last) if first <= last else math.ceil(last))
+        if last is not None and length is None:
+            step = math.copysign(1, last - first) if step is None else step
+            if step == 0 or (last - first) / step < 0:
+                raise TuningError(f"seq cannot get from {first:g} to {last:g} by {step:g}.")
+            # R allows this much for rounding, so that seq(0, 0.3, 0.1) ends with 0.3.
+            length = int(min((last - first) / step + 1e-10, MOST_VALUES)) + 1
+        elif length is None or length < 0 or None not in (last, step):
+            raise TuningError("seq takes `to`, a length.out from 0 up, or two of `to`, `by` and length.out.")
+        self._count(length := math.ceil(length))
+        if step is None:
+            step = 1 if last is None else (last - first) / max(1, length - 1)
+        numbers = [first + place * step for place in range(length)]
+        if last is not None:
+            numbers = [min(number, last) if step > 0 else max(number, last) for number in numbers]
+        return [Term(number, Kind.NUMBER) for number in numbers]
+
+    def _paths(self, parts: list[Vector]) -> Vector:
+        """As R's `file.path`, which repeats the shorter lists: file.path("a", 1:2) is a/1 and a/2."""
+        texts = [[_converted(term, Kind.TEXT).item for term in part] for part in parts]
+        if not all(isinstance(text, str) for part in texts for text in part):
+            raise TuningError("file.path takes constants, not parameters or NA.")
+        paths = []
+        for place in range(max(map(len, texts), default=0) if all(texts) else 0):
+            pieces = [part[place % len(part)] for part in texts]
+            self._characters += sum(map(len, pieces)) + len(pieces)
+            if self._characters > MOST_CHARACTERS:
+                raise TuningError(f"the file's paths pass the limit of {MOST_CHARACTERS:,} characters.")
+            paths.append(Term("/".join(pieces), Kind.TEXT))
+        return paths
+
     def _count(self, values: int) -> None:
         self._listed += values
         if self._listed > MOST_VALUES:
@@ -141,7 +191,11 @@ class Translator:
         if name in ("min", "max") and (terms := self._joined(arguments)):
             items = [_as_number(term, name) for term in terms]
             return _apply(Kind.NUMBER, name, *items) if items[1:] else Term(items[0], Kind.NUMBER)
-        if len(arguments) != 1 and (name, len(arguments)) != ("round", 2):
+        if name == "round" and "x" in (matched := _matched(name, arguments, "x", "digits")):
+            arguments = list(matched.values())
+        elif name == "round":
+            raise TuningError("round is given no number to round.")
+        elif len(arguments) != 1:
             raise TuningError(f"{name} is given {len(arguments)} arguments, but takes one.")
         terms = [self._term(argument) for argument in arguments]
         if name in _MATHEMATICS:
@@ -180,6 +234,21 @@ class Translator:
         if abs(value) == float("inf") or (isinstance(parameter, Integer) and value != int(value)):
             return False
         return parameter.dependent or parameter.low <= value <= parameter.high
+
+
+def _matched(function: str, arguments: list[Any], *names: str) -> dict[str, Any]:
+    """Arguments in the order of `names`. As in R, the named ones come first, and a name may be shortened."""
+    found = {}
+    for label, value in (argument.children for argument in arguments if argument.data == "named"):
+        name = next((name for name in names if name.startswith(label) and name not in found), None)
+        if name is None:
+            raise TuningError(f"{function} takes {', '.join(names)}, once each, not {brief(str(label))}.")
+        found[name] = value
+    free = [name for name in names if name not in found]
+    if len(unnamed := [argument for argument in arguments if argument.data != "named"]) > len(free):
+        raise TuningError(f"{function} is given {len(arguments)} arguments, but takes {', '.join(names)}.")
+    found |= zip(free, unnamed, strict=False)
+    return {name: found[name] for name in names if name in found}
 
 
 def _apply(kind: Kind, operator: str, *items: Any) -> Term:

@@ -5,7 +5,8 @@ The file is R source, of which only literal values are read.
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,32 +21,28 @@ USED = (
     *("parameterFile", "forbiddenFile", "digits", "configurationsFile", "execDir"),
     *("trainInstancesDir", "trainInstancesFile", "instances", "deterministic"),
     *("testInstancesDir", "testInstancesFile", "testInstances"),
-    *("targetRunner", "targetRunnerLauncher", "targetRunnerLauncherArgs", "targetCmdline", "boundMax"),
-    *("targetRunnerRetries", "targetRunnerTimeout", "maxExperiments", "minExperiments", "parallel", "seed"),
+    *("targetRunner", "targetRunnerLauncher", "targetRunnerLauncherArgs", "targetCmdline"),
+    *("targetRunnerRetries", "targetRunnerTimeout", "targetEvaluator", "parallel", "seed", "quiet"),
+    *("maxExperiments", "minExperiments", "maxTime", "minMeasurableTime"),
+    *("capping", "boundMax", "boundPar", "boundDigits"),
 )
 
 # irace 4 refuses these, so a scenario that has one was written for irace 3.
 OLD = ("forbiddenFile", "digits", "targetRunnerLauncherArgs")
 
-# These steer irace's own search and records, or matter only with a key that is refused.
+# These steer irace's own search and records.
 NOT_USED = (
     *("sampleInstances", "blockSize", "testType", "firstTest", "eachTest", "confidence", "mu"),
     *("elitist", "elitistNewInstances", "elitistLimit", "softRestart", "softRestartThreshold"),
     *("nbIterations", "nbExperimentsPerIteration", "minNbSurvival", "nbConfigurations", "postselection"),
-    *("testNbElites", "testIterationElites", "logFile", "recoveryFile", "debugLevel", "quiet"),
-    *("loadBalancing", "budgetEstimation", "minMeasurableTime"),
-    *("cappingAfterFirstTest", "cappingType", "boundType", "boundDigits", "boundAsTimeout"),
+    *("testNbElites", "testIterationElites", "logFile", "recoveryFile", "debugLevel", "loadBalancing"),
+    *("budgetEstimation", "cappingAfterFirstTest", "cappingType", "boundType", "boundAsTimeout"),
 )
 
 _CLUSTER = "Remove it, and use --parallel on one machine or --scheduler with a Dask cluster."
 
-# Each is refused unless it is empty, 0 or NA; boundPar has no effect at 1.
+# Each is refused unless it is empty, 0 or NA.
 REFUSED = {
-    "maxTime": "The budget is a number of runs: set maxExperiments instead, or pass --max-time 0 "
-    "--max-experiments N.",
-    "capping": "Remove it. boundMax still gives the runner a fixed bound.",
-    "boundPar": "Remove it, and have the runner print the penalised cost when it reaches its bound.",
-    "targetEvaluator": "Remove it, and have the runner print the cost, against a fixed reference if need be.",
     "batchmode": _CLUSTER,
     "mpi": _CLUSTER,
     "targetRunnerParallel": _CLUSTER,
@@ -91,8 +88,10 @@ class Assignment(NamedTuple):
         # Links are left as they are: a virtual environment's Python is one.
         return Path(os.path.abspath(self.folder / os.path.expanduser(self.text())))  # noqa: PTH100, PTH111
 
-    def number(self) -> float:
+    def number(self, default: float = 0) -> float:
         """A number that is not negative. As in irace, it may stand between quotes, or be a logical."""
+        if not self:
+            return default
         value = self.one()
         try:
             number = float({"TRUE": 1, "FALSE": 0}.get(value, value))
@@ -111,8 +110,14 @@ class Assignment(NamedTuple):
         return bool(self.number())
 
 
-def read_assignments(file: Path) -> tuple[dict[str, Assignment], list[str]]:
-    """Each key's last value, and what is wrong with the statements that give none."""
+Given = defaultdict[str, Assignment]  # a key that is not set has an empty one
+
+
+def read_assignments(file: Path, replaced: Container[str]) -> tuple[dict[str, Assignment], list[str]]:
+    """Each key's last value, and what is wrong with the statements that give none.
+
+    The keys that options have `replaced` may have any value, such as a path of another system.
+    """
     assignments: dict[str, Assignment] = {}
     names: dict[str, Vector] = {}
     problems: list[str] = []
@@ -128,7 +133,7 @@ def read_assignments(file: Path) -> tuple[dict[str, Assignment], list[str]]:
         try:
             names[key] = _value(key, source, translator)
         except TuningError as error:
-            problems.append(f"{place}, {key[:80]}: {error}")
+            problems += [] if key in replaced else [f"{place}, {key[:80]}: {error}"]
             continue
         values = [term.item for term in names[key] if not isinstance(term.item, Rule)]
         if key[0] != ".":  # the user's own variable

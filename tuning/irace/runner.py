@@ -1,19 +1,24 @@
-"""irace's target runner as a target: what it is given, and what it may answer."""
+"""irace's target runner as a target: what it and the evaluator are given, and how they are run."""
 
-import dataclasses
+import fcntl
 import math
 import os
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from tuning._base.records import Outcome, Test
-from tuning.irace import words
+from tuning.execution.resources import own_work
+from tuning.irace import answers, words
+from tuning.irace.answers import Timing
 from tuning.irace.syntax import brief
 from tuning.programs import Command
-from tuning.programs.output import Capture, as_number
+from tuning.programs.command import Run
+from tuning.programs.output import Capture
 from tuning.space import numerals
+from tuning.space.rules import OPERATORS
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,25 +30,46 @@ class Runner(Command):
     labels: Mapping[str, str]  # irace's switches, in the parameter file's order
     training: int  # the number of training instances; the test instances follow them
     folders: tuple[str, str]  # put before the training and the test instances, unless empty
-    bound: float = 0
+    bound: float = 0  # boundMax
+    timing: Timing | None = None  # None if the times that the runner prints are ignored
+    evaluator: str = ""  # targetEvaluator
+    first_id: int = 1  # of the study's first candidate
+    role: str = "runner"  # what messages call the program
     home: str = ""  # the scenario's folder
 
     def line(self, test: Test) -> list[str]:
         index = test.instance_index or 0
         unseen = index >= self.training
         values = {
-            "configurationID": [str(test.candidate + 1)],
+            "configurationID": [str(test.candidate + self.first_id)],
             "instanceID": [f"{index - self.training + 1}t" if unseen else str(index + 1)],
             "seed": [str(test.seed)],
             "instance": self.instance_words(test.instance, index),
-            "bound": [numerals.plain(self.bound)] if self.bound else [],
+            "bound": [numerals.plain(self.bound_of(test))] if self.bound else [],
             "targetRunnerArgs": words.switched(test.params, self.labels),
             "targetRunner": [self.runner],
         }
         return [*self.arguments, *words.fill(self.cmdline, values)]
 
+    def bound_of(self, test: Test) -> float:
+        """With capping, the test's limit rounded up to `boundDigits` places."""
+        if not (self.timing and self.timing.capping) or test.limit is None:
+            return self.bound
+        rounded = OPERATORS["ceiling"](max(test.limit, self.timing.least), self.timing.digits)
+        return min(float(rounded), self.bound)
+
+    def cutoff(self, test: Test, timeout: float) -> float:
+        """The runner keeps to its bound by itself."""
+        return self.timing.seconds if self.timing else super().cutoff(test, timeout)
+
     def fixed_arguments(self) -> list[str]:
-        return list(dict.fromkeys([*self.arguments, self.runner])) + words.split(self.cmdline)
+        programs = filter(None, dict.fromkeys([*self.arguments, self.runner, self.evaluator]))
+        return [*programs, *words.split(self.cmdline)]
+
+    def for_shell(self, test: Test) -> str:
+        if not self.evaluator:
+            return super().for_shell(test)
+        return f"{super().for_shell(test)} && {shlex.join(self.evaluating([test.candidate]).line(test))}"
 
     def instance_words(self, instance: Any, index: int) -> list[str]:
         line = words.split("" if instance is None else instance)
@@ -54,14 +80,52 @@ class Runner(Command):
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         # irace merges the streams. Kept apart, a warning does no harm, and a cost on either is still found.
         answer = (stdout.last_lines() or stderr.last_lines()).strip()
-        numbers = [as_number(word) for word in answer.split()]
-        if len(numbers) not in (1, 2) or None in numbers:
-            printed = brief(self.conceal(answer)) if answer else "nothing"
-            return Outcome.failure(f"The runner printed {printed}, not just a cost, or a cost and a time.")
-        if numbers[0] == math.inf:
-            rejection = Outcome.failure("The runner printed Inf, which rejects the configuration.")
-            return dataclasses.replace(rejection, rejects=True)
-        return Outcome.of(numbers[0])
+        printed = f"The {self.role} printed {brief(self.conceal(answer)) if answer else 'nothing'}"
+        return (answers.time_alone if self.evaluator else answers.cost_and_time)(answer, printed, self.timing)
+
+    def run_test(self, test: Test, timeout: float) -> Outcome:
+        """A run that has reached its bound has answered, so it is not tried again."""
+        for _ in range(1 + self.retries):
+            outcome = self.run(test, timeout, guarded=False).outcome
+            if outcome.status == "ok" or outcome.rejects or "cost" in outcome.metrics:
+                break
+        return outcome
+
+    def run(self, test: Test, timeout: float = math.inf, *, guarded: bool = True) -> Run:
+        """Run the runner, then the evaluator if there is one."""
+        run = super().run(test, timeout, guarded=guarded)
+        if self.evaluator and run.outcome.status == "ok":
+            first, second = run, self.evaluate(test, [test.candidate], timeout, guarded=guarded)
+            outcome = replace(
+                second.outcome,
+                seconds=first.outcome.seconds + second.outcome.seconds,
+                metrics=second.outcome.metrics | first.outcome.metrics,
+            )
+            run = Run(outcome, f"{first.transcript}\n{second.transcript}")
+        if not self.timing:
+            return run
+        if run.outcome.value is None:  # A kill at targetRunnerTimeout says nothing about the bound.
+            return Run(replace(run.outcome, status="failed"), run.transcript)
+        outcome = answers.under(self.timing, self.bound_of(test), run.outcome)
+        if outcome.error:
+            outcome = replace(outcome, error=Outcome.failure(f"{outcome.error}\n{run.transcript}").error)
+        return Run(outcome, run.transcript)
+
+    def evaluating(self, candidates: Sequence[int]) -> Self:
+        """The evaluator as a command, which is told that `candidates` have run on the test's instance."""
+        numbers = " ".join(map(str, [len(candidates), *(number + self.first_id for number in candidates)]))
+        cmdline = f"{{configurationID}} {{instanceID}} {{seed}} {{instance}} {numbers}"
+        return replace(self, arguments=[self.evaluator], cmdline=cmdline, evaluator="", role="evaluator")
+
+    def evaluate(self, test: Test, candidates: Sequence[int], timeout: float, *, guarded: bool = True) -> Run:
+        """Run the evaluator. As in irace only one runs at a time, since they may share files."""
+        with own_work("lock execDir for the evaluator"):
+            folder = os.open(self.cwd or ".", os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            return Command.run(self.evaluating(candidates), test, timeout, guarded=guarded)
+        finally:
+            os.close(folder)
 
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
         super().check(None, False)  # `read_scenario` has checked the placeholders
@@ -73,6 +137,12 @@ class Runner(Command):
             inside = self.home and Path(path).is_relative_to(self.home)
             return os.path.join(".", os.path.relpath(path, start)) if inside else str(path)  # noqa: PTH118
 
+        # Without these features the keys are left out, as in studies that were stored before them.
+        features: dict[str, Any] = {"targetEvaluator": portable(self.evaluator)} if self.evaluator else {}
+        if self.timing:
+            features["minMeasurableTime"] = self.timing.least
+        if self.timing and self.timing.capping:
+            features |= {"capping": True, "boundDigits": self.timing.digits}
         return {
             "protocol": "irace",
             "program": portable(self.arguments[0]),
@@ -84,11 +154,13 @@ class Runner(Command):
             "testInstancesDir": portable(self.folders[1]),
             "training": self.training,
             "boundMax": self.bound,
+            **features,
         }
 
     @classmethod
     def restore(cls, identity: Mapping[str, Any]) -> Self:
         """A runner that writes the same command lines, for use in the scenario's folder."""
+        capping = identity.get("capping")
         return cls(
             [identity["program"]],
             cwd=None if identity["execDir"] == "." else identity["execDir"],
@@ -98,4 +170,6 @@ class Runner(Command):
             training=identity["training"],
             folders=(identity["trainInstancesDir"], identity["testInstancesDir"]),
             bound=identity["boundMax"],
+            timing=Timing(identity["minMeasurableTime"], True, identity["boundDigits"]) if capping else None,
+            evaluator=identity.get("targetEvaluator", ""),
         )

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,20 @@ from typing import Any
 from tuning import tuners
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
-from tuning.irace import instances, keys, words
+from tuning._base.records import Params
+from tuning.api.running import estimate
+from tuning.irace import budgets, instances, keys, words
 from tuning.irace.configurations import read_configurations
-from tuning.irace.keys import Assignment, read_assignments
+from tuning.irace.evaluator import CostCheck
+from tuning.irace.keys import Assignment, Given, read_assignments
 from tuning.irace.parameters import ParameterFile, read_parameter_file
 from tuning.irace.runner import Runner
 from tuning.irace.starts import WarmStart
 from tuning.irace.syntax import brief
+from tuning.models.estimate import Estimate
 from tuning.space import Choice, Space
 
 _DEFAULTS = {"parameterFile": "./parameters.txt", "targetRunner": "./target-runner", "execDir": "./"}
-
-Given = defaultdict[str, Assignment]  # a key that is not set has an empty one
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,19 @@ class Scenario:
     space: Space
     settings: dict[str, Any]
     notes: list[str]  # what a user should know: keys that are not used, and probable mistakes
+
+    def estimate(self, params: Params, tests: int, seed: int, configuration_id: int = 1) -> Estimate:
+        """Measure one configuration on the test instances or, if there are none, on the training ones."""
+        unseen, settings = self.settings["test_instances"], self.settings
+        runner = replace(
+            self.target, first_id=configuration_id, training=0 if unseen else self.target.training
+        )
+        keywords = {
+            key: settings[key] for key in ("workers", "timeout", "penalty", "progress") if key in settings
+        }
+        return estimate(
+            runner, params, instances=unseen or settings["instances"], tests=tests, seed=seed, **keywords
+        )
 
 
 def read_scenario(path: str | PathLike[str] | None = "scenario.txt", **overrides: Any) -> Scenario:
@@ -47,36 +62,42 @@ def read_scenario(path: str | PathLike[str] | None = "scenario.txt", **overrides
     notes = []
     if idle := [key for key, value in given.items() if key in keys.NOT_USED and value]:
         notes.append(f"Not used, since they steer only irace's own search and records: {', '.join(idle)}.")
-    budget = _budget(given)
+    limits = budgets.read_limits(given, notes)
     parameters = _parameters(given)
     space = parameters.space
-    train_folder, training = _instances(given, "train", "instances")
-    test_folder, unseen = _instances(given, "test", "testInstances")
+    train_folder, training = _instances(given, "train", "instances", notes)
+    test_folder, unseen = _instances(given, "test", "testInstances", notes)
     if not training:
         raise TuningError(f"{given['instances'].place}: set trainInstancesDir, trainInstancesFile or both.")
     settings: dict[str, Any] = {
-        "budget": budget,
+        **limits.settings,
         "seed": given["seed"].whole() if given["seed"] else None,
         "instances": training,
         "test_instances": unseen or None,
-        "deterministic": bool(given["deterministic"]) and given["deterministic"].flag(),
-        "workers": _count(given["parallel"]) or 1,
-        "timeout": (given["targetRunnerTimeout"] and given["targetRunnerTimeout"].number()) or None,
+        "deterministic": given["deterministic"].flag(),
+        "workers": given["parallel"].whole() or 1,
     }
+    if given["quiet"].number():
+        settings["progress"] = False
     notes += parameters.notes
     if given["configurationsFile"]:
         starts, remarks = read_configurations(_file(given["configurationsFile"]), space)
         notes += remarks
         if starts:
             settings |= {"defaults": starts[0], "tuner": WarmStart(tuners.DEFAULT_TUNER, starts)}
-    runner = _runner(given, parameters, len(training), (train_folder, test_folder), file)
+    if least := given["minExperiments"].whole():
+        settings["budget"] = budgets.raised(max(least, settings["budget"] or 0), space, settings)
+    runner = _runner(given, parameters, len(training), (train_folder, test_folder), file, limits)
+    if runner.evaluator:
+        settings["callback"] = CostCheck(runner)
     return Scenario(runner, space, settings, notes + _unexpanded([*training, *unseen], parameters))
 
 
 def _given(file: Path | None, overrides: dict[str, Any]) -> Given:
     """Every key's value. All keys that cannot be honoured are refused at once, before any file is opened."""
     folder, origin = (Path.cwd(), "The scenario") if file is None else (file.absolute().parent, str(file))
-    assignments, problems = ({}, []) if file is None else read_assignments(file)
+    replaced = [key for key, value in overrides.items() if value is not None]
+    assignments, problems = ({}, []) if file is None else read_assignments(file, replaced)
     for key, value in overrides.items():
         if key not in keys.KNOWN:
             raise TuningError(f"irace has no key {key!r}. {checks.suggestion(key, keys.KNOWN)}")
@@ -103,20 +124,7 @@ def _given(file: Path | None, overrides: dict[str, Any]) -> Given:
 def _is_off(key: str, assignment: Assignment, file: Path | None) -> bool:
     if key == "scenarioFile":
         return file is not None and assignment.path() == Path(os.path.abspath(file))  # noqa: PTH100
-    return assignment.values in ([[1], ["1"]] if key == "boundPar" else [[0], ["0"], ["FALSE"]])
-
-
-def _count(assignment: Assignment) -> int:
-    return assignment.whole() if assignment else 0
-
-
-def _budget(given: Given) -> int:
-    most, least = _count(given["maxExperiments"]), _count(given["minExperiments"])
-    if 0 < most < least:
-        raise TuningError(f"{given['minExperiments'].place}: it is above maxExperiments, which is {most}.")
-    if not most and not least:
-        raise TuningError(f"{given['maxExperiments'].place}: set maxExperiments to the number of runs.")
-    return most or least
+    return assignment.values in ([0], ["0"], ["FALSE"])
 
 
 def _file(assignment: Assignment) -> Path:
@@ -150,12 +158,12 @@ def _parameters(given: Given) -> ParameterFile:
     return parameters
 
 
-def _instances(given: Given, stage: str, literal: str) -> tuple[str, list[str]]:
+def _instances(given: Given, stage: str, literal: str, notes: list[str]) -> tuple[str, list[str]]:
     """The folder to put before each instance, or "", and the instances."""
     folder, listing = given[f"{stage}InstancesDir"], given[f"{stage}InstancesFile"]
     if given[literal]:
         if folder or listing:
-            raise TuningError(f"{(folder or listing).place}: {literal} is set too. Remove one of them.")
+            notes.append(f"{(listing or folder).place}: not used, since {literal} is set. So it is in irace.")
         return "", given[literal].texts()
     if listing:  # A line need not name a file, so the folder need not exist.
         return str(folder.path()) if folder else "", instances.listed_in(_file(listing))
@@ -167,7 +175,12 @@ def _instances(given: Given, stage: str, literal: str) -> tuple[str, list[str]]:
 
 
 def _runner(
-    given: Given, parameters: ParameterFile, training: int, folders: tuple[str, str], file: Path | None
+    given: Given,
+    parameters: ParameterFile,
+    training: int,
+    folders: tuple[str, str],
+    file: Path | None,
+    limits: budgets.Limits,
 ) -> Runner:
     for name, switch in parameters.switches.items():
         if switch.count("'") % 2:
@@ -183,24 +196,30 @@ def _runner(
         cmdline = f"{{targetRunner}} {cmdline}"
     with at((given["targetCmdline"] or old).place):
         words.check_cmdline(cmdline)
-    bound = given["boundMax"].number() if given["boundMax"] else 0
-    if bound and "{bound}" not in cmdline:
-        raise TuningError(f"{given['boundMax'].place}: targetCmdline has no {{bound}} to receive it.")
+    if limits.timing and limits.timing.capping and "{bound}" not in cmdline:
+        raise TuningError(
+            f"{given['targetCmdline'].place}: capping needs {{bound}} in it. Add that, or set capping = 0."
+        )
     runner = _program(given["targetRunner"])
     target = Runner(
         [_program(launcher) if launcher else runner],
         cwd=_folder(given["execDir"]),
-        retries=_count(given["targetRunnerRetries"]),
+        retries=given["targetRunnerRetries"].whole(),
         runner=(shutil.which(runner) or runner) if launcher else runner,
         cmdline=cmdline,
         labels=parameters.switches,
         training=training,
         folders=folders,
-        bound=bound,
+        bound=limits.bound,
+        timing=limits.timing,
+        evaluator=_program(given["targetEvaluator"]) if given["targetEvaluator"] else "",
         home=os.path.abspath(file.parent if file else "."),  # noqa: PTH100
     )
     with at((launcher or given["targetRunner"]).place):
         target.check(None, True)
+    if target.evaluator:
+        with at(given["targetEvaluator"].place):
+            target.evaluating([]).check(None, True)
     return target
 
 

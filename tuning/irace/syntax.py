@@ -35,8 +35,9 @@ _GRAMMAR = rf"""
 ?atom: NUMBER -> number
     | STRING -> string
     | NAME -> name
-    | NAME "(" (either ("," either)*)? ")" -> call
+    | NAME "(" (argument ("," argument)*)? ")" -> call
     | "(" either ")"
+?argument: either | NAME "=" either -> named
 
 _OR: /\|\|?/
 _AND: /&&?/

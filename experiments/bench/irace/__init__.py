@@ -1,4 +1,4 @@
-"""Evotune beside real irace: whether they read files alike, and what each finds at equal budget."""
+"""Evotune beside real irace: whether they read files and call runners alike, and what each finds."""
 
 import shutil
 from pathlib import Path
@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from experiments.bench.irace import agreement, duel
+from experiments.bench.irace import agreement, calls, duel
 from tuning import TuningError
 
 
@@ -21,17 +21,22 @@ def main(
         int, typer.Option(min=1, help="Configurations that each side draws for a file.")
     ] = 1000,
     scenario: Annotated[Path | None, typer.Option(help="Tune this scenario with both.")] = None,
+    arguments: Annotated[
+        Path | None, typer.Option(help="Compare the runner's arguments for every scenario in this folder.")
+    ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Studies for each side, with seeds 1 and up.")] = 5,
     alone: Annotated[bool, typer.Option("--alone", help="Tune with Evotune only, which needs no R.")] = False,
     rscript: Annotated[str, typer.Option(help="The Rscript of an R that has irace.")] = "Rscript",
 ) -> None:
     """Check Evotune against real irace. It needs R with irace, such as conda-forge's r-irace."""
-    if files is None and scenario is None:
-        raise TuningError("Give --files, --scenario or both.")
+    if files is None and scenario is None and arguments is None:
+        raise TuningError("Give --files, --scenario or --arguments.")
     if shutil.which(rscript) is None and (files is not None or not alone):
         raise TuningError(f"There is no {rscript}. Install R and irace, or name its place with --rscript.")
     if scenario is not None:
         Console().print(duel.table(scenario.absolute(), repeats, None if alone else rscript))
+    if arguments is not None and not calls.agree(arguments, None if alone else rscript):
+        raise typer.Exit(1)
     if files is not None and not _agree(files, samples, rscript):
         raise typer.Exit(1)
 

@@ -1,15 +1,15 @@
 """Tunes one scenario with irace and with Evotune, and scores the winners on the same fresh tests."""
 
-import dataclasses
 import statistics
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from rich.progress import track
 from rich.table import Table
 
-from tuning import TuningError, estimate, tune
+from tuning import TuningError, tune
 from tuning._base.records import Params
 from tuning.irace import Scenario, read_scenario
 from tuning.irace.configurations import read_configurations
@@ -31,16 +31,19 @@ def table(file: Path, repeats: int, rscript: str | None) -> Table:
         winners["irace"] = [
             _irace_winner(file, scenario, seed, rscript) for seed in track(seeds, "irace", transient=True)
         ]
-    settings = {key: value for key, value in scenario.settings.items() if key != "seed"}
     winners[f"Evotune ({type(DEFAULT_TUNER).__name__})"] = [
-        tune(scenario.target, scenario.space, seed=seed, **settings).best for seed in seeds
+        tune(seeded.target, seeded.space, **seeded.settings).best
+        for seeded in (read_scenario(file, seed=seed) for seed in seeds)
     ]
     if "defaults" in scenario.settings:
         winners["Starting configuration"] = [scenario.settings["defaults"]]
-    title = f"Mean cost of the winners of {repeats} studies of {scenario.settings['budget']} runs"
+    title = f"Mean cost of the winners of {repeats} studies at equal budget"
+    quiet = replace(scenario, settings=scenario.settings | {"progress": False})
     shown = Table("", "Mean", "Standard error", "Best", "Worst", title=title)
     for name, vectors in winners.items():
-        costs = [_score(scenario, params) for params in track(vectors, "Scoring", transient=True)]
+        costs = [
+            quiet.estimate(params, 60, 1_000_003).mean for params in track(vectors, "Scoring", transient=True)
+        ]
         error = f"{statistics.stdev(costs) / len(costs) ** 0.5:.2f}" if costs[1:] else "-"
         shown.add_row(name, f"{statistics.mean(costs):.2f}", error, f"{min(costs):.2f}", f"{max(costs):.2f}")
     return shown
@@ -54,11 +57,3 @@ def _irace_winner(file: Path, scenario: Scenario, seed: int, rscript: str) -> Pa
         if done.returncode:
             raise TuningError(f"irace failed on {file}:\n{done.stderr}")
         return read_configurations(Path(folder, "winner.txt"), scenario.space)[0][0]
-
-
-def _score(scenario: Scenario, params: Params) -> float:
-    """The mean cost on the test instances, if there are any."""
-    runner, instances = scenario.target, scenario.settings["instances"]
-    if unseen := scenario.settings["test_instances"]:
-        runner, instances = dataclasses.replace(runner, training=0), unseen
-    return estimate(runner, params, instances=instances, tests=60, seed=1_000_003, progress=False).mean
