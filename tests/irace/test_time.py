@@ -53,6 +53,7 @@ def test_the_examples_make_calls_of_irace_s_forms(name, smaller):
         ("maxTime = 60", "Inf 2", None, "failed", None, 2),
         (f"{CAPPING}; capping = 0", "500 10", 10.01, "ok", 500, 10),
         (CAPPING, "2.5 2.5", 10, "ok", 2.5, 2.5),
+        (CAPPING, "2.5 2.5", 2.2, "timeout", None, 2.5),
         (CAPPING, "$5 $5", 2.2, "timeout", None, 3),
         (f"{CAPPING}; boundDigits = 1", "$5 $5", 2.13, "timeout", None, 2.2),
         (f"{CAPPING}; boundMax = 9.5", "$5 $5", 9.5, "timeout", None, 9.5),

@@ -104,6 +104,13 @@ def main(
     if finish:
         ours = dataclasses.replace(ours, settings=settings | {"finish": True})
     result = run.run(ours, scheduler, accept_changed_target)
+    highest = max((test.metrics.get("cost", 0) for test in result.tests), default=0)
+    if highest >= 2 * settings.get("penalty", math.inf):
+        typer.echo(
+            f"Note: The runner printed costs up to {highest:g}, but a run that did not finish counts as "
+            f"boundPar times boundMax, here {settings['penalty']:g}. For a higher penalty, raise boundPar.",
+            err=True,
+        )
     typer.echo(f"{summary(result)}\n\nThe study is stored in {place}\n\n{_best(result, read.target)}")
 
 

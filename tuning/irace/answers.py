@@ -47,7 +47,7 @@ def _time(time: float, printed: str, timing: Timing) -> Outcome:
     return Outcome(0.0, metrics={"time": max(time, timing.least)})
 
 
-def under(timing: Timing, bound: float, outcome: Outcome) -> Outcome:
+def under(timing: Timing, limit: float, outcome: Outcome) -> Outcome:
     """An outcome that has a cost, under the rules of `maxTime` and `capping`."""
     cost = outcome.value
     assert cost is not None
@@ -56,12 +56,12 @@ def under(timing: Timing, bound: float, outcome: Outcome) -> Outcome:
             return outcome
         return Outcome.failure("No time was printed, which maxTime needs.", outcome.seconds)
     value = max(cost, timing.least)
-    time = outcome.metrics.get("time", min(value, bound))
+    time = outcome.metrics.get("time", min(value, limit))
     outcome = replace(outcome, value=value, metrics={"time": time, "cost": cost})
-    found = f"The cost is {cost:g} and the time {time:g}, with a bound of {bound:g}."
+    found = f"The cost is {cost:g} and the time {time:g}, with a limit of {limit:g}."
     if cost < 0:
         return replace(outcome, value=None, status="failed", error=f"{found} {_COST_IS_TIME}")
-    if max(cost, time) >= bound:
+    if max(cost, time) >= limit:
         cause = f"The run did not finish. {found} {_COST_IS_TIME}"
         return replace(outcome, value=None, status="timeout", error=cause)
     return outcome

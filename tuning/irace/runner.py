@@ -106,7 +106,8 @@ class Runner(Command):
             return run
         if run.outcome.value is None:  # A kill at targetRunnerTimeout says nothing about the bound.
             return Run(replace(run.outcome, status="failed"), run.transcript)
-        outcome = answers.under(self.timing, self.bound_of(test), run.outcome)
+        # The bound is rounded up, but a study must find that its tests keep to their limits.
+        outcome = answers.under(self.timing, test.limit or self.bound, run.outcome)
         if outcome.error:
             outcome = replace(outcome, error=Outcome.failure(f"{outcome.error}\n{run.transcript}").error)
         return Run(outcome, run.transcript)
