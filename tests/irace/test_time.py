@@ -32,9 +32,9 @@ def limited(limit):
 @pytest.mark.parametrize(
     ("name", "smaller"),
     [
-        ("scenario.txt", {"maxTime": 40, "boundMax": 2}),
-        ("scenario-max-time.txt", {"maxTime": 20}),
-        ("scenario-evaluator.txt", {"maxExperiments": 20}),
+        ("scenario.txt", {"maxTime": 20, "boundMax": 1}),
+        ("scenario-max-time.txt", {"maxTime": 10}),
+        ("scenario-evaluator.txt", {"maxExperiments": 0, "minExperiments": 1}),
     ],
 )
 def test_the_examples_make_calls_of_irace_s_forms(name, smaller):
@@ -74,7 +74,8 @@ def test_only_target_runner_timeout_kills_a_runner_and_a_reached_bound_is_not_re
     assert (outcome.status, outcome.metrics["time"]) == ("timeout", 1)
     assert len((tmp_path / "calls").read_text().splitlines()) == 1
     hanging = read_scenario(folder(f"{CAPPING}; targetRunnerTimeout = 0.05", "sleep 600"))
-    assert hanging.target.run_test(limited(3), 10).status == "failed"
+    outcome = hanging.target.run_test(limited(3), 10)
+    assert (outcome.status, outcome.metrics) == ("failed", {"time": 3})
 
 
 def test_a_bound_too_large_for_max_time_is_lowered(folder):
@@ -87,23 +88,26 @@ def test_a_bound_too_large_for_max_time_is_lowered(folder):
     assert "--bound-max 45" in scenario.notes[-1]
 
 
-def test_the_command_caps_keeps_to_max_time_and_finishes(evotune, folder, tmp_path):
-    answer = "t=${8#-n}; t=$((t * t < $5 ? t * t : $5)); echo $t $t"
-    folder(f"{CAPPING}; maxTime = 400; boundMax = 20; seed = 1", answer)
-    out = evotune("irace").out
-    result = load(tmp_path / "scenario.study")
+def test_a_study_caps_and_the_command_finishes_it(evotune, folder, write, tmp_path):
+    def stop(result):
+        if len(result.tests) >= 15:
+            raise KeyboardInterrupt
+
+    write("start.txt", "x n\n0.5 2\n0.25 9")
+    lines = f'{CAPPING}; maxTime = 9000; boundMax = 90; seed = 1; configurationsFile = "start.txt"'
+    scenario = read_scenario(folder(lines, "t=${8#-n}; t=$((t * t < $5 ? t * t : $5)); echo $t $t"))
+    with pytest.raises(KeyboardInterrupt):
+        tune(scenario.target, scenario.space, **scenario.settings, callback=stop, path="scenario.study")
+    out = evotune("irace", "--finish").out
+    result = load("scenario.study")
+    assert result.finished and result.best["n"] == 1 and result.baseline.median == 4
+    assert {"x": 0.25, "n": 9} in [test.params for test in result.tests]
+    assert sum(test.time for test in result.tests) < 1000
     bounds = [int(line.split("][")[4]) for line in (tmp_path / "calls").read_text().splitlines()]
-    assert result.best["n"] == result.estimate.mean == 1
-    assert 300 < sum(test.time for test in result.tests) <= 400
-    assert {
-        bound < 20 for bound, test in zip(bounds, result.tests, strict=True) if test.status == "capped"
-    } == {True}
-    assert {
-        bound for bound, test in zip(bounds, result.tests, strict=True) if test.phase == "validation"
-    } == {20}
-    assert " a 20 --x " in out or " b 20 --x " in out
-    evotune("irace", "--max-time", 40_000, "--finish")
-    assert (ended := load(tmp_path / "scenario.study")).finished and len(ended.tests) < 2 * len(result.tests)
+    runs = list(zip(bounds, result.tests, strict=True))
+    assert {test.time == bound < 90 for bound, test in runs if test.status == "capped"} == {True}
+    assert {bound for bound, test in runs if test.phase == "validation"} == {90}
+    assert " a 90 --x " in out or " b 90 --x " in out
 
 
 def test_the_evaluator_gives_the_cost(folder, write, tmp_path):
@@ -133,10 +137,12 @@ def test_the_evaluator_gives_the_cost(folder, write, tmp_path):
 )
 def test_only_costs_that_change_afterwards_stop_a_study(folder, write, script, changes):
     write("evaluator", f"#!/bin/sh\n{script}", executable=True)
-    scenario = read_scenario(folder(f"{EVALUATOR}; seed = 1", 'echo $((${7#-n} + $1)) > "$1-$3"'))
+    scenario = read_scenario(
+        folder(f"{EVALUATOR}; seed = 1; maxExperiments = 15", 'echo $((${7#-n} + $1)) > "$1-$3"')
+    )
     if not changes:
         assert tune(scenario.target, scenario.space, **scenario.settings).estimate.failures == 0
         return
     with pytest.raises(TuningError, match="its cost changed from") as stop:
         tune(scenario.target, scenario.space, **scenario.settings)
-    assert len(stop.value.result.tests) < 25
+    assert len(stop.value.result.tests) < 10

@@ -70,7 +70,7 @@ def read_limits(given: Given, notes: list[str]) -> Limits:
 
 def of_study(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings of `tune` that `Study` takes too."""
-    return {key: value for key, value in settings.items() if key not in ("workers", "progress", "callback")}
+    return {key: value for key, value in settings.items() if key not in ("workers", "progress")}
 
 
 def raised(least: int, space: Space, settings: dict[str, Any]) -> int:

@@ -104,8 +104,11 @@ class Runner(Command):
             run = Run(outcome, f"{first.transcript}\n{second.transcript}")
         if not self.timing:
             return run
-        if run.outcome.value is None:  # A kill at targetRunnerTimeout says nothing about the bound.
-            return Run(replace(run.outcome, status="failed"), run.transcript)
+        if run.outcome.status == "timeout":  # Killed at targetRunnerTimeout, so it printed no time.
+            metrics = {"time": test.limit or self.timing.seconds} | run.outcome.metrics
+            return Run(replace(run.outcome, status="failed", metrics=metrics), run.transcript)
+        if run.outcome.value is None:
+            return run
         # The bound is rounded up, but a study must find that its tests keep to their limits.
         outcome = answers.under(self.timing, test.limit or self.bound, run.outcome)
         if outcome.error:

@@ -26,6 +26,13 @@ from tuning.models.estimate import Estimate
 from tuning.space import Choice, Space
 
 _DEFAULTS = {"parameterFile": "./parameters.txt", "targetRunner": "./target-runner", "execDir": "./"}
+_OF_ESTIMATE = (
+    "objective",
+    "workers",
+    "timeout",
+    "penalty",
+    "progress",
+)  # the settings that `estimate` takes
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,7 @@ class Scenario:
         runner = replace(
             self.target, first_id=configuration_id, training=0 if unseen else self.target.training
         )
-        keywords = {
-            key: settings[key] for key in ("workers", "timeout", "penalty", "progress") if key in settings
-        }
+        keywords = {key: settings[key] for key in _OF_ESTIMATE if key in settings}
         return estimate(
             runner, params, instances=unseen or settings["instances"], tests=tests, seed=seed, **keywords
         )
