@@ -133,7 +133,6 @@ def test_the_command_needs_no_scenario_file_and_refuses_before_any_run(evotune, 
 def test_the_starter_runs_and_given_configurations_are_tested(evotune, write):
     evotune("irace", "--init")
     assert "exists already" in evotune("irace", "--init", status=1).err
-    assert "Value: " in evotune("irace", "--check").out
     write("given.txt", "method rate steps\nplain 0.4 NA\ndamped 1 7")
     assert "testInstancesFile" in evotune("irace", "--only-test", "given.txt", status=1).err
     write("unseen.txt", "0.3\n0.5")

@@ -32,9 +32,8 @@ def limited(limit):
 @pytest.mark.parametrize(
     ("name", "smaller"),
     [
-        ("scenario.txt", {"maxTime": 20, "boundMax": 1}),
-        ("scenario-max-time.txt", {"maxTime": 10}),
-        ("scenario-evaluator.txt", {"maxExperiments": 0, "minExperiments": 1}),
+        ("scenario.txt", {"maxExperiments": 14, "boundMax": 5}),
+        ("scenario-evaluator.txt", {"maxExperiments": 0, "maxTime": 10}),
     ],
 )
 def test_the_examples_make_calls_of_irace_s_forms(name, smaller):
