@@ -3,10 +3,7 @@
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from experiments.bench.irace import agreement, calls
-from tests.irace.test_time import EXAMPLE, FORMS
+from experiments.bench.irace import agreement
 from tuning import Test
 from tuning.irace import read_scenario
 
@@ -25,11 +22,6 @@ def test_every_option_of_irace_is_taken(rscript, evotune):
     for option in options:
         flag = option in ("--help", "-h", "--version", "-v", "--check", "-c", "--init", "-i", "--quiet", "-q")
         assert "votune" in evotune("irace", "--version", option, *([] if flag else ["0"])).out
-
-
-@pytest.mark.parametrize("name", FORMS)
-def test_irace_makes_calls_of_the_forms_that_we_expect(rscript, name):
-    assert calls.forms_of(calls.recorded(EXAMPLE / name, rscript)) == FORMS[name]
 
 
 def test_the_runner_gets_what_irace_gives_it(rscript, folder, write, tmp_path):

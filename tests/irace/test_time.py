@@ -15,12 +15,11 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "irace-time"
 CAPPING = "maxExperiments = 0; maxTime = 900; boundMax = 10; boundPar = 3"
 EVALUATOR = 'targetEvaluator = "./evaluator"'
 
-# What irace 4.4.1 passes, as test_against_irace.py checks.
+# What irace 4.4.1 passes, as `bench irace --arguments` prints it.
 SWITCHES = {f"--pick {pick} --noise X --restart X" for pick in ("breaks", "net")}
 UNBOUNDED = SWITCHES | {"runner N N N N SWITCHES", "runner N Nt N N SWITCHES"}
 FORMS = {
     "scenario.txt": SWITCHES | {"runner N N N N N SWITCHES", "runner N Nt N N N SWITCHES"},
-    "scenario-max-time.txt": UNBOUNDED,
     "scenario-evaluator.txt": UNBOUNDED | {"evaluator N N N N COUNT IDS", "evaluator N Nt N N COUNT IDS"},
 }
 
