@@ -19,7 +19,7 @@ _TUNE = """
 arguments <- commandArgs(TRUE)
 irace::irace_cmdline(c("--scenario", arguments[1], "--seed", arguments[2], "--log-file", arguments[3]))
 log <- irace::read_logfile(arguments[3])
-write.table(irace::removeConfigurationsMetaData(irace::getFinalElites(log, n = 1)), "winner.txt")
+write.table(irace::removeConfigurationsMetaData(irace::getFinalElites(log, n = 1)), arguments[4])
 """
 
 
@@ -52,8 +52,9 @@ def table(file: Path, repeats: int, rscript: str | None) -> Table:
 def _irace_winner(file: Path, scenario: Scenario, seed: int, rscript: str) -> Params:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "tune.R").write_text(_TUNE, "utf-8")
-        command = [rscript, "tune.R", str(file), str(seed), f"{folder}/irace.Rdata"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        command = [rscript, f"{folder}/tune.R", str(file), str(seed)]
+        command += [f"{folder}/irace.Rdata", f"{folder}/winner.txt"]
+        done = subprocess.run(command, cwd=file.parent, capture_output=True, text=True)
         if done.returncode:
             raise TuningError(f"irace failed on {file}:\n{done.stderr}")
         return read_configurations(Path(folder, "winner.txt"), scenario.space)[0][0]
