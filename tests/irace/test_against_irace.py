@@ -13,6 +13,17 @@ def test_irace_agrees_on_conditions_rules_and_command_lines(rscript):
     assert counts.rows == 300 and counts.forbidden > 0 and counts.differences == 0
 
 
+def test_every_option_of_irace_is_taken(rscript, evotune):
+    script = "d <- irace:::.irace.params.def; cat(d$long, d$short)"
+    options = subprocess.run(
+        [rscript, "-e", script], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert sum(option.startswith("--") for option in options) == 62
+    for option in options:
+        flag = option in ("--help", "-h", "--version", "-v", "--check", "-c", "--init", "-i", "--quiet", "-q")
+        assert "votune" in evotune("irace", "--version", option, *([] if flag else ["0"])).out
+
+
 def test_the_runner_gets_what_irace_gives_it(rscript, folder, write, tmp_path):
     write("start.txt", "a x f\n'p q' 0.0001 k")
     lines = """
