@@ -21,7 +21,7 @@ ANCHOR = np.full(4, 0.5)
 def observations(points, excess, instances=None, shares=(1.0,)):
     numbers = np.arange(len(points))
     instances = 0 * numbers if instances is None else instances
-    rows = numbers, points, points, instances, numbers // 6, excess, numbers < 0, excess
+    rows = numbers, numbers, points, points, instances, numbers // 6, excess, numbers < 0, numbers < 0, excess
     return Observations(*rows, indices=np.arange(len(shares)), shares=np.array(shares))
 
 

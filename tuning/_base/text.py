@@ -27,7 +27,7 @@ def interval(centre: float, low: float, high: float) -> str:
 
 def duration(seconds: float) -> str:
     """Such as `45 s`, `12.5 min` or `8 h`."""
-    unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+    unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 600 else ("s", 1)
     return f"{figure(float(f'{seconds / size:.3g}'))} {unit}"
 
 

@@ -1,6 +1,8 @@
 """Checks a study's arguments, and fills in their defaults."""
 
+import dataclasses
 import glob
+import inspect
 import math
 import os
 import re
@@ -18,6 +20,7 @@ from tuning.core.setup import measures_time
 from tuning.estimators import Repeat
 from tuning.estimators.widening import Widening
 from tuning.execution import check_settings
+from tuning.programs import Command
 from tuning.space import Space
 from tuning.storage import identity
 from tuning.tuners import DEFAULT_TUNER
@@ -106,6 +109,23 @@ def objective_of(objective: Any, target: Any, maximize: bool) -> str:
     if objective == "time" and maximize:
         raise TuningError("objective='time' looks for the fastest vector, so it does not go with maximize.")
     return "time" if measures_time(getattr(target, "measure", None), maximize) else objective or "value"
+
+
+def target_of(target: Any, objective: Any) -> Any:
+    """With objective="time", a command that does not say what to measure has its wall time measured."""
+    is_silent = type(target) is Command and target.measure == "output"
+    return dataclasses.replace(target, measure="time") if is_silent and objective == "time" else target
+
+
+def callback_of(callback: Any) -> Any:
+    try:
+        if callback is not None:
+            inspect.signature(callback).bind("result")
+    except TypeError:
+        raise TuningError(f"callback must be a function of the result so far, not {callback!r}.") from None
+    except ValueError:  # Compiled functions may not tell.
+        pass
+    return callback
 
 
 def gate_of(reproducible: Any, lookahead: Any) -> tuple[bool | None, int | None]:

@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from os import PathLike
 from typing import Any
@@ -64,6 +66,7 @@ def tune(
 
     docs/reference.md explains the keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
     """
+    target = arguments.target_of(target, objective)
     timed = arguments.objective_of(objective, target, maximize) == "time"
     check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)
@@ -115,6 +118,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
     counted = None if budget.has_time else budget.tests
     with (
         open_executor(target, instances=setup.all_instances or None, workers=workers, **options) as executor,  # type: ignore[arg-type]
+        _noting_time(study),
         progress_bar(
             counted,
             done=history.spent.tests - len(history.pending),
@@ -132,12 +136,29 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
             dispatcher.run()
 
 
+@contextmanager
+def _noting_time(study: Study) -> Iterator[None]:
+    """Under a wall time, store the clock a thousand times in all, and at most twice a second."""
+    interval, ended = max(0.5, study.history.stage.budget.wall_time / 1_000), threading.Event()
+
+    def keep_noting() -> None:
+        with suppress(TuningError):  # The study's next record meets the same trouble, and reports it.
+            while not ended.wait(interval):
+                study.note_time()
+
+    if interval < threading.TIMEOUT_MAX:
+        threading.Thread(target=keep_noting, name="evotune-clock", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+
+
 def _outlook(study: Study) -> tuple[float, float]:
     """The share that is spent of the budget that will run out first, and the seconds until then."""
     history, stage = study.history, study.history.stage
     spent = history.spent._replace(tests=history.spent.tests - len(history.pending), wall_time=study.elapsed)
-    ends = stage.budget._replace(tests=stage.end)
-    share = min(1.0, max(amount / end for amount, end in zip(spent, ends, strict=True)))
+    share = min(1.0, stage.budget._replace(tests=stage.end).share(spent))
     return share, spent.wall_time * (1 - share) / share if share else math.inf
 
 
@@ -151,8 +172,9 @@ def _incumbent(history: History) -> str:
     with shielded():
         utility = history.value(float(scores.observed(history, [history.incumbent])[0]))
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
-    aim = aim_of(history.setup.quantile)
-    return f"Best so far, with a {aim} of {utility:.4g} in {len(candidate.losses)} tests{failed}: {params}"
+    aim, count = aim_of(history.setup.quantile), len(candidate.losses)
+    tests = "1 test" if count == 1 else f"{count} tests"
+    return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {params}"
 
 
 def _interruption(result: Result) -> Interrupted:
@@ -191,6 +213,7 @@ def estimate(
     """
     if not isinstance(params, Mapping):
         raise TuningError(f"params must be a dict from parameter names to values, not {params!r}.")
+    target = arguments.target_of(target, objective)
     timed = arguments.objective_of(objective, target, maximize) == "time"
     check_target(target, instances=instances is not None, timed=timed)
     count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)

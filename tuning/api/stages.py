@@ -6,7 +6,7 @@ from tuning.core.history import Event
 from tuning.core.ledger import Ledger
 
 
-def change(ledger: Ledger, budget: Budget | None) -> tuple[Event | None, bool]:
+def change(ledger: Ledger, budget: Budget | None, goal: float | None) -> tuple[Event | None, bool]:
     """The event of a new stage if there is to be one, and whether to wind up, as a budget of None asks."""
     history = ledger.history
     if not history.stages:
@@ -14,12 +14,15 @@ def change(ledger: Ledger, budget: Budget | None) -> tuple[Event | None, bool]:
     stage = history.stage
     if budget is None:
         return None, not stage.finished
+    if stage.finished and stage.goal not in (None, goal) and ledger.fits_validation(ledger.stage(budget)):
+        return _event(ledger, budget), False  # It ended at a goal that no longer holds.
     if budget == stage.budget:
         stored = None if stage.is_flexible else stage.validation
         if ledger.validation not in (None, stored) and not stage.is_wound_up:
             raise TuningError(f"The stored study has validation={stored}. Only a new budget changes it.")
         return None, False
     if stage.budget.exceeds(budget):  # It is smaller, in one of its three parts at least.
+        ledger.unspent = len(history.pending)  # They will be skipped.
         if stage.finished and not budget.exceeds(stage.budget):
             return None, False
         if not ledger.fits_validation(ledger.stage(budget)):

@@ -82,8 +82,7 @@ class Study:
         )
         if finish and path is None:
             raise TuningError("finish=True winds up a stored study, so it needs that study's path.")
-        if callback is not None and not callable(callback):
-            raise TuningError(f"callback must be a function of the result so far, not {callback!r}.")
+        callback, target = arguments.callback_of(callback), arguments.target_of(target, objective)
         goal = None if goal is None else checks.number("goal", goal)
         validation = None if validation is None else checks.whole("validation", validation, 0)
         training = arguments.instances_of("instances", instances)
@@ -136,17 +135,17 @@ class Study:
             self._opened -= self.history.wall_time
             self._planner = Planner(self.history, method.tuner, method.estimator, validation, goal)
             self._queue = deque(self.history.pending)  # planned, and not handed out yet
-            self._open(setup, wanted, is_resumed=found is not None)
+            self._open(setup, wanted, goal, is_resumed=found is not None)
         except BaseException:
             self._release()
             raise
         fixed = {key: value for key, value in self.history.setup.dump().items() if key not in _CHANGEABLE}
         self._digest = labels.digest(repr(fixed).encode())
 
-    def _open(self, setup: Setup, budget: Budget | None, is_resumed: bool) -> None:
+    def _open(self, setup: Setup, budget: Budget | None, goal: float | None, is_resumed: bool) -> None:
         """Nothing is written until all is found in order."""
         history = self.history
-        stage, winds_up = stages.change(self._planner.ledger(), budget)
+        stage, winds_up = stages.change(self._planner.ledger(), budget, goal)
         if winds_up:
             self._require_value()
         # A study that has died at this test before will probably die at it again.
@@ -323,15 +322,17 @@ class Study:
             self.history.wall_time = self.elapsed
             if limit := deadline.limit(self.history.tests[self._queue[0]]):
                 return None if limit == math.inf else limit
-            self._skip(self._queue.popleft())
+            self._skip(self._queue.popleft(), late=True)
         return None
 
     def _skip_queue(self) -> None:
         while self._queue:
             self._skip(self._queue.popleft())
 
-    def _skip(self, number: int) -> None:
-        self._record({"event": "result", "test": number, "value": None, "status": "skipped", "seconds": 0})
+    def _skip(self, number: int, **reason: bool) -> None:
+        self._record(
+            {"event": "result", "test": number, "value": None, "status": "skipped", "seconds": 0} | reason
+        )
 
     def _as_handed_out(self, number: int) -> Test:
         test = self.history.tests[number]
@@ -344,13 +345,16 @@ class Study:
         if history.stage.budget.compute_time < math.inf and outcome.metrics.get("time", 0) > timeout:
             cause = f"The test's time was above the timeout of {timeout:g}, which is in the same unit."
             outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)
-        is_capped = (
-            outcome.status == "timeout"
-            and max(test.limit or timeout, outcome.metrics.get("time", 0)) < timeout
-        )
+        reached = max(test.limit or timeout, outcome.metrics.get("time", 0))
+        is_cut = outcome.status == "timeout" and reached < timeout
         event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
-        if is_capped:
+        if is_cut and (history.setup.timed or test.phase == "validation"):
             event["status"] = "capped"
+        elif is_cut:
+            event["error"] = (
+                "The test was stopped before its timeout, because it took too much of the study's time.\n"
+                f"Its limit was {reached:.3g}."
+            )
         elif outcome.value is None:
             event |= {"error": outcome.error, "rejects": outcome.rejects}
         if outcome.metrics:
@@ -377,9 +381,16 @@ class Study:
             return test.receipt == self._receipt(ours)
         return len({repr(labels.dump([t.seed, t.params, t.instance])) for t in (test, ours)}) == 1
 
+    def note_time(self) -> None:
+        """Store the wall time, from any thread, so that a kill during a long test does not lose it."""
+        with self._recording:
+            if self._journal is not None and self._journal.writable and not self.history.stage.finished:
+                self._journal.append({"event": "clock", "clock": round(self.elapsed, 6)})
+
     def _release(self) -> None:
         if self._journal is not None:
-            self._journal.close()
+            with self._recording:
+                self._journal.close()
 
     def _record(self, event: Event) -> None:
         if event["event"] in ("pause", "halt", "end"):
@@ -401,8 +412,8 @@ class Study:
             test = next(test for test in failed if test.number in history.repeats)
             reason = f"its last {len(failed)} tests failed, and so did one that had worked before"
         else:
-            test = next((test for test in failed if test.number not in history.repeats), failed[0])
-            reason = f"all of its {len(history.tests)} tests failed"
+            test = min(failed, key=lambda test: (not test.failed, test.number in history.repeats))
+            reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.setup.caps
         advice = (
             "A study with path= can be resumed once the cause is mended."
             if self._journal is None

@@ -17,7 +17,7 @@ import typer
 from tuning import estimators, tuners
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
-from tuning.api.arguments import budget_of
+from tuning.api.arguments import budget_of, target_of
 from tuning.api.study import Study
 from tuning.cli import files, schema
 from tuning.execution import Target, check_settings, check_target
@@ -93,7 +93,7 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
         scenario = Scenario(
             folder=folder,
             path=study_path(file, table.path),
-            target=_target(table, folder),
+            target=target_of(_target(table, folder), table.objective),
             space=space,
             settings=_settings(table, folder),
             workers=table.workers,

@@ -59,6 +59,7 @@ def compare(
     """
     methods = variants_of(variants, instances)
     repeats = _count("repeats", repeats, 2, 10_000)
+    target = arguments.target_of(target, objective)
     timed = arguments.objective_of(objective, target, maximize) == "time"
     check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)

@@ -22,6 +22,10 @@ class Budget(NamedTuple):
         """Whether any of the three is larger."""
         return any(ours > theirs for ours, theirs in zip(self, other, strict=True))
 
+    def share(self, spent: "Budget") -> float:
+        """The share that is spent of whichever part is nearest to its end."""
+        return max(amount / total for amount, total in zip(spent, self, strict=True))
+
     def keywords(self) -> dict[str, Any]:
         """Those of the three that are limited, under the names that `tune` and the journal have."""
         named = zip(("budget", "wall_time", "compute_time"), self, Budget(), strict=True)
@@ -43,11 +47,13 @@ class Stage:
     began: Budget  # what was spent when its search began, which may be in an earlier stage
     is_flexible: bool = False  # whether validation gets as many tests as its time allows
     wound_up_at: int | None = None  # if the search was ended early: the tests at which the study ends
-    leader: int | None = None  # the vector that reached the goal
+    goal: float | None = None  # if that was the reason
+    leader: int | None = None  # the vector that reached it
     closed_at: int | None = None  # the number of steps once the tuner has had its last turn
     winner: int | None = None
     validation_start: int = 0  # the number of validation's first test
     validation_pairs: list[int] = field(default_factory=list)
+    late: set[str] = field(default_factory=set)  # the phases in which the deadline has skipped a test
     finished: bool = False
 
     @property

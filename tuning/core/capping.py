@@ -15,16 +15,18 @@ from statistics import fmean
 import numpy as np
 
 from tuning.core import failures
-from tuning.core.history import History, Wanted
+from tuning.core.history import Candidate, History, Wanted
 
-_SLACK = 5
+_SLACK = 4
 _FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
 _SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
 _POOLED = 6  # tests of the latest incumbents, since one alone may have been lucky
 _STUCK = 3  # tests capped on an instance where none has finished, after which its limit grows by that factor
+_HOPELESS = 6  # capped tests at least
 _GROWTH = 8  # of the limit, when a capped test is run again
 _RETRY_SHARE = 0.2  # of the search's time may go to running capped tests again
-_MOST_STRETCH = 3  # of the limits, where capped tests of good vectors have turned out to be timeouts
+_RETRIED_TIMEOUTS = 3  # or, where only tests are budgeted, the time of this many timeouts
+_MOST_STRETCH = 4  # of the limits, where capped tests of good vectors have turned out to be timeouts
 
 
 def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray:
@@ -44,24 +46,30 @@ def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray
     return np.exp(np.where(met, shrunk, centre + np.sqrt(between)))
 
 
+def is_hopeless(candidate: Candidate) -> bool:
+    """Whether so many of a finalist's tests were capped that it gets no more."""
+    return len(candidate.capped) >= max(_HOPELESS, 0.7 * len(candidate.losses))
+
+
 def excess(history: History) -> float:
-    """How far a good vector's loss lies above its cap on average, by the capped tests that were run again."""
-    ends = []
-    for (number, pair), first in history.retried.items():
-        if not math.isnan(loss := history.candidates[number].losses[pair]):
-            ends.append(max(0.0, loss - 2 * first))
-        else:
-            ends.append(max(0.0, failures.price(history) - 2 * first))
-    return sum(ends) / (len(ends) + 1)
+    """How far a good vector's loss lies above twice its cap on average, by the tests that were run again."""
+    total = 0.0
+    for (number, pair), limit in history.retried.items():
+        loss = history.candidates[number].losses[pair]
+        total += max(0.0, (failures.price(history) if math.isnan(loss) else loss) - 2 * limit)
+    return total / (len(history.retried) + 1)
 
 
 def retries(history: History, candidates: Iterable[int]) -> Wanted:
     """A capped test of one of these vectors to run again during the search, if there is time for it."""
+    spent, budget = history.spent.compute_time, history.stage.budget
+    allowed = _RETRY_SHARE * max(spent, budget.compute_time / 2 if budget.compute_time < math.inf else 0)
+    if not budget.has_time:
+        allowed = max(allowed, _RETRIED_TIMEOUTS * (history.setup.timeout or math.inf))
     for number in candidates:
         candidate = history.candidates[number]
         for pair in candidate.to_retry():
-            expected = _raised(history, candidate.losses[pair]) / 2
-            if history.retry_time + expected <= _RETRY_SHARE * history.spent.compute_time:
+            if history.retry_time + _raised(history, candidate.losses[pair]) / 2 <= allowed:
                 return [(number, pair)]
     return []
 
@@ -105,23 +113,26 @@ class Limits:
         return hardness(times[~capped], instances[~capped], max(1, len(self._history.setup.instances)))
 
     @cached_property
+    def _incumbents_need(self) -> float:
+        """On an instance whose hardness is 1. A model's estimate is better than a few lucky tests."""
+        history = self._history
+        if history.contests and (modelled := history.contests[-1].best_time):
+            return modelled / float(np.median(self._hardness[list(history.instance_tests) or [0]]))
+        leaders = [history.candidates[number] for _, number in reversed(history.incumbents[-_POOLED:])]
+        ratios: list[float] = []
+        for leader in leaders:
+            if len(ratios) < _POOLED and leader.works:
+                losses = ((pair, loss) for pair, loss in leader.losses.items() if not math.isnan(loss))
+                ratios += [loss / self._hardness[history.pairs[pair][1] or 0] for pair, loss in losses]
+        return fmean(ratios or [1.0]) or 1.0
+
+    @cached_property
     def _needs(self) -> float:
         """The limit on an instance whose hardness is 1."""
-        history = self._history
-        leaders = [history.incumbent, *(n for step in history.steps[-1:] for n in step.favourites)]
-        leaders += [number for _, number in reversed(history.incumbents[-2 * _POOLED :])]
-        ratios: list[float] = []
-        for number in dict.fromkeys(leaders):
-            if number is not None and len(ratios) < _POOLED and history.candidates[number].works:
-                losses = history.candidates[number].losses.items()
-                scales = (float(self._hardness[history.pairs[pair][1] or 0]) for pair, _ in losses)
-                ratios += [
-                    t / scale for (_, t), scale in zip(losses, scales, strict=True) if not math.isnan(t)
-                ]
-        usual = _SLACK * (fmean(ratios or [1.0]) or 1.0)
+        history, usual = self._history, _SLACK * self._incumbents_need
         # If the leaders time out now and then, one that is much slower as a rule may have the better mean.
         tail = excess(history) * len(history.retried) / len(history.seen) / float(self._hardness.mean())
-        return min(usual + tail, _MOST_STRETCH * usual)
+        return min(usual + _SLACK * tail, _MOST_STRETCH * usual)
 
     @cached_property
     def _unstuck(self) -> dict[int, float]:

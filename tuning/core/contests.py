@@ -12,6 +12,7 @@ import numpy as np
 from tuning._base.errors import TuningError
 from tuning._base.records import Phase
 from tuning.core import capping, controls, scores
+from tuning.core.budget import UNLIMITED
 from tuning.core.history import Event, Step, Wanted
 from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
@@ -21,6 +22,7 @@ from tuning.core.protocols import Contest, Estimator, Race
 _STRAGGLERS = 0.25
 # The tests that are late may be those that hang, so the winner must have all but this share of its own.
 _WINNERS_STRAGGLERS = 0.05
+_FEWEST_TO_DECIDE = 3  # shared pairs
 
 
 class Contests:
@@ -29,6 +31,7 @@ class Contests:
     def __init__(self, pairs: Pairs, estimator: Estimator, ledger: Ledger, parallelism: int) -> None:
         self._history, self._pairs, self._estimator, self._ledger = ledger.history, pairs, estimator, ledger
         self.parallelism = parallelism
+        self.at_once = UNLIMITED  # the most tests to plan in one event
 
     def may_miss(self, tests: float) -> int:
         """How many unseen tests a decision may do without: `tests`, if there are workers to keep busy."""
@@ -40,7 +43,8 @@ class Contests:
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
         numbers, new = self._history.enter([space.repair(point, rng) for point in points])
         chosen = self._pairs.on_instances(contest.instances, first) if most == 1 else []
-        return ({"pairs": chosen} if chosen else {}) | {
+        optional = {"pairs": chosen, "best_time": contest.best_time}
+        return {key: value for key, value in optional.items() if value} | {
             "event": "contest",
             "contest": len(self._history.steps),
             "kind": kind,
@@ -94,7 +98,7 @@ class Contests:
 
     def tests(self, step: Step | None, wanted: Wanted, count: int, phase: Phase = "search") -> Event | None:
         """The first `count` of the wanted tests, or fewer. The others become the step's backlog."""
-        history, count = self._history, min(count, len(wanted))
+        history, count = self._history, min(count, len(wanted), self.at_once)
         # The budget's last test waits for recent results, so that a check for an outage can take its place.
         if count == self._ledger.left_in_tests:
             enough = 0 if history.later_failures else self.may_miss(controls.SHORTEST_RUN - 1)
@@ -102,7 +106,8 @@ class Contests:
                 return None
         event = self.admitted(wanted[:count], step, phase, capped=phase == "search")
         rest = wanted[len(event["tests"]) :]
-        return event | {"backlog": rest} if step is not None and rest and not step.backlog else event
+        is_kept = step is not None and step.kind not in ("screening", "final")  # A rung knows what it lacks.
+        return event | {"backlog": rest} if is_kept and step and rest and not step.backlog else event
 
     def admitted(
         self, wanted: Wanted, step: Step | None, phase: Phase = "search", capped: bool = False
@@ -121,10 +126,10 @@ class Contests:
 
     def advance(self, step: Step) -> Event | None:
         """An open contest's next tests, or its ranking; None while it waits for results."""
-        if wanted := self._affordable(step, step.backlog):
-            return self.tests(step, wanted, len(wanted))
         if step.kind in ("screening", "final"):
             return self._advance_rung(step)
+        if wanted := self._affordable(step, step.backlog):
+            return self.tests(step, wanted, len(wanted))
         may_wait = not self._ledger.is_overdue
         if step.unseen and may_wait:
             return None
@@ -201,7 +206,8 @@ class Contests:
 
     def _advance_rung(self, step: Step) -> Event | None:
         """A part of the final race. All its entrants get all its pairs, so no estimator is asked."""
-        history, entrants = self._history, list(dict.fromkeys(step.entrants))
+        history, everyone = self._history, list(dict.fromkeys(step.entrants))
+        entrants = [n for n in everyone if not capping.is_hopeless(history.candidates[n])] or everyone
         unseen = self._unseen(entrants, step.pairs)
         wanted = self._affordable(step, self._pairs.missing(entrants, step.pairs))
         if not (wanted or unseen or step.unseen):
@@ -225,12 +231,16 @@ class Contests:
         if unseen and step.keep > 1:  # Few pairs are complete, so their effects are estimated and removed.
             shared = step.pairs
         ranking = scores.rank(history, entrants, shared, step.weights)
+        is_thin = len(shared) < _FEWEST_TO_DECIDE and history.stage.budget.has_time
+        if is_thin and not history.setup.deterministic and not scores.blamed(history, entrants[:1])[0]:
+            ranking = entrants  # The time has run out, so the order of entry stands.
         if step.keep == 1 and may_wait:
             own = history.candidates[ranking[0]].tests
             if self._unseen(ranking[:1], own) > self.may_miss(_WINNERS_STRAGGLERS * len(own)):
                 return None
             if unseen and 2 * len(shared) < len(step.pairs):
                 return None
+        ranking += [number for number in everyone if number not in entrants]
         return _ranking(step, ranking, self._or_any_that_works(ranking[0]))
 
     def _misleading_bounds(self, entrants: list[int], pairs: list[int], step: Step) -> Wanted:

@@ -107,7 +107,7 @@ def utilisation(result: Any) -> list[Block]:
     if share is None or history.workers < 2:
         return []
     words = f"The {history.workers} workers were busy {share:.0%} of the time."
-    if share >= _BUSY_ENOUGH or not result.finished:
+    if share >= _BUSY_ENOUGH or not result.finished or history.stage.is_wound_up:
         return [words]
     tuner, count = result.setup.tuner, len(result.tests)
     if history.busy_seconds < _SHORT_TEST * count:
@@ -195,7 +195,7 @@ def _estimates(result: Any, aim: str) -> list[Block]:
 
 
 def speed(result: Any) -> str:
-    """When time is tuned: the share solved, and the speed-up over the defaults."""
+    """When time is tuned: the share solved."""
     if not result.setup.timed or result.estimate is None:
         return ""
     sides = {"The winner solved": result.estimate, "the defaults": result.baseline}
@@ -204,10 +204,7 @@ def speed(result: Any) -> str:
         for name, estimate in sides.items()
         if estimate
     ]
-    words = ", and ".join([f"{shares[0]} of its tests", *shares[1:]]) + "."
-    if result.speedup is None or result.checks[0][: len(result.checks[1])] == result.checks[1]:
-        return words
-    return "{} Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(words, *result.speedup)
+    return ", and ".join([f"{shares[0]} of its tests", *shares[1:]]) + "."
 
 
 def _source(result: Any) -> str:
@@ -274,13 +271,18 @@ def price(setup: Any) -> str:
 def verdict(result: Any) -> str:
     """The winner against the defaults."""
     (winner, defaults), gain = result.checks, result.gain
-    if not defaults or winner == defaults:
+    if not defaults or winner[: len(defaults)] == defaults:
         return "Nothing beat the defaults." if defaults else ""
     if result.setup.price is None and (more := more_failures(result)):
         if more > 0:
             return "No gain is claimed, because the winner failed more often than the defaults."
         where = "" if gain is None else f" Where both gave a value, its mean gain was {show(gain.mean)}."
         return f"The winner failed less often than the defaults.{where}"
+    if (speedup := result.speedup) is not None:
+        judgement = (
+            " The defaults did better." if speedup.high < 1 else " It may be chance." * (speedup.low <= 1)
+        )
+        return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*speedup) + judgement
     if gain is None:
         return ""
     judgement = "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."

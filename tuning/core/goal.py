@@ -10,31 +10,38 @@ from tuning.core.history import History, Wanted
 from tuning.core.pairs import Pairs
 
 _FEWEST = 10, 30  # tests that confirm a goal; in between, one for each instance
-_RECENT = 3  # incumbents that are followed up, since a model may name another before their tests are back
+_RECENT = 12  # incumbents that are followed up, since a model may name another before their tests are back
 
 
 def check(history: History, pairs: Pairs, goal: float) -> tuple[int | None, Wanted]:
     """The vector that has reached the goal, or else the tests that would show whether one has."""
-    bound, setup = history.loss(goal), history.setup
-    enough = pairs.limit or int(np.clip(len(setup.instances), *_FEWEST))
-    for number in dict.fromkeys(number for _, number in reversed(history.incumbents[-_RECENT:])):
-        candidate = history.candidates[number]
-        count = len(candidate.losses)
-        if count < len(candidate.tests):
-            return None, []
-        if not candidate.works or (
-            candidate.failures and setup.price is None and scores.blamed(history, [number])[0]
-        ):
-            continue
-        if (utility := float(scores.observed(history, [number])[0])) > bound:
-            continue
-        is_clear = pairs.limit or count >= 3 * enough or utility + _standard_error(history, number) <= bound
-        if count >= enough and is_clear:
+    bound, enough = history.loss(goal), pairs.limit or int(np.clip(len(history.setup.instances), *_FEWEST))
+    if (number := _contender(history, bound)) is None:
+        return None, []
+    candidate = history.candidates[number]
+    if (count := len(candidate.losses)) < len(candidate.tests):
+        return None, []
+    if count >= enough:
+        margin = 0.0 if pairs.limit or count >= 3 * enough else _standard_error(history, number)
+        if scores.observed(history, [number])[0] + margin <= bound:
             return number, []
-        untested = (pair for pair in pairs.onwards(history.next_pair) if pair not in candidate.tests)
-        more = min(2 * count, enough - count) if count < enough else enough
-        return None, [(number, pair) for pair in itertools.islice(untested, more)]
-    return None, []
+    untested = (pair for pair in pairs.onwards(history.next_pair) if pair not in candidate.tests)
+    more = min(2 * count, enough - count) if count < enough else enough
+    return None, [(number, pair) for pair in itertools.islice(untested, more)]
+
+
+def _contender(history: History, bound: float) -> int | None:
+    """Of the latest incumbents whose tests so far meet the goal, the one with the most tests."""
+    numbers = [number for _, number in reversed(history.incumbents[-_RECENT:])]
+    if not history.contests or not history.contests[0].ranking:  # The first contest may be a long one.
+        numbers = scores.rank(history, scores.pool(history))[:_RECENT]
+    for number in sorted(dict.fromkeys(numbers), key=lambda number: -len(history.candidates[number].tests)):
+        is_sound = history.candidates[number].works
+        if is_sound and history.setup.price is None and history.candidates[number].failures:
+            is_sound = not scores.blamed(history, [number])[0]
+        if is_sound and scores.observed(history, [number])[0] <= bound:
+            return number
+    return None
 
 
 def _standard_error(history: History, number: int) -> float:

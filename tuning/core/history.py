@@ -82,6 +82,7 @@ class Step:
     # In the final race every entrant gets all of `pairs`. In a tuner's contest each gets one, in turn.
     pairs: list[int]  # if empty, every entrant gets up to `most` in a row from `first_pair`
     weights: dict[int, float] | None  # for how many instances each one stands, if not for one
+    best_time: float | None  # see `Contest`
     tests: list[int] = field(default_factory=list)
     unseen: int = 0  # among `tests`
     backlog: Wanted = field(default_factory=list)  # allotted by the estimator, and not yet in `tests`
@@ -261,7 +262,7 @@ class History:
                 self.stage.validation_pairs += event["pairs"]
             case "finish" | "goal":
                 self.stage.wound_up_at, self.stage.validation = event["end"], event["validation"]
-                self.stage.leader = event.get("leader")
+                self.stage.goal, self.stage.leader = event.get("goal"), event.get("leader")
             case "end":
                 self.stage.finished = True
             case "stage":
@@ -278,6 +279,8 @@ class History:
                 self.changed_at = len(self.tests) if event.get("changed") else self.changed_at
                 if "timeout" in event:
                     self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
+            case "clock":
+                pass
             case "pause":
                 self.deaths = 0
             case unknown:
@@ -293,7 +296,7 @@ class History:
             self.steps[step].unseen -= 1
         self._count_time(test)
         candidate = self.candidates[test.candidate]
-        is_bound = test.status == "capped" and self.setup.timed and test.phase == "search"
+        is_bound = test.status == "capped" and test.phase == "search"
         if test.status in ("skipped", "capped") and (not is_bound or number in self.repeats):
             return self._forget(test, pair)
         self.successes += test.value is not None
@@ -330,11 +333,13 @@ class History:
             self.reports_time, self.longest["compute_time"] = True, 0.0
         self._measured += test.time
         self._reported += self.charge(test) if is_reported else 0.0
+        if test.status == "timeout" and test.limit != self.setup.timeout:
+            return  # It may have hung, and says nothing of how long a test needs.
         for keyword, length in (("wall_time", test.seconds), ("compute_time", self.charge(test))):
             self.longest[keyword] = max(self.longest[keyword], length)
 
     def _forget(self, test: Test, pair: int) -> None:
-        """A test that was skipped, or cut off by a deadline, says nothing. It may be planned again."""
+        """A test that was skipped, or one of validation that the deadline cut off, says nothing."""
         candidate = self.candidates[test.candidate]
         self.repeats.discard(test.number)
         if candidate.tests.get(pair) == test.number:
@@ -356,6 +361,7 @@ class History:
             *(event[key] for key in keys),
             points=np.array(event["points"], dtype=float).reshape(-1, len(self.setup.space)),  # type: ignore[misc]
             pairs=event.get("pairs", []),
+            best_time=event.get("best_time"),
             weights=dict(event.get("weights", ())) or None,
         )
         if step.kind == "tuner":
@@ -425,6 +431,8 @@ class History:
         measures = event["seconds"], event.get("limit", old.limit), event.get("metrics", {}), started
         test = Test(*asked, value, event["status"], event.get("error"), *measures)
         self.skipped += test.status == "skipped"
+        if event.get("late"):
+            self.stage.late.add(test.phase)
         self.test_seconds += test.seconds
         self.arrivals.append((old.number, len(self.tests)))
         self.has_value, self.deaths = self.has_value or value is not None, 0

@@ -15,7 +15,7 @@ from tuning.core.time_budgets import ComputeTime, TimeBudget, WallTime
 _TIMED_RACE = 0.2  # of the search, when time is tuned: a rare timeout shows only in many tests
 _FEWEST_TO_WIND_UP = 10  # tests for the final race, and for the winner's validation
 _MOST_VALIDATED = 1_000  # pairs, where validation goes on until the time is up
-_AT_ONCE = 4  # tests that a compute time lets run at once, however few the workers
+_AT_ONCE = 4  # tests that may be planned together under a budget of time, however few the workers
 
 
 class Ledger:
@@ -33,10 +33,10 @@ class Ledger:
         parallelism: int = 0,
     ) -> None:
         self.history, self.validation, self._workers = history, validation, max(1, workers)
-        self.final_share = (
-            max(final_share, _TIMED_RACE) if final_share and history.setup.timed else final_share
-        )
-        self._at_once = max(_AT_ONCE, parallelism)
+        least = _TIMED_RACE if history.setup.timed else 0.0
+        self.final_share = final_share and max(final_share, least)
+        self.unspent = 0  # planned tests that will not be run
+        self._at_once = self._workers if history.lookahead is None else max(1, parallelism)
 
     @cached_property
     def _times(self) -> list[TimeBudget]:
@@ -54,7 +54,7 @@ class Ledger:
 
     @property
     def spent(self) -> int:
-        return self.history.spent.tests
+        return self.history.spent.tests - self.unspent
 
     @property
     def left_in_tests(self) -> int:
@@ -103,7 +103,9 @@ class Ledger:
     def admit(self, limits: list[float]) -> list[float]:
         """The limits of the first of these tests, which are to be planned now; at least one."""
         if self._times:  # A forecast is rough, so it is made again before much of it is spent.
-            limits = limits[: max(self._at_once, self._workers * self._has_deadline, len(limits) // 4)]
+            limits = limits[
+                : max(_AT_ONCE, self._workers if self.deadline else self._at_once, len(limits) // 4)
+            ]
         for time in self._times:
             if isinstance(time, ComputeTime):
                 limits = time.admit(limits) or limits[:1]
@@ -122,10 +124,6 @@ class Ledger:
     @property
     def is_overdue(self) -> bool:
         return self.deadline is not None and self.deadline.is_overdue
-
-    @property
-    def _has_deadline(self) -> bool:
-        return self.deadline is not None
 
     # New stages, and early ends.
 
@@ -180,10 +178,14 @@ class Ledger:
 
     def check_times(self) -> None:
         """Refuse a time that the first tests have shown to be too short."""
+        history = self.history
         for time in self._times:
             time.check()
-            if not self.history.successes and not self.history.unseen and not time.left_for_open_contests:
-                raise time.refusal("the search's time ran out before any test had a value. Try defaults=")
+            is_undecided = not (history.successes or history.failures or history.unseen)
+            if is_undecided and not time.left_for_open_contests:
+                raise time.refusal(
+                    "the search's time ran out before any test had finished. Shorten the tests"
+                )
 
     @property
     def _validated(self) -> int:

@@ -50,6 +50,8 @@ class Planner:
         self._ledger = self.ledger(self._workers)
         parallelism = gate.parallelism(self._history, self._workers)
         self._contests = Contests(self._pairs, self._estimator, self._ledger, parallelism)
+        if self._goal is not None:  # A large contest must not delay the check of the goal.
+            self._contests.at_once = max(_OPENING, parallelism)
 
     def first_cost(self) -> int:
         """The tests in the smallest first contest that the tuner will pose."""
@@ -179,7 +181,7 @@ class Planner:
             return None
         leader, wanted = goal.check(self._history, self._pairs, self._goal)
         if leader is not None:
-            return {"event": "goal", "leader": leader, **self._ledger.winding_up()}
+            return {"event": "goal", "goal": self._goal, "leader": leader, **self._ledger.winding_up()}
         wanted = wanted[: max(0, self._room())]
         return self._contests.admitted(wanted, None) if wanted else None
 

@@ -28,6 +28,8 @@ class Contest:
     state: Any = None  # small and JSON-like; it comes back as `Search.state`
     # If each entrant gets one test, they take these instances in turn. Each entry has a new seed.
     instances: Sequence[int] = ()
+    # When time is tuned: what a model expects the best vector to need on an instance of median hardness.
+    best_time: float | None = None
 
 
 class TestTable(NamedTuple):
@@ -125,7 +127,8 @@ class Tuner(Protocol):
 
     Four attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
     default give more tests until every instance has one; `final_share`, the share of the search that goes
-    to the final race (else a tenth); and `asynchronous`, true to be asked while contests are still open.
+    to the final race (else a tenth; at least a fifth when time is tuned); and `asynchronous`,
+    true to be asked while contests are still open.
     """
 
     def propose(self, search: Search) -> Contest | None:

@@ -63,8 +63,8 @@ class ResultData:
         options = validation.options(setup, winner)
         return cls(
             best={} if best is None or believed is None else dict(history.candidates[best].params),
-            estimate=summarise(winner, **options),
-            baseline=summarise(defaults, **options),
+            estimate=validation.estimate(setup, winner, options),
+            baseline=validation.estimate(setup, defaults, options),
             gain=validation.gain(setup, winner, defaults),
             believed=believed,
             tests=tests,

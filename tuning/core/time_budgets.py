@@ -17,15 +17,18 @@ from statistics import fmean
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
 from tuning._base.text import duration
-from tuning.core.budget import Stage
+from tuning.core.budget import UNLIMITED, Stage
 from tuning.core.history import History
 
 _RECENT = 100  # tests from which a mean length is taken
 _LONGEST = 3  # times the longest test so far stand for the worst case, where the timeout does not
+_PARTS = 3  # unless the allowance is more, a test of the search may take one such part of the time left
 _VALIDATION_SHARE = 0.1  # of the time, for the winner and again for the defaults
+_FEWEST_CHECKS = 6  # tests of validation
 _SAFETY = 1.3  # on the expected time of a validation whose size the user has fixed
 _OVERHEAD = 0.0002, 0.02  # bounds on the seconds that the study itself needs for a test
 _TIME_TO_CLOSE = 0.03, 5.0  # the share of a wall time, and the most seconds, kept for stopping the workers
+_MOST_STRETCH = 3  # beyond this, it is the start of a very short test that takes the wall time
 _MOST = 10**7  # tests that a forecast names
 
 
@@ -33,6 +36,7 @@ class TimeBudget(ABC):
     """One budget of time, as it stands for one decision. `workers` tests may run at once."""
 
     keyword: str
+    _stretch = 1.0  # of this budget's time, for each unit of a limit
 
     def __init__(self, history: History, stage: Stage, final_share: float, workers: int) -> None:
         self._history, self._stage, self._final_share = history, stage, final_share
@@ -67,7 +71,12 @@ class TimeBudget(ABC):
         pair = self._pair_cost / (1 + len(self._history.default_numbers))
         started = len(self._history.tests) - self._stage.validation_start
         # However late it is, the study ends with an estimate.
-        return max(self._count(self.total - self._allowance, pair), int(not started))
+        return max(self._count(self._last_start(started), pair), int(not started))
+
+    def _last_start(self, started: int) -> float:
+        """When the next test of validation must start. Without a timeout, the first few may run over."""
+        is_needed = started < _FEWEST_CHECKS and self._timeout == math.inf
+        return self.total - (0.0 if is_needed else self._allowance)
 
     @property
     def left_before_validation(self) -> int:
@@ -88,6 +97,8 @@ class TimeBudget(ABC):
         return int(min(self._race_time / self._cost(self._mean_length), _MOST))
 
     def _count(self, end: float, cost: float) -> int:
+        if ("search" if self._stage.winner is None else "validation") in self._stage.late:
+            return 0
         return math.ceil(min(max(0.0, end - self._committed) / cost, _MOST))
 
     # The phases' ends.
@@ -103,7 +114,7 @@ class TimeBudget(ABC):
             return min(_SAFETY * stage.validation * pair, self._span / 2)
         share = _VALIDATION_SHARE * (1 + len(history.default_numbers)) * self._span
         every_instance = len(history.setup.test_instances or history.setup.instances) * pair
-        share = max(share, 2 * pair, every_instance if every_instance <= self._span / 2 else 0)
+        share = max(share, 2 * pair, every_instance if every_instance <= self._span / 4 else 0)
         # However cheap its tests are, one slow test before it must not take all of its time.
         least = max(_VALIDATION_SHARE / 2 * self._span, 2 * self._length_of(history.incumbent))
         return min(max(min(share, stage.validation * pair), least), self._span / 2)
@@ -127,7 +138,11 @@ class TimeBudget(ABC):
     def _allowance(self) -> float:
         if self._timeout == math.inf:
             return self._length_of(self._history.incumbent)
-        return self._timeout if self._needs_timeout else min(self._timeout, self._worst_case, self._span / 4)
+        return (
+            self._timeout * self._stretch
+            if self._needs_timeout
+            else min(self._timeout, self._worst_case, self._span / 4)
+        )
 
     # The tests' lengths.
 
@@ -160,7 +175,11 @@ class TimeBudget(ABC):
     @property
     def _worst_case(self) -> float:
         longest = self._history.longest[self.keyword]
-        return _LONGEST * longest if longest else math.inf
+        return _LONGEST * longest
+
+    def _share_of(self, free: float, parts: int) -> float:
+        """Under a generous timeout, one test that hangs must not take all the time that is `free`."""
+        return max(self._allowance, free / parts)
 
     # Refusals.
 
@@ -183,7 +202,7 @@ class TimeBudget(ABC):
                 f"a test may take the whole timeout of {self._timeout:g}, and the search and validation "
                 "each need room for one. Lower the timeout"
             )
-        if shortest + max(shortest * (checks > 0), checks * self._cost(shortest)) > self._span:
+        if shortest and shortest + max(shortest * (checks > 0), checks * self._cost(shortest)) > self._span:
             raise self.refusal(
                 f"the quickest test so far took {shortest:.3g}, and the search and validation need at least "
                 f"{1 + checks}. Make the tests shorter"
@@ -194,7 +213,7 @@ class TimeBudget(ABC):
         shown = duration(amount) if self.keyword == "wall_time" else f"{amount:g}"
         return TuningError(
             f"A {self.keyword} of {shown} is too small: {reason}, or raise {self.keyword}. "
-            "A study with path= keeps its tests, and goes on from them."
+            "A stored study keeps its tests, and goes on from them."
         )
 
 
@@ -212,7 +231,11 @@ class ComputeTime(TimeBudget):
 
     @property
     def _committed(self) -> float:
-        return self._history.spent.compute_time + len(self._history.unseen) * self._mean_length
+        # At any moment it is mostly long tests that run, so their expected length is the length-biased mean.
+        out, lengths = len(self._history.unseen), self._lengths
+        running = min(out, self._workers - 1)
+        biased = sum(length**2 for length in lengths) / (sum(lengths) or 1.0)
+        return self._history.spent.compute_time + running * biased + (out - running) * self._mean_length
 
     @property
     def _needs_timeout(self) -> bool:
@@ -224,6 +247,15 @@ class ComputeTime(TimeBudget):
     def _cost(self, length: float) -> float:
         return length
 
+    @property
+    def left_for_contests(self) -> int:
+        if len(self._lengths) == _RECENT and not any(self._lengths) and self._stage.end == UNLIMITED:
+            raise TuningError(
+                f"The last {_RECENT} tests took a time of 0, so compute_time would never run out. "
+                "Report a finer time, or give a budget of tests too."
+            )
+        return super().left_for_contests
+
     def admit(self, limits: list[float]) -> list[float]:
         """The limits of as many of these tests as fit now. The first is cut to fit if nothing is out."""
         history, is_validating = self._history, self._stage.winner is not None
@@ -234,12 +266,12 @@ class ComputeTime(TimeBudget):
         for limit in limits:
             count = len(out) + len(admitted)
             if limit == math.inf:  # Nothing can be guaranteed, so near the end each worker gets just one.
-                free -= self._worst_case
+                free -= self._worst_case or math.inf
                 if free < 0 and count >= self._workers:
                     break
             else:
-                if not self._needs_timeout:  # A generous timeout must not keep the other workers waiting.
-                    limit = min(limit, max(self._allowance, free / self._workers))
+                if not self._needs_timeout:
+                    limit = min(limit, self._share_of(free, max(_PARTS, self._workers)))
                 if limit > free and count:
                     break
                 if limit > free > 0 and not (is_validating and self._needs_timeout):
@@ -263,6 +295,13 @@ class WallTime(TimeBudget):
     def _committed(self) -> float:
         waiting = max(0, len(self._history.pending) + 1 - self._workers)
         return self._history.wall_time + waiting * self._cost(self._mean_length)
+
+    @cached_property
+    def _stretch(self) -> float:  # type: ignore[override]
+        """On a busy machine a second of CPU time takes longer than a second."""
+        tests = (self._history.tests[number] for number in self._history.seen[-_RECENT:])
+        seconds, times = sum(self._lengths), sum(test.time for test in tests)
+        return min(max(1.0, seconds / times), _MOST_STRETCH) if self._needs_timeout and times else 1.0
 
     @property
     def _limits_are_seconds(self) -> bool:
@@ -299,10 +338,16 @@ class WallTime(TimeBudget):
             if history.wall_time >= self._validation_start:
                 return 0.0
             free = self._search_deadline - history.wall_time
+            free = free if history.setup.timed else min(free, self._share_of(free, _PARTS))
         else:
             free = self.total - history.wall_time
-            if free < self._allowance and test.number != self._stage.validation_start:
+            started = test.number - self._stage.validation_start
+            if started and history.wall_time >= self._last_start(started):
                 return 0.0
             if self._needs_timeout:
                 return limit
-        return min(limit, free) if limit < math.inf and free > 0 and self._limits_are_seconds else limit
+        return (
+            min(limit, free / self._stretch)
+            if limit < math.inf and free > 0 and self._limits_are_seconds
+            else limit
+        )

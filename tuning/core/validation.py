@@ -53,6 +53,14 @@ def options(setup: Setup, tests: list[Test]) -> dict[str, Any]:
     }
 
 
+def estimate(setup: Setup, tests: list[Test], settings: dict[str, Any]) -> Estimate | None:
+    """A time's interval does not reach below 0."""
+    found = summarise(tests, **settings)
+    if found is None or not setup.timed:
+        return found
+    return dataclasses.replace(found, low=max(0.0, found.low), median_low=max(0.0, found.median_low))
+
+
 def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | None:
     """The winner's lead over the defaults, test by test.
 
@@ -63,17 +71,17 @@ def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | N
     leads = []
     for new, old in pairs:
         ours, theirs = (setup.price if test.value is None else test.value for test in (new, old))
-        lead = None if ours is None or theirs is None else setup.sign * (theirs - ours)
-        leads.append(dataclasses.replace(new, value=lead))
+        difference = None if ours is None or theirs is None else setup.sign * (theirs - ours)
+        leads.append(dataclasses.replace(new, value=difference))
     settings = options(setup, winner)
     settings.update(maximize=True, quantile=None, penalty=None)
-    estimate = summarise(leads, **settings)
-    if estimate is None or setup.price is not None:
-        return estimate
+    lead = summarise(leads, **settings)
+    if lead is None or setup.price is not None:
+        return lead
     more_failures = sum((new.value is None) - (old.value is None) for new, old in pairs)
     if more_failures > 0:
-        return dataclasses.replace(estimate, low=-math.inf, median_low=-math.inf)
-    return dataclasses.replace(estimate, high=math.inf, median_high=math.inf) if more_failures else estimate
+        return dataclasses.replace(lead, low=-math.inf, median_low=-math.inf)
+    return dataclasses.replace(lead, high=math.inf, median_high=math.inf) if more_failures else lead
 
 
 def speedup(setup: Setup, winner: list[Test], defaults: list[Test]) -> Ratio | None:

@@ -241,7 +241,9 @@ class Command:
 
     def _line(self, test: Test, timeout: float) -> list[str]:
         told = self.template().takes_limit(test)
-        return self.line(replace(test, limit=self.cutoff(test, timeout)) if told else test)
+        # Told a deadline's shorter limit, a program that prints a value would give a worse one than it can.
+        limit = timeout if self.measure == "output" and timeout < math.inf else self.cutoff(test, timeout)
+        return self.line(replace(test, limit=limit) if told else test)
 
     def _reached_limit(self, test: Test, cutoff: float, ended: Ending, verdict: Outcome) -> bool:
         """Whether a program that ended by itself has run out of time, whatever it exited with or printed."""

@@ -3,6 +3,7 @@
 observations  the tests as rows, put on one scale
 model         the Gaussian process, and the utility that it predicts
 tails         what rare terrible runs add to that utility
+costs         the time that a vector's tests take, where time is budgeted
 acquisition   the next vectors, and the instances to test them on
 """
 

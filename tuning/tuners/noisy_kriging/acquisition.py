@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tuning.core import capping
 from tuning.core.protocols import Contest, Search
 from tuning.models.kriging import features, one_thread
 from tuning.space import Choice, cube
+from tuning.tuners.noisy_kriging.costs import Costs
 from tuning.tuners.noisy_kriging.model import Model
 from tuning.tuners.noisy_kriging.observations import Observations
 from tuning.tuners.noisy_kriging.tails import Tails
@@ -17,10 +19,12 @@ _REFIT_GROWTH = 1.3  # the hyperparameters are fitted again once the tests have 
 _KAPPA = 3.2  # standard deviations in the lower confidence bound
 _SAMPLE = 120  # points scored in each generation, for a batch of up to 40
 _RANDOM_SHARE = 0.15  # of the tests are chosen without the model, in case it is wrong
+_TIMED_RANDOM_SHARE = 0.05  # when time is tuned, since such tests then cost the most
 _RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
 _MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is cubic in them
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _FAVOURITES = 4
+_THRIFT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
 _CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
 
 
@@ -30,6 +34,8 @@ class Posterior(NamedTuple):
     search: Search
     model: Model
     tails: Tails | None  # a quantile has none
+    costs: Costs | None = None
+    thrift: float = 0.0  # what is added to the utility for each unit of log(time)
 
     def predict(self, points: np.ndarray, jointly: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Means and standard deviations or, `jointly`, means and their covariance matrix."""
@@ -38,7 +44,8 @@ class Posterior(NamedTuple):
         return self.corrected(inputs, means), spread
 
     def corrected(self, inputs: np.ndarray, means: np.ndarray) -> np.ndarray:
-        return self.tails.corrected(inputs, means) if self.tails else means
+        means = self.tails.corrected(inputs, means) if self.tails else means
+        return means + self.thrift * self.costs.logarithms(inputs) if self.costs else means
 
 
 @one_thread
@@ -47,6 +54,8 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
     history, room = search.history, search.room
     if not search.steps:
         size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
+        if history.setup.timed:  # Most random vectors are capped, which costs much and says little.
+            size = min(size, len(search.space) + 6)
         whole_batches = size + -size % (batch or 1)
         return _design(search, max(size, min(whole_batches, room // 3)))
     spent = len(history.tests) // search.tests_per_vector
@@ -61,22 +70,46 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
     theta, rng = state["theta"] if fitted else None, search.rng
     model = Model(seen, history.setup.loss_quantile, _anchor(search), theta, rng if refit else None)
     is_mean = history.setup.quantile is None
-    deciding = Posterior(search, model, Tails(seen, model, None) if is_mean else None)
-    # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner.
-    is_sampled = is_mean and room > 0.1 * spent
-    posterior = Posterior(search, model, Tails(seen, model, rng)) if is_sampled else deciding
+    overrun = capping.excess(history) if history.setup.timed else None
+    deciding = Posterior(search, model, Tails(seen, model, overrun, None) if is_mean else None)
+    # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner,
+    # and so does every other batch once capped tests have been run again.
+    is_sampled = is_mean and room > 0.1 * spent and not (overrun and rng.random() < 0.5)
+    posterior = Posterior(search, model, Tails(seen, model, overrun, rng)) if is_sampled else deciding
+    if costs := Costs.of(search, seen):  # Cheap tests come first, and cost counts less as the time runs out.
+        thrift = _THRIFT * np.sqrt(model.noise) * _share_left(search)
+        posterior = posterior._replace(costs=costs, thrift=thrift)
 
     known = seen.points[np.argsort(posterior.corrected(seen.features, model.utilities), kind="stable")]
-    explorers = int(_RANDOM_SHARE * size + rng.random()) if spent < _RANDOM_UNTIL * (spent + room) else 0
+    share = _TIMED_RANDOM_SHARE if history.setup.timed else _RANDOM_SHARE
+    explorers = int(share * size + rng.random()) if spent < _RANDOM_UNTIL * (spent + room) else 0
     if not len(points := _batch(posterior, known, size, explorers)):
         return None
     return Contest(
         points,
+        again=_doubted(search, seen, model),
         fresh=True,
         instances=_instances(search, len(points), seen),
         favourites=_favourites(deciding, seen),
+        best_time=model.shortest_time if history.setup.caps and is_mean else None,
         state={"theta": model.theta.tolist(), "fitted": len(history.seen) if refit else fitted},
     )
+
+
+def _share_left(search: Search) -> float:
+    """From 1 at the start to 0 once 70% of the budget is spent."""
+    history = search.history
+    return max(0.0, 1 - history.stage.budget.share(history.spent) / _RANDOM_UNTIL)
+
+
+def _doubted(search: Search, seen: Observations, model: Model) -> list[int]:
+    """A leading vector that was capped. Running it again shows whether the leaders time out now and then."""
+    if not seen.capped.any():
+        return []
+    rows = np.flatnonzero(model.surprising_caps(0) & model.near_best)
+    ranked = seen.candidates[rows[np.argsort(model.utilities[rows], kind="stable")]].tolist()
+    begun = [number for number, _ in search.history.retried]  # Those that are still capped go on first.
+    return [number for number, _ in capping.retries(search.history, [*begun, *ranked])]
 
 
 def _design(search: Search, size: int) -> Contest:
@@ -206,7 +239,8 @@ def _distinct(search: Search, points: np.ndarray, only_new: bool = False) -> np.
 def _instances(search: Search, size: int, seen: Observations | None) -> list[int]:
     """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
 
-    Half of the tests are spread evenly, and half go by the instances' shares of the utility.
+    Half of the tests are spread evenly, and half go by the instances' shares of the utility. When time is
+    tuned, easy instances teach at a lower cost, so tests go by the inverse root of an instance's hardness.
     """
     setup, tests = search.history.setup, search.history.instance_tests
     count, groups = len(setup.instances), max(1, size // _GROUP)
@@ -216,7 +250,10 @@ def _instances(search: Search, size: int, seen: Observations | None) -> list[int
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet
         shares[seen.indices] = seen.shares
-    shares = (1 / count + shares / shares.sum()) / 2
+    if setup.timed:
+        shares = shares**-0.5 / (shares**-0.5).sum()
+    else:
+        shares = (1 / count + shares / shares.sum()) / 2
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     chosen = []
     for _ in range(groups):
@@ -231,7 +268,7 @@ def _favourites(posterior: Posterior, seen: Observations) -> list[int]:
     if setup.deterministic and len(setup.instances) <= search.tests_per_vector:
         return []  # the tests themselves say which is best
     order = np.argsort(posterior.corrected(seen.features, posterior.model.utilities), kind="stable")
-    rows = order[~seen.failed[order]][:40]
+    rows = order[~(seen.failed | seen.capped)[order]][:40]
     means, deviations = posterior.predict(seen.points[rows])
     ranked = seen.candidates[rows[np.argsort(means + _CAUTION * deviations, kind="stable")]].tolist()
     return [number for number in dict.fromkeys(ranked) if search.candidates[number].works][:_FAVOURITES]

@@ -36,6 +36,7 @@ from tuning.tuners.noisy_kriging.observations import Observations
 
 _FITTED_ROWS = 280  # a random sample of this many gives theta
 _FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
+_NEAR = 0.25  # on the warped scale; about two thirds more time
 _SHORTEST = 0.12  # length scale; with shorter ones, the surface would pass through every outlier
 
 
@@ -127,6 +128,26 @@ class Model:
             + self._scale * self._hyper.noise * self._alpha
         )
 
+    def surprising_caps(self, deviations: float) -> np.ndarray:
+        """The capped rows whose limit was three times their typical time, as the other rows predict it.
+
+        Where tests are noisy it must be more: enough to lie `deviations` above the leaders' typical value.
+        """
+        ratio = max(3.0, np.expm1(np.log(2) + deviations * np.sqrt(self.noise)))
+        return self._seen.capped & (np.expm1(self._logs) > ratio * np.expm1(self._left_out))
+
+    @property
+    def near_best(self) -> np.ndarray:
+        """The rows whose vectors the other rows predict to be not much slower than the best."""
+        return self._left_out - self._effects <= self.utilities.min() + _NEAR
+
+    @property
+    def shortest_time(self) -> float:
+        """When the mean time is tuned: the best vector's typical time on an instance of median hardness."""
+        seen, row = self._seen, self._logs.argsort()[len(self._logs) // 2]
+        unit = seen.losses[row] / (np.expm1(self._logs[row]) or 1.0) / seen.shares[seen.instances[row]]
+        return float(unit * np.median(seen.shares) * np.expm1(max(self.utilities.min(), self._logs.min())))
+
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The utilities' posterior means and standard deviations (2.25 and 2.26)."""
         means, basis, explained = self._posterior_terms(features)
@@ -171,11 +192,22 @@ class Model:
         )
         self._alpha = self._solver.solve(self._standardised)
 
-    def _leading(self) -> np.ndarray:
-        """The best quarter by leave-one-out prediction (5.12), so that a row's own luck plays no part."""
+    @property
+    def _left_out(self) -> np.ndarray:
+        """Each row's leave-one-out prediction (5.12), in which its own luck plays no part."""
+        return self._centre + self._scale * (self._standardised - self._alpha / self._solver.precisions)
+
+    @property
+    def _effects(self) -> np.ndarray:
+        """What each row's instance and seed add to its value."""
         inputs, hyper, alpha = self._inputs, self._hyper, self._alpha
-        effects = hyper.level * (inputs.same_instance @ alpha) + hyper.shift * (inputs.same_seed @ alpha)
-        predicted = self._standardised - alpha / self._solver.precisions - effects
+        return self._scale * (
+            hyper.level * (inputs.same_instance @ alpha) + hyper.shift * (inputs.same_seed @ alpha)
+        )
+
+    def _leading(self) -> np.ndarray:
+        """The best quarter of the rows, by leave-one-out prediction."""
+        predicted = self._left_out - self._effects
         return predicted <= np.quantile(predicted, 0.25)
 
     def _posterior_terms(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -28,6 +28,7 @@ _LARGEST = 1e300  # excess, so that nothing overflows
 @dataclass(frozen=True)
 class Observations:
     # For each row:
+    numbers: np.ndarray  # of the tests
     candidates: np.ndarray
     points: np.ndarray
     features: np.ndarray
@@ -44,7 +45,8 @@ class Observations:
     @classmethod
     def of(cls, search: Search) -> Self:
         history = search.history
-        table = search.rows(filter(history.counts, _sample(history.seen)))
+        numbers = np.array(list(filter(history.counts, _sample(history.seen))))
+        table = search.rows(numbers.tolist())
         failed = np.isnan(table.losses)
         kept = ~failed
         kept[failed] = ~search.excused(table.candidates[failed].tolist())
@@ -64,7 +66,7 @@ class Observations:
             excess = np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST)
         shares = scales if history.setup.quantile is None else np.ones(len(indices))
         points = np.array([search.candidates[number].point for number in candidates.tolist()])
-        rows = candidates, points, features(search.space, points), instances, table.seeds[kept]
+        rows = numbers[kept], candidates, points, features(search.space, points), instances, table.seeds[kept]
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
 
     def for_mean(self, leading: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +80,7 @@ class Observations:
         if leading is not None and np.count_nonzero(leading & ~self.failed) > 4:
             unit = np.expm1(close_gaps(logs)[leading & ~self.failed].clip(max=100)).mean()
             logs = np.log1p(self.excess / max(1.0, unit))
-        return logs, close_gaps(logs)
+        return logs, close_gaps(logs) + logs.min()
 
     def for_quantile(self, quantile: float, leading: np.ndarray) -> np.ndarray:
         """Whether each loss is above the `leading` rows' quantile, as a ramp from 0 to 1, plus its rank.

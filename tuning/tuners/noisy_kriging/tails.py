@@ -26,14 +26,23 @@ _LARGEST = 30  # exponent, so that nothing overflows
 class Tails:
     """With `rng` the effects are drawn from their posterior (Thompson sampling), else only the near certain
     ones count. Acting on a suspicion tests the vectors that seem safer, which proves or refutes it.
+
+    `overrun` is what a good vector's capped test adds to twice its limit on average, once it is run again.
+    It is None unless time is tuned.
     """
 
-    def __init__(self, seen: Observations, model: Model, rng: np.random.Generator | None) -> None:
+    def __init__(
+        self, seen: Observations, model: Model, overrun: float | None, rng: np.random.Generator | None
+    ) -> None:
         self._log_size, self._lowest = -np.inf, model.utilities.min()
         if len(seen.losses) < _FEWEST:
             return
         typical = np.exp((model.utilities - self._lowest).clip(max=_LARGEST))
-        residuals = model.residuals.clip(0, _LARGEST)
+        residuals = model.residuals
+        if overrun is not None:
+            surprises = model.surprising_caps(deviations=3)
+            residuals[surprises] += np.log(2 + overrun / seen.losses[surprises])
+        residuals = residuals.clip(0, _LARGEST)
         # The weights undo the uneven testing of the instances.
         weights = (len(typical) * seen.shares / np.bincount(seen.instances))[seen.instances]
         tails = weights * typical * (np.expm1(residuals) - residuals)
@@ -49,8 +58,10 @@ class Tails:
         covariates = self._covariates(seen.features[rows])
         counts = tails * tails.sum() / (tails @ tails)  # divided by their dispersion
         self._slopes = np.zeros(covariates.shape[1])
+        # One timeout outweighs many fast runs, so there the posterior mean decides, however unsure.
+        certain = 0.0 if overrun else _CERTAIN
         for _ in range(_EFFECTS):
-            self._slopes += _single_effect(covariates, counts, covariates @ self._slopes, rng)
+            self._slopes += _single_effect(covariates, counts, covariates @ self._slopes, rng, certain)
         rates = np.exp(covariates @ self._slopes)
         size = tails.sum() / rates.sum()
         if self._slopes.any() and size * rates[leading[rows]].mean() > _MATERIAL * typical[leading].mean():
@@ -70,7 +81,11 @@ class Tails:
 
 
 def _single_effect(
-    covariates: np.ndarray, counts: np.ndarray, offsets: np.ndarray, rng: np.random.Generator | None
+    covariates: np.ndarray,
+    counts: np.ndarray,
+    offsets: np.ndarray,
+    rng: np.random.Generator | None,
+    certain: float,
 ) -> np.ndarray:
     """A slope for each covariate, from the posterior of a model in which at most one has an effect."""
     # Given their sum, Poisson counts are multinomial, so the intercept drops out of the likelihood.
@@ -86,6 +101,6 @@ def _single_effect(
     posterior = np.exp(log_odds - np.logaddexp.reduce(log_odds))
     if rng is not None:
         posterior = np.arange(len(posterior)) == rng.choice(len(posterior), p=posterior)
-    elif posterior[-1] > 1 - _CERTAIN:
+    elif posterior[-1] > 1 - certain:
         return np.zeros(covariates.shape[1])
     return _SLOPES @ posterior[:-1].reshape(log_ratios.shape)

@@ -1,0 +1,45 @@
+"""What a vector's tests cost, where time is budgeted but is not what is tuned.
+
+It is a ridge regression of log(time) on the features and their squares. The utility's own model would not do:
+the parameters that set the cost may be those that it has learnt to ignore.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tuning.core.protocols import Search
+from tuning.tuners.noisy_kriging.observations import Observations
+
+_RIDGE = 0.5
+
+
+class Costs(NamedTuple):
+    coefficients: np.ndarray
+    centre: np.ndarray
+
+    @classmethod
+    def of(cls, search: Search, seen: Observations) -> Self | None:
+        """None unless the study has a budget of time."""
+        history, budget = search.history, search.history.stage.budget
+        if history.setup.timed or not budget.has_time:
+            return None
+        tests = [history.tests[number] for number in seen.numbers.tolist()]
+        times = np.array([history.charge(t) if budget.compute_time < math.inf else t.seconds for t in tests])
+        if not times.any():
+            return None
+        logs = np.log(np.maximum(times, times.mean() / 100))  # Nothing is gained by being cheaper than that.
+        logs -= (np.bincount(seen.instances, logs) / np.bincount(seen.instances))[seen.instances]
+        basis = _basis(seen.features)
+        centred = basis - basis.mean(0)
+        gram = centred.T @ centred + _RIDGE * np.eye(basis.shape[1])
+        return cls(np.linalg.solve(gram, centred.T @ logs), basis.mean(0))
+
+    def logarithms(self, features: np.ndarray) -> np.ndarray:
+        """Of the time, relative to that of the tests so far."""
+        return (_basis(features) - self.centre) @ self.coefficients
+
+
+def _basis(features: np.ndarray) -> np.ndarray:
+    return np.hstack([2 * features - 1, (2 * features - 1) ** 2])
