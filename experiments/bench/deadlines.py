@@ -58,12 +58,13 @@ class Run(NamedTuple):
 
 def simulate(case: Case) -> Run:
     """A test is stopped at its limit. The study's own decisions take no time."""
-    now, out = 0.0, list[tuple[float, int, float, tuning.Test]]()
+    now = 0.0
+    out: list[tuple[float, int, float, tuning.Test]] = []
 
     class Simulated(tuning.Study):
         clock = staticmethod(lambda: now)
 
-    options = case.options | {case.keyword: case.total}
+    options: dict[str, Any] = case.options | {case.keyword: case.total}
     study = Simulated(_SPACE, seed=case.seed, timeout=case.timeout, **options)
     compute, late_starts = 0.0, 0
     while not study.finished:
@@ -71,7 +72,9 @@ def simulate(case: Case) -> Run:
             late_starts += (now if case.keyword == "wall_time" else compute) > case.total
             length = min(case.length(test), test.limit or math.inf)
             heapq.heappush(out, (now + length, test.number, length, test))
-        if out:
+        if out and len(out) < case.workers and out[0][0] > now + case.total / 100:
+            now += case.total / 100  # Like `tune`, it asks again while a worker is free.
+        elif out:
             now, _, length, test = heapq.heappop(out)
             compute += length
             value = (test.params["x"] - 0.3) ** 2 + random.Random(test.seed + test.number).gauss(0, 0.1)

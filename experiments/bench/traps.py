@@ -22,7 +22,7 @@ _SWITCHES = Space({f"switch_{number}": Choice(range(3)) for number in range(60)}
 class Trap(NamedTuple):
     """A made-up task with one difficulty, in which the vectors that look best are not."""
 
-    target: Callable[..., float | None]
+    target: Callable[..., Any]
     is_wrong: Callable[[Params], bool]  # of a winner, by its true utility
     space: Space = _PLANE
     options: dict[str, Any] | None = None  # for `tune`
@@ -106,6 +106,13 @@ def _harm(params: Params) -> float:
     return sum(0.5 / (1 + number) for number, value in enumerate(params.values()) if value)
 
 
+def _rare_timeouts(params: Params, seed: int, *, limit: float) -> dict[str, float]:
+    """The risky mode takes half the time as a rule, but 5% of its runs never end."""
+    luck, is_risky = _luck(params, seed), params["mode"] == "risky"
+    usual = (1 if is_risky else 2) * (1 + params["x"]) * luck.lognormvariate(0, 0.5)
+    return {"time": limit if is_risky and luck.random() < 0.05 else min(usual, limit)}
+
+
 def _spreading(params: Params, seed: int) -> float:
     """The noise grows with x, which is good for a low quantile and bad for a high one."""
     return float((params["y"] - 0.5) ** 2 + _luck(params, seed).gauss(0, 0.02 + 0.3 * params["x"]))
@@ -127,6 +134,9 @@ TRAPS = {
         lambda p: _harm(p) > 0.1,
         _SWITCHES,
         {"defaults": dict.fromkeys(_SWITCHES, 0)},
+    ),
+    "rare_timeouts": Trap(
+        _rare_timeouts, lambda p: p["mode"] == "risky", _MODES, {"objective": "time", "timeout": 100}
     ),
     "low_quantile": Trap(_spreading, lambda p: p["x"] < 0.6, options={"utility": 0.1}),
     "high_quantile": Trap(_spreading, lambda p: p["x"] > 0.3, options={"utility": 0.9}),

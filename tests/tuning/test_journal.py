@@ -90,7 +90,7 @@ def test_objects_resume_as_themselves_and_load_as_labels(tmp_path):
         ({"seed": 2}, "seed was 1"),
         ({"utility": "median"}, "utility"),
         ({"target": noise}, "target.*accept_changed_target"),
-        ({"budget": 50}, "cannot fall"),
+        ({"objective": "time"}, "objective"),
         ({"budget": 61}, "minimum is 62"),
         ({"validation": 3}, "validation=6"),
     ],

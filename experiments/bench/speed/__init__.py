@@ -8,7 +8,7 @@ import typer
 
 from experiments.bench.speed import ours, peers, records
 from experiments.bench.speed.report import Report
-from experiments.bench.tuners import _chosen
+from experiments.bench.tuners import chosen
 from experiments.bench.tuners.records import append
 from experiments.suite import speed
 from tuning import TuningError
@@ -40,11 +40,11 @@ def main(
     """Compare tuning for speed with the stored results of irace and SMAC3, each with its capping."""
     if not set_aside and (hidden := [name for name in task or () if name in speed.SET_ASIDE]):
         raise TuningError(f"The task {hidden[0]} is set aside. To report on it, add --set-aside.")
-    tasks = [speed.TASKS[name] for name in _chosen("--task", task, speed.TASKS if set_aside else speed.OPEN)]
-    divisors = _chosen("--divisor", divisor or ([4, 1] if run_peer else [10, 4]), records.DIVISORS)
+    tasks = [speed.TASKS[name] for name in chosen("--task", task, speed.TASKS if set_aside else speed.OPEN)]
+    divisors = chosen("--divisor", divisor or ([4, 1] if run_peer else [10, 4]), records.DIVISORS)
     seeds = range(first_repeat, first_repeat + repeats)
     if run_peer:
-        for name in _chosen("--run-peer", run_peer, peers.PEERS):
+        for name in chosen("--run-peer", run_peer, peers.PEERS):
             peers.run(name, tasks, divisors, seeds, store)
         return
     entries = [(ours.CAPPED, one) for one in divisors]

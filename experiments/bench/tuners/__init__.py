@@ -37,11 +37,11 @@ def main(
     known[suite.WIDE.name] = suite.WIDE
     if hidden := [name for name in task or () if name in suite.TASKS.keys() - known]:
         raise TuningError(f"The task {hidden[0]} is set aside. To report on it, add --set-aside.")
-    tasks = [known[name] for name in _chosen("--task", task, known)]
-    budgets = _chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS))
+    tasks = [known[name] for name in chosen("--task", task, known)]
+    budgets = chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS))
     seeds = range(first_repeat, first_repeat + repeats)
     if run_peer:
-        for name in _chosen("--run-peer", None if "all" in run_peer else run_peer, peers.PEERS):
+        for name in chosen("--run-peer", None if "all" in run_peer else run_peer, peers.PEERS):
             peers.run(name, tasks, budgets, seeds, store)
     elif fix_floors:
         regret.fix_floors(records.read(store), [one.name for one in tasks if one is not suite.WIDE])
@@ -51,7 +51,7 @@ def main(
         _write(report, made, records.read(store), out)
 
 
-def _chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> list[Any]:
+def chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> list[Any]:
     for item in given or ():
         if item not in known:
             raise TuningError(f"{option} is {item}, but must be one of: {', '.join(map(str, known))}.")
