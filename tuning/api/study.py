@@ -4,7 +4,6 @@ import dataclasses
 import math
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from os import PathLike
@@ -17,7 +16,8 @@ from tuning._base.errors import Outage, TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
-from tuning.api import arguments, stages
+from tuning.api import answers, arguments, stages
+from tuning.api.queue import Queue
 from tuning.api.result import Result
 from tuning.core import gate
 from tuning.core.budget import Budget
@@ -25,6 +25,7 @@ from tuning.core.history import Event, History
 from tuning.core.planner import Planner
 from tuning.core.protocols import Estimator, Tuner
 from tuning.core.setup import Setup
+from tuning.core.time_budgets import WallTime
 from tuning.space import Space, stored
 from tuning.storage import identity, resuming
 from tuning.storage.journal import Journal, exists
@@ -122,7 +123,6 @@ class Study:
         self._target, self._has_run, self._callback, self._watched = target, False, callback, 0
         self._refusal: TuningError | None = None
         self._recording = threading.Lock()
-        self._handed_out: dict[int, tuple[float, float | None]] = {}  # each test's moment and limit
         self._told, self._most_out, self._workers = -math.inf, 0, 1
         if wanted is None and path is not None and not exists(path):
             raise TuningError(f"finish=True winds up a stored study, but there is none in {path}.")
@@ -134,7 +134,7 @@ class Study:
             self.history = found or self.history
             self._opened -= self.history.wall_time
             self._planner = Planner(self.history, method.tuner, method.estimator, validation, goal)
-            self._queue = deque(self.history.pending)  # planned, and not handed out yet
+            self._queue = Queue(self.history, self._deadline, self._record)
             self._open(setup, wanted, goal, is_resumed=found is not None)
         except BaseException:
             self._release()
@@ -165,12 +165,12 @@ class Study:
             self.finish()
         elif stage and budget:
             if history.stages and history.stage.budget.exceeds(budget):
-                self._skip_queue()
+                self._queue.skip_all()
             self._record(stage)
 
     def next(self) -> Test | None:
         """A test that has not been handed out yet; None if a result must be told first, or at the end."""
-        out = len(self.history.pending) - len(self._queue)
+        out = len(self.history.pending) - self.queued
         while (test := self.take()) is None:
             if not self.plan(max(self._most_out, out + 1)):
                 return None
@@ -184,14 +184,15 @@ class Study:
             while self.take():
                 pass
             if self.history.pending:
-                return [self._with_receipt(self._as_handed_out(number)) for number in self.history.pending]
+                out = [self._queue.handed_out(number, self.clock())[0] for number in self.history.pending]
+                return list(map(self._with_receipt, out))
         return []
 
     @property
     def finished(self) -> bool:
         """Whether the study is over. If not, a test awaits its value or `next` gives one."""
         while not self.history.pending and self.plan(self._most_out):
-            self._skip_late()
+            self._queue.skip_late()
         return self.history.stage.finished
 
     def tell(self, test: Test, value: Any) -> None:
@@ -200,25 +201,14 @@ class Study:
             raise TuningError(f"tell takes a test that this study's ask gave, or its next, not {test!r}.")
         if test.number not in self.history.pending:
             raise TuningError(f"Test {test.number} has been told already.")
-        if test.number in self._queue:  # It was handed out before a resume.
-            self._queue.remove(test.number)
-        test = self._as_handed_out(test.number)
-        self.settle(test, value if isinstance(value, Outcome) else self._judged(test, value))
-        if self.is_asked_to_finish():
-            self.finish()
-
-    def _judged(self, test: Test, answer: Any) -> Outcome:
-        now = self.clock()
-        began = self._handed_out.get(test.number, (now,))[0]
+        test, began = self._queue.handed_out(test.number, now := self.clock())
         # The tests of one `ask` are taken to run one after the other.
         seconds, self._told = now - (began if self._most_out else max(began, self._told)), now
-        outcome, limit = Outcome.of(answer, seconds), test.limit or math.inf
-        is_named = isinstance(answer, Mapping)
-        if isinstance(answer, TimeoutError) or (outcome.value is None and not is_named and seconds >= limit):
-            return dataclasses.replace(outcome, status="timeout")
-        if self.history.setup.timed and (is_named or outcome.value is not None):
-            return Outcome.timed(answer if is_named else {"time": outcome.value}, seconds, limit)
-        return outcome
+        self.settle(
+            test, value if isinstance(value, Outcome) else answers.told(self.history, test, value, seconds)
+        )
+        if self.is_asked_to_finish():
+            self.finish()
 
     def finish(self) -> None:
         """End the search now. The final race and validation still need tests."""
@@ -226,7 +216,7 @@ class Study:
         self._require_value()
         if not stage.finished and not stage.is_wound_up:
             if stage.winner is None:
-                self._skip_queue()
+                self._queue.skip_all()
             self._record({"event": "finish", **self._planner.ledger().winding_up()})
 
     def _require_value(self) -> None:
@@ -292,14 +282,14 @@ class Study:
             if event["event"] == "halt":
                 self._give_up([history.tests[number] for number in event["void"]])
             if event["event"] == "tests":
-                self._queue.extend(range(event["first"], len(history.tests)))
+                self._queue.numbers.extend(range(event["first"], len(history.tests)))
                 return True
         self.close()
         return False
 
     @property
     def queued(self) -> int:
-        return len(self._queue)
+        return len(self._queue.numbers)
 
     @property
     def elapsed(self) -> float:
@@ -308,62 +298,19 @@ class Study:
 
     def take(self) -> Test | None:
         """The next test that is planned already, and that the deadline still allows."""
-        limit = self._skip_late()
-        try:
-            number = self._queue.popleft()
-        except IndexError:
+        return self._queue.take(self.clock())
+
+    def _deadline(self) -> WallTime | None:
+        if self.history.stage.budget.wall_time == math.inf:
             return None
-        self._handed_out[number] = self.clock(), limit or self.history.tests[number].limit
-        return self._as_handed_out(number)
-
-    def _skip_late(self) -> float | None:
-        """Skip tests for which it is too late, and give the limit that the deadline sets for the next."""
-        while self._queue and (deadline := self._planner.ledger(self._workers).deadline):
-            self.history.wall_time = self.elapsed
-            if limit := deadline.limit(self.history.tests[self._queue[0]]):
-                return None if limit == math.inf else limit
-            self._skip(self._queue.popleft(), late=True)
-        return None
-
-    def _skip_queue(self) -> None:
-        while self._queue:
-            self._skip(self._queue.popleft())
-
-    def _skip(self, number: int, **reason: bool) -> None:
-        self._record(
-            {"event": "result", "test": number, "value": None, "status": "skipped", "seconds": 0} | reason
-        )
-
-    def _as_handed_out(self, number: int) -> Test:
-        test = self.history.tests[number]
-        limit = self._handed_out.get(number, (0, test.limit))[1]
-        return test if limit == test.limit else dataclasses.replace(test, limit=limit)
+        self.history.wall_time = self.elapsed
+        return self._planner.ledger(self._workers).deadline
 
     def settle(self, test: Test, outcome: Outcome, **clock: float) -> None:
         """Record a result. `clock` has the number of `workers`, and the seconds `elapsed` since the last."""
-        history, timeout = self.history, self.history.setup.timeout or math.inf
-        if history.stage.budget.compute_time < math.inf and outcome.metrics.get("time", 0) > timeout:
-            cause = f"The test's time was above the timeout of {timeout:g}, which is in the same unit."
-            outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)
-        reached = max(test.limit or timeout, outcome.metrics.get("time", 0))
-        is_cut = outcome.status == "timeout" and reached < timeout
-        event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
-        if is_cut and (history.setup.timed or test.phase == "validation"):
-            event["status"] = "capped"
-        elif is_cut:
-            event["error"] = (
-                "The test was stopped before its timeout, because it took too much of the study's time.\n"
-                f"Its limit was {reached:.3g}."
-            )
-        elif outcome.value is None:
-            event |= {"error": outcome.error, "rejects": outcome.rejects}
-        if outcome.metrics:
-            event["metrics"] = outcome.metrics
-        if test.limit != history.tests[test.number].limit:
-            event["limit"] = test.limit
-        self._handed_out.pop(test.number, None)
-        times = {"seconds": outcome.seconds, "started": time.time() - outcome.seconds, "clock": self.elapsed}
-        self._record(event | {name: round(value, 6) for name, value in times.items()} | clock)
+        event = answers.result_event(self.history, test, outcome)
+        self._record(event | {"clock": round(self.elapsed, 6), **clock})
+        self._queue.forget(test.number)
 
     def _with_receipt(self, test: Test) -> Test:
         # Its receiver may change the params.

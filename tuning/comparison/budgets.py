@@ -47,7 +47,7 @@ def words(budget: Budget, reported: bool) -> str:
 
 def progress(history: History) -> str:
     """Such as `120 tests, 45 s of 8 h of wall time`."""
-    budget, spent, reported = history.stage.budget, history.spent, history.reports_time
+    budget, spent, reported = history.stage.budget, history.spent, history.times.are_reported
     of = f" of {budget.tests}" * ("budget" in budget.keywords())
     used = (
         f"{_amount(name, spent, reported)} of {_time_of(name, budget, reported)}" for name in times(budget)

@@ -123,7 +123,7 @@ def found(result: Result, clock: dict[int, float]) -> Event:
         "seconds": sum(test.seconds for test in result.tests),
         "capped": sum(test.status == "capped" for test in result.tests),
         "times": {name: getattr(result.spent, name) for name in budgets.times(result.history.stage.budget)},
-        "reports_time": result.history.reports_time,
+        "reports_time": result.history.times.are_reported,
     }
 
 
@@ -135,7 +135,7 @@ def _takeovers(result: Result, clock: dict[int, float]) -> list[float]:
         case "wall_time":
             return [min(clock[tests], budget.wall_time) for tests in counts]
         case "compute_time":
-            sums = [0.0, *itertools.accumulate(map(history.charge, history.tests))]
+            sums = [0.0, *itertools.accumulate(map(history.times.charge, history.tests))]
             return [min(sums[tests], budget.compute_time) for tests in counts]
     return [*counts]
 

@@ -87,7 +87,7 @@ class Limits:
 
     def of(self, candidate: int, pair: int, instance: int) -> float:
         history = self._history
-        if not history.setup.caps or history.ignores_limits:
+        if not history.setup.caps or history.times.ignore_limits:
             return self._timeout
         if not history.successes:
             pilots = sum(step.kind in ("pilot", "probe") for step in history.steps)
@@ -96,7 +96,7 @@ class Limits:
             limit = max(self._needs * float(self._hardness[instance]), self._unstuck.get(instance, 0.0))
         if pair in history.candidates[candidate].capped:
             limit = max(limit, _raised(history, history.candidates[candidate].losses[pair]))
-        limit = max(limit, 0.0 if history.reports_time else _SHORTEST)
+        limit = max(limit, 0.0 if history.times.are_reported else _SHORTEST)
         return min(float(f"{limit:.3g}"), self._timeout) or self._timeout
 
     @cached_property

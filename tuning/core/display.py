@@ -48,7 +48,7 @@ def budget(result: Any) -> str:
 
 
 def _time(result: Any, name: str, amount: float) -> str:
-    return show(amount) if name == "compute_time" and result.history.reports_time else duration(amount)
+    return show(amount) if name == "compute_time" and result.history.times.are_reported else duration(amount)
 
 
 def spending(result: Any) -> list[Block]:

@@ -21,6 +21,7 @@ from tuning._base import labels
 from tuning._base.records import Params, Test
 from tuning.core.budget import Budget, Stage
 from tuning.core.setup import Setup
+from tuning.core.times import Times
 from tuning.space import Space, stored
 
 Event = dict[str, Any]
@@ -133,19 +134,13 @@ class History:
         self.successes = 0
         self.last_success = -1  # the highest number of a test that gave a value
         self.later_failures: list[int] = []  # the failed tests with higher numbers
-        self.reports_time = False  # whether a test with a value has reported a time of the target's own
-        self.measures_time = setup.is_measured  # whether one has had its time measured instead
-        self.ignores_limits = False  # whether a reported time was above its limit, so that caps save nothing
-        self._reported = self._measured = 0.0  # the sums of the tests' times
-        self.longest = {"wall_time": 0.0, "compute_time": 0.0}  # a test's seconds, and its time
+        self.times = Times(setup)
         # Of those, without validation and repeats:
         self.seen: list[int] = []
         self.failures = 0
         self.lowest, self.highest = math.inf, -math.inf  # losses
         self.pair_tests, self.pair_failures = Counter[int](), Counter[int]()
-        self.retried: dict[
-            tuple[int, int], float
-        ] = {}  # by candidate and pair: the limit that first capped it
+        self.retried: dict[tuple[int, int], float] = {}  # a candidate and a pair, to their first cap
         self.retry_time = 0.0
 
         # Of the results as they arrive:
@@ -175,21 +170,14 @@ class History:
     @property
     def spent(self) -> Budget:
         """Tests count once they are planned, and their times once the search has seen them."""
-        compute_time = self._reported if self.reports_time else self._measured
-        return Budget(len(self.tests) - self.skipped, self.wall_time, compute_time)
+        return Budget(len(self.tests) - self.skipped, self.wall_time, self.times.total)
 
     @property
     def is_clocked(self) -> bool:
         """Whether measured times steer the study, so that no seed can repeat it."""
         budget = self.stage.budget
         uses_times = self.setup.timed or budget.compute_time < math.inf
-        return budget.wall_time < math.inf or (uses_times and self.measures_time)
-
-    def charge(self, test: Test) -> float:
-        """What a test takes from the compute time. Seconds are never mixed with a unit of the target's."""
-        if self.reports_time:
-            return min(test.metrics.get("time", 0.0), self.setup.timeout or math.inf)
-        return test.time
+        return budget.wall_time < math.inf or (uses_times and self.times.are_measured)
 
     def next_stage(self, budget: Budget, validation: int, is_flexible: bool) -> Stage:
         goes_on = bool(self.stages) and not self.stage.closing
@@ -294,11 +282,12 @@ class History:
         step, pair = self.origins[number]
         if step is not None:
             self.steps[step].unseen -= 1
-        self._count_time(test)
+        self.times.add(test, self.setup.timeout)
         candidate = self.candidates[test.candidate]
         is_bound = test.status == "capped" and test.phase == "search"
         if test.status in ("skipped", "capped") and (not is_bound or number in self.repeats):
-            return self._forget(test, pair)
+            self._forget(test, pair)
+            return
         self.successes += test.value is not None
         if number > self.last_success and test.failed:
             self.later_failures.append(number)
@@ -306,12 +295,12 @@ class History:
             self.last_success = number
             self.later_failures = [later for later in self.later_failures if later > number]
         if pair < 0 or number in self.repeats:
-            return None
+            return
         self.seen.append(number)
         self.pair_tests[pair] += pair not in candidate.losses
         if candidate.capped.pop(pair, None) is not None and self.successes > (test.value is not None):
             self.retried.setdefault((test.candidate, pair), candidate.losses[pair])
-            self.retry_time += self.charge(test)
+            self.retry_time += self.times.charge(test)
         loss = candidate.losses[pair] = self.loss(test.limit if is_bound else test.value)
         if is_bound:
             candidate.capped[pair] = number
@@ -322,21 +311,6 @@ class History:
             self.pair_failures[pair] += 1
         else:
             self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
-        return None
-
-    def _count_time(self, test: Test) -> None:
-        is_reported = "time" in test.metrics and not self.setup.is_measured
-        if test.value is not None:
-            self.measures_time |= not is_reported
-            self.ignores_limits |= is_reported and test.time > (test.limit or math.inf)
-        if is_reported and not self.reports_time:
-            self.reports_time, self.longest["compute_time"] = True, 0.0
-        self._measured += test.time
-        self._reported += self.charge(test) if is_reported else 0.0
-        if test.status == "timeout" and test.limit != self.setup.timeout:
-            return  # It may have hung, and says nothing of how long a test needs.
-        for keyword, length in (("wall_time", test.seconds), ("compute_time", self.charge(test))):
-            self.longest[keyword] = max(self.longest[keyword], length)
 
     def _forget(self, test: Test, pair: int) -> None:
         """A test that was skipped, or one of validation that the deadline cut off, says nothing."""

@@ -174,7 +174,7 @@ class TimeBudget(ABC):
 
     @property
     def _worst_case(self) -> float:
-        longest = self._history.longest[self.keyword]
+        longest = self._history.times.longest[self.keyword]
         return _LONGEST * longest
 
     def _share_of(self, free: float, parts: int) -> float:
@@ -195,9 +195,8 @@ class TimeBudget(ABC):
         tests = [history.tests[number] for number in history.seen]
         shortest = min((self._length(test) for test in tests if test.value is not None), default=0.0)
         checks = min(2, stage.validation) * (1 + len(history.default_numbers))
-        if self._needs_timeout and self._span < self._timeout * (
-            1 + (checks > 0) - (not checks and history.setup.timed)
-        ):
+        timeouts = 2 if checks else 0 if history.setup.timed else 1  # A capped search needs no whole one.
+        if self._needs_timeout and self._span < timeouts * self._timeout:
             raise self.refusal(
                 f"a test may take the whole timeout of {self._timeout:g}, and the search and validation "
                 "each need room for one. Lower the timeout"
@@ -227,7 +226,7 @@ class ComputeTime(TimeBudget):
     @property
     def total(self) -> float:
         # A measured test is stopped a moment after its limit.
-        return self._stage.budget.compute_time * (1 if self._history.reports_time else 0.995)
+        return self._stage.budget.compute_time * (1 if self._history.times.are_reported else 0.995)
 
     @property
     def _committed(self) -> float:
@@ -239,10 +238,10 @@ class ComputeTime(TimeBudget):
 
     @property
     def _needs_timeout(self) -> bool:
-        return self._timeout < math.inf and (self._history.setup.timed or self._history.reports_time)
+        return self._timeout < math.inf and (self._history.setup.timed or self._history.times.are_reported)
 
     def _length(self, test: Test) -> float:
-        return self._history.charge(test)
+        return self._history.times.charge(test)
 
     def _cost(self, length: float) -> float:
         return length
@@ -307,8 +306,8 @@ class WallTime(TimeBudget):
     def _limits_are_seconds(self) -> bool:
         history = self._history
         if history.setup.timed:
-            return history.measures_time
-        return not history.reports_time or self._stage.budget.compute_time == math.inf
+            return history.times.are_measured
+        return not history.times.are_reported or self._stage.budget.compute_time == math.inf
 
     @property
     def _needs_timeout(self) -> bool:

@@ -26,7 +26,9 @@ class Costs(NamedTuple):
         if history.setup.timed or not budget.has_time:
             return None
         tests = [history.tests[number] for number in seen.numbers.tolist()]
-        times = np.array([history.charge(t) if budget.compute_time < math.inf else t.seconds for t in tests])
+        times = np.array(
+            [history.times.charge(t) if budget.compute_time < math.inf else t.seconds for t in tests]
+        )
         if not times.any():
             return None
         logs = np.log(np.maximum(times, times.mean() / 100))  # Nothing is gained by being cheaper than that.

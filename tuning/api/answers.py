@@ -1,0 +1,48 @@
+"""From what a test gave to the event that records it."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from tuning._base.records import Outcome, Test
+from tuning.core.history import Event, History
+
+
+def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
+    """Judge what the user tells a study. When time is tuned, a plain number is the test's time."""
+    outcome, limit = Outcome.of(answer, seconds), test.limit or math.inf
+    is_named = isinstance(answer, Mapping)
+    if isinstance(answer, TimeoutError) or (outcome.value is None and not is_named and seconds >= limit):
+        return dataclasses.replace(outcome, status="timeout")
+    if history.setup.timed and (is_named or outcome.value is not None):
+        return Outcome.timed(answer if is_named else {"time": outcome.value}, seconds, limit)
+    return outcome
+
+
+def result_event(history: History, test: Test, outcome: Outcome) -> Event:
+    """`test` has the limit with which it was handed out."""
+    setup, metrics = history.setup, outcome.metrics
+    timeout = setup.timeout or math.inf
+    if (setup.timed or history.stage.budget.compute_time < math.inf) and metrics.get("time", 0) > timeout:
+        cause = outcome.error or f"The test's time was above the timeout of {timeout:g}, which has its unit."
+        outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)
+        metrics = metrics | {"time": timeout}  # It would have been stopped there.
+    reached = max(test.limit or timeout, metrics.get("time", 0))
+    is_cut = outcome.status == "timeout" and reached < timeout
+    event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
+    if is_cut and (setup.timed or test.phase == "validation"):
+        event["status"] = "capped"
+    elif is_cut:
+        event["error"] = (
+            "The test was stopped before its timeout, because it took too much of the study's time.\n"
+            f"Its limit was {reached:.3g}."
+        )
+    elif outcome.value is None:
+        event |= {"error": outcome.error, "rejects": outcome.rejects}
+    if metrics:
+        event["metrics"] = metrics
+    if test.limit != history.tests[test.number].limit:
+        event["limit"] = test.limit
+    return event | {"seconds": round(outcome.seconds, 6), "started": round(time.time() - outcome.seconds, 6)}
