@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
+from tuning._base.records import Params
 from tuning.core.budget import UNLIMITED, Budget
 from tuning.core.protocols import Estimator, Tuner, check_estimator
 from tuning.core.setup import measures_time
@@ -115,6 +116,14 @@ def target_of(target: Any, objective: Any) -> Any:
     """With objective="time", a command that does not say what to measure has its wall time measured."""
     is_silent = type(target) is Command and target.measure == "output"
     return dataclasses.replace(target, measure="time") if is_silent and objective == "time" else target
+
+
+def start_of(start: Any, space: Space) -> list[Params]:
+    """One vector, or any number of them."""
+    vectors = [] if start is None else [start] if isinstance(start, Mapping) else start
+    if not isinstance(vectors, Iterable) or isinstance(vectors, str | bytes) or hasattr(vectors, "columns"):
+        raise TuningError(f"start must be a list of dicts, such as [{{'rate': 0.1}}], not {start!r:.100}.")
+    return [space.check(vector, f"start[{place}]") for place, vector in enumerate(vectors)]
 
 
 def callback_of(callback: Any) -> Any:

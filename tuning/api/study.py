@@ -17,21 +17,37 @@ from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
 from tuning.api import answers, arguments, stages
+from tuning.api.earlier import read as read_earlier
 from tuning.api.queue import Queue
 from tuning.api.result import Result
 from tuning.core import gate
 from tuning.core.budget import Budget
+from tuning.core.earlier import Earlier
 from tuning.core.history import Event, History
-from tuning.core.planner import Planner
+from tuning.core.planner import Planner, Wishes
 from tuning.core.protocols import Estimator, Tuner
 from tuning.core.setup import Setup
 from tuning.core.time_budgets import WallTime
 from tuning.space import Space, stored
 from tuning.storage import identity, resuming
-from tuning.storage.journal import Journal, exists
+from tuning.storage.journal import Journal, exists, folder_of
 
 _CHANGEABLE = ("target", "timeout", "overlap", "capping")
 _EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; later, of each further thousandth
+
+
+def _earlier(source: Any, setup: Setup, path: str | PathLike[str] | None) -> Earlier:
+    """A stored study holds its earlier rows, so it goes on when their source has gone or changed."""
+    if source is None:
+        return Earlier()
+    if path is not None and isinstance(source, str | PathLike) and folder_of(source) == folder_of(path):
+        raise TuningError(f"earlier and path both name {path}. Give the new study a path of its own.")
+    try:
+        return read_earlier(source, setup)
+    except TuningError:
+        if path is None or not exists(path) or not resuming.read(path)[0].earlier.rows:
+            raise
+        return Earlier()
 
 
 @checks.spellchecked
@@ -59,6 +75,8 @@ class Study:
         capping: bool = True,
         maximize: bool = False,
         defaults: Mapping[str, Any] | None = None,
+    start: Any = None,
+    earlier: Any = None,
         instances: Any = None,
         test_instances: Any = None,
         deterministic: bool = False,
@@ -111,8 +129,8 @@ class Study:
         if setup.test_instances and not setup.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
         space.draw(np.random.default_rng(0))  # refuses a space that is all forbidden
-        self.history = History(setup)
-        planner = Planner(self.history, method.tuner, method.estimator, validation, goal)
+        self.history, wishes = History(setup), Wishes(validation, goal, arguments.start_of(start, space))
+        planner = Planner(self.history, method.tuner, method.estimator, wishes)
         try:
             if wanted is not None:
                 planner.ledger().require(wanted, planner.first_cost())
@@ -126,6 +144,7 @@ class Study:
         self._told, self._most_out, self._workers = -math.inf, 0, 1
         if wanted is None and path is not None and not exists(path):
             raise TuningError(f"finish=True winds up a stored study, but there is none in {path}.")
+        rows = _earlier(earlier, setup, path)
         self._journal = None if path is None else Journal(path)
         try:
             found = self._journal and resuming.resume(
@@ -133,9 +152,11 @@ class Study:
             )
             self.history = found or self.history
             self._opened -= self.history.wall_time
-            self._planner = Planner(self.history, method.tuner, method.estimator, validation, goal)
+            self._planner = Planner(self.history, method.tuner, method.estimator, wishes)
             self._queue = Queue(self.history, self._deadline, self._record)
             self._open(setup, wanted, goal, is_resumed=found is not None)
+            if not self.history.stage.finished and (event := rows.event(space, self.history.earlier)):
+                self._record(event)
         except BaseException:
             self._release()
             raise

@@ -90,7 +90,7 @@ class Limits:
         if not history.setup.caps or history.times.ignore_limits:
             return self._timeout
         if not history.successes:
-            pilots = sum(step.kind in ("pilot", "probe") for step in history.steps)
+            pilots = sum(step.kind in ("start", "pilot", "probe") for step in history.steps)
             limit = self._timeout * _FIRST_LIMIT * 2 ** min(max(0, pilots - 1), 64)
         else:
             limit = max(self._needs * float(self._hardness[instance]), self._unstuck.get(instance, 0.0))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning._base.records import Phase
+from tuning._base.records import Params, Phase
 from tuning.core import capping, controls, scores
 from tuning.core.budget import UNLIMITED
 from tuning.core.history import Event, Step, Wanted
@@ -38,10 +38,11 @@ class Contests:
         # A deterministic target's last results are exact, and one of them may be the best.
         return int(tests) if self.parallelism and not self._history.setup.deterministic else 0
 
-    def pose(self, kind: str, contest: Contest, first: int, most: int, rng: np.random.Generator) -> Event:
+    def pose(self, kind: str, contest: Contest, first: int, most: int, rng: np.random.Generator, vectors: Sequence[Params] = ()) -> Event:
+        """`vectors` enter exactly as they are, which a point of the unit cube could not ensure."""
         space = self._history.setup.space
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
-        numbers, new = self._history.enter([space.repair(point, rng) for point in points])
+        numbers, new = self._history.enter([*vectors, *(space.repair(point, rng) for point in points)])
         chosen = self._pairs.on_instances(contest.instances, first) if most == 1 else []
         optional = {"pairs": chosen, "best_time": contest.best_time}
         return {key: value for key, value in optional.items() if value} | {
@@ -268,7 +269,7 @@ class Contests:
     def _is_superseded(self, step: Step) -> bool:
         """Whether a model or the final race has named an incumbent with more knowledge than this step has."""
         later = self._history.steps[step.number + 1 :]
-        is_named = any(one.ranking and (one.favourites or step.kind == "pilot") for one in later)
+        is_named = any(one.ranking and (one.favourites or step.kind in ("start", "pilot")) for one in later)
         return is_named or self._history.stage.closing
 
     def _holder(self, step: Step) -> list[int]:

@@ -51,6 +51,16 @@ def _time(result: Any, name: str, amount: float) -> str:
     return show(amount) if name == "compute_time" and result.history.times.are_reported else duration(amount)
 
 
+def earlier(result: Any) -> list[Block]:
+    """How many earlier rows were used, and why the others were not."""
+    rows, unused = result.history.earlier.rows, result.history.earlier.unused
+    if not rows and not unused:
+        return []
+    words = f"{len(rows)} of {len(rows) + unused.total()} earlier rows were used, for the search alone."
+    reasons = "; ".join(f"{count} {printable(reason)}" for reason, count in unused.most_common())
+    return [f"{words} Not used: {reasons}." if unused else words]
+
+
 def spending(result: Any) -> list[Block]:
     """The time that is spent, the tests that were capped, and whether the search was ended early."""
     if not result.history.stages:
@@ -82,7 +92,7 @@ def blocks(result: Any) -> list[Block]:
             for name, parameter in setup.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
-    return parts + validation(result) + failures(result) + spending(result) + utilisation(result)
+    return parts + validation(result) + failures(result) + earlier(result) + spending(result) + utilisation(result)
 
 
 def repetition(result: Any) -> str:

@@ -31,9 +31,18 @@ def price(history: History) -> float:
 
 
 def _default_price(history: History) -> float:
-    if history.highest < history.lowest:
-        return 0.0
-    return history.highest + _PRICE * (history.highest - history.lowest or abs(history.highest) or 1.0)
+    return _above(history.lowest, history.highest)
+
+
+def price_among(history: History, losses: np.ndarray) -> float:
+    """The same for a failure among other losses than the study's own."""
+    if history.setup.price is not None:
+        return price(history)
+    return _above(losses.min(initial=np.inf), losses.max(initial=-np.inf))
+
+
+def _above(lowest: float, highest: float) -> float:
+    return 0.0 if highest < lowest else highest + _PRICE * (highest - lowest or abs(highest) or 1.0)
 
 
 def risk(history: History, candidates: Sequence[int]) -> Risk:

@@ -20,6 +20,7 @@ import numpy as np
 from tuning._base import labels
 from tuning._base.records import Params, Test
 from tuning.core.budget import Budget, Stage
+from tuning.core.earlier import Earlier
 from tuning.core.setup import Setup
 from tuning.core.times import Times
 from tuning.space import Space, stored
@@ -62,6 +63,7 @@ class Candidate:
 class Step:
     """A contest, and how it went. Its kind says who posed it:
 
+    start      the study, to test the user's starting vectors and the best earlier ones
     pilot      the study, to learn how long tests take before the tuner sizes its first contest
     tuner      the tuner
     truncated  the tuner, but only some entrants fitted the budget, so the tuner never hears of it
@@ -71,7 +73,7 @@ class Step:
     """
 
     number: int  # its place in `History.steps`
-    kind: Literal["pilot", "tuner", "truncated", "probe", "screening", "final"]
+    kind: Literal["start", "pilot", "tuner", "truncated", "probe", "screening", "final"]
     entrants: list[int]  # the candidates at `points`, then those entered again; a number can repeat
     rivals: list[int]
     favourites: list[int]
@@ -106,6 +108,7 @@ class History:
         self.stages: list[Stage] = []
         self.gates: list[Gate] = []  # the last is in force
         self.has_ungated_tests = False  # from before there was a gate, as in a study of format 1
+        self.earlier = Earlier()
         self.candidates: list[Candidate] = []
         self._numbers: dict[tuple[Any, ...], int] = {}
         self.pairs: dict[int, tuple[int, int | None]] = {}  # each one's seed and instance
@@ -124,6 +127,7 @@ class History:
         self.steps: list[Step] = []
         self.open: dict[int, Step] = {}  # those that await their ranking
         self.contests: list[Step] = []  # those that the tuner is shown, open ones included
+        self.starts: list[Step] = []  # those of the kind "start"
         self.has_overlapped = False  # whether two were ever open at once
         self.incumbent: int | None = None
         self.incumbents: list[tuple[int, int]] = []  # the tests spent when each took over, and its number
@@ -267,6 +271,8 @@ class History:
                 self.changed_at = len(self.tests) if event.get("changed") else self.changed_at
                 if "timeout" in event:
                     self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
+            case "earlier":
+                self.earlier.apply(event, self.setup.space)
             case "clock":
                 pass
             case "pause":
@@ -341,6 +347,8 @@ class History:
         if step.kind == "tuner":
             self.contests.append(step)
             self.has_overlapped |= bool(self.open)
+        elif step.kind == "start":
+            self.starts.append(step)
         elif step.kind == "probe":  # Every test of the open contests has failed, so the tuner starts afresh.
             self.open.clear()
             self.contests.clear()

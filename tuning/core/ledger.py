@@ -166,7 +166,7 @@ class Ledger:
         sizes = range(ample, budget.tests - 1, -1)
         short = (size for size in sizes if self._race_start(self.stage(Budget(size))) < spent + needed)
         if (largest := next(short, None)) is not None:
-            reason = f"the tuner's first contest takes {needed} tests"
+            reason = f"the tuner's first contest, with any start, takes {needed} tests"
             raise TuningError(
                 f"A budget of {budget.tests} is too small: the minimum is {largest + 1}, because "
                 f"{f'{spent} tests are spent' if spent else reason} and the winner is still to be picked and "

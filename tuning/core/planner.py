@@ -8,10 +8,12 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tuning._base.errors import TuningError
+from tuning._base.records import Params
 from tuning.core import controls, final_race, gate, goal
 from tuning.core.contests import Contests
 from tuning.core.history import Event, History, Step
@@ -21,6 +23,7 @@ from tuning.core.protocols import Contest, Estimator, Progress, Search, Tuner, c
 
 _OPENING = 8  # tests that may fail before the study doubts the target, unless a batch or lookahead is larger
 _PILOT = 4  # random vectors
+_EARLIER_LEADERS = 4  # of the earlier vectors are tested afresh, and fewer under a small budget
 _PROBES = 12  # random vectors, each on a seed of its own, to try if all of those fail
 _IDLE = 30  # contests in a row that need no test, after which the search is over
 _SMALL_SHARE = 0.05  # of the search's tests: so few may be unseen, or left unspent, when it ends
@@ -28,14 +31,19 @@ _RETRY_SHARE = 0.1  # of the final race is kept for running capped tests again
 _UNTRIED = 1_000  # random vectors among which to look for new ones once the tuner has stalled
 
 
-class Planner:
-    """`validation` and `goal` are as the user gave them."""
+class Wishes(NamedTuple):
+    """The user's settings that steer the planner, and may change with every resume."""
 
-    def __init__(
-        self, history: History, tuner: Tuner, estimator: Estimator, validation: int | None, goal: float | None
-    ) -> None:
+    validation: int | None
+    goal: float | None
+    start: Sequence[Params]
+
+
+class Planner:
+    def __init__(self, history: History, tuner: Tuner, estimator: Estimator, wishes: Wishes) -> None:
         self._history, self._tuner, self._estimator = history, tuner, estimator
-        self._validation_tests, self._goal = validation, goal
+        self._validation_tests, self._goal, self._start = wishes
+        self._untested: list[Params] | None = None  # starting vectors
         self._pairs = Pairs(history)
         self._cache: dict[str, object] = {}
         self._workers = self._demand = 0
@@ -58,7 +66,7 @@ class Planner:
         search = self._view(room=0)
         if (contest := self._propose(search)) is None:
             raise TuningError(f"{self._tuner!r} proposed no first contest.")
-        return (len(contest.points) + len(contest.again)) * search.tests_per_vector
+        return (len(self._start) + len(contest.points) + len(contest.again)) * search.tests_per_vector
 
     def next_event(self, workers: int, demand: int) -> Event | None:
         """`demand` tests would find a worker soon. Under a lookahead it and `workers` choose no test."""
@@ -73,6 +81,8 @@ class Planner:
             self._ledger.check_times()
         if self._ledger.must_wait:
             return None
+        if event := self._starting():
+            return event
         if not history.successes:
             return self._opening()
         if controls.suspects_outage(history, self._left_for_repeats):
@@ -90,18 +100,39 @@ class Planner:
 
     def _holds_up(self, step: Step) -> bool:
         """Whether nothing new may be posed while this step is open."""
-        if step.kind == "pilot":  # The first tests to end are the shortest, and would mislead.
+        is_timing = step.kind == "pilot" or (step.kind == "start" and self._history.stage.budget.has_time)
+        if is_timing:  # The first tests to end are the shortest, and would mislead.
             return 2 * step.unseen > len(step.tests)
-        return step.kind != "tuner" or bool(step.backlog and not self._history.stage.closing)
+        return step.kind not in ("start", "tuner") or bool(step.backlog and not self._history.stage.closing)
+
+    def _starting(self) -> Event | None:
+        """A contest of the starting vectors and the best earlier ones, as far as they have no test yet."""
+        history, setup = self._history, self._history.setup
+        if self._untested == [] or history.stage.closing or history.stage.is_wound_up:
+            return None
+        if any(step.kind == "start" for step in history.open.values()):
+            return None
+        if history.steps and not history.successes:  # The opening has yet to find anything that works.
+            return None
+        search = self._view(self._room())
+        if self._untested is None:
+            count = min(_EARLIER_LEADERS, 1 + search.room // 40)
+            self._untested = [*self._start, *history.earlier.leaders(setup.space, setup.sign, count)]
+        self._untested = [params for params in self._untested if not search.tested(params)]
+        if not self._untested or search.room < 1:
+            return None
+        vectors, first = self._untested[: search.room], self._first_pair
+        return self._contests.pose("start", Contest([]), first, search.tests_per_vector, search.rng, vectors)
 
     # 1. The opening, until a test gives a value. It is short, so that a broken target costs little.
 
     def _opening(self) -> Event | None:
         history = self._history
         last = history.steps[-1] if history.steps else None
-        if last is None and (history.setup.caps or history.stage.budget.has_time):
+        is_timing = history.setup.caps or history.stage.budget.has_time
+        if last is None and is_timing:
             return self._pilot()
-        if last is not None and last.kind == "pilot":
+        if last is not None and last.kind in ("start", "pilot") and is_timing:
             if wanted := self._contests.allot(last)[: self._ledger.left_for_open_contests]:
                 return self._contests.admitted(wanted, last, capped=True)
             if history.unseen:
@@ -133,10 +164,12 @@ class Planner:
         if setup.caps and (setup.timeout or math.inf) == math.inf:  # Nothing bounds the first test.
             size = 1 - len(history.default_numbers)
         size, search = min(size, max(1, left // 8)), self._view(room=0)
-        count = size + len(history.default_numbers)
+        starts = [number for step in history.starts for number in step.entrants][:_PILOT]
+        again = list(dict.fromkeys([*history.default_numbers, *starts]))
+        count = size + len(again)
         instances = [self._pairs.instance(history.next_pair + turn) or 0 for turn in range(count)]
         contest = Contest(
-            search.hypercube(size) if size else [], history.default_numbers, instances=instances
+            search.hypercube(size) if size else [], again, instances=instances
         )
         return self._contests.pose("pilot", contest, history.next_pair, 1, search.rng)
 

@@ -79,6 +79,12 @@ class Search:
             raise LookupError("There is no incumbent until a contest has its ranking.")
         return self.history.incumbent
 
+    @property
+    def starts(self) -> list[int]:
+        """The user's starting vectors and the best earlier ones that work, best first once they are ranked."""
+        numbers = (number for step in self.history.starts for number in step.ranking or step.entrants)
+        return [number for number in dict.fromkeys(numbers) if self.candidates[number].works]
+
     def table(self, steps: Sequence[Step] | None = None) -> TestTable:
         """The tests of some contests, by default of all, with those that are still out."""
         numbers = [n for step in (self.steps if steps is None else steps) for n in step.tests]

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tuning import tuners
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
@@ -20,7 +19,6 @@ from tuning.irace.evaluator import CostCheck
 from tuning.irace.keys import Assignment, Given, read_assignments
 from tuning.irace.parameters import ParameterFile, read_parameter_file
 from tuning.irace.runner import Runner
-from tuning.irace.starts import WarmStart
 from tuning.irace.syntax import brief
 from tuning.models.estimate import Estimate
 from tuning.space import Choice, Space
@@ -89,7 +87,7 @@ def read_scenario(path: str | PathLike[str] | None = "scenario.txt", **overrides
         starts, remarks = read_configurations(_file(given["configurationsFile"]), space)
         notes += remarks
         if starts:
-            settings |= {"defaults": starts[0], "tuner": WarmStart(tuners.DEFAULT_TUNER, starts)}
+            settings |= {"defaults": starts[0], "start": starts}
     if least := given["minExperiments"].whole():
         settings["budget"] = budgets.raised(max(least, settings["budget"] or 0), space, settings)
     runner = _runner(given, parameters, len(training), (train_folder, test_folder), file, limits)

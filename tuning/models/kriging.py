@@ -66,6 +66,10 @@ class Solver:
         """The inverse of L, times `columns`."""
         return solve_triangular(self._factor, columns, lower=True, check_finite=False)
 
+    @property
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(np.diag(self._factor)).sum())
+
     @cached_property
     def precisions(self) -> np.ndarray:
         """The diagonal of the inverse of K."""

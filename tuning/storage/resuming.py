@@ -1,6 +1,7 @@
 """Reads a stored study back, and refuses to go on with other settings than it began with."""
 
 import dataclasses
+import itertools
 import json
 import math
 from collections import deque
@@ -46,6 +47,8 @@ def resume(
     if not reader.file.exists() or (header := next(events := iter(reader), None)) is None:
         return None
     stored_setup = _setup(reader, header)
+    if (header["target"] or {}).get("protocol") == "irace":  # Its starts were once a setting of the tuner.
+        header["tuner"]["settings"].pop("starts", None)
     setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
     now = json.loads(json.dumps(setup.dump()))
     header, now = with_estimators(header | {"objective": stored_setup.objective}, now, own_estimator)
@@ -64,7 +67,7 @@ def resume(
     ]
     refusal = f"The study in {journal.folder} cannot be resumed, because "
     if changes:
-        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. Undo the change, or give a new path.")
+        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {_remedy(journal.folder)}")
     as_stored = dataclasses.replace(setup, target=stored_setup.target, timeout=stored_setup.timeout)
     history = _replay(reader, events, History(as_stored), resuming=True)
     # A target that has never given a value can be mended freely.
@@ -72,6 +75,15 @@ def resume(
     if guarded and (changes := changes_to(history, setup)):
         raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {targets.REMEDY}")
     return history
+
+
+def _remedy(folder: Path) -> str:
+    names = (folder.with_stem(f"{folder.stem}-{number}") for number in itertools.count(2))
+    unused = next(name for name in names if not name.exists())
+    return (
+        "Undo the change, or give a new path. To carry the tests over to a new study, repeat the call with "
+        f'earlier="{folder}", path="{unused}".'
+    )
 
 
 def with_estimators(old: Event, new: Event, own: Description) -> tuple[Event, Event]:

@@ -53,7 +53,9 @@ class CMAES:
         else:
             usual = min(4 + int(3 * math.log(len(search.space))), search.room // 4)
             size = self.batch or max(usual, _SMALLEST_GENERATION, 2 * (self.parents or 0))
-            state = {"size": size, "parents": self.parents or size // 2, "centre": [0.5] * len(search.space)}
+            centres = [search.candidates[number].point.tolist() for number in search.starts[:1]]
+            centre = centres[0] if centres else [0.5] * len(search.space)
+            state = {"size": size, "parents": self.parents or size // 2, "centre": centre}
         return state | {"since": len(search.steps), "seed": int(search.rng.integers(2**53))}
 
     def _caught_up(self, search: Search) -> "_Run":

@@ -41,7 +41,10 @@ class REVAC:
     def propose(self, search: Search) -> Contest:
         if not search.steps:
             sizes = self._sizes(search.room)
-            return Contest(search.sample(sizes["population"]), keep=sizes["parents"], state=sizes)
+            points = search.sample(sizes["population"])
+            for place, number in enumerate(search.starts[: sizes["parents"]]):
+                points[place] = search.candidates[number].point
+            return Contest(points, keep=sizes["parents"], state=sizes)
         sizes = search.state
         members, lows, highs = _model(search.steps, len(search.steps))
         count = min(self.batch, max(1, search.room))

@@ -36,7 +36,7 @@ class SPO:
             return Contest(search.hypercube(self.initial or min(60, max(4, search.room // 3))))
         from tuning.models import kriging
 
-        state = search.state or {"members": [], "kernel": None, "fitted": 0}
+        state = search.state or {"members": search.starts, "kernel": None, "fitted": 0}
         members, losses = _members(search, state["members"])
         points = np.array([search.candidates[member].point for member in members])
         counts = np.array([len(search.candidates[member].losses) for member in members])

@@ -1,6 +1,7 @@
 """One step of the search: fit the model, then choose the next vectors, their instances and the favourites."""
 
-from typing import NamedTuple
+import dataclasses
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,25 +51,20 @@ class Posterior(NamedTuple):
 
 @one_thread
 def next_contest(search: Search, batch: int | None) -> Contest | None:
-    """The state has the model's `theta`, and the number of tests at which it was `fitted`."""
+    """The state has the model's `theta`, the tests at which it was `fitted`, and any `agreement`."""
     history, room = search.history, search.room
-    if not search.steps:
-        size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
-        if history.setup.timed:  # Most random vectors are capped, which costs much and says little.
-            size = min(size, len(search.space) + 6)
-        whole_batches = size + -size % (batch or 1)
-        return _design(search, max(size, min(whole_batches, room // 3)))
+    if not search.steps:  # Earlier rows stand in for half of the design, until they prove wrong.
+        return _design(search, _design_size(search, room, batch) // (2 if history.earlier.rows else 1))
     spent = len(history.tests) // search.tests_per_vector
     size = min(batch or max(search.demand, int(np.clip(_BATCH_SHARE * spent, *_BATCHES))), max(1, room))
     is_half_back = 2 * len(history.seen) >= len(set(search.steps[0].entrants)) or not history.unseen
     if not history.successes or not is_half_back:
         return _design(search, size)
 
-    seen, state = Observations.of(search), search.state
-    fitted = state["fitted"] if state and "theta" in state else 0
-    refit = len(history.seen) >= _REFIT_GROWTH * fitted
-    theta, rng = state["theta"] if fitted else None, search.rng
-    model = Model(seen, history.setup.loss_quantile, _anchor(search), theta, rng if refit else None)
+    seen, rng = Observations.of(search), search.rng
+    model, earlier, state = _fit(search, seen)
+    if state.get("agreement") == 0 and (lacking := _design_size(search, spent + room, batch) - spent) > 0:
+        return dataclasses.replace(_design(search, min(lacking, max(1, room))), state=state)
     is_mean = history.setup.quantile is None
     overrun = capping.excess(history) if history.setup.timed else None
     deciding = Posterior(search, model, Tails(seen, model, overrun, None) if is_mean else None)
@@ -80,7 +76,11 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
         thrift = _THRIFT * np.sqrt(model.noise) * _share_left(search)
         posterior = posterior._replace(costs=costs, thrift=thrift)
 
-    known = seen.points[np.argsort(posterior.corrected(seen.features, model.utilities), kind="stable")]
+    known, utilities = seen.points, posterior.corrected(seen.features, model.utilities)
+    if earlier is not None:
+        known = np.vstack([known, earlier.points])
+        utilities = np.append(utilities, posterior.corrected(earlier.features, model.earlier_utilities))
+    known = known[np.argsort(utilities, kind="stable")]
     share = _TIMED_RANDOM_SHARE if history.setup.timed else _RANDOM_SHARE
     explorers = int(share * size + rng.random()) if spent < _RANDOM_UNTIL * (spent + room) else 0
     if not len(points := _batch(posterior, known, size, explorers)):
@@ -92,8 +92,33 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
         instances=_instances(search, len(points), seen),
         favourites=_favourites(deciding, seen),
         best_time=model.shortest_time if history.setup.caps and is_mean else None,
-        state={"theta": model.theta.tolist(), "fitted": len(history.seen) if refit else fitted},
+        state=state,
     )
+
+
+def _fit(search: Search, seen: Observations) -> tuple[Model, Observations | None, dict[str, Any]]:
+    """The model, the earlier rows that are in it, and the next state. Rows that disagree are left out."""
+    history, state = search.history, search.state if "theta" in (search.state or ()) else {}
+    refit = len(history.seen) >= _REFIT_GROWTH * state.get("fitted", 0)
+    settings = history.setup.loss_quantile, _anchor(search), state.get("theta"), search.rng if refit else None
+    state = state | {"fitted": len(history.seen)} if refit else state
+    if history.earlier.rows and (refit or state.get("agreement") != 0):
+        if (key := f"earlier {len(history.earlier.rows)}") not in search.cache:
+            search.cache[key] = Observations.earlier(search)
+        model = Model(seen.followed_by(search.cache[key]), *settings, state.get("agreement") or 0.9)
+        state = state | {"agreement": model.agreement}
+        if model.agreement:
+            return model, search.cache[key], state | {"theta": model.theta.tolist()}
+    model = Model(seen, *settings)
+    return model, None, state | {"theta": model.theta.tolist()}
+
+
+def _design_size(search: Search, room: int, batch: int | None) -> int:
+    size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
+    if search.history.setup.timed:  # Most random vectors are capped, which costs much and says little.
+        size = min(size, len(search.space) + 6)
+    whole_batches = size + -size % (batch or 1)
+    return max(size, min(whole_batches, room // 3))
 
 
 def _share_left(search: Search) -> float:

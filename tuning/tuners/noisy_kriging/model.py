@@ -12,6 +12,9 @@ The warped value of a test of the vector x, on instance i and with seed s, is
 The fit finds out how far instances agree, and so how much a test on one says of the others. A capped test
 is a censored observation: its value is imputed above its bound.
 
+Earlier rows are a second task (Bonilla, Chai and Williams, 2008). The first three terms of the two tasks are
+correlated by their *agreement*, from 0 to 1, and the earlier task has a level of its own.
+
     n, k, m   the numbers of rows, features and instances
     theta     (k+6,)  the logarithms of the fields of `Hyperparameters`
     alpha     (n,)    the inverse of the rows' covariance matrix, times their standardised values
@@ -36,6 +39,7 @@ from tuning.tuners.noisy_kriging.observations import Observations
 
 _FITTED_ROWS = 280  # a random sample of this many gives theta
 _FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
+_AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
 _NEAR = 0.25  # on the warped scale; about two thirds more time
 _SHORTEST = 0.12  # length scale; with shorter ones, the surface would pass through every outlier
 
@@ -64,16 +68,27 @@ class Inputs(NamedTuple):
     trend: np.ndarray  # (n,)
     same_instance: np.ndarray  # (n, n); all false if there is only one instance
     same_seed: np.ndarray  # (n, n)
+    is_earlier: np.ndarray  # (n,)
+    agreement: float
+
+    @property
+    def across_tasks(self) -> np.ndarray | float:
+        """The factor on each covariance of the signal."""
+        if not self.is_earlier.any():
+            return 1.0
+        return np.where(np.equal.outer(self.is_earlier, self.is_earlier), 1.0, self.agreement)
 
     def take(self, rows: np.ndarray) -> "Inputs":
         both = np.ix_(rows, rows)
-        return Inputs(self.features[rows], self.trend[rows], self.same_instance[both], self.same_seed[both])
+        same = self.same_instance[both], self.same_seed[both]
+        return Inputs(self.features[rows], self.trend[rows], *same, self.is_earlier[rows], self.agreement)
 
 
 class Model:
     """`theta` is an earlier model's, or None. `fit_with` draws the rows to fit it to; None keeps it as it is.
 
     Utilities are on the warped scale, where lower is better. `anchor` has the features of the trend's centre.
+    `seen` may end with earlier rows. Public arrays have an entry for each of the others.
     """
 
     def __init__(
@@ -83,14 +98,15 @@ class Model:
         anchor: np.ndarray,
         theta: list[float] | None,
         fit_with: np.random.Generator | None,
+        agreement: float = 1.0,
     ) -> None:
         self._seen, self._quantile, self._anchor = seen, quantile, anchor
         self._mean_distance = ((seen.features - anchor) ** 2).sum(1).mean()
         self._several = len(seen.indices) > 1
         same_instance = np.equal.outer(seen.instances, seen.instances) & self._several
-        self._inputs = Inputs(
-            seen.features, self._trend(seen.features), same_instance, np.equal.outer(seen.seeds, seen.seeds)
-        )
+        same_seed, is_earlier = np.equal.outer(seen.seeds, seen.seeds), seen.instances < 0
+        self._inputs = Inputs(seen.features, self._trend(seen.features), same_instance, same_seed, is_earlier, agreement)
+        self._fresh = slice(np.count_nonzero(~is_earlier))
         size = len(anchor)
         # The priors' medians. A length scale's grows with the root of k, as distances in the cube do.
         centres = np.log([1.0, *[0.25 * np.sqrt(size)] * size, 0.1, 0.05, 0.03, 0.02, 0.3])
@@ -101,10 +117,15 @@ class Model:
             fitted = partial(likelihood, inputs=self._inputs.take(rows), values=self._standardised[rows])
             spreads = np.array([1.5, *[1.0] * size, 3.0, 1.5, 2.0, 2.0, 1.5])
             self._factorise(matern_map_fit(fitted, self.theta, centres, spreads, size, _SHORTEST))
+            if is_earlier.any():
+                self._inputs = self._inputs._replace(agreement=min(_AGREEMENTS, key=self._negative_log_likelihood))
+                self._factorise(self.theta)
             self._condition(self._values)
+        self.agreement = self._inputs.agreement
 
         on_instances = self._on_instances(self._correlations, self._basis)
-        self.utilities = self._pooled(on_instances)  # of the rows' vectors
+        utilities = self._pooled(on_instances)  # of the rows' vectors
+        self.utilities, self.earlier_utilities = utilities[self._fresh], utilities[is_earlier]
         # An instance's variance matters as much as that instance adds to the best vector's utility.
         self._weights = seen.shares
         if quantile is None:
@@ -121,12 +142,8 @@ class Model:
     def residuals(self) -> np.ndarray:
         """Each row's logarithm, before gaps were closed, less the posterior mean of its noiseless value."""
         imputed = self._scale * self._standardised + self._centre - self._values
-        return (
-            self._logs
-            - self._values
-            - imputed * self._seen.capped
-            + self._scale * self._hyper.noise * self._alpha
-        )
+        noise = self._scale * self._hyper.noise * self._alpha
+        return (self._logs - self._values - imputed * self._seen.capped + noise)[self._fresh]
 
     def surprising_caps(self, deviations: float) -> np.ndarray:
         """The capped rows whose limit was three times their typical time, as the other rows predict it.
@@ -134,17 +151,17 @@ class Model:
         Where tests are noisy it must be more: enough to lie `deviations` above the leaders' typical value.
         """
         ratio = max(3.0, np.expm1(np.log(2) + deviations * np.sqrt(self.noise)))
-        return self._seen.capped & (np.expm1(self._logs) > ratio * np.expm1(self._left_out))
+        return (self._seen.capped & (np.expm1(self._logs) > ratio * np.expm1(self._left_out)))[self._fresh]
 
     @property
     def near_best(self) -> np.ndarray:
         """The rows whose vectors the other rows predict to be not much slower than the best."""
-        return self._left_out - self._effects <= self.utilities.min() + _NEAR
+        return (self._left_out - self._effects)[self._fresh] <= self.utilities.min() + _NEAR
 
     @property
     def shortest_time(self) -> float:
         """When the mean time is tuned: the best vector's typical time on an instance of median hardness."""
-        seen, row = self._seen, self._logs.argsort()[len(self._logs) // 2]
+        seen, row = self._seen, self._logs[self._fresh].argsort()[len(self.utilities) // 2]
         unit = seen.losses[row] / (np.expm1(self._logs[row]) or 1.0) / seen.shares[seen.instances[row]]
         return float(unit * np.median(seen.shares) * np.expm1(max(self.utilities.min(), self._logs.min())))
 
@@ -166,6 +183,11 @@ class Model:
         self._correlations = _matern(inputs.features, inputs.features, hyper.lengths)
         self._basis = _basis(inputs.features, inputs.trend, hyper)
         self._solver = Solver(_covariance(inputs, hyper, self._correlations, self._basis))
+
+    def _negative_log_likelihood(self, agreement: float) -> float:
+        inputs = self._inputs._replace(agreement=agreement)
+        solver = Solver(_covariance(inputs, self._hyper, self._correlations, self._basis))
+        return float(np.sum(solver.whiten(self._standardised) ** 2) + solver.log_determinant) / 2
 
     def _warp(self) -> None:
         """The warp depends on which rows lead, so a plain one comes first, to find them."""
@@ -201,9 +223,8 @@ class Model:
     def _effects(self) -> np.ndarray:
         """What each row's instance and seed add to its value."""
         inputs, hyper, alpha = self._inputs, self._hyper, self._alpha
-        return self._scale * (
-            hyper.level * (inputs.same_instance @ alpha) + hyper.shift * (inputs.same_seed @ alpha)
-        )
+        effects = hyper.level * (inputs.same_instance @ alpha) + hyper.shift * (inputs.same_seed @ alpha)
+        return self._scale * (effects + inputs.is_earlier * (inputs.is_earlier @ alpha))
 
     def _leading(self) -> np.ndarray:
         """The best quarter of the rows, by leave-one-out prediction."""
@@ -212,12 +233,14 @@ class Model:
 
     def _posterior_terms(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Means, basis functions, and the whitened covariances with the rows."""
-        hyper, weights = self._hyper, self._several * self._weights[self._seen.instances]
+        hyper, is_earlier = self._hyper, self._inputs.is_earlier
+        weights = self._several * self._weights[self._seen.instances.clip(0)] * ~is_earlier
         correlations = _matern(features, self._seen.features, hyper.lengths)
         basis = _basis(features, self._trend(features), hyper)
         across = correlations * (hyper.common + hyper.own * weights)
         across += basis @ self._basis.T
         across += hyper.level * weights
+        across[:, is_earlier] *= self.agreement
         return self._pooled(self._on_instances(correlations, basis)), basis, self._solver.whiten(across.T)
 
     def _prior(self, correlations: np.ndarray, of_basis: np.ndarray) -> np.ndarray:
@@ -231,7 +254,8 @@ class Model:
 
     def _on_instances(self, correlations: np.ndarray, basis: np.ndarray) -> np.ndarray:
         """Posterior means, with a column for each instance."""
-        hyper, alpha, instances = self._hyper, self._alpha, self._seen.instances
+        hyper, instances = self._hyper, self._seen.instances
+        alpha = np.where(self._inputs.is_earlier, self.agreement * self._alpha, self._alpha)
         means = (hyper.common * (correlations @ alpha) + basis @ (alpha @ self._basis))[:, None]
         if self._several:
             alphas = alpha[:, None] * (instances[:, None] == np.arange(len(self._seen.indices)))
@@ -260,10 +284,11 @@ def likelihood(theta: np.ndarray, inputs: Inputs, values: np.ndarray) -> tuple[f
     correlations, basis = (1 + distances) * decay, _basis(inputs.features, inputs.trend, hyper)
     value, by_covariance = negative_log_likelihood(_covariance(inputs, hyper, correlations, basis), values)
 
-    by_variances = by_covariance * correlations
-    by_main = ((by_covariance @ basis) * basis).sum(0)[1:].reshape(3, -1).sum(0)  # for each feature
+    by_signal = by_covariance * inputs.across_tasks
+    by_variances = by_signal * correlations
+    by_main = ((by_signal @ basis) * basis).sum(0)[1:].reshape(3, -1).sum(0)  # for each feature
     # By a log length scale, a correlation changes by 3 * decay * the squared distance along that feature.
-    slopes = by_covariance * decay * (hyper.common + hyper.own * inputs.same_instance)
+    slopes = by_signal * decay * (hyper.common + hyper.own * inputs.same_instance)
     by_lengths = 6 * length_scale_gradient(slopes, scaled) - 2 * by_main * (1 - _sizes(hyper) ** 2 / 4)
     gradient = (
         hyper.common * by_variances.sum(),
@@ -283,6 +308,8 @@ def _covariance(
     """Of the rows' values."""
     covariance = basis @ basis.T.copy()  # the copy spares numpy a slow symmetric product
     covariance += hyper.common * correlations
+    if inputs.is_earlier.any():
+        covariance = covariance * inputs.across_tasks + np.outer(inputs.is_earlier, inputs.is_earlier)
     if inputs.same_instance[0, 0]:
         covariance += inputs.same_instance * (hyper.own * correlations + hyper.level)
     np.add(covariance, hyper.shift, out=covariance, where=inputs.same_seed)

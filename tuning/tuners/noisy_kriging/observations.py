@@ -9,6 +9,7 @@ When time is tuned, the floor is 0 and the scale is the instance's hardness. A c
 as its loss.
 """
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +23,7 @@ from tuning.models.warp import close_gaps, floors_and_scales, warp_scale
 # A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
 # regions, its latest, and an even sample of those between.
 _FIRST, _BETWEEN, _LATEST = 200, 300, 500
+_EARLIER = 200  # earlier rows of each kind
 _LARGEST = 1e300  # excess, so that nothing overflows
 
 
@@ -52,22 +54,53 @@ class Observations:
         kept[failed] = ~search.excused(table.candidates[failed].tolist())
         candidates, failed, capped = table.candidates[kept], failed[kept], table.capped[kept]
         losses = np.where(failed, failures.price(history), table.losses[kept])
-        indices, instances = np.unique(table.instances[kept], return_inverse=True)
-        if history.setup.timed:
+        points = np.array([search.candidates[number].point for number in candidates.tolist()])
+        rows = numbers[kept], candidates, points, table.instances[kept], table.seeds[kept]
+        return cls._scaled(search, *rows, losses, failed, capped)
+
+    @classmethod
+    def earlier(cls, search: Search) -> Self:
+        """The earlier rows, on a scale of their own. Of many, it takes the best and an even sample of the rest."""
+        history, setup = search.history, search.history.setup
+        order = np.argsort(history.earlier.ranks(setup.sign), kind="stable")
+        if len(order) > 2 * _EARLIER:
+            order = np.append(order[:_EARLIER], order[np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)])
+        rows = [history.earlier.rows[place] for place in order.tolist()]
+        losses = np.array([history.loss(row.value) for row in rows])
+        failed, none = np.isnan(losses), np.full(len(rows), -1)
+        losses[failed] = failures.price_among(history, losses[~failed])
+        return cls._scaled(
+            search,
+            *(none, none, np.array([setup.space.encode(row.params) for row in rows])),
+            np.array([-1 if row.instance is None else row.instance for row in rows]),
+            np.array([2**31 + place if row.seed is None else row.seed % 2**31 for place, row in enumerate(rows)]),
+            *(losses, failed, np.array([row.is_bound for row in rows])),
+        )
+
+    @classmethod
+    def _scaled(cls, search: Search, *columns: np.ndarray) -> Self:
+        numbers, candidates, points, indexed, seeds, losses, failed, capped = columns
+        setup = search.history.setup
+        indices, instances = np.unique(indexed, return_inverse=True)
+        if setup.timed:
             finished = ~failed & ~capped
-            floors, scales = (
-                np.zeros(len(indices)),
-                capping.hardness(losses[finished], instances[finished], len(indices)),
-            )
+            floors = np.zeros(len(indices))
+            scales = capping.hardness(losses[finished], instances[finished], len(indices))
         else:
             floors, scales = floors_and_scales(losses, failed, instances)
         with np.errstate(over="ignore"):
             excess = np.minimum((losses - floors[instances]) / scales[instances], _LARGEST)
             excess = np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST)
-        shares = scales if history.setup.quantile is None else np.ones(len(indices))
-        points = np.array([search.candidates[number].point for number in candidates.tolist()])
-        rows = numbers[kept], candidates, points, features(search.space, points), instances, table.seeds[kept]
+        shares = scales if setup.quantile is None else np.ones(len(indices))
+        rows = numbers, candidates, points, features(search.space, points), instances, seeds
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
+
+    def followed_by(self, earlier: "Observations") -> "Observations":
+        """With the earlier rows after its own. Their instances and seeds get negative numbers."""
+        earlier = dataclasses.replace(earlier, instances=-1 - earlier.instances, seeds=-1 - earlier.seeds)
+        names = [field.name for field in dataclasses.fields(self) if field.name not in ("indices", "shares")]
+        rows = {name: np.concatenate([getattr(self, name), getattr(earlier, name)]) for name in names}
+        return dataclasses.replace(self, **rows)
 
     def for_mean(self, leading: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """log(1 + excess / unit); and the values to fit, which are those with no gap above 1 between them.
