@@ -38,7 +38,15 @@ class Contests:
         # A deterministic target's last results are exact, and one of them may be the best.
         return int(tests) if self.parallelism and not self._history.setup.deterministic else 0
 
-    def pose(self, kind: str, contest: Contest, first: int, most: int, rng: np.random.Generator, vectors: Sequence[Params] = ()) -> Event:
+    def pose(
+        self,
+        kind: str,
+        contest: Contest,
+        first: int,
+        most: int,
+        rng: np.random.Generator,
+        vectors: Sequence[Params] = (),
+    ) -> Event:
         """`vectors` enter exactly as they are, which a point of the unit cube could not ensure."""
         space = self._history.setup.space
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)

@@ -92,7 +92,14 @@ def blocks(result: Any) -> list[Block]:
             for name, parameter in setup.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
-    return parts + validation(result) + failures(result) + earlier(result) + spending(result) + utilisation(result)
+    return (
+        parts
+        + validation(result)
+        + failures(result)
+        + earlier(result)
+        + spending(result)
+        + utilisation(result)
+    )
 
 
 def repetition(result: Any) -> str:

@@ -1,4 +1,4 @@
-"""Tests from before the study. They guide its search at no cost, and have no say in its winner or estimate."""
+"""Tests from before the study. They guide its search at no cost, but not its winner or estimate."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class Earlier:
         self.unused.update(event["unused"])
 
     def ranks(self, sign: int) -> np.ndarray:
-        """For each row, the share of its instance's rows that are better. Failed and capped ones are worst."""
+        """For each row, the share of its instance's rows that are better; 1 if it failed or was capped."""
         losses = np.array([np.inf if r.value is None or r.is_bound else sign * r.value for r in self.rows])
         instances, ranks = (
             np.array([-1 if r.instance is None else r.instance for r in self.rows]),

@@ -168,9 +168,7 @@ class Planner:
         again = list(dict.fromkeys([*history.default_numbers, *starts]))
         count = size + len(again)
         instances = [self._pairs.instance(history.next_pair + turn) or 0 for turn in range(count)]
-        contest = Contest(
-            search.hypercube(size) if size else [], again, instances=instances
-        )
+        contest = Contest(search.hypercube(size) if size else [], again, instances=instances)
         return self._contests.pose("pilot", contest, history.next_pair, 1, search.rng)
 
     def _probe(self, was_probed: bool) -> Event:

@@ -81,7 +81,7 @@ class Search:
 
     @property
     def starts(self) -> list[int]:
-        """The user's starting vectors and the best earlier ones that work, best first once they are ranked."""
+        """The starting vectors and the best earlier ones, if they work; best first once they are ranked."""
         numbers = (number for step in self.history.starts for number in step.ranking or step.entrants)
         return [number for number in dict.fromkeys(numbers) if self.candidates[number].works]
 

@@ -105,7 +105,9 @@ class Model:
         self._several = len(seen.indices) > 1
         same_instance = np.equal.outer(seen.instances, seen.instances) & self._several
         same_seed, is_earlier = np.equal.outer(seen.seeds, seen.seeds), seen.instances < 0
-        self._inputs = Inputs(seen.features, self._trend(seen.features), same_instance, same_seed, is_earlier, agreement)
+        self._inputs = Inputs(
+            seen.features, self._trend(seen.features), same_instance, same_seed, is_earlier, agreement
+        )
         self._fresh = slice(np.count_nonzero(~is_earlier))
         size = len(anchor)
         # The priors' medians. A length scale's grows with the root of k, as distances in the cube do.
@@ -118,7 +120,9 @@ class Model:
             spreads = np.array([1.5, *[1.0] * size, 3.0, 1.5, 2.0, 2.0, 1.5])
             self._factorise(matern_map_fit(fitted, self.theta, centres, spreads, size, _SHORTEST))
             if is_earlier.any():
-                self._inputs = self._inputs._replace(agreement=min(_AGREEMENTS, key=self._negative_log_likelihood))
+                self._inputs = self._inputs._replace(
+                    agreement=min(_AGREEMENTS, key=self._negative_log_likelihood)
+                )
                 self._factorise(self.theta)
             self._condition(self._values)
         self.agreement = self._inputs.agreement

@@ -60,11 +60,13 @@ class Observations:
 
     @classmethod
     def earlier(cls, search: Search) -> Self:
-        """The earlier rows, on a scale of their own. Of many, it takes the best and an even sample of the rest."""
+        """The earlier rows, on a scale of their own. Of many: the best, and an even sample of the rest."""
         history, setup = search.history, search.history.setup
         order = np.argsort(history.earlier.ranks(setup.sign), kind="stable")
         if len(order) > 2 * _EARLIER:
-            order = np.append(order[:_EARLIER], order[np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)])
+            order = np.append(
+                order[:_EARLIER], order[np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)]
+            )
         rows = [history.earlier.rows[place] for place in order.tolist()]
         losses = np.array([history.loss(row.value) for row in rows])
         failed, none = np.isnan(losses), np.full(len(rows), -1)
@@ -73,7 +75,9 @@ class Observations:
             search,
             *(none, none, np.array([setup.space.encode(row.params) for row in rows])),
             np.array([-1 if row.instance is None else row.instance for row in rows]),
-            np.array([2**31 + place if row.seed is None else row.seed % 2**31 for place, row in enumerate(rows)]),
+            np.array(
+                [2**31 + place if row.seed is None else row.seed % 2**31 for place, row in enumerate(rows)]
+            ),
             *(losses, failed, np.array([row.is_bound for row in rows])),
         )
 
