@@ -1,0 +1,87 @@
+"""Reads what users pass as `earlier=`. docs/earlier.md lists the sources, and how their rows carry over."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tuning._base.errors import TuningError, at
+from tuning.api.earlier import spreadsheets, studies, tables
+from tuning.api.earlier.conversion import Source, convert
+from tuning.core.earlier import Earlier
+from tuning.core.result import ResultData
+from tuning.core.setup import Setup
+from tuning.space import stored
+from tuning.storage import journal, resuming
+
+
+def read(source: Any, setup: Setup, defaults: Mapping[str, Any] | None = None) -> Earlier:
+    """The tests of one source, or of a list of them, as rows of the study that `setup` describes.
+
+    `defaults` are those that the user gave. Unlike `setup.defaults`, they may name inactive parameters.
+    """
+    sources = _listed(source)
+    earlier, known = Earlier(), Counter[str]()
+    for place, one in enumerate(sources):
+        with at("earlier" if len(sources) == 1 else f"earlier[{place}]"):
+            part = convert(_open(one, setup), setup, {**(defaults or {}), **(setup.defaults or {})})
+        if len(sources) == 1:
+            return part
+        # A study holds the rows of its own sources, so two sources can overlap.
+        earlier.unused += part.unused
+        own = Counter[str]()
+        for row in part.rows:
+            own[key := repr((stored.dump_params(setup.space, row.params), *row[1:]))] += 1
+            if own[key] > known[key]:
+                earlier.rows.append(row)
+            else:
+                earlier.unused["repeat those of another source"] += 1
+        known |= own
+    return earlier
+
+
+def _listed(source: Any) -> list[Any]:
+    if isinstance(source, str | bytes | Mapping) or _is_frame(source) or not isinstance(source, Iterable):
+        return [source]
+    items = list(source)
+    dicts = [item for item in items if isinstance(item, Mapping)]
+    return [item for item in items if not isinstance(item, Mapping)] + [dicts] * bool(dicts)
+
+
+def _open(source: Any, setup: Setup) -> Source:
+    if isinstance(source, str | os.PathLike):
+        return _open_path(source, setup)
+    if isinstance(source, ResultData):
+        return studies.of_history(source.history, source.path, setup)
+    if _is_instance(source, "optuna", "Study"):
+        return studies.of_optuna(source, setup)
+    if _is_frame(source):
+        return tables.of_frame(source, setup)
+    if isinstance(source, Mapping):
+        return tables.of_columns(source, setup)
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        return tables.of_dicts(source, setup)
+    raise TuningError(
+        "give a stored study's path, a Result, an Optuna study, a CSV file's path, a DataFrame or a list of "
+        f"dicts, not {source!r:.100}."
+    )
+
+
+def _open_path(source: str | os.PathLike[str], setup: Setup) -> Source:
+    path = Path(source).expanduser()
+    if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
+        raise TuningError(f"there is no study or file {os.fspath(source)!r:.300}.")
+    if path.is_dir() or path.name == journal.FILE_NAME:
+        return studies.of_history(*resuming.read(path), setup)
+    return spreadsheets.read(path, setup)
+
+
+def _is_frame(source: Any) -> bool:
+    return _is_instance(source, "pandas", "DataFrame")
+
+
+def _is_instance(source: Any, module: str, kind: str) -> bool:
+    """Whoever holds such an object has imported its module, so we never need to."""
+    return isinstance(source, getattr(sys.modules.get(module), kind, ()))

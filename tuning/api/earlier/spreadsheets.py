@@ -1,0 +1,76 @@
+"""A table of tests in a CSV file, as spreadsheets save it."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tuning._base.errors import TuningError
+from tuning._base.files import read_text
+from tuning.api.earlier import tables
+from tuning.api.earlier.conversion import Source
+from tuning.core.setup import Setup
+
+_MEBIBYTES = 128
+_TITLE_LINES = 30  # at most, above the header
+_LONGEST_HEADER = 100_000  # characters
+_OTHER_FORMATS = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "a workbook. Save its sheet as CSV (UTF-8)"),
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3"), "a database. For Optuna's, pass optuna.load_study(...)"),
+    **dict.fromkeys((".json", ".jsonl", ".toml"), "no CSV file. For a stored study, give its folder"),
+}
+
+
+class _Header(NamedTuple):
+    cells: list[str]
+    line: int
+    separator: str
+
+
+def read(file: Path, setup: Setup) -> Source:
+    if kind := _OTHER_FORMATS.get(file.suffix.lower()):
+        raise TuningError(f"{file} is {kind}.")
+    text = read_text(file, _MEBIBYTES)
+    if not text.strip():
+        raise TuningError(f"{file} is empty.")
+    *top, _ = f"{text}\n".split("\n", _TITLE_LINES + 1)
+    header = _header(top, setup)
+    mark = "," if header.separator == ";" else "."
+    return tables.of_table(str(file), header.cells, _lines(file, text, header), setup, mark)
+
+
+def _header(top: list[str], setup: Setup) -> _Header:
+    """The first line that names most of the columns that we need, under the separator that shows them."""
+
+    def fit(header: _Header) -> tuple[int, int]:
+        columns = tables.Columns(header.cells, setup)
+        found = len(columns.parameters) + (columns.value is not None)
+        return found, 0 if found else sum(map(bool, header.cells))
+
+    candidates = (
+        _Header(next(csv.reader([text[:_LONGEST_HEADER]], delimiter=mark, skipinitialspace=True)), line, mark)
+        for line, text in enumerate(top, start=1)
+        for mark in ",;\t|"
+    )
+    return max(candidates, key=fit)
+
+
+def _lines(file: Path, text: str, header: _Header) -> Iterator[tables.Line]:
+    body = io.StringIO(f"{text}\n".split("\n", header.line)[-1])
+    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
+    width = max(n for n, name in enumerate(header.cells, start=1) if name.strip())
+    line = header.line + 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells[width:])):
+                raise TuningError(
+                    f"{file}, line {line} has more cells than the header has names. Name every column, and "
+                    f"put a cell in quotes if it holds {header.separator!r}."
+                )
+            is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
+            if any(map(str.strip, cells)) and cells != header.cells and not is_comment:
+                yield f"line {line}", cells + [""] * (width - len(cells))
+            line = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise TuningError(f"{file}, line {line} is not CSV ({error}). Check its quotes.") from None
