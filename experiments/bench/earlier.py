@@ -50,8 +50,10 @@ def scores(task: Task, budget: int, seed: int) -> dict[str, float]:
     def before(target: Any, space: tuning.Space) -> tuning.Result | None:
         try:
             return tuning.tune(target, space, seed=10**6 + seed, **options)
-        except tuning.TuningError as error:  # Every test may fail in such a space.
-            return error.result
+        except tuning.TuningError as error:
+            if error.result is None or error.result.best:
+                raise
+            return None  # Every test failed in that space, so the user has nothing to bring.
 
     with threadpool_limits(1):
         half, misleading = before(task.target, halved(task.space, rng)), before(elsewhere, task.space)
