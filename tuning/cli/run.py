@@ -1,5 +1,6 @@
 """`evotune run`."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
@@ -17,6 +18,8 @@ from tuning.cli.show import summary
 from tuning.irace.runner import Runner
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
+# How a refused resume ends, in Python's terms.
+_CARRY_OVER = re.compile(r' To carry the tests over[^"]*earlier="(?P<old>.*)", path="(?P<new>.*)"\.$')
 
 ReproducibleOption = Annotated[
     bool | None,
@@ -69,6 +72,9 @@ def main(
     lookahead: LookaheadOption = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds for one test.")] = None,
     path: PathOption = None,
+    earlier: Annotated[
+        list[Path] | None, typer.Option(help="Learn from a stored study or a CSV file. It may be repeated.")
+    ] = None,
     scheduler: SchedulerOption = None,
     accept_changed_target: AcceptOption = False,
 ) -> None:
@@ -78,22 +84,38 @@ def main(
     for name, time in (("--wall-time", wall_time), ("--compute-time", compute_time)):
         seconds_of(name, None if time is CLEARED else time)
     budgets = dict(zip(BUDGET_KEYS, (budget, wall_time, compute_time), strict=True))
+    options = budgets | {
+        "goal": goal,
+        "objective": objective,
+        "capping": capping,
+        "workers": workers,
+        "seed": seed,
+        "reproducible": reproducible,
+        "lookahead": lookahead,
+        "timeout": timeout,
+    }
     read = read_scenario(
         scenario,
-        **budgets,
-        goal=goal,
+        **options,
         finish=finish,
-        objective=objective,
-        capping=capping,
-        workers=workers,
-        seed=seed,
-        reproducible=reproducible,
-        lookahead=lookahead,
-        timeout=timeout,
         path=None if path is None else str(path.expanduser().absolute()),
+        earlier=[str(source.expanduser().absolute()) for source in earlier] if earlier else None,
     )
     _note_other_budgets(read, budgets)
-    announce(run(read, scheduler, accept_changed_target))
+    command = _command(scenario, options | {"scheduler": scheduler})
+    announce(run(read, scheduler, accept_changed_target, command))
+
+
+def _command(scenario: Path, options: dict[str, Any]) -> list[str]:
+    """The `evotune run` that has these options."""
+    words = ["evotune", "run", *[str(scenario)] * (scenario != DEFAULT_FILE)]
+    for key, value in options.items():
+        name = key.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{name}" if value else f"--no-{name}")
+        elif value is not None:
+            words += [f"--{name}", "none" if value is CLEARED else str(value)]
+    return words
 
 
 def _note_other_budgets(scenario: Scenario, options: dict[str, Any]) -> None:
@@ -113,7 +135,13 @@ def announce(result: Result) -> None:
     typer.echo(f"{summary(result)}\n\nThe study is stored in {result.path}")
 
 
-def run(scenario: Scenario, scheduler: str | None = None, accept_changed_target: bool = False) -> Result:
+def run(
+    scenario: Scenario,
+    scheduler: str | None = None,
+    accept_changed_target: bool = False,
+    command: list[str] | None = None,
+) -> Result:
+    """`command` is the one that was given, if it can take `--earlier`."""
     try:
         with chdir(scenario.folder), _cluster(scheduler) as client:
             return tune(
@@ -130,7 +158,17 @@ def run(scenario: Scenario, scheduler: str | None = None, accept_changed_target:
         raise typer.Exit(_INTERRUPTED) from None
     except TuningError as error:
         message = str(error).replace("accept_changed_target=True", "--accept-changed-target")
+        message = _CARRY_OVER.sub(lambda found: _carry_over(command, found["old"], found["new"]), message)
         raise TuningError(message.replace("finish=True", "--finish")) from None
+
+
+def _carry_over(command: list[str] | None, *folders: str) -> str:
+    if command is None:
+        return ""
+    here = Path.cwd()
+    old, new = (path.relative_to(here) if path.is_relative_to(here) else path for path in map(Path, folders))
+    words = [*command, "--earlier", str(old), "--path", str(new)]
+    return f" To carry the tests over to a new study, run:\n  {shlex.join(words)}"
 
 
 def _stopped(scenario: Scenario) -> str:

@@ -44,6 +44,8 @@ _STUDY_KEYS = (
     "validation",
     "utility",
     "penalty",
+    "start",
+    "earlier",
     "reproducible",
     "lookahead",
 )
@@ -69,6 +71,7 @@ class Scenario:
             if not is_finishing:
                 budget_of(*budgets)
             settings["budget"] = _AMPLE
+            settings.pop("earlier", None)  # The stored study holds those rows, and their source may be gone.
         with chdir(self.folder):
             study = Study(self.space, **settings, timeout=self.timeout, target=self.target)
             setup = study.history.setup

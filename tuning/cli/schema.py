@@ -84,6 +84,8 @@ class ScenarioFile(_Table):
     validation: int | None = None
     utility: Any = None
     penalty: float | None = None
+    start: Any = None
+    earlier: Any = None
     instances: Any = None
     instances_file: str | None = None
     test_instances: Any = None

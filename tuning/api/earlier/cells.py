@@ -1,9 +1,10 @@
 """Finds the number, choice or instance that a source's cell stands for."""
 
-import math
 import numbers
 import os
 import re
+import sys
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -129,11 +130,11 @@ def _without_addresses(text: str) -> str:
 
 
 def _folded(text: str) -> str:
-    return "".join(text.casefold().split())
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def is_finite(number: float | None) -> bool:
-    return number is not None and (isinstance(number, int) or math.isfinite(number))
+    return number is not None and abs(number) <= sys.float_info.max
 
 
 def moved_files(old: Iterable[str], new: Iterable[str]) -> dict[str, str]:

@@ -15,7 +15,6 @@ from tuning.core.earlier import Earlier, Row
 from tuning.core.setup import Setup
 from tuning.space import Choice, Integer, Real
 
-UNFINISHED = "had not finished"
 _ROUNDING = 1e-9  # relative; a spreadsheet may round a value on a bound to just beyond it
 
 
@@ -38,6 +37,7 @@ class Source:
     records: list[Record] = field(default_factory=list)
     unused: Counter[str] = field(default_factory=Counter)
     numerals: Numbers = field(default_factory=Numbers)
+    is_from_study: bool = True  # Then an empty cell means that the parameter was not in use.
 
 
 class _Unusable(Exception):
@@ -109,7 +109,10 @@ class _Converter:
                 if name not in record.params or (cell is None and not self.choices[name].find(None)):
                     cell = self.default(name, record)
                 if not (places := self.choices[name].find(cell)):
-                    raise _Unusable(f"have a value of {name} that is not among its choices")
+                    # Numbers are not named, or a range that became a choice would give a reason for each.
+                    is_word = isinstance(cell, str) and cell[:1].isalpha()
+                    shown = f"{name} = {cell!r:.40}, which" if is_word else f"a value of {name} that"
+                    raise _Unusable(f"have {shown} is not among its choices")
                 params[name] = parameter.values[places[0]]
             else:
                 try:
@@ -125,8 +128,9 @@ class _Converter:
     def default(self, name: str, record: Record) -> Any:
         """The value of a parameter that is active now, but was unknown or inactive then."""
         if name in self.source.parameters:
+            is_gap = name in record.params and not self.source.is_from_study
             # A failed test may have crashed before it drew the parameter, as Optuna's trials do.
-            if name not in self.defaults or record.value is None:
+            if is_gap or record.value is None or name not in self.defaults:
                 raise _Unusable(f"have no value for {name}")
         elif name not in self.defaults:
             raise TuningError(

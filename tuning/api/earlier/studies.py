@@ -10,7 +10,6 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params, Test
 from tuning.api.earlier import tables
 from tuning.api.earlier.conversion import Record, Source
-from tuning.core.earlier import Earlier
 from tuning.core.history import History
 from tuning.core.setup import Setup
 from tuning.space import Choice
@@ -42,7 +41,7 @@ def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
         instance = None if index is None else instances[index]
         source.records.append(Record("a test", params, value, is_bound, instance, *rest))
 
-    for row in getattr(history, "earlier", Earlier()).rows:
+    for row in history.earlier.rows:
         if old.timed == setup.timed:
             add(row.params, row.value, row.is_bound, row.instance, row.seed)
         else:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tuning._base.errors import TuningError
 from tuning.api.earlier.cells import Numbers, is_finite
-from tuning.api.earlier.conversion import UNFINISHED, Record, Source
+from tuning.api.earlier.conversion import Record, Source
 from tuning.core.setup import Setup
 from tuning.space import Choice
 
@@ -23,7 +23,7 @@ _FAILED = ("failed", "fail", "failure", "error", "crashed")
 _STOPPED = ("timeout", "capped")
 _LEFT_OUT = {
     "pruned": "were pruned before they had a final value",
-    **dict.fromkeys(("running", "waiting", "pending", "skipped"), UNFINISHED),
+    **dict.fromkeys(("running", "waiting", "pending", "skipped"), "had not finished"),
 }
 
 
@@ -63,6 +63,7 @@ class Columns:
         keys = set(self._folded)
         self.is_exported = keys >= _EXPORTED
         self.is_optunas = "state" in keys and any(key.startswith("params_") for key in keys)
+        self.is_from_study = self.is_exported or self.is_optunas
         reserved = {"value"}
         if self.is_exported:
             reserved = _EXPORTED | ({"time", "limit"} if keys >= {"time", "limit"} else set())
@@ -104,7 +105,7 @@ class Columns:
             )
         if self.repeated:
             raise TuningError(f"{name} has two columns called {self.repeated[0]!r}. Remove or rename one.")
-        if self.is_exported or self.is_optunas:
+        if self.is_from_study:
             return
         spare = {key: self.names[n] for n, key in enumerate(self._folded) if n not in self._taken}
         for new in (one for one in setup.space if one not in self.parameters):
@@ -135,7 +136,7 @@ def of_table(
     numerals = Numbers(
         (cells[n] for _, cells in rows for n in (*numeric, columns.value) if n is not None), mark
     )
-    source = Source(name, columns.parameters.keys(), numerals=numerals)
+    source = Source(name, columns.parameters.keys(), numerals=numerals, is_from_study=columns.is_from_study)
     for place, cells in _without_reruns(rows, columns) if columns.is_exported else rows:
         try:
             record = _record(place, cells, columns, numerals, setup.timed)
