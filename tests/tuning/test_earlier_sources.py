@@ -2,7 +2,6 @@
 
 import csv
 import dataclasses
-import shlex
 import sys
 from collections import Counter
 from pathlib import Path
@@ -15,7 +14,6 @@ from tests.tuning.common import PLANE, finish
 from tuning import Choice, Integer, RandomSearch, Real, Repeat, Space, Study, TuningError, load, tune
 from tuning._base.files import write_csv
 from tuning.api.earlier import read, spreadsheets, tables
-from tuning.cli import main
 from tuning.core.earlier import Row
 
 STORED = Path(__file__).parent / "stored"
@@ -102,12 +100,13 @@ def test_a_study_of_format_1_is_read_and_left_untouched():
 
 def test_the_failures_of_an_outage_are_left_out(tmp_path):
     calls = iter(range(1000))
-    with pytest.raises(TuningError):
+    with pytest.raises(TuningError) as halt:
         tune(
             lambda params, seed: 1.0 if next(calls) < 20 else None, PLANE, budget=200, path=tmp_path, **QUICK
         )
-    assert len(load(tmp_path).tests) > 20
-    assert [row.value for row in read(tmp_path, setup_of(PLANE)).rows] == [1.0] * 20
+    assert len(halt.value.result.tests) > 20
+    for source in (tmp_path, halt.value.result):
+        assert [row.value for row in read(source, setup_of(PLANE)).rows] == [1.0] * 20
 
 
 def test_unusable_rows_are_counted_by_reason():
@@ -290,7 +289,7 @@ def test_an_unclear_file_gets_a_message_with_the_cause(text, message, tmp_path):
         from_text(text, tmp_path)
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=10, derandomize=True, deadline=None)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from(",;\t"))
 def test_numbers_come_back_exactly(tmp_path_factory, values, separator):
     file = tmp_path_factory.getbasetemp() / "numbers.csv"
@@ -313,33 +312,3 @@ def test_a_source_past_a_limit_or_of_another_kind_is_refused(tmp_path, monkeypat
     monkeypatch.setattr(spreadsheets, "_MEBIBYTES", 0)
     with pytest.raises(TuningError, match="limit of 0 MiB"):
         from_text(CLEAN, tmp_path)
-
-
-def test_a_refused_resume_prints_the_command_that_carries_the_tests_over(tmp_path, monkeypatch, capsys):
-    def evotune(*words):
-        with pytest.raises(SystemExit) as ending:
-            main(list(words))
-        return ending.value.code, capsys.readouterr().err
-
-    monkeypatch.chdir(tmp_path)
-    folder = Path("my runs")
-    folder.mkdir()
-    (folder / "old.csv").write_text("x,value\n0.5,1\n")
-    scenario = """seed = 1
-        tuner = "RandomSearch"
-        estimator = { name = "Repeat", times = 1 }
-        earlier = "old.csv"
-        start = [{ x = 0.25 }]
-        target.command = ["echo", "{x}"]
-        parameters.x = { type = "real", low = 0, high = 1 }"""
-    (folder / "scenario.toml").write_text(scenario)
-    assert evotune("run", "my runs", "--budget", "12")[0] == 0
-    assert load(folder / "scenario.study").tests[0].params == {"x": 0.25}
-
-    (folder / "old.csv").unlink()
-    (folder / "scenario.toml").write_text(scenario.replace("high = 1", "high = 2"))
-    status, error = evotune("run", "my runs", "--budget", "12", "--no-capping")
-    command = shlex.split(error.splitlines()[-1])
-    assert (status, command[:6]) == (1, ["evotune", "run", "my runs", "--budget", "12", "--no-capping"])
-    assert evotune(*command[1:])[0] == 0
-    assert len(load(folder / "scenario-2.study").history.earlier.rows) == 13

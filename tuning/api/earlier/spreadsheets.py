@@ -1,7 +1,8 @@
 """A table of tests in a CSV file, as spreadsheets save it."""
 
 import csv
-import io
+import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -34,10 +35,14 @@ def read(file: Path, setup: Setup) -> Source:
     text = read_text(file, _MEBIBYTES)
     if not text.strip():
         raise TuningError(f"{file} is empty.")
-    *top, _ = f"{text}\n".split("\n", _TITLE_LINES + 1)
-    header = _header(top, setup)
+    header = _header(list(itertools.islice(_split(text), _TITLE_LINES + 1)), setup)
     mark = "," if header.separator == ";" else "."
     return tables.of_table(str(file), header.cells, _lines(file, text, header), setup, mark)
+
+
+def _split(text: str) -> Iterator[str]:
+    """The lines with their ends, one at a time, so that a large file is not copied."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
 def _header(top: list[str], setup: Setup) -> _Header:
@@ -57,7 +62,7 @@ def _header(top: list[str], setup: Setup) -> _Header:
 
 
 def _lines(file: Path, text: str, header: _Header) -> Iterator[tables.Line]:
-    body = io.StringIO(f"{text}\n".split("\n", header.line)[-1])
+    body = itertools.islice(_split(text), header.line, None)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
     width = max(n for n, name in enumerate(header.cells, start=1) if name.strip())
     line = header.line + 1

@@ -58,6 +58,7 @@ def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
 
 def _telling_tests(history: History) -> list[Test]:
     """The finished tests, less those that say nothing of their vectors or were run again."""
+    # Reading a journal undoes its outages, but the result that came with the halt still holds the last one.
     outage = set(history.later_failures if history.halts and not history.stage.finished else ())
     return [
         test
