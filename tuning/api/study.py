@@ -17,12 +17,11 @@ from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
 from tuning.api import answers, arguments, stages
-from tuning.api.earlier import read as read_earlier
+from tuning.api.earlier import read_for_study
 from tuning.api.queue import Queue
 from tuning.api.result import Result
 from tuning.core import gate
 from tuning.core.budget import Budget
-from tuning.core.earlier import Earlier
 from tuning.core.history import Event, History
 from tuning.core.planner import Planner, Wishes
 from tuning.core.protocols import Estimator, Tuner
@@ -30,24 +29,10 @@ from tuning.core.setup import Setup
 from tuning.core.time_budgets import WallTime
 from tuning.space import Space, stored
 from tuning.storage import identity, resuming
-from tuning.storage.journal import Journal, exists, folder_of
+from tuning.storage.journal import Journal, exists
 
 _CHANGEABLE = ("target", "timeout", "overlap", "capping")
 _EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; later, of each further thousandth
-
-
-def _earlier(source: Any, setup: Setup, path: str | PathLike[str] | None) -> Earlier:
-    """A stored study holds its earlier rows, so it goes on when their source has gone or changed."""
-    if source is None:
-        return Earlier()
-    if path is not None and isinstance(source, str | PathLike) and folder_of(source) == folder_of(path):
-        raise TuningError(f"earlier and path both name {path}. Give the new study a path of its own.")
-    try:
-        return read_earlier(source, setup)
-    except TuningError:
-        if path is None or not exists(path) or not resuming.read(path)[0].earlier.rows:
-            raise
-        return Earlier()
 
 
 @checks.spellchecked
@@ -144,7 +129,7 @@ class Study:
         self._told, self._most_out, self._workers = -math.inf, 0, 1
         if wanted is None and path is not None and not exists(path):
             raise TuningError(f"finish=True winds up a stored study, but there is none in {path}.")
-        rows = _earlier(earlier, setup, path)
+        rows = read_for_study(earlier, setup, defaults, path)
         self._journal = None if path is None else Journal(path)
         try:
             found = self._journal and resuming.resume(

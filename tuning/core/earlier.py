@@ -21,9 +21,8 @@ class Row(NamedTuple):
 @dataclass
 class Earlier:
     rows: list[Row] = field(default_factory=list)
-    unused: Counter[str] = field(
-        default_factory=Counter
-    )  # other rows, by reason, such as "lie outside x's range"
+    unused: Counter[str] = field(default_factory=Counter)  # the other rows, counted by reason
+    files: set[str] = field(default_factory=set)  # the names of those that were read
 
     def event(self, space: Space, known: "Earlier") -> dict[str, Any] | None:
         """The event that adds these rows to `known`; None if it has them all."""
@@ -33,11 +32,13 @@ class Earlier:
             if have[repr(data)] < 0:
                 new.append(data)
         unused = self.unused - known.unused
-        return {"event": "earlier", "rows": new, "unused": dict(unused)} if new or unused else None
+        event = {"event": "earlier", "rows": new, "unused": dict(unused), "files": sorted(self.files)}
+        return event if new or unused else None
 
     def apply(self, event: dict[str, Any], space: Space) -> None:
         self.rows += [Row(stored.restore_params(space, vector), *rest) for vector, *rest in event["rows"]]
         self.unused.update(event["unused"])
+        self.files.update(event["files"])
 
     def ranks(self, sign: int) -> np.ndarray:
         """For each row, the share of its instance's rows that are better; 1 if it failed or was capped."""

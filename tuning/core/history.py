@@ -273,6 +273,8 @@ class History:
                     self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
             case "earlier":
                 self.earlier.apply(event, self.setup.space)
+                # Validation must not have a seed that has guided the search.
+                self.seeds.update(row.seed for row in self.earlier.rows if row.seed is not None)
             case "clock":
                 pass
             case "pause":

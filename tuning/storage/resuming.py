@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import json
 import math
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -67,7 +68,9 @@ def resume(
     ]
     refusal = f"The study in {journal.folder} cannot be resumed, because "
     if changes:
-        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {_remedy(journal.folder)}")
+        is_same_aim = all(header[key] == now[key] for key in ("maximize", "objective"))
+        remedy = "Undo the change, or give a new path." + _carrying_over(journal.folder) * is_same_aim
+        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {remedy}")
     as_stored = dataclasses.replace(setup, target=stored_setup.target, timeout=stored_setup.timeout)
     history = _replay(reader, events, History(as_stored), resuming=True)
     # A target that has never given a value can be mended freely.
@@ -77,12 +80,12 @@ def resume(
     return history
 
 
-def _remedy(folder: Path) -> str:
-    names = (folder.with_stem(f"{folder.stem}-{number}") for number in itertools.count(2))
+def _carrying_over(folder: Path) -> str:
+    stem = re.sub(r"-\d{1,2}$", "", folder.stem)
+    names = (folder.with_stem(f"{stem}-{number}") for number in itertools.count(2))
     unused = next(name for name in names if not name.exists())
     return (
-        "Undo the change, or give a new path. To carry the tests over to a new study, repeat the call with "
-        f'earlier="{folder}", path="{unused}".'
+        f' To carry the tests over to a new study, repeat the call with earlier="{folder}", path="{unused}".'
     )
 
 

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from tuning.core.result import ResultData
 from tuning.core.setup import Setup
 from tuning.space import stored
 from tuning.storage import journal, resuming
+from tuning.storage.journal import FILE_NAME, exists, folder_of
 
 
 def read(source: Any, setup: Setup, defaults: Mapping[str, Any] | None = None) -> Earlier:
@@ -85,3 +87,21 @@ def _is_frame(source: Any) -> bool:
 def _is_instance(source: Any, module: str, kind: str) -> bool:
     """Whoever holds such an object has imported its module, so we never need to."""
     return isinstance(source, getattr(sys.modules.get(module), kind, ()))
+
+
+def read_for_study(
+    source: Any, setup: Setup, defaults: Mapping[str, Any] | None, path: str | PathLike[str] | None
+) -> Earlier:
+    """A study at `path` holds the rows that it has read, so it goes on when their file or folder has gone."""
+    is_list = isinstance(source, list | tuple) and not any(isinstance(item, Mapping) for item in source)
+    sources = [] if source is None else list(source) if is_list and source else [source]
+    files = {place: folder_of(one) for place, one in enumerate(sources) if isinstance(one, str | PathLike)}
+    if path is not None and {folder_of(path), folder_of(path) / FILE_NAME} & set(files.values()):
+        raise TuningError(f"earlier and path both name {path}. Give the new study a path of its own.")
+    gone = {place: file.name for place, file in files.items() if not os.path.exists(file)}  # noqa: PTH110
+    known = resuming.read(path)[0].earlier.files if gone and path is not None and exists(path) else set()
+    if not (sources := [one for place, one in enumerate(sources) if gone.get(place) not in known]):
+        return Earlier()
+    found = read(sources if is_list and source else source, setup, defaults)
+    found.files = {file.name for file in files.values()}
+    return found
