@@ -1,16 +1,23 @@
-"""A study's result with its landscape, figures and report, and how a stored one is read."""
+"""A study's result with its landscape, advice, figures and report, and how a stored one is read."""
 
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tuning._base import checks
 from tuning._base.numerics import shielded
+from tuning._base.text import Block, as_html, as_text, show
+from tuning.core import display
 from tuning.core.result import ResultData
 from tuning.storage import resuming
 
 if TYPE_CHECKING:
     from tuning.landscape import Landscape
+    from tuning.landscape.advice import Advice
+    from tuning.landscape.bounds import Bound
+    from tuning.landscape.changes import Changes
+    from tuning.landscape.top import Top
     from tuning.report.plots.study import Plots
 
 
@@ -28,6 +35,27 @@ class Result(ResultData):
 
         return Landscape(self)
 
+    @shielded()
+    def top(self, k: int = 5) -> "Top":
+        """Up to `k` of the best tested vectors that really differ, with `best` first."""
+        return self._advice.top(checks.whole("k", k, 1))
+
+    @shielded()
+    def at_bounds(self) -> list["Bound"]:
+        """The bounds that `best` presses against, and beyond which the model expects better values."""
+        return list(self._advice.bounds)
+
+    @shielded()
+    def changes(self) -> "Changes":
+        """Which changes from the defaults matter, and the vector with those alone. Both are predictions."""
+        return self._advice.changes()
+
+    @cached_property
+    def _advice(self) -> "Advice":
+        from tuning.landscape.advice import Advice  # scipy is slow to import
+
+        return Advice(self)
+
     @property
     def plot(self) -> "Plots":
         """The study's figures, as in `result.plot.progress()`."""
@@ -40,7 +68,29 @@ class Result(ResultData):
         """Write the result, its landscape and its figures as one HTML page that works offline."""
         from tuning.report.study import write_report  # matplotlib is slow to import
 
-        return write_report(self, self.landscape, path)
+        return write_report(self, self.landscape, self._advice, path)
+
+    @shielded()
+    def _blocks(self) -> list[Block]:
+        """An unfinished study may be printed after every test, so it fits no model."""
+        return display.blocks(self) + (self._advice.blocks if self.finished else self._utility_so_far())
+
+    def _utility_so_far(self) -> list[Block]:
+        if self.believed is None:
+            return []
+        aim = display.aim_of(self.setup.quantile) + " time" * self.setup.timed
+        best = self.history.enter([self.best])[0][0]
+        count = sum(test.candidate == best and test.phase == "search" for test in self.tests)
+        return [
+            f"The best so far has a {aim} of {show(self.believed)} in {count} test{'s' * (count != 1)} of "
+            "the search. That flatters it, since it was chosen for those results."
+        ]
+
+    def __repr__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
 
 
 def load(path: str | PathLike[str]) -> Result:

@@ -31,14 +31,14 @@ def show(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result and every test as JSON.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print every test as CSV.")] = False,
 ) -> None:
-    """Print a finished or running study, and its winner as a command to paste."""
+    """Print a finished or running study, its five best vectors, and its winner as a command to paste."""
     if as_json and as_csv:
         raise TuningError("Choose one of --json and --csv.")
     result = find_study(study)
     if as_json:
         typer.echo(json.dumps(_plain(_as_dict(result)), indent=2, allow_nan=False))
     elif not as_csv:
-        typer.echo(summary(result))
+        typer.echo(summary(result, with_top=True))
     elif rows := result.to_rows():
         write_csv(sys.stdout, rows[0], (row.values() for row in rows))
 
@@ -64,13 +64,14 @@ def scenario_at(place: Path) -> Path | None:
     return place if place.suffix.lower() == ".toml" and not place.is_dir() else None
 
 
-def summary(result: Result) -> str:
+def summary(result: Result, with_top: bool = False) -> str:
+    text = f"{result}\n\n{top}" if with_top and len(top := result.top(5)) > 1 else str(result)
     if (command := _winning_command(result)) is None:
-        return str(result)
+        return text
     title = f"The {'winner' if result.finished else 'best so far'} as a command"
     if variables := (result.setup.target or {}).get("env"):
         title += f" (first set {', '.join(variables)}: the study does not store values of env)"
-    return f"{result}\n\n{title}:\n{command}"
+    return f"{text}\n\n{title}:\n{command}"
 
 
 def _winning_command(result: Result) -> str | None:

@@ -13,6 +13,7 @@ from tuning.core.budget import Stage
 from tuning.core.display import aim_of
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region, Share
+from tuning.landscape.advice import Advice
 from tuning.landscape.region import worded
 from tuning.report.page import Picture, Section, Tile, as_call, picture, space_rows, task_rows, write
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
@@ -23,7 +24,7 @@ _MATTERS = 0.1  # the total share from which a parameter is named
 
 
 def write_report(
-    result: ResultData, get_landscape: Callable[[], Landscape], path: str | PathLike[str]
+    result: ResultData, get_landscape: Callable[[], Landscape], advice: Advice, path: str | PathLike[str]
 ) -> Path:
     try:
         landscape = get_landscape()
@@ -33,8 +34,10 @@ def write_report(
         landscape = None  # no test has given a value
     plot = Plots(result, get_landscape)
     region = landscape.good_region() if landscape is not None and landscape.found else None
-    sections = [Section("Validation", display.validation(result), list(_speed(plot, result)))]
+    sections = [Section("What to do next", advice.blocks)] if advice.blocks else []
+    sections.append(Section("Validation", display.validation(result), list(_speed(plot, result))))
     if landscape is not None:
+        sections.append(Section("Best vectors", advice.top(5).blocks()))
         sections += _landscape(plot, landscape, region)
     sections += [*_search(plot, result, landscape), _failures(plot, result), _repeating(result)]
     return write(

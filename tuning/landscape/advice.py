@@ -1,0 +1,46 @@
+"""What a study's summary and report tell the user to do next. docs/next-steps.md has the methods."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from tuning._base.errors import TuningError
+from tuning._base.text import Block
+from tuning.core.result import ResultData
+from tuning.landscape import bounds, changes, top
+from tuning.landscape.quick import QuickModel
+
+
+class Advice:
+    """All answers share one model, which is fitted when the first of them needs it."""
+
+    def __init__(self, result: ResultData) -> None:
+        self._result = result
+
+    @cached_property
+    def _model(self) -> QuickModel:
+        return QuickModel(self._result)
+
+    @cached_property
+    def bounds(self) -> list[bounds.Bound]:
+        return bounds.at_bounds(self._result, lambda: self._model)
+
+    def changes(self) -> changes.Changes:
+        if self._result.setup.defaults is None:
+            raise TuningError("There are no changes to judge: the study was given no defaults.")
+        if not self._result.best:
+            raise TuningError("There are no changes to judge yet: no test of this study has given a value.")
+        return changes.Ablation(self._result, self._model).changes()
+
+    def top(self, count: int) -> top.Top:
+        return top.top(self._result, lambda: self._model, count)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Only what there is to say. Without several changes and a clear gain, none needs explaining."""
+        result, parts = self._result, list[Block]()
+        with suppress(TuningError):  # A summary stands without advice, as where a user's rule raises.
+            parts += bounds.blocks(result, self.bounds)
+            has_gained = result.gain is None or result.gain.low > 0
+            if has_gained and len(changes.changed(result)) > 1 and (found := self.changes()).found:
+                parts += found.blocks()
+        return parts

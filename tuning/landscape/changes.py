@@ -1,0 +1,135 @@
+"""Which of the best vector's changes from the defaults matter: an ablation on the model, without a test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuning._base.errors import TuningError
+from tuning._base.records import Params
+from tuning._base.text import Block, Displayed, interval, show
+from tuning.core.result import ResultData
+from tuning.landscape.quick import QuickModel
+from tuning.landscape.surface import Z
+
+_TOLERANCE = 0.05  # the share of the gain over the defaults that a vector may lose and be as good
+_RISK = 0.25  # and the share that it may lose at the upper end of the 95% interval
+_MOST_ROWS = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Changes(Displayed):
+    """Each cost is a predicted loss of utility against the best vector, with its 95% interval."""
+
+    found: bool  # whether the model sees a gain over the defaults; if not, every change is kept
+    changed: list[str]  # the parameters to which the best vector and the defaults give different values
+    needed: dict[str, tuple[float, float, float]]  # those kept, with the cost of undoing each; largest first
+    params: Params  # the vector with those changes alone
+    cost: tuple[float, float, float]  # of that vector
+    defaults: Params
+
+    def blocks(self) -> list[Block]:
+        count, kept = len(self.changed), len(self.needed)
+        if not count:
+            return ["The best vector is the defaults."]
+        if not self.found:
+            return ["The model cannot tell which changes from the defaults matter. An ablation measures it."]
+        rows = [["Change", "Default", "Tuned", "Predicted cost of undoing it (95% interval)"]]
+        for name, cost in list(self.needed.items())[:_MOST_ROWS]:
+            rows.append([show(name), show(self.defaults[name]), show(self.params[name]), interval(*cost)])
+        notes = [f"{kept - _MOST_ROWS} more are in result.changes().needed."] * (kept > _MOST_ROWS)
+        if added := [f"{show(n)}={show(v)}" for n, v in self.params.items() if n not in self.defaults]:
+            more = f" and {len(added) - _MOST_ROWS} more" * (len(added) > _MOST_ROWS)
+            notes.append(f"They switch on {', '.join(added[:_MOST_ROWS])}{more}.")
+        if kept == count:
+            return [f"By the model, no change from the defaults can safely be undone ({count} in all).", rows, *notes]
+        notes.append(
+            "The defaults with only these changes are predicted to be about as good: undoing the rest costs "
+            f"{interval(*self.cost)}. That is a prediction, not a measurement. To check it, compare "
+            "estimate(target, result.changes().params, seed=1) with the same call for result.best, "
+            "and give both the study's settings, such as its instances."
+        )
+        verb = "matters" if kept == 1 else "matter"
+        return [f"By the model, {kept} of the {count} changes from the defaults {verb}.", rows, " ".join(notes)]
+
+
+def changed(result: ResultData) -> list[str]:
+    """A parameter that is inactive in the defaults has no default. It comes and goes with its condition."""
+    best, defaults = result.best, result.setup.defaults or {}
+    return [
+        name
+        for name, parameter in result.space.items()
+        if name in best and name in defaults
+        if parameter.encode(best[name], best) != parameter.encode(defaults[name], best)
+    ]
+
+
+class Ablation:
+    """Undoes changes, the cheapest first, while the vector stays allowed and as good as the best."""
+
+    def __init__(self, result: ResultData, model: QuickModel) -> None:
+        self._space, self._model, self._names = result.space, model, changed(result)
+        self._best, self._defaults = result.best, result.setup.defaults or {}
+        self._at_best, at_defaults = model.at([self._best, self._defaults])
+        self._gains = self._excess(at_defaults[None])[:, 0, 0]
+
+    def changes(self) -> Changes:
+        found = self._model.found and bool((self._gains > 0).all())
+        undone = self._needless() if found and self._names else []
+        params = self._vector(undone)
+        kept = [name for name in self._names if name in params and name not in undone]
+        costs = self._costs(self._undone([[name] for name in kept])) if found and kept else []
+        needed = dict(sorted(zip(kept, costs, strict=False), key=lambda item: -item[1][0]))
+        cost = self._costs(self._model.at([params]))[0]
+        return Changes(found, self._names, needed, params, cost, self._defaults)
+
+    def _needless(self) -> list[str]:
+        alone = self._undone([[name] for name in self._names])
+        order = [self._names[place] for place in np.argsort(self._shares(alone), kind="stable")]
+        # First undo as many as possible at once, since a rule may allow two to go only together.
+        counts = 1 + np.flatnonzero(self._shares(self._undone([order[: n + 1] for n in range(len(order))])) <= 1)
+        undone = next((order[:count] for count in counts[::-1] if self._will_do(order[:count])), [])
+        while True:
+            rest = [name for name in order if name not in undone]
+            shares = self._shares(self._undone([[*undone, name] for name in rest])) if rest else np.zeros(0)
+            tries = ([*undone, rest[place]] for place in np.argsort(shares) if shares[place] <= 1)
+            if (longer := next(filter(self._will_do, tries), None)) is None:
+                return undone
+            undone = longer
+
+    def _vector(self, undone: list[str]) -> Params:
+        return self._space.check(self._defaults | self._best | {name: self._defaults[name] for name in undone})
+
+    def _will_do(self, undone: list[str]) -> bool:
+        try:
+            params = self._vector(undone)
+        except TuningError:  # It is forbidden, or needs a parameter that neither vector sets.
+            return False
+        return bool(self._shares(self._model.at([params]))[0] <= 1)
+
+    def _undone(self, groups: list[list[str]]) -> np.ndarray:
+        """The model's samples for the best vector with each group of changes undone, allowed or not."""
+        space = self._space
+        best, defaults = space.encode(self._best), space.encode(self._defaults)
+        base = np.where([name in self._best for name in space], best, defaults)
+        masks = np.array([[name in group for name in space] for group in map(set, groups)])
+        return self._model.samples(np.where(masks, defaults, base))
+
+    def _excess(self, samples: np.ndarray) -> np.ndarray:
+        """How much worse than the best the samples are: on the model's scale, and on the user's."""
+        to_loss = self._model.to_loss
+        return np.array([samples - self._at_best, to_loss(samples) - to_loss(self._at_best)])
+
+    def _shares(self, samples: np.ndarray) -> np.ndarray:
+        """For each row, the share of the tolerance that it uses up.
+
+        Both scales count. Beside terrible defaults, every vector would look as good on the user's alone.
+        """
+        lost = self._excess(samples) / self._gains[:, None, None]
+        means, margins = lost[..., 0], Z * lost[..., 1:].std(2)
+        return np.maximum(means / _TOLERANCE, (means + margins) / _RISK).max(0)
+
+    def _costs(self, samples: np.ndarray) -> list[tuple[float, float, float]]:
+        costs = self._excess(samples)[1]
+        lows, highs = np.quantile(costs[:, 1:], [0.025, 0.975], axis=1, method="weibull")
+        means = costs[:, 0]
+        return list(zip(means.tolist(), np.minimum(lows, means).tolist(), np.maximum(highs, means).tolist(), strict=True))

@@ -1,0 +1,112 @@
+"""The best tested vectors that really differ, and how sure their order is."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from tuning._base.records import Params
+from tuning._base.text import Block, Displayed, show
+from tuning.core import scores
+from tuning.core.display import aim_of
+from tuning.core.result import ResultData
+from tuning.landscape.quick import QuickModel
+from tuning.space import Choice
+
+_APART = 0.1  # of a range, on its own scale: values that lie this far apart really differ
+_MOST_PARAMETERS = 20  # in the table
+
+
+class Ranked(NamedTuple):
+    params: Params
+    utility: float
+    tests: int  # its finished tests, those of validation included
+    beats_next: float | None  # the chance that it is better than the next in the list, if that is known
+
+
+class Top(Displayed, list[Ranked]):
+    """The best vector, then the others in order. It shows as a table with a column for each."""
+
+    aim = basis = ""
+
+    def blocks(self) -> list[Block]:
+        if not self:
+            return ["There is no best vector yet: no test has given a value."]
+        names = list(dict.fromkeys(name for one in self for name in one.params))
+        values = [[show(n), *(show(one.params[n]) if n in one.params else "-" for one in self)] for n in names]
+        if len(values) > _MOST_PARAMETERS:  # those that differ go first
+            values.sort(key=lambda row: len(set(row[1:])) == 1)
+        rows = [
+            ["Rank", *(str(place + 1) for place in range(len(self)))],
+            [self.aim, *(show(one.utility) for one in self)],
+            ["Tests", *(str(one.tests) for one in self)],
+            ["Chance to beat the next", *(_chance(one.beats_next) for one in self)],
+            *values[:_MOST_PARAMETERS],
+        ]
+        more = len(values) - _MOST_PARAMETERS
+        notes = [f"{more} more parameters are in each one's params, in result.top()."] * (more > 0)
+        return [f"The best vectors that really differ. {self.basis}", rows, *notes]
+
+
+def _chance(chance: float | None) -> str:
+    return "-" if chance is None else ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
+
+
+def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> Top:
+    """Most vectors have one test or few, so the best values are mostly luck. The model discounts that."""
+    if not result.best or result.believed is None:
+        return Top()
+    history, setup = result.history, result.setup
+    best = history.enter([result.best])[0][0]
+    others = [number for number, one in enumerate(history.candidates) if one.works and number != best]
+    is_exact = setup.deterministic and len(setup.instances) < 2
+    chances: list[float | None]
+    if others and not is_exact and (model := get_model()).found:
+        numbers = np.array([best, *others])
+        points = np.array([history.candidates[number].point for number in numbers])
+        samples = model.samples(points)
+        # As in the search, a vector that fails ranks behind those that do not, unless failures have a price.
+        fails = scores.blamed(history, numbers.tolist()) & (setup.price is None)
+        order = np.lexsort((samples[:, 0], fails, numbers != best))
+        chosen = _different(result, numbers[order].tolist(), count)
+        rows = [int(np.flatnonzero(numbers == number)[0]) for number in chosen]
+        utilities = [history.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
+        chances = [*_chances(samples[rows], model.deviations(points[rows]))]
+        basis = "The figures are the model's, from each vector's tests and those of similar vectors."
+    else:
+        chosen = _different(result, [best, *(scores.rank(history, others) if others else [])], count)
+        losses = scores.observed(history, chosen).tolist() if others else []
+        utilities = [result.believed, *map(history.value, losses[1:])]
+        chances = [float(a < b) if is_exact else None for a, b in zip(losses, losses[1:], strict=False)]
+        basis = "The figures are from their own tests in the search"
+        basis += "." if is_exact or not others else ". No pattern shows beyond noise, so the order may be chance."
+    tests = Counter(test.candidate for test in result.tests)
+    ranking = Top(
+        Ranked(dict(history.candidates[number].params), utility, tests[number], chance)
+        for number, utility, chance in zip(chosen, utilities, [*chances, None], strict=True)
+    )
+    ranking.aim, ranking.basis = aim_of(setup.quantile).capitalize() + " time" * setup.timed, basis
+    return ranking
+
+
+def _different(result: ResultData, ranking: Iterable[int], count: int) -> list[int]:
+    """The first `count` that differ from all before them: in a choice, or by `_APART` in a number."""
+    gaps = np.array([1e-9 if isinstance(one, Choice) else _APART - 1e-9 for one in result.space.values()])
+    chosen, points = list[int](), np.empty((0, len(gaps)))
+    for number in ranking:
+        point = result.history.candidates[number].point
+        if (np.abs(points - point) >= gaps).any(1).all():
+            chosen, points = [*chosen, number], np.vstack([points, point])
+        if len(chosen) == count:
+            break
+    return chosen
+
+
+def _chances(samples: np.ndarray, deviations: np.ndarray) -> list[float]:
+    """For each row but the last, the posterior probability that it lies below the next."""
+    nuggets = np.maximum(deviations**2 - samples[:, 1:].var(1), 0)
+    gaps = np.diff(samples, axis=0)
+    variances = gaps[:, 1:].var(1) + nuggets[:-1] + nuggets[1:]
+    return list(ndtr(gaps[:, 0] / np.sqrt(np.maximum(variances, 1e-300))).tolist())
