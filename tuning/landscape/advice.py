@@ -3,6 +3,8 @@
 from contextlib import suppress
 from functools import cached_property
 
+from numpy.linalg import LinAlgError
+
 from tuning._base.errors import TuningError
 from tuning._base.text import Block
 from tuning.core.result import ResultData
@@ -38,7 +40,7 @@ class Advice:
     def blocks(self) -> list[Block]:
         """Only what there is to say. Without several changes and a clear gain, none needs explaining."""
         result, parts = self._result, list[Block]()
-        with suppress(TuningError):  # A summary stands without advice, as where a user's rule raises.
+        with suppress(TuningError, LinAlgError):  # A summary must not fail for want of advice.
             parts += bounds.blocks(result, self.bounds)
             has_gained = result.gain is None or result.gain.low > 0
             if has_gained and len(changes.changed(result)) > 1 and (found := self.changes()).found:

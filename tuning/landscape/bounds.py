@@ -1,7 +1,7 @@
 """Bounds that hold the best vector back: it lies at one, and the model expects better values beyond it."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tuning.space import Choice, Integer, Parameter
 _NEAR = 0.1  # of a range, on its own scale: a value this near a bound lies at it
 _STEP = 0.125  # of a range, between the points from which the utility is extrapolated
 _BEYOND = 0.05  # of a range: how far it is extrapolated, if an integer's next value lies no further
-_SURE = 2.0  # standard deviations by which the gain beyond the bound must exceed 0
+_SURE = 2.5  # standard deviations by which the gain beyond the bound must exceed 0
 _MOST_NAMED = 5
 
 
@@ -39,7 +39,7 @@ def at_bounds(result: ResultData, get_model: Callable[[], QuickModel]) -> list[B
     return [bound for (bound, units), own in zip(near, losses, strict=True) if _falls_beyond(units, own)]
 
 
-def _near(name: str, parameter: Parameter, value: float) -> list[tuple[Bound, np.ndarray]]:
+def _near(name: str, parameter: Parameter, value: Any) -> list[tuple[Bound, np.ndarray]]:
     """The bound that a value lies at, if any, with four coordinates: beyond it, on it, and two inside."""
     if isinstance(parameter, Choice) or parameter.dependent or parameter.low == parameter.high:
         return []
@@ -66,6 +66,7 @@ def _falls_beyond(units: np.ndarray, losses: np.ndarray) -> bool:
     """
     beyond = np.polyval(np.polyfit(units[1:] - units[0], losses, 2), 0.0)
     gains = np.array([losses[0] - beyond, losses[1] - losses[0]])
+    gains /= np.abs(gains).max() or 1.0  # or the squares of tiny values would underflow
     return bool((gains[:, 0] > _SURE * gains[:, 1:].std(1)).all())
 
 
@@ -93,4 +94,6 @@ def blocks(result: ResultData, bounds: list[Bound]) -> list[Block]:
 
 def _may_be_natural(parameter: Parameter, bound: Bound) -> bool:
     """A space does not say what its parameters mean. But sizes end at 0, counts at 1, and shares at 1."""
-    return bound.value == 0 or (bound.value == 1 and isinstance(parameter, Integer) == (bound.side == "lower"))
+    return bound.value == 0 or (
+        bound.value == 1 and isinstance(parameter, Integer) == (bound.side == "lower")
+    )

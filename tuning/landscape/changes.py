@@ -20,12 +20,13 @@ _MOST_ROWS = 10
 class Changes(Displayed):
     """Each cost is a predicted loss of utility against the best vector, with its 95% interval."""
 
-    found: bool  # whether the model sees a gain over the defaults; if not, every change is kept
+    found: bool  # whether the model can account for the gain over the defaults; if not, every change is kept
     changed: list[str]  # the parameters to which the best vector and the defaults give different values
     needed: dict[str, tuple[float, float, float]]  # those kept, with the cost of undoing each; largest first
     params: Params  # the vector with those changes alone
     cost: tuple[float, float, float]  # of that vector
     defaults: Params
+    lacks_rules: bool  # whether the study was loaded without its functions given to `forbid`
 
     def blocks(self) -> list[Block]:
         count, kept = len(self.changed), len(self.needed)
@@ -41,15 +42,27 @@ class Changes(Displayed):
             more = f" and {len(added) - _MOST_ROWS} more" * (len(added) > _MOST_ROWS)
             notes.append(f"They switch on {', '.join(added[:_MOST_ROWS])}{more}.")
         if kept == count:
-            return [f"By the model, no change from the defaults can safely be undone ({count} in all).", rows, *notes]
+            return [
+                f"By the model, no change from the defaults can safely be undone ({count} in all).",
+                rows,
+                *notes,
+            ]
         notes.append(
             "The defaults with only these changes are predicted to be about as good: undoing the rest costs "
             f"{interval(*self.cost)}. That is a prediction, not a measurement. To check it, compare "
             "estimate(target, result.changes().params, seed=1) with the same call for result.best, "
             "and give both the study's settings, such as its instances."
         )
+        if self.lacks_rules:
+            notes.append(
+                "A stored study lacks the functions given to forbid: check that they allow the vector."
+            )
         verb = "matters" if kept == 1 else "matter"
-        return [f"By the model, {kept} of the {count} changes from the defaults {verb}.", rows, " ".join(notes)]
+        return [
+            f"By the model, {kept} of the {count} changes from the defaults {verb}.",
+            rows,
+            " ".join(notes),
+        ]
 
 
 def changed(result: ResultData) -> list[str]:
@@ -69,24 +82,27 @@ class Ablation:
     def __init__(self, result: ResultData, model: QuickModel) -> None:
         self._space, self._model, self._names = result.space, model, changed(result)
         self._best, self._defaults = result.best, result.setup.defaults or {}
+        self._lacks_rules = bool(result.setup.forbidding) and not any(map(callable, result.space.forbidden))
         self._at_best, at_defaults = model.at([self._best, self._defaults])
         self._gains = self._excess(at_defaults[None])[:, 0, 0]
 
     def changes(self) -> Changes:
-        found = self._model.found and bool((self._gains > 0).all())
+        found = self._model.found and self._model.is_complete and bool((self._gains > 0).all())
         undone = self._needless() if found and self._names else []
         params = self._vector(undone)
         kept = [name for name in self._names if name in params and name not in undone]
         costs = self._costs(self._undone([[name] for name in kept])) if found and kept else []
         needed = dict(sorted(zip(kept, costs, strict=False), key=lambda item: -item[1][0]))
         cost = self._costs(self._model.at([params]))[0]
-        return Changes(found, self._names, needed, params, cost, self._defaults)
+        return Changes(found, self._names, needed, params, cost, self._defaults, self._lacks_rules)
 
     def _needless(self) -> list[str]:
         alone = self._undone([[name] for name in self._names])
         order = [self._names[place] for place in np.argsort(self._shares(alone), kind="stable")]
         # First undo as many as possible at once, since a rule may allow two to go only together.
-        counts = 1 + np.flatnonzero(self._shares(self._undone([order[: n + 1] for n in range(len(order))])) <= 1)
+        counts = 1 + np.flatnonzero(
+            self._shares(self._undone([order[: n + 1] for n in range(len(order))])) <= 1
+        )
         undone = next((order[:count] for count in counts[::-1] if self._will_do(order[:count])), [])
         while True:
             rest = [name for name in order if name not in undone]
@@ -97,7 +113,9 @@ class Ablation:
             undone = longer
 
     def _vector(self, undone: list[str]) -> Params:
-        return self._space.check(self._defaults | self._best | {name: self._defaults[name] for name in undone})
+        return self._space.check(
+            self._defaults | self._best | {name: self._defaults[name] for name in undone}
+        )
 
     def _will_do(self, undone: list[str]) -> bool:
         try:
@@ -132,4 +150,11 @@ class Ablation:
         costs = self._excess(samples)[1]
         lows, highs = np.quantile(costs[:, 1:], [0.025, 0.975], axis=1, method="weibull")
         means = costs[:, 0]
-        return list(zip(means.tolist(), np.minimum(lows, means).tolist(), np.maximum(highs, means).tolist(), strict=True))
+        return list(
+            zip(
+                means.tolist(),
+                np.minimum(lows, means).tolist(),
+                np.maximum(highs, means).tolist(),
+                strict=True,
+            )
+        )

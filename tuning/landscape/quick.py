@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from itertools import zip_longest
 
 import numpy as np
 
@@ -18,24 +19,30 @@ _MOST_FEATURES = 16
 
 
 class QuickModel:
-    """Of many features, it keeps those that show an effect. One more stands for all the rest: their
-    distance from the best vector. So many small effects still count, though the model cannot name them.
+    """Of many features, it keeps those that show an effect. One more is the squared distance
+    from the best vector. So many small effects still count, though the model cannot name them.
     """
 
     def __init__(self, result: ResultData) -> None:
         self._space, self._kept = result.space, None
+        self.is_complete = True  # whether it has room for every feature that shows an effect
         best = self._space.encode(result.best)[None]
         self._best = kriging.features(self._space, best)[0]
-        setup, data = result.setup, _sample(result, _MOST_VECTORS)
+        # The model needs no forbidden rules, and tight ones would make it slow to find random vectors.
+        modelled, data = Space(self._space), _sample(result, _MOST_VECTORS)
         if len(self._best) > _MOST_FEATURES:
             many = _sample(result, _MOST_SCREENED)
             features = kriging.features(self._space, many.points)
-            self._kept = forward_selection(features, many.means(_ranks(many)), _MOST_FEATURES - 1)
+            # Ranks show what sets the good vectors apart, and values what made the poor ones poor.
+            responses = map(many.means, _by_instance(many))
+            selected = [forward_selection(features, response, _MOST_FEATURES) for response in responses]
+            in_turn = (one for pair in zip_longest(*selected) for one in pair if one is not None)
+            self._kept = list(dict.fromkeys(in_turn))[: _MOST_FEATURES - 1]
+            self.is_complete = max(map(len, selected)) < _MOST_FEATURES
             self._furthest = self._distances(features).max() or 1.0
             data = dataclasses.replace(data, points=self._reduced(data.points))
-            columns = Space({str(column): Real(0, 1) for column in range(data.points.shape[1])})
-            setup = dataclasses.replace(setup, space=columns)
-        self._surface = Surface(setup, data)
+            modelled = Space({str(column): Real(0, 1) for column in range(data.points.shape[1])})
+        self._surface = Surface(dataclasses.replace(result.setup, space=modelled), data)
         self.found, self.to_loss = self._surface.quality.found, self._surface.to_loss
 
     def samples(self, points: np.ndarray) -> np.ndarray:
@@ -54,11 +61,11 @@ class QuickModel:
         if self._kept is None:
             return points
         features = kriging.features(self._space, self._space.snap(points))
-        rest = np.minimum(self._distances(features) / self._furthest, 1)
-        return np.column_stack([features[:, self._kept], rest])
+        distances = np.minimum(self._distances(features) / self._furthest, 1)
+        return np.column_stack([features[:, self._kept], distances])
 
     def _distances(self, features: np.ndarray) -> np.ndarray:
-        return np.delete((features - self._best) ** 2, self._kept or [], axis=1).sum(1)
+        return ((features - self._best) ** 2).sum(1)
 
 
 def _sample(result: ResultData, size: int) -> Observations:
@@ -75,24 +82,25 @@ def _sample(result: ResultData, size: int) -> Observations:
     return Observations.of(history, [test for test in result.tests if test.candidate in drawn])
 
 
-def _ranks(data: Observations) -> np.ndarray:
-    """For each test, the share of its instance's tests that are better. Capped ones count as the worst."""
-    losses, ranks = np.where(data.capped, np.inf, data.losses), np.empty(len(data.losses))
+def _by_instance(data: Observations) -> np.ndarray:
+    """Each test's rank and standardised loss among its instance's tests. Capped ones count as the worst."""
+    losses, found = np.where(data.capped, data.losses.max(), data.losses), np.empty((2, len(data.losses)))
     for instance in np.unique(data.instances):
         own = losses[data.instances == instance]
-        ranks[data.instances == instance] = (np.searchsorted(np.sort(own), own) + 0.5) / len(own)
-    return ranks
+        ranks = (np.searchsorted(np.sort(own), own) + 0.5) / len(own)
+        found[:, data.instances == instance] = ranks, kriging.standardise(own)[0]
+    return found
 
 
 def forward_selection(features: np.ndarray, values: np.ndarray, most: int) -> list[int]:
-    """The features whose linear or square term helps to explain the values, by stepwise regression.
+    """The features whose linear or square term helps to explain the values, in stepwise regression's order.
 
     It stops where the best of p terms has a squared t statistic below 2 log p, as that of pure noise would
     (the risk inflation criterion).
     """
     centred = features - features.mean(0)
     terms = np.hstack([centred, centred**2 - (centred**2).mean(0)])
-    residuals, kept = values - values.mean(), set[int]()
+    residuals, kept = values - values.mean(), dict[int, None]()
     for step in range(len(values) // 4):
         sizes = (terms**2).sum(0)
         gains = np.where(sizes > 1e-9, (residuals @ terms) ** 2 / np.maximum(sizes, 1e-9), 0)
@@ -100,8 +108,8 @@ def forward_selection(features: np.ndarray, values: np.ndarray, most: int) -> li
         noise = max((residuals @ residuals - gains[term]) / (len(values) - step - 2), 1e-12)
         if len(kept) == most or gains[term] <= 2 * np.log(len(gains)) * noise:
             break
-        kept.add(term % features.shape[1])
+        kept[term % features.shape[1]] = None
         direction = terms[:, term] / np.sqrt(sizes[term])
         residuals = residuals - direction * (direction @ residuals)
         terms -= np.outer(direction, direction @ terms)
-    return sorted(kept)
+    return list(kept)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,9 @@ class Top(Displayed, list[Ranked]):
         if not self:
             return ["There is no best vector yet: no test has given a value."]
         names = list(dict.fromkeys(name for one in self for name in one.params))
-        values = [[show(n), *(show(one.params[n]) if n in one.params else "-" for one in self)] for n in names]
+        values = [
+            [show(n), *(show(one.params[n]) if n in one.params else "-" for one in self)] for n in names
+        ]
         if len(values) > _MOST_PARAMETERS:  # those that differ go first
             values.sort(key=lambda row: len(set(row[1:])) == 1)
         rows = [
@@ -79,9 +82,12 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         chosen = _different(result, [best, *(scores.rank(history, others) if others else [])], count)
         losses = scores.observed(history, chosen).tolist() if others else []
         utilities = [result.believed, *map(history.value, losses[1:])]
-        chances = [float(a < b) if is_exact else None for a, b in zip(losses, losses[1:], strict=False)]
+        chances = [float(a < b) if is_exact else None for a, b in pairwise(losses)]
         basis = "The figures are from their own tests in the search"
-        basis += "." if is_exact or not others else ". No pattern shows beyond noise, so the order may be chance."
+        basis += (
+            "." if is_exact or not others else ". No pattern shows beyond noise, so the order may be chance."
+        )
+    basis += " They are for the instances that were tuned on." * bool(setup.test_instances)
     tests = Counter(test.candidate for test in result.tests)
     ranking = Top(
         Ranked(dict(history.candidates[number].params), utility, tests[number], chance)
