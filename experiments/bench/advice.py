@@ -129,7 +129,7 @@ def _changes(studies: Callable[..., list[Result]]) -> None:
 
 
 def _cost() -> None:
-    """One test for each vector gives the most vectors. The first row is run twice, so that imports are done."""
+    """One test for each vector gives the most vectors. The first row comes twice: once with the imports."""
     for size, budget in (
         (6, 200),
         (6, 200),
