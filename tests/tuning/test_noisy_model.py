@@ -126,7 +126,7 @@ def test_the_tail_correction_restores_the_mean_where_tails_depend_on_the_vector_
         """The ratio of the two sides' means of 1 + excess, as predicted and as tested."""
         excess = np.where(terrible, 100, np.where(risky, 0.2, 1) * rng.lognormal(0, 0.3, 300))
         model = fitted(seen := observations(points, excess))
-        means = np.exp(Tails(seen, model, None).corrected(points, model.utilities))
+        means = np.exp(Tails(seen, model, None, None).corrected(points, model.utilities))
         return means[risky].mean() / means[~risky].mean(), (1 + excess[risky].mean()) / 2
 
     predicted, tested = gap(risky & (rng.random(300) < 0.1))

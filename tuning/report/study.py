@@ -35,7 +35,8 @@ def write_report(
     plot = Plots(result, get_landscape)
     region = landscape.good_region() if landscape is not None and landscape.found else None
     sections = [Section("What to do next", advice.blocks)] if advice.blocks else []
-    sections.append(Section("Validation", display.validation(result), list(_speed(plot, result))))
+    spent = display.earlier(result) + display.spending(result)
+    sections.append(Section("Validation", display.validation(result) + spent, list(_speed(plot, result))))
     if landscape is not None:
         sections.append(Section("Best vectors", advice.top(5).blocks()))
         sections += _landscape(plot, landscape, region)
