@@ -49,10 +49,17 @@ def covariance(left, left_weights, right, right_weights):
 WHOLE = covariance(X, MEMBERS, X, MEMBERS) + SHIFT * SAME_SEED + NOISE * np.eye(18)
 
 
-def test_the_likelihood_is_the_normal_density_and_the_gradient_its_slope():
-    inputs = Inputs(X, trend(X), MEMBERS @ MEMBERS.T > 0, SAME_SEED)
+@pytest.mark.parametrize("earlier", [0, 6])
+def test_the_likelihood_is_the_normal_density_and_the_gradient_its_slope(earlier):
+    is_earlier = np.arange(18) >= 18 - earlier
+    same_task = np.equal.outer(is_earlier, is_earlier)
+    same_instance = (MEMBERS @ MEMBERS.T > 0) & same_task
+    shared = covariance(X, 0 * MEMBERS, X, 0 * MEMBERS)
+    whole = WHOLE - ~same_task * (covariance(X, MEMBERS, X, MEMBERS) - 0.4 * shared)
+    whole += np.outer(is_earlier, is_earlier)
+    inputs = Inputs(X, trend(X), same_instance, SAME_SEED, is_earlier, agreement=0.4)
     value, gradient = likelihood(THETA, inputs, VALUES)
-    assert value + 9 * np.log(2 * np.pi) == pytest.approx(-multivariate_normal(cov=WHOLE).logpdf(VALUES))
+    assert value + 9 * np.log(2 * np.pi) == pytest.approx(-multivariate_normal(cov=whole).logpdf(VALUES))
     numeric = approx_fprime(THETA, lambda theta: likelihood(theta, inputs, VALUES)[0], 1e-6)
     assert gradient == pytest.approx(numeric, rel=1e-3, abs=1e-3)
 

@@ -105,7 +105,7 @@ def _fit(search: Search, seen: Observations) -> tuple[Model, Observations | None
     if history.earlier.rows and (refit or state.get("agreement") != 0):
         if (key := f"earlier {len(history.earlier.rows)}") not in search.cache:
             search.cache[key] = Observations.earlier(search)
-        model = Model(seen.followed_by(search.cache[key]), *settings, state.get("agreement") or 0.9)
+        model = Model(seen.followed_by(search.cache[key], search), *settings, state.get("agreement") or 0.9)
         state = state | {"agreement": model.agreement}
         if model.agreement:
             return model, search.cache[key], state | {"theta": model.theta.tolist()}

@@ -70,11 +70,12 @@ class Observations:
         rows = [history.earlier.rows[place] for place in order.tolist()]
         losses = np.array([history.loss(row.value) for row in rows])
         failed, none = np.isnan(losses), np.full(len(rows), -1)
+        unnamed = -1 if setup.instances else 0  # Such rows count as an instance of their own.
         losses[failed] = failures.price_among(history, losses[~failed])
         return cls._scaled(
             search,
             *(none, none, np.array([setup.space.encode(row.params) for row in rows])),
-            np.array([-1 if row.instance is None else row.instance for row in rows]),
+            np.array([unnamed if row.instance is None else row.instance for row in rows]),
             np.array(
                 [2**31 + place if row.seed is None else row.seed % 2**31 for place, row in enumerate(rows)]
             ),
@@ -86,25 +87,34 @@ class Observations:
         numbers, candidates, points, indexed, seeds, losses, failed, capped = columns
         setup = search.history.setup
         indices, instances = np.unique(indexed, return_inverse=True)
-        if setup.timed:
-            finished = ~failed & ~capped
-            floors = np.zeros(len(indices))
-            scales = capping.hardness(losses[finished], instances[finished], len(indices))
-        else:
-            floors, scales = floors_and_scales(losses, failed, instances)
-        with np.errstate(over="ignore"):
-            excess = np.minimum((losses - floors[instances]) / scales[instances], _LARGEST)
-            excess = np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST)
+        excess, scales = _excess(losses, failed, capped, instances, setup.timed)
         shares = scales if setup.quantile is None else np.ones(len(indices))
         rows = numbers, candidates, points, features(search.space, points), instances, seeds
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
 
-    def followed_by(self, earlier: "Observations") -> "Observations":
+    def followed_by(self, earlier: "Observations", search: Search) -> "Observations":
         """With the earlier rows after its own. Their instances and seeds get negative numbers."""
-        earlier = dataclasses.replace(earlier, instances=-1 - earlier.instances, seeds=-1 - earlier.seeds)
         names = [field.name for field in dataclasses.fields(self) if field.name not in ("indices", "shares")]
-        rows = {name: np.concatenate([getattr(self, name), getattr(earlier, name)]) for name in names}
+        marked = dataclasses.replace(earlier, instances=-1 - earlier.instances, seeds=-1 - earlier.seeds)
+        rows = {name: np.concatenate([getattr(self, name), getattr(marked, name)]) for name in names}
+        if self._has_scale_of(earlier):
+            indexed = np.append(self.indices[self.instances], earlier.indices[earlier.instances])
+            instances = np.unique(indexed, return_inverse=True)[1]
+            columns = rows["losses"], rows["failed"], rows["capped"], instances
+            rows["excess"] = _excess(*columns, search.history.setup.timed)[0]
         return dataclasses.replace(self, **rows)
+
+    def _has_scale_of(self, earlier: "Observations") -> bool:
+        """Whether most fresh tests of earlier vectors have given values in the range of the old tests."""
+        known = {point.tobytes() for point in earlier.points}
+        is_known = np.array([point.tobytes() in known for point in self.points])
+        is_alike = []
+        for row in np.flatnonzero(is_known & ~self.failed):
+            same = earlier.indices[earlier.instances] == self.indices[self.instances[row]]
+            if len(old := earlier.losses[same & ~earlier.failed]) > 2:
+                best, median, poor = np.quantile(old, [0, 0.5, 0.9])
+                is_alike.append(2 * best - median <= self.losses[row] <= poor)
+        return 2 * sum(is_alike) > len(is_alike)
 
     def for_mean(self, leading: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """log(1 + excess / unit); and the values to fit, which are those with no gap above 1 between them.
@@ -129,6 +139,20 @@ class Observations:
         ramp = (_ranks(self.losses, self.losses[leading]) - quantile + width) / (2 * width)
         deviation = np.sqrt(quantile * (1 - quantile))  # of the indicator, among the leaders
         return ramp.clip(0, 1) / deviation + 0.3 * _ranks(self.excess, self.excess)
+
+
+def _excess(
+    losses: np.ndarray, failed: np.ndarray, capped: np.ndarray, instances: np.ndarray, timed: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's excess, and each instance's scale."""
+    if timed:
+        finished, floors = ~failed & ~capped, np.zeros(instances.max() + 1)
+        scales = capping.hardness(losses[finished], instances[finished], len(floors))
+    else:
+        floors, scales = floors_and_scales(losses, failed, instances)
+    with np.errstate(over="ignore"):
+        excess = np.minimum((losses - floors[instances]) / scales[instances], _LARGEST)
+        return np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST), scales
 
 
 def _sample(numbers: list[int]) -> list[int]:
