@@ -3,9 +3,9 @@
 import csv
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from tuning._base.errors import TuningError
 
@@ -26,6 +26,18 @@ def read_text(file: Path, mebibytes: int) -> str:
     if len(text) > mebibytes * _MEBIBYTE:
         raise TuningError(f"{file} is larger than the limit of {mebibytes} MiB.")
     return text
+
+
+class Line(NamedTuple):
+    place: str
+    text: str
+
+
+def read_lines(file: Path, mebibytes: int, *, comments: bool = False) -> Iterator[Line]:
+    """The lines that hold anything, stripped. A # starts a comment even between quotes."""
+    for number, line in enumerate(read_text(file, mebibytes).split("\n"), 1):
+        if text := (line if comments else line.partition("#")[0]).strip():
+            yield Line(f"{file}, line {number}", text)
 
 
 # Spreadsheets skip blanks before these signs, and take their full-width forms too. Where the list separator

@@ -37,6 +37,11 @@ def show(value: Any, spread: float = math.inf) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def brief(text: str) -> str:
+    """A user's text, quoted for a message."""
+    return repr(text if len(text) <= 80 else f"{text[:77]}...")
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that it cannot steer a terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
+from tuning._base.files import Line, read_lines
 from tuning._base.records import Params
-from tuning.irace.syntax import Line, brief, read_lines
+from tuning._base.text import brief
+from tuning.irace.syntax import MEBIBYTES
 from tuning.space import Choice, Real, Space
 
 _CELL = re.compile(r"""\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"'#][^\s#]*+))(?![^\s#])""")
@@ -16,7 +18,7 @@ _INACTIVE = ("NA", "<NA>")
 
 def read_configurations(file: Path, space: Space) -> tuple[list[Params], list[str]]:
     """The rows that may be tested, and notes on what was left out."""
-    lines = [line for line in read_lines(file, comments=True) if not line.text.startswith("#")]
+    lines = [line for line in read_lines(file, MEBIBYTES, comments=True) if not line.text.startswith("#")]
     if len(lines) < 2:
         raise TuningError(f"{file} holds no configurations: it needs a header, and a row for each.")
     with at(lines[0].place):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
+from tuning._base.text import brief
 from tuning.irace import syntax
-from tuning.irace.syntax import brief
 from tuning.space import Choice, Integer, Parameter, Rule
 from tuning.space.rules import OPERATORS, UNKNOWN
 

@@ -6,7 +6,8 @@ import shlex
 from pathlib import Path
 
 from tuning._base.errors import TuningError
-from tuning.irace.syntax import brief, read_lines
+from tuning._base.files import read_lines
+from tuning._base.text import brief
 
 _MEBIBYTES = 16
 _LONGEST = 100_000  # characters in a line; Linux passes no argument above 128 KiB

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning._base.files import read_text
+from tuning._base.files import Line, read_text
+from tuning._base.text import brief
 from tuning.irace.expressions import Translator, Vector
-from tuning.irace.syntax import MEBIBYTES, STRING, Line, brief
+from tuning.irace.syntax import MEBIBYTES, STRING
 from tuning.space import Rule, numerals
 
 USED = (

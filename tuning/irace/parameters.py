@@ -1,7 +1,6 @@
 """irace's parameter file, and the file of forbidden rules that irace 3 kept apart."""
 
 import dataclasses
-import graphlib
 import itertools
 import math
 import re
@@ -11,9 +10,12 @@ from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
+from tuning._base.files import Line, read_lines
+from tuning._base.text import brief
 from tuning.irace.expressions import Kind, Term, Translator
-from tuning.irace.syntax import Line, brief, read_lines
+from tuning.irace.syntax import MEBIBYTES
 from tuning.space import Choice, Integer, Parameter, Real, Rule, Space, numerals
+from tuning.space.rule_checks import refuse_cycles
 from tuning.space.rules import OPERATORS, UNKNOWN
 
 DIGITS = 4  # irace's default
@@ -87,8 +89,8 @@ def read_parameter_file(
         if one.condition not in (None, "TRUE"):
             when = condition(Line(one.place, str(one.condition)))
             parameters[name] = dataclasses.replace(parameters[name], when=when)
-    _refuse_cycles(parameters, declared)
-    rules = [*sections["[forbidden]"], *(read_lines(forbidden) if forbidden else ())]
+    refuse_cycles(parameters, {name: one.place for name, one in declared.items()})
+    rules = [*sections["[forbidden]"], *(read_lines(forbidden, MEBIBYTES) if forbidden else ())]
     space = Space(parameters).forbid(*map(condition, rules))
     return ParameterFile(space, {name: one.switch for name, one in declared.items()}, notes)
 
@@ -102,7 +104,7 @@ def _digits(digits: int) -> int:
 def _sections(file: Path) -> dict[str, list[Line]]:
     sections: dict[str, list[Line]] = {"": [], "[forbidden]": [], "[global]": []}
     current = sections[""]
-    for line in read_lines(file):
+    for line in read_lines(file, MEBIBYTES):
         if line.text in sections:
             current = sections[line.text]
         elif line.text.startswith("["):
@@ -144,21 +146,6 @@ def _take(pattern: str, text: str, wanted: str) -> tuple[str, str]:
     if (match := re.match(pattern, text)) is None:
         raise TuningError(f"expected {wanted}, but found {brief(text) if text else 'the end of the line'}.")
     return match[1], text[match.end() :].lstrip()
-
-
-def _refuse_cycles(parameters: dict[str, Parameter], declared: dict[str, _Declaration]) -> None:
-    """`Space` would refuse them too, but it knows no lines."""
-    graph = graphlib.TopologicalSorter[str]()
-    for name, parameter in parameters.items():
-        for rule in (getattr(parameter, field, None) for field in ("when", "low", "high")):
-            graph.add(name, *(rule.names() if isinstance(rule, Rule) else ()))
-    try:
-        graph.prepare()
-    except graphlib.CycleError as error:
-        cycle = error.args[1]
-        raise TuningError(
-            f"{declared[cycle[0]].place}: conditions or bounds form a cycle: {brief(' -> '.join(cycle))}."
-        ) from None
 
 
 def _read_domain(kind: str, text: str, digits: int, translator: Translator) -> Parameter:

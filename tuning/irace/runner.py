@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from tuning._base.records import Outcome, Test
+from tuning._base.text import brief
 from tuning.execution.resources import own_work
 from tuning.irace import answers, words
 from tuning.irace.answers import Timing
-from tuning.irace.syntax import brief
 from tuning.programs import Command
 from tuning.programs.command import Run
 from tuning.programs.output import Capture

@@ -12,6 +12,7 @@ from typing import Any
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
+from tuning._base.text import brief
 from tuning.api.running import estimate
 from tuning.irace import budgets, instances, keys, words
 from tuning.irace.configurations import read_configurations
@@ -19,7 +20,6 @@ from tuning.irace.evaluator import CostCheck
 from tuning.irace.keys import Assignment, Given, read_assignments
 from tuning.irace.parameters import ParameterFile, read_parameter_file
 from tuning.irace.runner import Runner
-from tuning.irace.syntax import brief
 from tuning.models.estimate import Estimate
 from tuning.space import Choice, Space
 

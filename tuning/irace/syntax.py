@@ -1,14 +1,12 @@
-"""The syntax of irace's files: lines with the place to name in an error, and R's expressions."""
+"""The syntax of irace's files: R's expressions."""
 
 import functools
 import itertools
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tuning._base.errors import TuningError
-from tuning._base.files import read_text
+from tuning._base.text import brief
 
 if TYPE_CHECKING:
     from lark import Lark, Tree
@@ -52,23 +50,6 @@ STRING: /{STRING}/
 %ignore /\s+/
 """
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'", "`": "`", " ": " "}
-
-
-class Line(NamedTuple):
-    place: str
-    text: str
-
-
-def read_lines(file: Path, mebibytes: int = MEBIBYTES, *, comments: bool = False) -> Iterator[Line]:
-    """The lines that hold anything, stripped. As in irace, a # starts a comment even between quotes."""
-    for number, line in enumerate(read_text(file, mebibytes).split("\n"), 1):
-        if text := (line if comments else line.partition("#")[0]).strip():
-            yield Line(f"{file}, line {number}", text)
-
-
-def brief(text: str) -> str:
-    """A user's text, quoted for a message."""
-    return repr(text if len(text) <= 80 else f"{text[:77]}...")
 
 
 @functools.cache

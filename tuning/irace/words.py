@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning.irace.syntax import brief
+from tuning._base.text import brief
 from tuning.space import numerals
 
 DEFAULT_CMDLINE = "{configurationID} {instanceID} {seed} {instance} {bound} {targetRunnerArgs}"

@@ -1,5 +1,6 @@
 """Refuses rules that cannot mean what their author meant, from the values that each part can take."""
 
+import graphlib
 import itertools
 import math
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
+from tuning._base.text import brief
 from tuning.space.parameters import Choice, Parameter, Real
 from tuning.space.rules import OPERATORS, UNKNOWN, Rule, same
 
@@ -163,3 +165,18 @@ class RuleChecker:
 
     def _error(self, problem: str) -> TuningError:
         return TuningError(f"{self._user} {problem}")
+
+
+def refuse_cycles(parameters: Mapping[str, Parameter], places: Mapping[str, str]) -> None:
+    """For readers of files: `Space` would refuse cycles too, but it knows no lines."""
+    graph = graphlib.TopologicalSorter[str]()
+    for name, parameter in parameters.items():
+        for rule in (getattr(parameter, field, None) for field in ("when", "low", "high")):
+            graph.add(name, *(rule.names() if isinstance(rule, Rule) else ()))
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        raise TuningError(
+            f"{places[cycle[0]]}: conditions or bounds form a cycle: {brief(' -> '.join(cycle))}."
+        ) from None
