@@ -1,5 +1,6 @@
 from . import comparison as comparison
 from . import irace as irace
+from . import pcs as pcs
 from . import testing as testing
 from ._base.errors import Interrupted, TuningError
 from ._base.records import Test

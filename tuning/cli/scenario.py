@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tuning import estimators, tuners
+from tuning import estimators, pcs, tuners
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning.api.arguments import budget_of, target_of
@@ -92,13 +92,13 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
     folder = file.absolute().parent
     with at(file):
         table = schema.validate(data)
-        space = _space(table)
+        space, defaults = _space(table, folder)
         scenario = Scenario(
             folder=folder,
             path=study_path(file, table.path),
             target=target_of(_target(table, folder), table.objective),
             space=space,
-            settings=_settings(table, folder),
+            settings=_settings(table, folder) | ({"defaults": defaults} if defaults else {}),
             workers=table.workers,
             timeout=math.inf if table.timeout is None else table.timeout,
         )
@@ -113,9 +113,19 @@ def study_path(file: Path, path: str | None) -> Path:
     return file.absolute().parent / Path(path or f"{file.stem}.study").expanduser()
 
 
-def _space(table: schema.ScenarioFile) -> Space:
+def _space(table: schema.ScenarioFile, folder: Path) -> pcs.SpaceWithDefaults:
+    if isinstance(table.parameters, str):
+        with at("parameters"):
+            space, defaults = pcs.read(folder / Path(table.parameters).expanduser())
+    else:
+        space, defaults = _declared(table.parameters)
+    with at("forbidden"):
+        return pcs.SpaceWithDefaults(space.forbid(*table.forbidden), defaults)
+
+
+def _declared(tables: dict[str, schema.ParameterTable]) -> pcs.SpaceWithDefaults:
     parameters = {}
-    for name, parameter in table.parameters.items():
+    for name, parameter in tables.items():
         with at(f"parameters.{name}"):
             keys = [
                 key for key in schema.ParameterTable.model_fields if key not in ("type", "default", "switch")
@@ -125,14 +135,12 @@ def _space(table: schema.ScenarioFile) -> Space:
         if not parameters:
             raise TuningError("there is nothing to tune. Add a parameter.")
         space = Space(parameters)
-    with at("forbidden"):
-        for rule in table.forbidden:
-            space = space.forbid(rule)
-    return space
+    defaults = {name: one.default for name, one in tables.items() if one.default is not None}
+    return pcs.SpaceWithDefaults(space, defaults)
 
 
 def _target(table: schema.ScenarioFile, folder: Path) -> Target:
-    switches = {name: one.switch for name, one in table.parameters.items() if one.switch is not None}
+    switches = {name: one.switch for name, one in table.parameter_tables.items() if one.switch is not None}
     if table.target.function is not None:
         with at("target.function"):
             if switches:
@@ -168,8 +176,6 @@ def _function(reference: str, folder: Path) -> Target:
 
 def _settings(table: schema.ScenarioFile, folder: Path) -> dict[str, Any]:
     settings = table.given(*_STUDY_KEYS)
-    if defaults := {name: one.default for name, one in table.parameters.items() if one.default is not None}:
-        settings["defaults"] = defaults
     for key, package in (("tuner", tuners), ("estimator", estimators)):
         if (entry := getattr(table, key)) is not None:
             with at(key):

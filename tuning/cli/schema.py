@@ -1,9 +1,17 @@
 """The keys of a scenario file and their types. Their values are checked by what they are passed to."""
 
 import datetime
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Tag,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
@@ -98,8 +106,16 @@ class ScenarioFile(_Table):
     timeout: float | None = None
     path: str | None = None
     target: TargetTable
-    parameters: dict[str, ParameterTable]
+    parameters: Annotated[
+        Annotated[str, Tag("file")] | Annotated[dict[str, ParameterTable], Tag("table")],
+        Discriminator(lambda value: "file" if isinstance(value, str) else "table"),
+    ]
     forbidden: list[dict[str, Any]] = []
+
+    @property
+    def parameter_tables(self) -> dict[str, ParameterTable]:
+        """Empty if `parameters` names a file."""
+        return {} if isinstance(self.parameters, str) else self.parameters
 
     @field_validator("wall_time", "compute_time")
     @classmethod
@@ -119,7 +135,7 @@ def validate(data: dict[str, Any]) -> ScenarioFile:
     except ValidationError as errors:
         # A key in the wrong table is also missing from the right one; the first says more.
         error = min(errors.errors(), key=lambda error: error["type"] == "missing")
-    key = ".".join(map(str, error["loc"]))
+    key = ".".join(map(str, error["loc"])).replace("parameters.table", "parameters", 1)  # without the Tag
     if error["type"] == "missing":
         raise TuningError(f"the key {key} is missing.")
     if error["type"] == "value_error":
