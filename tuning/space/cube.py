@@ -18,10 +18,7 @@ def sobol(count: int, size: int, seed: int = 0) -> np.ndarray:
 
 def usable(space: Space, points: np.ndarray, names: Sequence[str] = ()) -> np.ndarray:
     """Whether each point's vector is allowed, with all of `names` active."""
-    if not space.conditional and not space.forbidden:
-        return np.ones(len(points), dtype=bool)
-    vectors = map(space.decode, points)
-    return np.array([all(name in params for name in names) and space.allows(params) for params in vectors])
+    return space.allows_each(points, names)
 
 
 def made_allowed(space: Space, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 import copy
 import graphlib
+import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,23 @@ import numpy as np
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
+from tuning.space import tight
 from tuning.space.parameters import Choice, Integer, Parameter, Real
 from tuning.space.rule_checks import RuleChecker
 from tuning.space.rules import UNKNOWN, Rule
 
 INACTIVE = 0.5  # the coordinate of a parameter that is not in use
-_DRAWS = 20_000  # random vectors to try before a space counts as all forbidden
+_PROBES, _FEWEST_ALLOWED = 20_000, 5  # a space is tight if fewer of so many random vectors are allowed
+_DRAWS = 500_000  # random vectors to try for an allowed one: ample, unless the space is tight
+_ORIGINS = 8  # the most vectors from which a tight space is explored
 
 _Column = tuple[str, int, Parameter]  # a parameter's name, its coordinate and itself
 
 
 class Space(Mapping[str, Parameter]):
     """Parameters by name. Pass them as keywords, or as a dict if the names are not Python identifiers."""
+
+    _pool: tight.Pool | None = None  # only in a tight space, once it is prepared
 
     def __init__(self, parameters: Mapping[str, Parameter] | None = None, /, **named: Parameter) -> None:
         if not isinstance(parameters, Mapping | None):
@@ -73,7 +79,23 @@ class Space(Mapping[str, Parameter]):
                 self._check_rule(rule, "A forbidden rule")
         smaller = copy.copy(self)
         smaller.forbidden = (*self.forbidden, *added)
+        vars(smaller).pop("_pool", None)
         return smaller
+
+    def prepared(self, known: Iterable[Params | None] = ()) -> "Space":
+        """An equal space that can draw and repair, however little is allowed. `known` holds allowed vectors.
+
+        A space in which no allowed vector is known or can be found is refused.
+        """
+        space, rng = self.forbid(), np.random.default_rng(0)
+        probes = (rng.random(len(self)) for _ in range(_PROBES))
+        found = list(itertools.islice((p for p in probes if self.allows(self.decode(p))), _FEWEST_ALLOWED))
+        if len(found) == _FEWEST_ALLOWED:
+            return self if self._pool is None else space
+        given = (self.encode(params) for params in known if params is not None)
+        origins = list(itertools.islice(itertools.chain(given, found), _ORIGINS))
+        space._pool = tight.Pool(self._violations, len(self), origins)
+        return space
 
     def decode(self, point: Any) -> Params:
         """The active parameters' values at a point of the unit cube."""
@@ -101,10 +123,16 @@ class Space(Mapping[str, Parameter]):
         for name, column, parameter in self._order:
             if name in units:
                 continue
-            units[name] = parameter.snap(points[:, column])
-            if isinstance(parameter.when, Rule):
-                units[name] = np.where(self._holds(parameter.when, units, len(points)), units[name], np.nan)
+            units[name] = self._where_active(parameter, parameter.snap(points[:, column]), units)
         return np.nan_to_num(np.column_stack([units[name] for name in self]), nan=INACTIVE)
+
+    def _where_active(
+        self, parameter: Parameter, own: np.ndarray, units: dict[str, np.ndarray]
+    ) -> np.ndarray:
+        """A parameter's `own` coordinates, with NaN where its parents' `units` leave it inactive."""
+        if not isinstance(parameter.when, Rule):
+            return own
+        return np.where(self._holds(parameter.when, units, len(own)), own, np.nan)
 
     def _needs_decoding(self, parents: dict[str, list[str]]) -> list[_Column]:
         """What `snap` must decode point by point: dependent ranges, their descendants, and all they need."""
@@ -136,8 +164,41 @@ class Space(Mapping[str, Parameter]):
             return False
         return not any(self._breaks(rule, params) for rule in self.forbidden)
 
+    def allows_each(self, points: np.ndarray, active: Sequence[str] = ()) -> np.ndarray:
+        """Whether each point's vector is allowed, and has all the parameters that are named in `active`."""
+        rules = [rule for rule in self.forbidden if isinstance(rule, Rule)]
+        if self._pointwise or len(rules) < len(self.forbidden):
+            vectors = map(self.decode, points)
+            return np.array(
+                [all(name in v for name in active) and self.allows(v) for v in vectors], dtype=bool
+            )
+        needed = {*active, *(name for rule in rules for name in rule.names())}
+        for name, _, parameter in reversed(self._order):
+            if name in needed and isinstance(parameter.when, Rule):
+                needed.update(parameter.when.names())
+        units: dict[str, np.ndarray] = {}  # NaN where inactive
+        for name, column, parameter in (entry for entry in self._order if entry[0] in needed):
+            own = points[:, column].clip(0, 1)
+            own = (
+                parameter.snap(own) if isinstance(parameter, Choice) else own
+            )  # Snapping could change a number.
+            units[name] = self._where_active(parameter, own, units)
+        faults = [np.isnan(units[name]) for name in active] + [
+            self._holds(r, units, len(points)) for r in rules
+        ]
+        return ~np.any([np.zeros(len(points), dtype=bool), *faults], axis=0)
+
+    def _violations(self, point: np.ndarray) -> int:
+        """The number of rules that a point breaks. As in `allows`, they see only vectors within bounds."""
+        params = self.decode(point)
+        if self.conditional and self._out_of_bounds(params):
+            return len(self.forbidden) + sum(bool(self._out_of_bounds(params, [name])) for name in params)
+        return sum(self._breaks(rule, params) for rule in self.forbidden)
+
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """A uniformly random point whose vector is allowed."""
+        """A uniformly random point whose vector is allowed. In a tight space it is only roughly uniform."""
+        if self._pool is not None:
+            return self._pool.draw(rng)
         for _ in range(_DRAWS):
             if self.allows(self.decode(point := rng.random(len(self)))):
                 return point
@@ -149,6 +210,8 @@ class Space(Mapping[str, Parameter]):
         """The vector at `point` or, if that is forbidden, an allowed one on the way to a random point."""
         if self.allows(params := self.decode(point)):
             return params
+        if self._pool is not None:
+            return self.decode(self._pool.repair(point))
         goal = self.draw(rng)
         for share in (0.02, 0.05, 0.1, 0.2, 0.4, 0.7):
             if self.allows(params := self.decode(point + share * (goal - point))):
