@@ -9,6 +9,8 @@ from scipy import stats
 
 from tuning import (
     CMAES,
+    REVAC,
+    SPO,
     Choice,
     Command,
     Integer,
@@ -207,3 +209,67 @@ def test_huge_bounds_give_a_report(tmp_path):
     result = tune(target, space, budget=40, seed=2, tuner=RandomSearch(), estimator=Repeat(1))
     result.report(tmp_path / "report.html")
     assert "The effect of a." in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("active", [[], ["depth"]])
+def test_judging_many_points_agrees_with_judging_each(active):
+    space = NESTED.forbid({"depth": [2, 3]}, {"prune": False, "kind": [None]})
+    points = np.random.default_rng(0).uniform(-0.1, 1.1, (300, len(space)))
+    expected = [space.allows(v) and all(name in v for name in active) for v in map(space.decode, points)]
+    assert space.allows_each(points, active).tolist() == expected
+    assert 0 < sum(expected) < 300
+
+
+def cube_of(size):
+    return Space({f"w{i}": Real(0, 1) for i in range(size)})
+
+
+WEIGHTS = cube_of(8).forbid(lambda p: sum(p.values()) > 1)
+
+
+@pytest.fixture
+def few_probes(monkeypatch):
+    """A space is found to be tight sooner."""
+    monkeypatch.setattr("tuning.space.space._PROBES", 100)
+
+
+def test_draws_from_a_tight_space_are_nearly_uniform():
+    space, rng = WEIGHTS.prepared(), np.random.default_rng(0)
+    points = np.array([space.draw(rng) for _ in range(100)])
+    # On the simplex, a weight follows Beta(1, 8) and the weights' sum Beta(8, 1).
+    assert stats.kstest(points.ravel(), stats.beta(1, 8).cdf).statistic < 0.08
+    assert stats.kstest(points.sum(1), stats.beta(8, 1).cdf).statistic < 0.2
+
+
+def test_preparing_leaves_a_roomy_space_as_it_is():
+    space = cube_of(4).forbid(lambda p: sum(p.values()) > 1)
+    assert space.prepared() is space
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        cube_of(10).forbid(lambda p: list(p.values()) != sorted(p.values())),
+        Space({f"c{i}": Choice(["a", "b"]) for i in range(16)}).forbid(
+            *({f"c{i}": "ab"[i % 2]} for i in range(16))
+        ),
+    ],
+    ids=["sorted", "many rules"],
+)
+def test_an_allowed_vector_is_found_without_defaults(few_probes, space):
+    assert space.allows(space.prepared().repair(np.full(len(space), 0.9), np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize("tuner", [None, SPO(), CMAES(), REVAC(), RandomSearch()], ids=str)
+def test_every_tuner_searches_a_tight_space_from_its_defaults(few_probes, tuner):
+    centre = np.array([0.1, 0.9, 0.3, 0.7])
+    space = cube_of(4).forbid(lambda p: np.abs([*p.values()] - centre).max() > 0.02)
+
+    def target(params, seed):
+        assert space.allows(params)
+        return float(np.linalg.norm([*params.values()] - centre))
+
+    corner = dict(zip(space, centre + 0.019, strict=True))
+    result = tune(target, space, budget=40, seed=1, tuner=tuner, defaults=corner, deterministic=True)
+    assert not any(test.failed for test in result.tests)
+    assert target(result.best, 0) < target(corner, 0) / 2

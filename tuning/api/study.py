@@ -9,8 +9,6 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, Self
 
-import numpy as np
-
 from tuning._base import checks, labels
 from tuning._base.errors import Outage, TuningError
 from tuning._base.numerics import shielded
@@ -113,8 +111,9 @@ class Study:
         )
         if setup.test_instances and not setup.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
-        space.draw(np.random.default_rng(0))  # refuses a space that is all forbidden
-        self.history, wishes = History(setup), Wishes(validation, goal, arguments.start_of(start, space))
+        wishes = Wishes(validation, goal, arguments.start_of(start, space))
+        setup = dataclasses.replace(setup, space=space.prepared([setup.defaults, *wishes.start]))
+        self.history = History(setup)
         planner = Planner(self.history, method.tuner, method.estimator, wishes)
         try:
             if wanted is not None:
