@@ -58,6 +58,9 @@ class Importance(Mapping[str, Share]):
         return as_text(self.blocks())
 
 
+_MOST_COORDINATES = 4_000_000  # of the points that are evaluated at once, which bounds the memory
+
+
 class UnknownName(TuningError, KeyError):
     """A KeyError too, as a mapping's `in` and `get` expect."""
 
@@ -123,10 +126,13 @@ class SobolIndices:
     def _mixed(self, groups: list[list[int]]) -> np.ndarray:
         """The outputs at `_a` with each group of columns taken from `_b`, where that is allowed."""
         taken = [np.isin(np.arange(self._a.shape[1]), group) for group in groups]
-        points = np.where(taken, self._b[:, None], self._a[:, None]).reshape(-1, self._a.shape[1])
-        allowed = cube.usable(self._surface.space, points)[:, None]
-        outputs = self._evaluate(np.where(allowed, points, self._a.repeat(len(groups), 0)))
-        return outputs.reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
+        step, outputs = max(1, _MOST_COORDINATES // np.size(taken)), []
+        for at in range(0, len(self._a), step):
+            a, b = self._a[at : at + step], self._b[at : at + step]
+            points = np.where(taken, b[:, None], a[:, None]).reshape(-1, a.shape[1])
+            allowed = cube.usable(self._surface.space, points)[:, None]
+            outputs.append(self._evaluate(np.where(allowed, points, a.repeat(len(groups), 0))))
+        return np.vstack(outputs).reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
 
     def _evaluate(self, points: np.ndarray) -> np.ndarray:
         latent = self._surface.samples(points)

@@ -70,7 +70,8 @@ class Quality:
 
 class Surface:
     def __init__(self, setup: Setup, data: Observations) -> None:
-        self.setup, self.space, self.observations = setup, setup.space, data
+        self.setup, self.observations = setup, data
+        self.space = setup.space.prepared(map(setup.space.decode, data.points))
         features = kriging.features(self.space, data.points)
         self._varied, self._held = np.ptp(features, axis=0) > 0, features[0]
         self.sample = cube.made_allowed(
