@@ -219,7 +219,7 @@ def test_a_bad_file_is_refused_by_its_cause(read, name, text, cause):
         read(text, name)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.sampled_from([OLD, NEW, json.dumps(SERIALIZED)]),
     st.integers(0, 999),

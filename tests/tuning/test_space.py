@@ -273,3 +273,15 @@ def test_every_tuner_searches_a_tight_space_from_its_defaults(few_probes, tuner)
     result = tune(target, space, budget=40, seed=1, tuner=tuner, defaults=corner, deterministic=True)
     assert not any(test.failed for test in result.tests)
     assert target(result.best, 0) < target(corner, 0) / 2
+
+
+def test_weights_that_must_sum_to_exactly_one_are_tuned(few_probes):
+    space = cube_of(4).forbid(lambda p: not math.isclose(sum(p.values()), 1))
+    best = np.array([0.6, 0.3, 0.1, 0])
+
+    def target(params, seed):
+        return float(((list(params.values()) - best) ** 2).sum())
+
+    result = tune(target, space, budget=50, seed=1, defaults=dict.fromkeys(space, 0.25), deterministic=True)
+    assert all(space.allows(test.params) for test in result.tests)
+    assert target(result.best, 0) < 0.001

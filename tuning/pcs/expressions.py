@@ -134,7 +134,8 @@ class _Parser:
         term = self._either()
         if not self._take(r"\)"):
             raise self._error("a closing bracket")
-        return Rule(_FUNCTIONS[function], self._number(term)) if (function := opening[:-1].strip()) else term
+        function = opening[:-1].strip()
+        return Rule(_FUNCTIONS[function], self._number(term)) if function else term
 
     def _name(self) -> str | None:
         """The longest declared name that the text goes on with."""

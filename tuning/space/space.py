@@ -115,6 +115,7 @@ class Space(Mapping[str, Parameter]):
 
     def snap(self, points: np.ndarray) -> np.ndarray:
         """Move each point to the one that stands for its vector."""
+        points = points if self._pool is None else self._pool.flattened(points)
         units: dict[str, np.ndarray] = {}  # NaN where inactive
         if self._pointwise:
             rows = [self._decode(point, self._pointwise) for point in points.clip(0, 1).tolist()]

@@ -18,7 +18,8 @@ _POOL = 64  # points that are kept from the chain
 _BURN_IN = 16  # sweeps, each of as many steps as there are coordinates
 _SHRINKS = 20  # points to try on one line
 _STEPS = 12  # from a point of the pool to a new random one
-_BISECTIONS = 12
+_BISECTIONS, _PROJECTIONS = 12, 200
+_THIN = 0.05  # the region is flat along a principal axis that has less than this share of the largest width
 _DEPTH = 1.5  # with 1, repaired points would lie on the boundary; with 2, they would be mirrored in it
 
 
@@ -65,6 +66,22 @@ class Pool:
             points.append(self._walk(points[-chains], size, rng))
         self.points = np.array(points[-_POOL:])
         self._centre, self._sorted = self.points.mean(0), np.sort(self.points, axis=0).T
+        _, widths, axes = np.linalg.svd(self.points - self._centre, full_matrices=False)
+        # A small pool would look flat in many dimensions, whatever the region's shape.
+        self._thin_axes = axes[(widths < _THIN * widths[0]) & (2 * size <= _POOL)]
+
+    def flattened(self, points: np.ndarray) -> np.ndarray:
+        """Where the region is flat, as when weights must sum to 1, move forbidden points into its plane.
+
+        Hardly any change to an allowed point would be allowed otherwise. They are projected in turn
+        onto the plane and onto the cube.
+        """
+        if not len(self._thin_axes):
+            return points
+        moved = points
+        for _ in range(_PROJECTIONS):
+            moved = (moved - (moved - self._centre) @ self._thin_axes.T @ self._thin_axes).clip(0, 1)
+        return np.where(np.array([self._violations(point) for point in points])[:, None], moved, points)
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return self._walk(self.points[rng.integers(_POOL)], _STEPS, rng)
@@ -79,6 +96,9 @@ class Pool:
         image = np.array(
             [np.interp(unit, levels, row) for unit, row in zip(point, self._sorted, strict=True)]
         )
+        point, image = self.flattened(np.array([point, image]))
+        if not self._violations(point):
+            return point
         if self._violations(image):
             inside = self._centre
             if self._violations(inside):
