@@ -109,7 +109,7 @@ def study(read: tuning.pcs.SpaceWithDefaults, budget: int, seed: int) -> list[st
 
 
 def main(
-    files: Annotated[Path, typer.Option()], vectors: int = 1000, budget: int = 1000, repeats: int = 3
+    files: Annotated[Path, typer.Option()], vectors: int = 1000, budget: int = 1000, repeats: int = 2
 ) -> None:
     """Read a folder's spaces beside ConfigSpace, and tune a made-up target in the large ones."""
     rows, large = [["File", "Parameters", "Differ", "Vectors that differ", "Forbidden", "Live differs"]], {}
