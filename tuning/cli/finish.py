@@ -73,8 +73,10 @@ def _scenario_of(stored: Result, folder: Path) -> Path:
     for file in sorted({*folder.parent.glob("*.toml"), *Path.cwd().glob("*.toml")}):
         with suppress(TuningError):  # Not every TOML file is a scenario.
             data = files.read_toml(file)
-            if isinstance(names := data.get("parameters"), dict) and list(names) == list(stored.space):
-                alike.append(file)
+            names = data.get("parameters")  # a table, or the name of a file
+            is_alike = isinstance(names, dict) and list(names) == list(stored.space)
+            alike += [file] * is_alike
+            if is_alike or isinstance(names, str):
                 own += [file] * (study_path(file, str(data.get("path", ""))).resolve() == folder.resolve())
     if len(found := own or alike) == 1:
         return found[0]

@@ -48,7 +48,7 @@ class Space(Mapping[str, Parameter]):
         except graphlib.CycleError as error:
             raise TuningError(f"The conditions form a cycle: {' -> '.join(error.args[1])}.") from None
         columns = {name: column for column, name in enumerate(self)}
-        self._order = [(name, columns[name], self[name]) for name in order]  # parents first
+        self.order = [(name, columns[name], self[name]) for name in order]  # parents first
         self.conditional = any(parents.values()) or any(p.when is not None for p in self.values())
         self._pointwise = self._needs_decoding(parents)
 
@@ -99,13 +99,13 @@ class Space(Mapping[str, Parameter]):
 
     def decode(self, point: Any) -> Params:
         """The active parameters' values at a point of the unit cube."""
-        params = self._decode(np.clip(point, 0.0, 1.0).tolist(), self._order)
+        params = self._decode(np.clip(point, 0.0, 1.0).tolist(), self.order)
         return {name: params[name] for name in self if name in params}
 
     def _decode(self, units: list[float], order: list[_Column]) -> Params:
         params: Params = {}
         for name, column, parameter in order:
-            if not self.conditional or self._active(parameter, params):
+            if not self.conditional or self.is_active(parameter, params):
                 params[name] = parameter.decode(units[column], params)
         return params
 
@@ -121,7 +121,7 @@ class Space(Mapping[str, Parameter]):
             rows = [self._decode(point, self._pointwise) for point in points.clip(0, 1).tolist()]
             for name, _, parameter in self._pointwise:
                 units[name] = np.array([parameter.encode(p[name], p) if name in p else np.nan for p in rows])
-        for name, column, parameter in self._order:
+        for name, column, parameter in self.order:
             if name in units:
                 continue
             units[name] = self._where_active(parameter, parameter.snap(points[:, column]), units)
@@ -138,13 +138,13 @@ class Space(Mapping[str, Parameter]):
     def _needs_decoding(self, parents: dict[str, list[str]]) -> list[_Column]:
         """What `snap` must decode point by point: dependent ranges, their descendants, and all they need."""
         names = {name for name, p in self.items() if not isinstance(p, Choice) and p.dependent}
-        for name, _, _ in self._order:
+        for name, _, _ in self.order:
             if not names.isdisjoint(parents[name]):
                 names.add(name)
-        for name, _, _ in reversed(self._order):
+        for name, _, _ in reversed(self.order):
             if name in names:
                 names.update(parents[name])
-        return [entry for entry in self._order if entry[0] in names]
+        return [entry for entry in self.order if entry[0] in names]
 
     def _holds(self, rule: Rule, units: dict[str, np.ndarray], count: int) -> np.ndarray:
         """A condition at many points. It is worked out once for each combination of its parameters."""
@@ -174,11 +174,11 @@ class Space(Mapping[str, Parameter]):
                 [all(name in v for name in active) and self.allows(v) for v in vectors], dtype=bool
             )
         needed = {*active, *(name for rule in rules for name in rule.names())}
-        for name, _, parameter in reversed(self._order):
+        for name, _, parameter in reversed(self.order):
             if name in needed and isinstance(parameter.when, Rule):
                 needed.update(parameter.when.names())
         units: dict[str, np.ndarray] = {}  # NaN where inactive
-        for name, column, parameter in (entry for entry in self._order if entry[0] in needed):
+        for name, column, parameter in (entry for entry in self.order if entry[0] in needed):
             own = points[:, column].clip(0, 1)
             own = (
                 parameter.snap(own) if isinstance(parameter, Choice) else own
@@ -226,8 +226,8 @@ class Space(Mapping[str, Parameter]):
         for name in values:
             self.require(name, what)
         params: Params = {}
-        for name, _, parameter in self._order:
-            if self._active(parameter, params):
+        for name, _, parameter in self.order:
+            if self.is_active(parameter, params):
                 if name not in values:
                     raise TuningError(f"{what} has no value for {name!r}.")
                 params[name] = parameter.check(f"{name!r} in {what}", values[name])
@@ -244,7 +244,7 @@ class Space(Mapping[str, Parameter]):
             raise TuningError(f"{user} names the unknown parameter {name!r}. The space has: {known}.")
         return self[name]
 
-    def _active(self, parameter: Parameter, params: Params) -> bool:
+    def is_active(self, parameter: Parameter, params: Params) -> bool:
         if isinstance(parameter.when, Rule) and not parameter.when.holds(params):
             return False
         if isinstance(parameter, Choice) or not parameter.dependent:

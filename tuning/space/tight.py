@@ -60,7 +60,7 @@ class Pool:
         if not (chains := len(points)):
             raise TuningError(
                 "The space is all forbidden, or nearly: a search has found no allowed vector to try. Give "
-                "`defaults` that are allowed, with some room around them."
+                "`defaults` or a `start` that is allowed, with some room around it."
             )
         for _ in range(_POOL):
             points.append(self._walk(points[-chains], size, rng))

@@ -101,8 +101,8 @@ class _Converter:
 
     def params(self, record: Record) -> Params:
         space, params = self.setup.space, dict[str, Any]()
-        for name, _, parameter in space._order:
-            if not space._active(parameter, params):
+        for name, _, parameter in space.order:
+            if not space.is_active(parameter, params):
                 continue
             cell = record.params.get(name)
             if isinstance(parameter, Choice):
