@@ -24,6 +24,7 @@ from tuning import (
     load,
     tune,
 )
+from tuning._base.records import Outcome
 from tuning.models.estimate import ratio_of_means
 from tuning.models.kriging import Solver, impute_censored
 
@@ -135,6 +136,19 @@ def test_reported_times_give_one_history_on_any_workers_and_after_a_resume(tmp_p
             t.limit for t in whole.tests
         ]
     assert total(whole) <= 700 and parallel.lookahead == 7
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_function_without_a_limit_that_reports_its_time_keeps_the_budget(seed):
+    study = Study(
+        SPACE, objective="time", timeout=TIMEOUT, compute_time=1_500, seed=seed, tuner=RandomSearch()
+    )
+    while test := study.next():  # This is how a worker judges it.
+        study.tell(test, Outcome.timed(solver(test.params, test.seed, limit=TIMEOUT), 0, TIMEOUT))
+    result = study.result()
+    assert (
+        total(result) <= 1_500 and result.estimate and {t.status for t in result.tests} == {"ok", "timeout"}
+    )
 
 
 def test_a_function_that_ignores_its_limit_is_stopped():

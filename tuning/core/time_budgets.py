@@ -127,7 +127,8 @@ class TimeBudget(ABC):
     @property
     def _validation_start(self) -> float:
         # A capped test teaches something, so when time is tuned a test needs no allowance of its own.
-        own = 0.0 if self._history.setup.timed else self._allowance
+        history = self._history
+        own = 0.0 if history.setup.timed and not history.times.ignore_limits else self._allowance
         return self._search_deadline - max(self._validation_time / 2, own)
 
     @property
