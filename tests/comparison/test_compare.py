@@ -82,17 +82,17 @@ def test_a_search_of_noise_is_flattered():
 
 
 def test_the_tuners_cpu_leaves_out_the_targets():
-    def burn():
-        end = time.process_time() + 0.1
+    def burn(seconds):
+        end = time.process_time() + seconds
         while time.process_time() < end:
             pass
 
     class Pondering:
         def propose(self, search):
-            return burn() if search.steps else Contest([[0.5]])
+            return burn(0.1) if search.steps else Contest([[0.5]])
 
     variants = {"quick": (Within(0, 1), Repeat(1)), "slow": (Pondering(), Repeat(1))}
-    comparison = small(lambda p, seed: burn() or 1, variants, repeats=2, scoring=1)
+    comparison = small(lambda p, seed: burn(0.02) or 1, variants, repeats=2, scoring=1)
     quick, slow = (row[-1] for row in comparison.tables["costs"].rows)
     assert quick < 0.1 <= slow
 

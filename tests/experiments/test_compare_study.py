@@ -18,6 +18,7 @@ from tests.pages import ROOT
 from tuning import RandomSearch, TuningError, compare
 from tuning.comparison import Comparison
 from tuning.comparison.scoring import Trial
+from tuning.core.budget import Budget
 
 
 def rows(file):
@@ -102,7 +103,9 @@ def made_up(levels):
         for name, level in levels.items()
         for n in range(1, 21)
     ]
-    return Comparison(list(levels), trials, Trial("Defaults", 0, 0, utility=44), setup, 1_000, 50, 10, None)
+    return Comparison(
+        list(levels), trials, Trial("Defaults", 0, 0, utility=44), setup, Budget(1_000), False, 50, 10, None
+    )
 
 
 def test_claims_can_hold_fail_or_stay_open():

@@ -25,8 +25,9 @@ def test_every_public_scenario_is_read_or_refused_by_name(shared, tmp_path):
         while name not in verdicts:
             try:
                 # One scenario names its runner by a Windows path, which irace cannot read either.
-                runner = str(file) if "Julia" in str(file) else None
-                read_scenario(file, targetRunnerLauncher="sh", targetRunner=runner)
+                # It also relies on a folder ./Instances, which the corpus lacks.
+                mended = {"targetRunner": str(file), "instances": ["a"]} if "Julia" in str(file) else {}
+                read_scenario(file, targetRunnerLauncher="sh", **mended)
                 verdicts[name] = "read"
             except TuningError as error:
                 if missing := re.search(r"there is no (file|folder) (.*)\.$", str(error)):
@@ -41,7 +42,7 @@ def test_every_public_scenario_is_read_or_refused_by_name(shared, tmp_path):
     assert len(verdicts) == 12
     for name, verdict in verdicts.items():
         cause = next((key for part, key in refused.items() if part in name), None)
-        assert cause in verdict if cause else verdict == "read", name
+        assert cause in verdict if cause else verdict == "read", (name, verdict)
 
 
 def test_assignments_as_r_takes_them(folder):
@@ -184,7 +185,7 @@ def test_starting_configurations(folder, write):
     write("start.txt", "# comment\nx\ta\n1 0.123456 on # first\n2 <NA> 'o f'\n3 0.95 on\n")
     scenario = read_scenario(folder('configurationsFile = "start.txt"', parameters=CONDITIONAL))
     assert scenario.settings["defaults"] == {"a": "on", "x": 0.1235, "f": "k"}
-    assert scenario.settings["tuner"].starts[1:] == [{"a": "o f", "f": "k"}]
+    assert scenario.settings["start"][1:] == [{"a": "o f", "f": "k"}]
     numbered, dropped = scenario.notes
     assert "row names" in numbered and "line 5" in dropped and "forbidden" in dropped
 

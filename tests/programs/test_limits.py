@@ -53,8 +53,12 @@ def test_the_status_and_the_metrics_that_a_subclass_judges_are_kept():
     ],
 )
 def test_the_limit_is_the_test_s_or_the_timeout_and_is_rounded_up(limit, timeout, expected):
-    command = Command(["echo", "{limit}", "{limit:d}", "{limit:.1f}"])
+    command = Command(["echo", "{limit}", "{limit:d}", "{limit:.1f}"], measure="time")
     assert f"Command: echo {expected}\n" in command.run(limited(limit), timeout, guarded=False).transcript
+
+
+def test_a_program_that_prints_its_value_is_told_the_timeout_even_under_a_deadline():
+    assert Command(["echo", "{limit}"]).run(limited(5), 60, guarded=False).outcome.value == 60
 
 
 def test_a_parameter_named_limit_keeps_its_placeholder_even_where_it_is_inactive():
