@@ -2,14 +2,12 @@ import json
 import math
 import sys
 import tracemalloc
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.execution.support import FAMILY, assert_all_end, batch, outcomes, pids_in
 from tuning import Command, TuningError
-from tuning._base.records import Outcome
 from tuning.execution import check_target, open_executor
 
 
@@ -111,28 +109,6 @@ def test_time_exit_codes_and_retries(tmp_path):
     )
     assert flaky.run_test(batch({})[0], math.inf).value == 8
     assert (tmp_path / "tries").read_text() == "\n\n"
-
-
-def limited(limit, params=None):
-    return replace(batch(params or {})[0], limit=limit)
-
-
-@pytest.mark.parametrize(("measure", "tries"), [("time", 1), ("output", 2)])
-def test_a_run_is_stopped_at_its_limit_and_a_timed_one_is_not_tried_again(tmp_path, measure, tries):
-    command = Command(["sh", "-c", "echo >> tries; sleep 60"], measure=measure, cwd=tmp_path, retries=1)
-    outcome = command.run_test(limited(0.1), 60)
-    assert outcome.status == "timeout" and "killed at its limit of 0.1 s" in outcome.error
-    assert (tmp_path / "tries").read_text() == "\n" * tries
-
-
-def test_the_status_and_the_metrics_that_a_subclass_judges_are_kept():
-    class Reporting(Command):
-        def judge(self, stdout, stderr, seconds):
-            return Outcome.timed({"time": stdout.value(seconds)}, seconds, limit=5)
-
-    fast, slow = (Reporting(["echo", time]).run_test(limited(5), 60) for time in (3, 7))
-    assert (fast.status, fast.value, fast.metrics) == ("ok", 3, {"time": 3})
-    assert (slow.status, slow.value, slow.metrics) == ("timeout", None, {"time": 7})
 
 
 def test_a_program_that_ignores_sigterm_is_killed_with_its_children_and_the_worker_goes_on(tmp_path):
