@@ -58,14 +58,14 @@ def test_capping_saves_time_and_a_capped_test_is_no_failure(tuner):
     assert capped and all(t.value is None and not t.failed and t.time == t.limit < TIMEOUT for t in capped)
     assert all(test.limit == TIMEOUT for test in result.tests if test.phase == "validation")
     assert abs(result.best["x"] - 0.3) < 0.12 and "failed." not in str(result)
-    assert total(result, "search") < 0.8 * total(run(**options, capping=False), "search")
+    assert total(result, "search") < 0.6 * total(run(**options, capping=False), "search")
     assert result.speedup.low > 3 and result.estimate.solved.share == 1
 
 
 def test_limits_start_short_and_follow_the_instance():
     result = run(budget=150, instances=[0.05, 5])
     assert result.tests[0].limit == pytest.approx(TIMEOUT / 64, rel=0.01)
-    late = [test for test in result.tests[60:] if test.phase == "search"]
+    late = [test for test in result.tests[60:] if test.limit < TIMEOUT]  # The incumbent is not capped.
     easy, hard = (statistics.median(t.limit for t in late if t.instance == size) for size in (0.05, 5))
     assert 0.1 < easy < 1 and 10 < hard < 100
 
@@ -87,6 +87,15 @@ def test_a_choice_that_is_fastest_as_a_rule_loses_by_its_rare_timeouts():
     assert not result.best["risky"]
     first = {(t.candidate, t.seed): t for t in reversed(result.tests)}
     assert any(t.status == "timeout" and first[t.candidate, t.seed].status == "capped" for t in result.tests)
+
+
+@pytest.mark.parametrize("tuner", [NoisyKriging(), CMAES(), RandomSearch()], ids=repr)
+def test_a_far_slower_choice_wins_over_one_that_times_out_on_half_the_seeds(tuner):
+    def target(params, seed, limit):
+        risky = math.inf if random.Random(seed).random() < 0.5 else 1
+        return {"time": min(limit, risky if params["risky"] else 40)}
+
+    assert run(target, Space(risky=Choice([False, True])), budget=80, tuner=tuner).best == {"risky": False}
 
 
 def test_the_figures_are_par10_and_the_share_solved():

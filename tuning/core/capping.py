@@ -6,27 +6,33 @@ A capped test gives a lower bound. It is run again with a higher limit where tha
 final race, and for vectors that the tuner thinks good. docs/time.md gives the method.
 """
 
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
 from tuning.core import failures
-from tuning.core.history import Candidate, History, Wanted
+from tuning.core.history import History, Wanted
+from tuning.core.pairs import Pairs
 
 _SLACK = 4
 _FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
 _SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
 _POOLED = 6  # tests of the latest incumbents, since one alone may have been lucky
 _STUCK = 3  # tests capped on an instance where none has finished, after which its limit grows by that factor
+_CHECK_EVERY = 10  # tests, of which one goes to the incumbent
+_SETTLED = 100  # tests, or a quarter of the budget, before which incumbents are capped too
+_RECENT = 300  # tests, for which an incumbent's timeout keeps the limits high
 _HOPELESS = 6  # capped tests at least
 _GROWTH = 8  # of the limit, when a capped test is run again
 _RETRY_SHARE = 0.2  # of the search's time may go to running capped tests again
-_RETRIED_TIMEOUTS = 3  # or, where only tests are budgeted, the time of this many timeouts
-_MOST_STRETCH = 4  # of the limits, where capped tests of good vectors have turned out to be timeouts
+_RETRIED_TIMEOUTS = 8  # or, where only tests are budgeted, the time of this many timeouts
+_MOST_STRETCH = 4  # of the limits, where capped tests of good vectors have turned out to be timeouts;
+# it applies again for each recent timeout of an incumbent
 
 
 def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray:
@@ -46,9 +52,38 @@ def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray
     return np.exp(np.where(met, shrunk, centre + np.sqrt(between)))
 
 
-def is_hopeless(candidate: Candidate) -> bool:
-    """Whether so many of a finalist's tests were capped that it gets no more."""
-    return len(candidate.capped) >= max(_HOPELESS, 0.7 * len(candidate.losses))
+def is_hopeless(history: History, number: int) -> bool:
+    """Whether so many of a finalist's tests were capped that it gets no more.
+
+    If incumbents time out, it may have been capped by limits that were too low.
+    """
+    candidate = history.candidates[number]
+    is_slow = len(candidate.capped) >= max(_HOPELESS, 0.7 * len(candidate.losses))
+    return is_slow and not history.incumbent_timeouts
+
+
+def incumbent_check(history: History, pairs: Pairs) -> Wanted:
+    """Now and then the incumbent gets a test of full length. Its mean, timeouts included, is what to beat."""
+    number, done = history.incumbent, len(history.incumbent_tests)
+    if (
+        number is None
+        or _CHECK_EVERY * (done + 1) > len(history.tests)
+        or not history.candidates[number].works
+    ):
+        return []
+    if not _may_run_in_full(history):
+        return []
+    untested = (
+        pair for pair in pairs.onwards(history.next_pair) if pair not in history.candidates[number].tests
+    )
+    return [(number, pair) for pair in itertools.islice(untested, 1)]
+
+
+def outgrown(history: History, candidates: Iterable[int], pairs: Container[int]) -> Wanted:
+    """Tests that were capped before an incumbent last timed out, and so by a limit that has risen since."""
+    since = history.incumbent_timeouts[-1] if history.incumbent_timeouts else -1
+    records = ((number, history.candidates[number]) for number in candidates)
+    return [(n, p) for n, one in records for p in one.to_retry() if p in pairs and one.capped[p] < since]
 
 
 def excess(history: History) -> float:
@@ -62,16 +97,27 @@ def excess(history: History) -> float:
 
 def retries(history: History, candidates: Iterable[int]) -> Wanted:
     """A capped test of one of these vectors to run again during the search, if there is time for it."""
+    for number in candidates:
+        candidate = history.candidates[number]
+        for pair in candidate.to_retry():
+            if _can_afford(history, _raised(history, candidate.losses[pair])):
+                return [(number, pair)]
+    return []
+
+
+def _may_run_in_full(history: History) -> bool:
+    """Whether the incumbent's tests go uncapped. The first incumbents are too poor to be worth that."""
+    is_settled = len(history.tests) >= min(_SETTLED, history.stage.end // 4)
+    return is_settled and _can_afford(history, history.setup.timeout or math.inf)
+
+
+def _can_afford(history: History, limit: float) -> bool:
+    """Whether the search has time for a test that may well run to so high a limit."""
     spent, budget = history.spent.compute_time, history.stage.budget
     allowed = _RETRY_SHARE * max(spent, budget.compute_time / 2 if budget.compute_time < math.inf else 0)
     if not budget.has_time:
         allowed = max(allowed, _RETRIED_TIMEOUTS * (history.setup.timeout or math.inf))
-    for number in candidates:
-        candidate = history.candidates[number]
-        for pair in candidate.to_retry():
-            if history.retry_time + _raised(history, candidate.losses[pair]) / 2 <= allowed:
-                return [(number, pair)]
-    return []
+    return limit < math.inf and history.retry_time + limit / 2 <= allowed
 
 
 def _raised(history: History, limit: float) -> float:
@@ -88,6 +134,8 @@ class Limits:
     def of(self, candidate: int, pair: int, instance: int) -> float:
         history = self._history
         if not history.setup.caps or history.times.ignore_limits:
+            return self._timeout
+        if candidate == history.incumbent and _may_run_in_full(history):
             return self._timeout
         if not history.successes:
             pilots = sum(step.kind in ("start", "pilot", "probe") for step in history.steps)
@@ -132,7 +180,8 @@ class Limits:
         history, usual = self._history, _SLACK * self._incumbents_need
         # If the leaders time out now and then, one that is much slower as a rule may have the better mean.
         tail = excess(history) * len(history.retried) / len(history.seen) / float(self._hardness.mean())
-        return min(usual + _SLACK * tail, _MOST_STRETCH * usual)
+        timeouts = sum(number > len(history.tests) - _RECENT for number in history.incumbent_timeouts)
+        return min(usual + _SLACK * tail, _MOST_STRETCH ** (1 + timeouts) * usual)
 
     @cached_property
     def _unstuck(self) -> dict[int, float]:

@@ -147,8 +147,10 @@ class Contests:
         is_waiting = may_wait and self._unseen([*entrants, *holder], window)  # for tests of other contests
         if step.kind != "probe" and not (is_waiting and step.tests):
             wanted = self.allot(step) or ([] if is_waiting else self._controls(step, [*entrants, *holder]))
-            if not step.tests:
+            # The first contest enters the defaults whether or not they are any good.
+            if not step.tests and len(history.contests) > 1:
                 wanted = capping.retries(history, [*step.entrants[len(step.points) :], *holder]) + wanted
+                wanted = list(dict.fromkeys([*capping.outgrown(history, entrants, window), *wanted]))
             if wanted := self._affordable(step, wanted):
                 return self.tests(step, wanted, len(wanted))
         if is_waiting:
@@ -216,7 +218,7 @@ class Contests:
     def _advance_rung(self, step: Step) -> Event | None:
         """A part of the final race. All its entrants get all its pairs, so no estimator is asked."""
         history, everyone = self._history, list(dict.fromkeys(step.entrants))
-        entrants = [n for n in everyone if not capping.is_hopeless(history.candidates[n])] or everyone
+        entrants = [n for n in everyone if not capping.is_hopeless(history, n)] or everyone
         unseen = self._unseen(entrants, step.pairs)
         wanted = self._affordable(step, self._pairs.missing(entrants, step.pairs))
         if not (wanted or unseen or step.unseen):

@@ -145,7 +145,11 @@ class History:
         self.lowest, self.highest = math.inf, -math.inf  # losses
         self.pair_tests, self.pair_failures = Counter[int](), Counter[int]()
         self.retried: dict[tuple[int, int], float] = {}  # a candidate and a pair, to their first cap
-        self.retry_time = 0.0
+        self.retry_time = 0.0  # also of the incumbents' tests that timed out
+        self.incumbent_tests: set[int] = (
+            set()
+        )  # of a vector while it was the incumbent, so not picked by luck
+        self.incumbent_timeouts: list[int] = []  # among those
 
         # Of the results as they arrive:
         self.has_value = False
@@ -306,9 +310,16 @@ class History:
             return
         self.seen.append(number)
         self.pair_tests[pair] += pair not in candidate.losses
-        if candidate.capped.pop(pair, None) is not None and self.successes > (test.value is not None):
+        # Only a good vector's second try says what caps hide. One after the limits have risen does not.
+        since = self.incumbent_timeouts[-1] if self.incumbent_timeouts else -1
+        if candidate.capped.pop(pair, -1) > since and self.successes > (test.value is not None):
             self.retried.setdefault((test.candidate, pair), candidate.losses[pair])
             self.retry_time += self.times.charge(test)
+        elif test.status == "timeout" and number in self.incumbent_tests:
+            self.retried[test.candidate, pair] = 0.0
+            self.retry_time += self.times.charge(test)
+        if test.status == "timeout" and number in self.incumbent_tests:
+            self.incumbent_timeouts.append(number)
         loss = candidate.losses[pair] = self.loss(test.limit if is_bound else test.value)
         if is_bound:
             candidate.capped[pair] = number
@@ -390,6 +401,9 @@ class History:
                 self.repeats.add(number)
             else:
                 candidate.tests[pair] = number
+                is_full = self.tests[-1].limit == timeout
+                if entrant == self.incumbent and pair >= 0 and self.setup.caps and is_full:
+                    self.incumbent_tests.add(number)
             self.search_pairs += pair >= 0 and pair not in self.pairs
             if pair >= 0 and index is not None:
                 self.instance_tests[index] += 1

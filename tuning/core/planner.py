@@ -14,7 +14,7 @@ import numpy as np
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning.core import controls, final_race, gate, goal
+from tuning.core import capping, controls, final_race, gate, goal
 from tuning.core.contests import Contests
 from tuning.core.history import Event, History, Step
 from tuning.core.ledger import Ledger
@@ -58,7 +58,8 @@ class Planner:
         self._ledger = self.ledger(self._workers)
         parallelism = gate.parallelism(self._history, self._workers)
         self._contests = Contests(self._pairs, self._estimator, self._ledger, parallelism)
-        if self._goal is not None:  # A large contest must not delay the check of the goal.
+        # A large contest is planned in parts where the goal's check, or the limits, need its first results.
+        if self._goal is not None or self._history.setup.caps:
             self._contests.at_once = max(_OPENING, parallelism)
 
     def first_cost(self) -> int:
@@ -87,7 +88,7 @@ class Planner:
             return self._opening()
         if controls.suspects_outage(history, self._left_for_repeats):
             return self._outage_check()
-        if event := self._goal_check():
+        if event := self._goal_check() or self._incumbent_check():
             return event
         for step in history.open.values():
             if event := self._contests.advance(step):
@@ -216,6 +217,13 @@ class Planner:
         wanted = wanted[: max(0, self._room())]
         return self._contests.admitted(wanted, None) if wanted else None
 
+    def _incumbent_check(self) -> Event | None:
+        history = self._history
+        if not history.setup.caps or history.stage.closing or history.times.ignore_limits:
+            return None
+        wanted = capping.incumbent_check(history, self._pairs)
+        return self._contests.admitted(wanted, None) if wanted and self._room() > 0 else None
+
     # 2. The tuner's contests.
 
     def _search(self) -> Event | None:
@@ -295,7 +303,9 @@ class Planner:
         if history.steps[-1].kind == "probe" and history.incumbent is not None:
             losses = history.candidates[history.incumbent].losses
             return min(pair for pair, loss in losses.items() if not np.isnan(loss))
-        return history.steps[-1].first_pair
+        # Contests move on to a pair where the incumbent has timed out, or they would never see that.
+        timed_out = [history.origins[number][1] for number in history.incumbent_timeouts[-1:]]
+        return max([history.steps[-1].first_pair, *timed_out])
 
     # 3. The final race, which picks the winner.
 

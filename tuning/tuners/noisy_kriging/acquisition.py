@@ -128,13 +128,17 @@ def _share_left(search: Search) -> float:
 
 
 def _doubted(search: Search, seen: Observations, model: Model) -> list[int]:
-    """A leading vector that was capped. Running it again shows whether the leaders time out now and then."""
+    """Capped vectors to run again. A leading one shows whether the leaders time out now and then."""
     if not seen.capped.any():
         return []
     rows = np.flatnonzero(model.surprising_caps(0) & model.near_best)
     ranked = seen.candidates[rows[np.argsort(model.utilities[rows], kind="stable")]].tolist()
-    begun = [number for number, _ in search.history.retried]  # Those that are still capped go on first.
-    return [number for number, _ in capping.retries(search.history, [*begun, *ranked])]
+    # One that was capped a second time goes on first.
+    begun = [n for n, pair in search.history.retried if pair in search.candidates[n].capped]
+    # Once an incumbent has timed out, a vector that was capped for being slow may be the better one.
+    slow = seen.candidates[seen.capped & ~model.near_best].tolist()
+    outgrown = capping.outgrown(search.history, slow, search.history.pairs)[:2]
+    return [number for number, _ in [*capping.retries(search.history, [*begun, *ranked]), *outgrown]]
 
 
 def _design(search: Search, size: int) -> Contest:

@@ -149,13 +149,19 @@ class Model:
         noise = self._scale * self._hyper.noise * self._alpha
         return (self._logs - self._values - imputed * self._seen.capped + noise)[self._fresh]
 
+    @property
+    def shifts(self) -> np.ndarray:
+        """What each row's seed adds to its value."""
+        return (self._scale * self._hyper.shift * (self._inputs.same_seed @ self._alpha))[self._fresh]
+
     def surprising_caps(self, deviations: float) -> np.ndarray:
         """The capped rows whose limit was three times their typical time, as the other rows predict it.
 
         Where tests are noisy it must be more: enough to lie `deviations` above the leaders' typical value.
         """
         ratio = max(3.0, np.expm1(np.log(2) + deviations * np.sqrt(self.noise)))
-        return (self._seen.capped & (np.expm1(self._logs) > ratio * np.expm1(self._left_out)))[self._fresh]
+        typical = np.expm1(self._left_out[self._fresh] - self.shifts)
+        return self._seen.capped[self._fresh] & (np.expm1(self._logs[self._fresh]) > ratio * typical)
 
     @property
     def near_best(self) -> np.ndarray:

@@ -41,6 +41,8 @@ class Tails:
         residuals = model.residuals
         if overrun is not None:
             surprises = model.surprising_caps(deviations=3)
+            # A seed on which a vector times out is part of its tail, and no excuse for it.
+            residuals += model.shifts * (surprises | seen.failed)
             residuals[surprises] += np.log(2 + overrun / seen.losses[surprises])
         residuals = residuals.clip(0, _LARGEST)
         # The weights undo the uneven testing of the instances.
@@ -49,7 +51,9 @@ class Tails:
         # The tails of poor vectors would drown the rest. So keep the better 60%, and all whose typical value
         # is below the leaders' mean with their tails: such a vector beats them if it has no tail itself.
         leading, better = (typical <= np.quantile(typical, share) for share in (0.2, 0.6))
-        rows = better | (typical <= typical[leading].max() + max(tails[leading].mean(), tails[better].mean()))
+        # Under capping nearly all long runs are the leaders', though the model may rank their rows low.
+        added = max(tails[leading].mean(), tails[better].mean(), 2 * tails.mean() if overrun else 0.0)
+        rows = better | (typical <= typical[leading].max() + added)
         tails = np.minimum(tails, np.sort(tails[rows])[-2])[rows]  # one run alone is no evidence of a size
         if not tails.any():
             return
