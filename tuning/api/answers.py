@@ -24,7 +24,7 @@ def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
 def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     """`test` has the limit with which it was handed out."""
     setup, metrics = history.setup, outcome.metrics
-    timeout = setup.timeout or math.inf
+    timeout = setup.cutoff
     if (setup.timed or history.stage.budget.compute_time < math.inf) and metrics.get("time", 0) > timeout:
         cause = outcome.error or f"The test's time was above the timeout of {timeout:g}, which has its unit."
         outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)

@@ -20,7 +20,7 @@ from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
 from tuning.cli.show import summary
-from tuning.core.history import Step
+from tuning.core.step import Step
 from tuning.irace import budgets, read_scenario, words
 from tuning.irace.configurations import read_configurations
 from tuning.irace.options import OPTIONS

@@ -6,7 +6,6 @@ A capped test gives a lower bound. It is run again with a higher limit where tha
 final race, and for vectors that the tuner thinks good. docs/time.md gives the method.
 """
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -16,8 +15,9 @@ from statistics import fmean
 import numpy as np
 
 from tuning.core import failures
-from tuning.core.history import History, Wanted
+from tuning.core.history import History
 from tuning.core.pairs import Pairs
+from tuning.core.step import Wanted
 
 _SLACK = 4
 _FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
@@ -64,24 +64,18 @@ def is_hopeless(history: History, number: int) -> bool:
 
 def incumbent_check(history: History, pairs: Pairs) -> Wanted:
     """Now and then the incumbent gets a test of full length. Its mean, timeouts included, is what to beat."""
-    number, done = history.incumbent, len(history.incumbent_tests)
-    if (
-        number is None
-        or _CHECK_EVERY * (done + 1) > len(history.tests)
-        or not history.candidates[number].works
-    ):
-        return []
-    if not _may_run_in_full(history):
-        return []
-    untested = (
-        pair for pair in pairs.onwards(history.next_pair) if pair not in history.candidates[number].tests
+    number, is_due = (
+        history.incumbent,
+        _CHECK_EVERY * (len(history.incumbent_tests) + 1) <= len(history.tests),
     )
-    return [(number, pair) for pair in itertools.islice(untested, 1)]
+    if number is None or not history.candidates[number].works:
+        return []
+    return pairs.further(number, 1) if is_due and _may_run_in_full(history) else []
 
 
 def outgrown(history: History, candidates: Iterable[int], pairs: Container[int]) -> Wanted:
     """Tests that were capped before an incumbent last timed out, and so by a limit that has risen since."""
-    since = history.incumbent_timeouts[-1] if history.incumbent_timeouts else -1
+    since = history.last_incumbent_timeout
     records = ((number, history.candidates[number]) for number in candidates)
     return [(n, p) for n, one in records for p in one.to_retry() if p in pairs and one.capped[p] < since]
 
@@ -108,7 +102,7 @@ def retries(history: History, candidates: Iterable[int]) -> Wanted:
 def _may_run_in_full(history: History) -> bool:
     """Whether the incumbent's tests go uncapped. The first incumbents are too poor to be worth that."""
     is_settled = len(history.tests) >= min(_SETTLED, history.stage.end // 4)
-    return is_settled and _can_afford(history, history.setup.timeout or math.inf)
+    return is_settled and _can_afford(history, history.setup.cutoff)
 
 
 def _can_afford(history: History, limit: float) -> bool:
@@ -116,12 +110,12 @@ def _can_afford(history: History, limit: float) -> bool:
     spent, budget = history.spent.compute_time, history.stage.budget
     allowed = _RETRY_SHARE * max(spent, budget.compute_time / 2 if budget.compute_time < math.inf else 0)
     if not budget.has_time:
-        allowed = max(allowed, _RETRIED_TIMEOUTS * (history.setup.timeout or math.inf))
+        allowed = max(allowed, _RETRIED_TIMEOUTS * history.setup.cutoff)
     return limit < math.inf and history.retry_time + limit / 2 <= allowed
 
 
 def _raised(history: History, limit: float) -> float:
-    timeout = history.setup.timeout or math.inf
+    timeout = history.setup.cutoff
     return timeout if 2 * _GROWTH * limit > timeout else _GROWTH * limit
 
 
@@ -129,7 +123,7 @@ class Limits:
     """The limits of the search's next tests."""
 
     def __init__(self, history: History) -> None:
-        self._history, self._timeout = history, history.setup.timeout or math.inf
+        self._history, self._timeout = history, history.setup.cutoff
 
     def of(self, candidate: int, pair: int, instance: int) -> float:
         history = self._history

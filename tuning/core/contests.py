@@ -13,10 +13,11 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params, Phase
 from tuning.core import capping, controls, scores
 from tuning.core.budget import UNLIMITED
-from tuning.core.history import Event, Step, Wanted
+from tuning.core.history import Event
 from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
 from tuning.core.protocols import Contest, Estimator, Race
+from tuning.core.step import Step, Wanted
 
 # With many workers, waiting for a rung's slowest tests would idle the rest. So it ends with this share out.
 _STRAGGLERS = 0.25
@@ -115,14 +116,15 @@ class Contests:
                 return None
         event = self.admitted(wanted[:count], step, phase, capped=phase == "search")
         rest = wanted[len(event["tests"]) :]
-        is_kept = step is not None and step.kind not in ("screening", "final")  # A rung knows what it lacks.
-        return event | {"backlog": rest} if is_kept and step and rest and not step.backlog else event
+        if step is None or step.is_racing or step.backlog or not rest:  # A rung knows what it lacks.
+            return event
+        return event | {"backlog": rest}
 
     def admitted(
         self, wanted: Wanted, step: Step | None, phase: Phase = "search", capped: bool = False
     ) -> Event:
         """The event for as many of the tests as the time budgets admit now, with their limits."""
-        timeout = self._history.setup.timeout or math.inf
+        timeout = self._history.setup.cutoff
         limits = [timeout] * len(wanted)
         if capped:
             caps = capping.Limits(self._history)
@@ -135,7 +137,7 @@ class Contests:
 
     def advance(self, step: Step) -> Event | None:
         """An open contest's next tests, or its ranking; None while it waits for results."""
-        if step.kind in ("screening", "final"):
+        if step.is_racing:
             return self._advance_rung(step)
         if wanted := self._affordable(step, step.backlog):
             return self.tests(step, wanted, len(wanted))
@@ -299,7 +301,7 @@ class Contests:
     def _affordable(self, step: Step, wanted: Wanted) -> Wanted:
         """Those of the tests that are still needed, as far as the budget goes."""
         history = self._history
-        is_race = step.kind in ("screening", "final")
+        is_race = step.is_racing
         if not wanted or (not is_race and (history.stage.closing or history.stage.is_wound_up)):
             return []
         records = ((history.candidates[number], number, pair) for number, pair in wanted)

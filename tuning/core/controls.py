@@ -7,7 +7,8 @@ import numpy as np
 
 from tuning._base.records import Test
 from tuning.core import scores
-from tuning.core.history import Event, History, Wanted
+from tuning.core.history import Event, History
+from tuning.core.step import Wanted
 from tuning.space import Choice
 
 _CONTROLS = 2  # for a pair

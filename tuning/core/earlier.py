@@ -17,6 +17,10 @@ class Row(NamedTuple):
     seed: int | None = None
     is_bound: bool = False  # whether the test was capped, so that its time is at least `value`
 
+    def dump(self, space: Space) -> list[Any]:
+        """As the journal holds it."""
+        return [stored.dump_params(space, self.params), *self[1:]]
+
 
 @dataclass
 class Earlier:
@@ -26,8 +30,8 @@ class Earlier:
 
     def event(self, space: Space, known: "Earlier") -> dict[str, Any] | None:
         """The event that adds these rows to `known`; None if it has them all."""
-        have, new = Counter(repr(_dump(space, row)) for row in known.rows), []
-        for data in (_dump(space, row) for row in self.rows):
+        have, new = Counter(repr(row.dump(space)) for row in known.rows), []
+        for data in (row.dump(space) for row in self.rows):
             have[repr(data)] -= 1
             if have[repr(data)] < 0:
                 new.append(data)
@@ -61,7 +65,3 @@ class Earlier:
             )
         ranked = sorted(groups.values(), key=lambda group: np.mean(group[1]))
         return [params for params, ranks in ranked[:count] if min(ranks[1:]) < 1]
-
-
-def _dump(space: Space, row: Row) -> list[Any]:
-    return [stored.dump_params(space, row.params), *row[1:]]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tuning._base.records import Test
-from tuning.core.history import Candidate, History
+from tuning.core.candidate import Candidate
+from tuning.core.history import History
 from tuning.models.failure_tree import COMMON, Regions
 
 _PRICE = 20  # ranges of the values by which a failure without a penalty is worse than the worst value

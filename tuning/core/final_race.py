@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tuning.core import controls, scores, tails
-from tuning.core.history import History, Step
+from tuning.core.history import History
 from tuning.core.pairs import Pairs
+from tuning.core.step import Step
 
-_RACING = "screening", "final"
 _MOST_LEADERS = 8
 _RECENT = 50  # steps in which to look for leaders
 # Pairs that a study should meet, by its budget. With 15, a failure on 30% of seeds shows in 99.5% of studies;
@@ -55,7 +55,7 @@ class FinalRace:
         self._parallelism = parallelism
         self._done = history.steps[history.stage.closed_at :] if history.stage.closing else []
         self._rungs = [step for step in self._done if step.kind == "final"]
-        self._contest = next(step for step in reversed(history.steps) if step.kind not in _RACING)
+        self._contest = next(step for step in reversed(history.steps) if not step.is_racing)
         # An earlier stage's winner holds its place until it is beaten in a race.
         self._holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
         self.favourites = list(favourites or self._contest.favourites)

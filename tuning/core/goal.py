@@ -1,13 +1,13 @@
 """Whether the incumbent has reached the user's goal. One lucky test does not count, so it gets more first."""
 
-import itertools
 import math
 
 import numpy as np
 
 from tuning.core import scores
-from tuning.core.history import History, Wanted
+from tuning.core.history import History
 from tuning.core.pairs import Pairs
+from tuning.core.step import Wanted
 
 _FEWEST = 10, 30  # tests that confirm a goal; in between, one for each instance
 _RECENT = 12  # incumbents that are followed up, since a model may name another before their tests are back
@@ -25,9 +25,8 @@ def check(history: History, pairs: Pairs, goal: float) -> tuple[int | None, Want
         margin = 0.0 if pairs.limit or count >= 3 * enough else _standard_error(history, number)
         if scores.observed(history, [number])[0] + margin <= bound:
             return number, []
-    untested = (pair for pair in pairs.onwards(history.next_pair) if pair not in candidate.tests)
     more = min(2 * count, enough - count) if count < enough else enough
-    return None, [(number, pair) for pair in itertools.islice(untested, more)]
+    return None, pairs.further(number, more)
 
 
 def _contender(history: History, bound: float) -> int | None:

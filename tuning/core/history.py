@@ -10,89 +10,26 @@ ones serve validation alone. docs/journal.md lists the events.
 import dataclasses
 import math
 from collections import Counter, OrderedDict
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tuning._base import labels
 from tuning._base.records import Params, Test
 from tuning.core.budget import Budget, Stage
+from tuning.core.candidate import Candidate
 from tuning.core.earlier import Earlier
 from tuning.core.setup import Setup
+from tuning.core.step import Step
 from tuning.core.times import Times
-from tuning.space import Space, stored
+from tuning.space import stored
 
 Event = dict[str, Any]
-Wanted = list[tuple[int, int]]  # tests to run, each as its candidate and its pair
 
 DECISIONS = ("contest", "tests", "ranking", "goal", "validation", "end")  # the events that the planner makes
 _LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
-
-
-@dataclass
-class Candidate:
-    """A distinct parameter vector. Its number is its place in `History.candidates`."""
-
-    params: Params
-    space: Space = field(repr=False)
-    tests: dict[int, int] = field(default_factory=dict)  # pair to test number, unseen tests included
-    losses: dict[int, float] = field(default_factory=dict)  # search pair to loss; NaN for a failure
-    failures: int = 0  # among `losses`
-    capped: dict[int, int] = field(
-        default_factory=dict
-    )  # pair to test number, where the loss is a lower bound
-    rejected: bool = False
-
-    @property
-    def works(self) -> bool:
-        return not self.rejected and self.failures + len(self.capped) < len(self.losses)
-
-    def to_retry(self) -> list[int]:
-        """The pairs on which it was capped, and is not being tested again."""
-        return [pair for pair, number in self.capped.items() if self.tests[pair] == number]
-
-    @cached_property
-    def point(self) -> np.ndarray:
-        return self.space.encode(self.params)
-
-
-@dataclass
-class Step:
-    """A contest, and how it went. Its kind says who posed it:
-
-    start      the study, to test the user's starting vectors and the best earlier ones
-    pilot      the study, to learn how long tests take before the tuner sizes its first contest
-    tuner      the tuner
-    truncated  the tuner, but only some entrants fitted the budget, so the tuner never hears of it
-    probe      the study, to find any test that works
-    screening  the study, to take the leader to new seeds and instances
-    final      the study, as a rung of the final race
-    """
-
-    number: int  # its place in `History.steps`
-    kind: Literal["start", "pilot", "tuner", "truncated", "probe", "screening", "final"]
-    entrants: list[int]  # the candidates at `points`, then those entered again; a number can repeat
-    rivals: list[int]
-    favourites: list[int]
-    keep: int
-    first_pair: int
-    most: int  # tests for a vector at most
-    state: Any  # the tuner's own
-    points: np.ndarray  # as proposed, before any rounding or repair
-    # In the final race every entrant gets all of `pairs`. In a tuner's contest each gets one, in turn.
-    pairs: list[int]  # if empty, every entrant gets up to `most` in a row from `first_pair`
-    weights: dict[int, float] | None  # for how many instances each one stands, if not for one
-    best_time: float | None  # see `Contest`
-    tests: list[int] = field(default_factory=list)
-    unseen: int = 0  # among `tests`
-    backlog: Wanted = field(default_factory=list)  # allotted by the estimator, and not yet in `tests`
-    # Once it is over:
-    ranking: list[int] = field(default_factory=list)  # best first
-    incumbent: int | None = None
-    end: int = 0  # the study's tests by then
 
 
 class Gate(NamedTuple):
@@ -191,6 +128,11 @@ class History:
         goes_on = bool(self.stages) and not self.stage.closing
         began = self.stage.began if goes_on else self.spent if self.stages else Budget(0, 0.0, 0.0)
         return Stage(budget, validation, len(self.tests), began, is_flexible)
+
+    @property
+    def last_incumbent_timeout(self) -> int:
+        """That test's number, or -1. Limits have risen since."""
+        return self.incumbent_timeouts[-1] if self.incumbent_timeouts else -1
 
     @property
     def default_numbers(self) -> list[int]:
@@ -311,7 +253,7 @@ class History:
         self.seen.append(number)
         self.pair_tests[pair] += pair not in candidate.losses
         # Only a good vector's second try says what caps hide. One after the limits have risen does not.
-        since = self.incumbent_timeouts[-1] if self.incumbent_timeouts else -1
+        since = self.last_incumbent_timeout
         if candidate.capped.pop(pair, -1) > since and self.successes > (test.value is not None):
             self.retried.setdefault((test.candidate, pair), candidate.losses[pair])
             self.retry_time += self.times.charge(test)
@@ -365,7 +307,7 @@ class History:
         elif step.kind == "probe":  # Every test of the open contests has failed, so the tuner starts afresh.
             self.open.clear()
             self.contests.clear()
-        elif step.kind in ("screening", "final"):
+        elif step.is_racing:
             self._close_search()
         self.steps.append(step)
         self.open[step.number] = step

@@ -114,7 +114,7 @@ class Ledger:
     @property
     def must_wait(self) -> bool:
         """Whether the tests that are out have reserved all of the compute time."""
-        full = [self.history.setup.timeout or math.inf]
+        full = [self.history.setup.cutoff]
         return any(isinstance(time, ComputeTime) and not time.admit(full) for time in self._times)
 
     @property

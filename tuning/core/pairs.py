@@ -6,7 +6,8 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from tuning._base.records import Params, Phase, Test
-from tuning.core.history import Event, History, Step, Wanted
+from tuning.core.history import Event, History
+from tuning.core.step import Step, Wanted
 
 
 def _hash(*parts: object) -> int:
@@ -67,6 +68,12 @@ class Pairs:
             pairs += self.window(first, 1)
             first += 1
         return pairs
+
+    def further(self, candidate: int, count: int) -> Wanted:
+        """Tests of a candidate on the next `count` pairs that it has not met, or on all that are left."""
+        met = self._history.candidates[candidate].tests
+        untested = (pair for pair in self.onwards(self._history.next_pair) if pair not in met)
+        return [(candidate, pair) for pair in itertools.islice(untested, count)]
 
     def unused(self, count: int) -> list[int]:
         """Search pairs that no test has had, those of the instances that no test has had first."""

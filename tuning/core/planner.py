@@ -16,10 +16,11 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning.core import capping, controls, final_race, gate, goal
 from tuning.core.contests import Contests
-from tuning.core.history import Event, History, Step
+from tuning.core.history import Event, History
 from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
 from tuning.core.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
+from tuning.core.step import Step
 
 _OPENING = 8  # tests that may fail before the study doubts the target, unless a batch or lookahead is larger
 _PILOT = 4  # random vectors
@@ -162,7 +163,7 @@ class Planner:
                 "Raise the budget, give defaults= that finish, or set capping=False."
             )
         size = max(_PILOT, self._workers if self._ledger.deadline else self._contests.parallelism)
-        if setup.caps and (setup.timeout or math.inf) == math.inf:  # Nothing bounds the first test.
+        if setup.caps and setup.cutoff == math.inf:  # Nothing bounds the first test.
             size = 1 - len(history.default_numbers)
         size, search = min(size, max(1, left // 8)), self._view(room=0)
         starts = [number for step in history.starts for number in step.entrants][:_PILOT]
@@ -201,9 +202,7 @@ class Planner:
         if self._left_for_repeats and (test := controls.to_repeat(history)) is not None:
             wanted = [(test.candidate, history.origins[test.number][1])]
             return self._contests.admitted(wanted, None) | {"repeat": True}
-        if history.unseen:
-            return None
-        return controls.halt(history, self._workers)
+        return None if history.unseen else controls.halt(history, self._workers)
 
     # During the search: when the incumbent seems to have reached the goal, make sure and wind up.
 

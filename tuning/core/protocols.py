@@ -10,8 +10,10 @@ import numpy as np
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning.core import failures, scores
-from tuning.core.history import Candidate, History, Step
+from tuning.core.candidate import Candidate
+from tuning.core.history import History
 from tuning.core.scores import Table
+from tuning.core.step import Step
 from tuning.space import Space
 
 

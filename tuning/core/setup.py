@@ -57,6 +57,11 @@ class Setup:
         return measures_time((self.target or {}).get("measure"), self.maximize)
 
     @property
+    def cutoff(self) -> float:
+        """The timeout, or infinity if none is known."""
+        return self.timeout or math.inf
+
+    @property
     def caps(self) -> bool:
         return self.timed and self.capping
 

@@ -41,7 +41,7 @@ class TimeBudget(ABC):
     def __init__(self, history: History, stage: Stage, final_share: float, workers: int) -> None:
         self._history, self._stage, self._final_share = history, stage, final_share
         self._workers = max(1, workers)
-        self._timeout = history.setup.timeout or math.inf
+        self._timeout = history.setup.cutoff
 
     @property
     @abstractmethod

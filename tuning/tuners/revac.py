@@ -8,8 +8,8 @@ import numpy as np
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.core.history import Step
 from tuning.core.protocols import Contest, Search
+from tuning.core.step import Step
 
 
 @checks.spellchecked

@@ -14,8 +14,7 @@ from tuning.api.earlier.conversion import Source, convert
 from tuning.core.earlier import Earlier
 from tuning.core.result import ResultData
 from tuning.core.setup import Setup
-from tuning.space import stored
-from tuning.storage import journal, resuming
+from tuning.storage import resuming
 from tuning.storage.journal import FILE_NAME, exists, folder_of
 
 
@@ -24,7 +23,10 @@ def read(source: Any, setup: Setup, defaults: Mapping[str, Any] | None = None) -
 
     `defaults` are those that the user gave. Unlike `setup.defaults`, they may name inactive parameters.
     """
-    sources = _listed(source)
+    return _read_all(_listed(source), setup, defaults)
+
+
+def _read_all(sources: list[Any], setup: Setup, defaults: Mapping[str, Any] | None) -> Earlier:
     earlier, known = Earlier(), Counter[str]()
     for place, one in enumerate(sources):
         with at("earlier" if len(sources) == 1 else f"earlier[{place}]"):
@@ -35,7 +37,7 @@ def read(source: Any, setup: Setup, defaults: Mapping[str, Any] | None = None) -
         earlier.unused += part.unused
         own = Counter[str]()
         for row in part.rows:
-            own[key := repr((stored.dump_params(setup.space, row.params), *row[1:]))] += 1
+            own[key := repr(row.dump(setup.space))] += 1
             if own[key] > known[key]:
                 earlier.rows.append(row)
             else:
@@ -53,7 +55,7 @@ def _listed(source: Any) -> list[Any]:
 
 
 def _open(source: Any, setup: Setup) -> Source:
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | PathLike):
         return _open_path(source, setup)
     if isinstance(source, ResultData):
         return studies.of_history(source.history, source.path, setup)
@@ -71,11 +73,11 @@ def _open(source: Any, setup: Setup) -> Source:
     )
 
 
-def _open_path(source: str | os.PathLike[str], setup: Setup) -> Source:
+def _open_path(source: str | PathLike[str], setup: Setup) -> Source:
     path = Path(source).expanduser()
     if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
         raise TuningError(f"there is no study or file {os.fspath(source)!r:.300}.")
-    if path.is_dir() or path.name == journal.FILE_NAME:
+    if path.is_dir() or path.name == FILE_NAME:
         return studies.of_history(*resuming.read(path), setup)
     return spreadsheets.read(path, setup)
 
@@ -93,15 +95,14 @@ def read_for_study(
     source: Any, setup: Setup, defaults: Mapping[str, Any] | None, path: str | PathLike[str] | None
 ) -> Earlier:
     """A study at `path` holds the rows that it has read, so it goes on when their file or folder has gone."""
-    is_list = isinstance(source, list | tuple) and not any(isinstance(item, Mapping) for item in source)
-    sources = [] if source is None else list(source) if is_list and source else [source]
+    sources = [] if source is None else _listed(source)
     files = {place: folder_of(one) for place, one in enumerate(sources) if isinstance(one, str | PathLike)}
     if path is not None and {folder_of(path), folder_of(path) / FILE_NAME} & set(files.values()):
         raise TuningError(f"earlier and path both name {path}. Give the new study a path of its own.")
     gone = {place: file.name for place, file in files.items() if not os.path.exists(file)}  # noqa: PTH110
     known = resuming.read(path)[0].earlier.files if gone and path is not None and exists(path) else set()
-    if not (sources := [one for place, one in enumerate(sources) if gone.get(place) not in known]):
-        return Earlier()
-    found = read(sources if is_list and source else source, setup, defaults)
+    found = _read_all(
+        [one for place, one in enumerate(sources) if gone.get(place) not in known], setup, defaults
+    )
     found.files = {file.name for file in files.values()}
     return found
