@@ -13,7 +13,7 @@ from tuning._base.records import Params
 
 _MOVES = 25_000
 # By number of cities. Lengths differ a thousandfold.
-_MAPS = {
+MAPS = {
     cities: distances(cities, side, seed=cities)
     for cities, side in [(50, 1), (60, 1000), (70, 10), (80, 500), (90, 100)]
 }
@@ -45,7 +45,7 @@ def _reverse(tour: np.ndarray, start: int, end: int) -> None:
 
 
 def _target(params: Params, seed: int, cities: int) -> float:
-    distance = _MAPS[cities]
+    distance = MAPS[cities]
     first = params["temperature"] * distance.mean()
     return tour_length(distance, anneal(generator(seed), distance, first, first * params["cooling"], _MOVES))
 
@@ -54,6 +54,6 @@ TASK = Task(
     "annealing",
     _target,
     Space(temperature=Real(1e-6, 1e4, log=True), cooling=Real(1e-12, 1, log=True)),
-    tuple(_MAPS),
+    tuple(MAPS),
     runs=400,
 )

@@ -13,7 +13,7 @@ from tuning._base.records import Params
 
 _SAMPLES = 2_500  # drawn in one training
 _LOST = 10.0  # Ten times the error of predicting the mean.
-_OPTIONS = {
+OPTIONS = {
     "optimiser": ("momentum", "adam"),
     "activation": ("relu", "softsign"),
     "schedule": ("constant", "linear"),
@@ -21,7 +21,7 @@ _OPTIONS = {
 
 
 class Training(NamedTuple):
-    optimiser: int  # This and the next two are places in `_OPTIONS`.
+    optimiser: int  # This and the next two are places in `OPTIONS`.
     activation: int
     schedule: int
     width: int
@@ -41,7 +41,7 @@ def _friedman(count: int, seed: int) -> np.ndarray:
     return np.column_stack([*(inputs - 0.5) * 12**0.5, np.ones(count), (output - 14.4) / 4.9])
 
 
-_SEEN, _HELD_OUT = _friedman(300, seed=1), _friedman(300, seed=2)
+SEEN, HELD_OUT = _friedman(300, seed=1), _friedman(300, seed=2)
 
 
 @step
@@ -98,15 +98,15 @@ def train(random: Random, plan: Training, seen: np.ndarray, held_out: np.ndarray
 
 
 def _target(params: Params, seed: int) -> float:
-    plan = Training(**coded(params, _OPTIONS))
-    return train(generator(seed), plan, _SEEN, _HELD_OUT, _SAMPLES)
+    plan = Training(**coded(params, OPTIONS))
+    return train(generator(seed), plan, SEEN, HELD_OUT, _SAMPLES)
 
 
 TASK = Task(
     "neural_network",
     _target,
     Space(
-        **{name: Choice(options) for name, options in _OPTIONS.items()},
+        **{name: Choice(options) for name, options in OPTIONS.items()},
         width=Integer(2, 32, log=True),
         batch=Integer(2, 128, log=True),
         rate=Real(1e-4, 1, log=True),

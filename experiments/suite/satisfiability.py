@@ -107,12 +107,12 @@ def _flip(
     return left
 
 
-_FORMULAS = {size: formula(size, round(4.2 * size), seed=size) for size in range(70, 130, 5)}
+FORMULAS = {size: formula(size, round(4.2 * size), seed=size) for size in range(70, 130, 5)}
 
 
 def _target(params: Params, seed: int, variables: int) -> float:
     walk = Walk(**params | {"rule": RULES.index(params["rule"])})
-    return solve(generator(seed), *_FORMULAS[variables], walk, np.empty(variables, np.int64), _STEPS)
+    return solve(generator(seed), *FORMULAS[variables], walk, np.empty(variables, np.int64), _STEPS)
 
 
 TASK = Task(
@@ -126,7 +126,7 @@ TASK = Task(
         exponent=Real(0, 8, when={"rule": ["polynomial"]}),
         offset=Real(0.1, 10, log=True, when={"rule": ["polynomial"]}),
     ),
-    tuple(_FORMULAS),
+    tuple(FORMULAS),
     penalty=10.0 * _STEPS,
     runs=1_200,
 )

@@ -25,22 +25,30 @@ class Task:
     runs: int = 200  # fresh tests behind a score
     defaults: Params | None = None  # Every tuner is told them.
 
-    def test(self, params: Params, seed: int, number: int = 0) -> float:
-        """One test's value, or the penalty. As `number` grows, the instances take turns."""
+    def call(self, params: Params, seed: int, number: int, **options: float) -> Any:
+        """What the target returns. As `number` grows, the instances take turns."""
         instance = (self.instances[number % len(self.instances)],) if self.instances else ()
-        value = float(self.target(params, seed, *instance))
+        return self.target(params, seed, *instance, **options)
+
+    def test(self, params: Params, seed: int, number: int = 0) -> float:
+        """One test's value, or the penalty."""
+        value = float(self.call(params, seed, number))
         if math.isfinite(value):
             return value
         if self.penalty is None:
             raise ValueError(f"{self.name} has no penalty, but gave {value} for {params} with seed {seed}.")
         return self.penalty
 
-    def score(self, params: Params, block: int = 0, runs: int | None = None) -> float:
-        """The mean over all instances, on a block of seeds that no tuner can draw."""
+    def fresh_seeds(self, block: int, runs: int | None = None) -> range:
+        """A block of seeds that no tuner can draw, as many for each instance."""
         first = _FIRST_FRESH_SEED + block * _SEEDS_PER_BLOCK
         turn = len(self.instances) if self.instances else 1
-        count = turn * math.ceil((runs or self.runs) / turn)
-        return statistics.fmean(self.test(params, first + number, number) for number in range(count))
+        return range(first, first + turn * math.ceil((runs or self.runs) / turn))
+
+    def score(self, params: Params, block: int = 0, runs: int | None = None) -> float:
+        """The mean over all instances, on a block of fresh seeds."""
+        seeds = self.fresh_seeds(block, runs)
+        return statistics.fmean(self.test(params, seed, number) for number, seed in enumerate(seeds))
 
 
 def coded(params: Params, options: Mapping[str, Sequence[str]]) -> Params:

@@ -17,9 +17,7 @@ class SpeedTask(Task):
     runs: int = 1_000
 
     def time(self, params: Params, seed: int, number: int, limit: float) -> float:
-        """One run's time. As `number` grows, the instances take turns."""
-        instance = (self.instances[number % len(self.instances)],) if self.instances else ()
-        return float(self.target(params, seed, *instance, limit=limit)["time"])
+        return float(self.call(params, seed, number, limit=limit)["time"])
 
     def test(self, params: Params, seed: int, number: int = 0) -> float:
         """One run's penalised time. `score` is the mean of these."""
