@@ -15,6 +15,7 @@ from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.advice import Advice
 from tuning.landscape.region import worded
+from tuning.report.explorer import explorer
 from tuning.report.page import Picture, Section, Tile, as_call, picture, space_rows, task_rows, write
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
 
@@ -52,6 +53,7 @@ def write_report(
         has_defaults=result.setup.defaults is not None,
         region=region,
         sections=sections,
+        explorer=None if landscape is None else explorer(result, get_landscape, advice),
     )
 
 
