@@ -32,7 +32,7 @@ class Advance(Protocol):
 @contextmanager
 def progress_bar(
     total: int | None,
-    unit: str = "tests",
+    unit: str | None = "tests",
     *,
     done: int = 0,
     shown: bool = True,
@@ -55,7 +55,7 @@ def progress_bar(
         def render(self, task: progress.Task) -> "RenderableType":
             share, seconds = outlook()
             left = timedelta(seconds=round(seconds)) if seconds < 1e9 else "-:--:--"
-            words = Text(f"{task.completed:.0f} {unit}, {left}")
+            words = Text(f"{task.completed:.0f} {unit}, {left}" if unit else str(left))
             row = Table.grid(padding=(0, 1))
             row.add_row(ProgressBar(1, share, width=40), words)
             return row
@@ -63,7 +63,7 @@ def progress_bar(
     counting = (
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        progress.TextColumn(unit, markup=False),
+        progress.TextColumn(unit or "", markup=False),
         progress.TimeRemainingColumn(),
     )
     bar = progress.Progress(

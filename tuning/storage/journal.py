@@ -2,11 +2,13 @@
 
 import io
 import json
+import math
 import os
 import shutil
 import time
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from typing import Any
 from tuning._base.errors import TuningError
 from tuning.core.history import Event
 from tuning.storage import migration
+from tuning.storage.lock import Lock
 
 FORMAT = 2
 FILE_NAME = "journal.jsonl"
@@ -39,14 +42,19 @@ def exists(path: str | PathLike[str]) -> bool:
 
 def ask_to_finish(folder: Path) -> bool:
     """Ask the study that runs in `folder` to wind up. False if none is running."""
-    import filelock
-
-    try:
-        with filelock.FileLock(folder / "lock", timeout=0):
-            return False
-    except filelock.Timeout:
+    lock = _acquired(folder)
+    if lock is None:
         (folder / REQUEST_NAME).touch()
-        return True
+    else:
+        lock.release()
+    return lock is None
+
+
+def _acquired(folder: Path, patience: float = 0) -> Lock | None:
+    try:
+        return lock if (lock := Lock(folder)).acquire(patience) else None
+    except OSError as error:
+        raise TuningError(f"Cannot write to the study's folder {folder}: {error.strerror}.") from error
 
 
 class Reader:
@@ -112,26 +120,16 @@ class Journal:
     """
 
     def __init__(self, path: str | PathLike[str], patience: float = 0) -> None:
-        import filelock
-
         self.folder = folder_of(path)
         self.reader = Reader(self.folder)
         self.writable = True
         self._stream: io.FileIO | None = None
-        self._synced = time.monotonic()
-        self._lock = filelock.FileLock(self.folder / "lock", timeout=patience, thread_local=False)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
-            (self.folder / REQUEST_NAME).unlink(missing_ok=True)  # It was meant for an earlier run.
-        except filelock.Timeout:
-            raise TuningError(
-                f"Another study is running in {self.folder}. To look at it, use load()."
-            ) from None
-        except OSError as error:
-            raise TuningError(
-                f"Cannot write to the study's folder {self.folder}: {error.strerror}."
-            ) from error
+        self._synced = -math.inf
+        self._new_folders = [one for one in (self.folder, *self.folder.parents) if not os.path.isdir(one)]  # noqa: PTH112
+        if (lock := _acquired(self.folder, patience)) is None:
+            raise TuningError(f"Another study is running in {self.folder}. To look at it, use load().")
+        self._lock = lock
+        (self.folder / REQUEST_NAME).unlink(missing_ok=True)  # It was meant for an earlier run.
 
     @property
     def is_asked_to_finish(self) -> bool:
@@ -148,11 +146,8 @@ class Journal:
         line = _sealed(event)
         self.writable = False  # whatever stops this write, nothing may follow half a line
         try:
-            if self._stream is None:
-                if self.reader.is_outdated:
-                    self._migrate()
-                self._stream = self.reader.file.open("ab", buffering=0)
-                self._stream.truncate(self.reader.size)
+            self._require_lock()
+            self._stream = self._stream or self._open()
             while line:
                 line = line[self._stream.write(line) :]
             if time.monotonic() - self._synced > _SYNC_SECONDS:
@@ -173,13 +168,44 @@ class Journal:
         finally:
             self._lock.release()
 
-    def _migrate(self) -> None:
-        """Keep a copy of the original, then replace it in one step. A kill leaves one format or the other."""
-        file, draft = self.reader.file, self.folder / "journal.draft"
-        with file.open("rb") as original:
-            _write_whole(draft, original, self.folder / ORIGINAL_NAME, file)
-        _write_whole(draft, map(_sealed, self.reader), file, file)
-        self.reader.size, self.reader.is_outdated = file.stat().st_size, False
+    def _open(self) -> io.FileIO:
+        reader, is_new = self.reader, not self.reader.file.exists()
+        if reader.is_outdated:  # A kill leaves one format or the other.
+            self._replace(self.folder / ORIGINAL_NAME, _lines_of(reader.file))
+            self._replace(reader.file, map(_sealed, reader))
+            reader.size, reader.is_outdated = reader.file.stat().st_size, False
+        elif self._lock.can_expire and not is_new:
+            # An earlier holder may be suspended just before a write. That must go to a file without a name.
+            self._replace(reader.file, _lines_of(reader.file))
+        with ExitStack() as stack:
+            stream = stack.enter_context(reader.file.open("ab", buffering=0))
+            self._require_lock()  # or the file may be that of the next holder
+            stream.truncate(reader.size)
+            for folder in {self.folder, *(new.parent for new in self._new_folders)}:
+                _sync(folder)
+            stack.pop_all()
+        return stream
+
+    def _replace(self, file: Path, lines: Iterable[bytes]) -> None:
+        """Write a file in one step, with the journal's permissions."""
+        draft = self._lock.draft
+        try:
+            with draft.open("wb") as stream:
+                shutil.copymode(self.reader.file, draft)
+                stream.writelines(lines)
+                stream.flush()
+                os.fsync(stream.fileno())
+            self._require_lock()
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _require_lock(self) -> None:
+        if self._lock.is_lost:
+            raise TuningError(
+                f"This process no longer holds the study in {self.folder}, so it stops. Another has taken "
+                "the study over, as happens while a job is suspended. The recorded tests are safe."
+            )
 
     def _unwritable(self, error: OSError) -> TuningError:
         return TuningError(
@@ -193,10 +219,16 @@ def _sealed(event: Event) -> bytes:
     return body + _SEAL % zlib.crc32(body) + b"\n"
 
 
-def _write_whole(draft: Path, lines: Iterable[bytes], file: Path, permissions: Path) -> None:
-    with draft.open("wb") as stream:
-        shutil.copymode(permissions, draft)
-        stream.writelines(lines)
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(file)
+def _lines_of(file: Path) -> Iterator[bytes]:
+    with file.open("rb") as stream:
+        yield from stream
+
+
+def _sync(folder: Path) -> None:
+    """Put a folder's names on the disk, or a power cut could lose a new file with all its synced records."""
+    with suppress(OSError):  # Windows and some network file systems refuse, and have no need of it.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
