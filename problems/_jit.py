@@ -36,7 +36,7 @@ def step(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 
 
 class _Cache(FunctionCache):
-    """numba's disk cache, made safe against what an earlier version of the source left in it."""
+    """numba's disk cache, made safe against what a power cut or an earlier source left in it."""
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
@@ -55,6 +55,11 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
-        except (AttributeError, ImportError):  # The index names a class that has since been renamed.
-            self.flush()
+        except Exception:  # A damaged pickle, or one that names a renamed class, may raise almost anything.
+            with contextlib.suppress(OSError):
+                self.flush()
             return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # On a full disk, the next process compiles again.
+            super().save_overload(sig, data)

@@ -64,6 +64,22 @@ def test_the_cache_expires_when_an_imported_kernel_changes(tmp_path):
         assert python(CALL, tmp_path) == f"{number} {number} True"
 
 
+def test_a_damaged_cache_is_written_anew(tmp_path):
+    write_kernels(tmp_path, 1, "Record")
+    code = """
+import pathlib
+from outer import plain
+from problems._jit import jit
+plain()
+for pattern, damage in [("*.nbi", b""), ("*.nbi", bytes(99)), ("*.nbc", b""), ("*.nbc", b"\\x80\\x05K")]:
+    for file in pathlib.Path(plain.stats.cache_path).glob(pattern):
+        file.write_bytes(damage)
+    for kernel in jit(plain.py_func), jit(plain.py_func):
+        print(kernel(), len(kernel.stats.cache_hits), end=",")
+"""
+    assert python(code, tmp_path) == "1 0,1 1," * 4
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Sets Linux's cache folders.")
 def test_kernels_work_with_no_writable_cache_folder(tmp_path):
     write_kernels(tmp_path, 1, "Record")
