@@ -19,6 +19,19 @@ def test_cmaes_has_the_papers_sizes():
     assert {(len(step.entrants), step.keep, step.most) for step in contests(CMAES())} == {(9, 4, 5)}
 
 
+def test_cmaes_is_silent_and_leaves_the_verbosity_of_cma_alone(monkeypatch, capsys):
+    from cma.utilities import utils
+
+    def target(params, seed):
+        seen.add(utils.global_verbosity)
+        return bowl(params, seed)
+
+    seen = set()
+    monkeypatch.setattr(utils, "global_verbosity", 3)
+    contests(CMAES(), 200, target)
+    assert seen == {3} == {utils.global_verbosity} and capsys.readouterr() == ("", "")
+
+
 def test_cmaes_converges_and_restarts_on_collapse():
     steps = contests(CMAES(), 2500, lambda p, s: abs(p["x"] - 0.25), Space(x=Real(0, 1)), deterministic=True)
     assert steps[-1].state["since"] > 0

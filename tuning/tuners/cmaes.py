@@ -1,6 +1,8 @@
 """CMA-ES as a meta-EA (Smit and Eiben, section III.A), on Hansen's `cma` package."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ from tuning.core.protocols import Contest, Search
 from tuning.core.step import Step
 
 _SMALLEST_GENERATION = 4
+_SILENT = -9  # cma's lowest verbosity
 
 
 @checks.spellchecked
@@ -68,9 +71,22 @@ class CMAES:
         return run
 
 
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """cma has one verbosity for the whole process, which each new strategy sets. A target may use cma too."""
+    from cma.utilities import utils
+
+    before, utils.global_verbosity = utils.global_verbosity, _SILENT
+    try:
+        yield
+    finally:
+        utils.global_verbosity = before
+
+
 class _Run:
     """One strategy, from its start to its collapse."""
 
+    @_silenced()
     def __init__(self, state: dict[str, Any], sigma: float) -> None:
         import cma
 
@@ -87,16 +103,18 @@ class _Run:
             "seed": np.nan,
             "randn": lambda *shape: rng.standard_normal(shape),
             "signals_filename": "",
-            "verbose": -9,
+            "verbose": _SILENT,
         }
         centre = state["centre"] + [0.5] * (self._dimensions == 1)  # cma fails in one bounded dimension
         self._strategy = cma.CMAEvolutionStrategy(centre, sigma, options)
 
+    @_silenced()
     def ask(self) -> np.ndarray:
         if self._asked is None:
             self._asked = np.array(self._strategy.ask())
         return self._asked[:, : self._dimensions]
 
+    @_silenced()
     def tell(self, step: Step) -> None:
         # The recorded points count: another processor or version of cma may have drawn others just now.
         self.ask()[:] = step.points
