@@ -9,7 +9,7 @@ import typer
 from experiments.bench.speed import ours, peers, records
 from experiments.bench.speed.report import Report
 from experiments.bench.tuners import chosen
-from experiments.bench.tuners.records import append
+from experiments.bench.tuners.records import append, require_stored
 from experiments.suite import speed
 from tuning import TuningError
 from tuning.report.plots.style import save
@@ -47,6 +47,7 @@ def main(
         for name in chosen("--run-peer", run_peer, peers.PEERS):
             peers.run(name, tasks, divisors, seeds, store)
         return
+    require_stored(store)
     entries = [(ours.CAPPED, one) for one in divisors]
     entries += [(ours.UNCAPPED, one) for one in divisors if one == _UNCAPPED_DIVISOR]
     jobs = [

@@ -46,6 +46,8 @@ def main(
     elif fix_floors:
         regret.fix_floors(records.read(store), [one.name for one in tasks if one is not suite.WIDE])
     else:
+        records.require_stored(store)
+        records.require_stored(regret.FLOORS)
         report = Report(ours.named(tuner), part or list(Part), tasks, budgets)
         made = ours.cached(report.tuner, report.jobs(seeds), out / "cache.jsonl", recompute, processes)
         _write(report, made, records.read(store), out)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from pathlib import Path
 
+from tuning import TuningError
 from tuning._base.records import Params
 
 BUDGETS = (100, 250, 500, 1_000)
@@ -24,6 +25,15 @@ class Tuning:
     @property
     def key(self) -> tuple[str, str, int, int]:
         return self.tuner, self.task, self.budget, self.repeat
+
+
+def require_stored(path: Path) -> None:
+    """Refuse a report without its stored results, before any tuning is spent on it."""
+    if not path.exists():
+        raise TuningError(
+            f"This benchmark needs stored results, but there is no {path}. An installed Evotune lacks them: "
+            "run the benchmark in a clone of its repository."
+        )
 
 
 def read(path: Path) -> list[Tuning]:
