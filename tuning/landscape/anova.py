@@ -63,6 +63,13 @@ class AnovaKriging(GaussianProcess):
         noises = noise / data.counts + nugget + data.extra_noise
         super().__init__(partial(_kernel, self.theta), data.features, data.values, noises)
 
+    def terms(self) -> dict[str, np.ndarray | float]:
+        """With the features, all that the report's explorer needs to repeat `predict` in the browser."""
+        lengths, weights, warps = _unpack(self.theta)
+        kernel = {"signal": np.exp(self.theta[-3]), "lengths": lengths, "weights": weights, "warps": warps}
+        fit = {"noises": self._noises, "alpha": self._alpha, "mean": self._mean, "scale": self._scale}
+        return kernel | fit | {"nugget": self.nugget}
+
 
 def _kernel(theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     lengths, weights, warps = _unpack(theta)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tuning._base import checks
+from tuning._base import checks, labels
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed
@@ -17,6 +17,7 @@ from tuning.landscape.observations import VALUES, Observations
 from tuning.landscape.region import Region
 from tuning.landscape.surface import Surface
 from tuning.space import Choice, cube
+from tuning.space.rules import alike
 from tuning.tuners import REVAC
 
 Through = Literal["best"] | Mapping[str, Any] | None
@@ -86,9 +87,11 @@ class Landscape(Displayed):
             return dict(self.result.best)
         return self._best_with(())
 
-    def predict(self, params: Mapping[str, Any]) -> Prediction:
+    def predict(self, params: Mapping[str, Any], instance: Any = None) -> Prediction:
+        """The utility over all instances, or on one. Instances differ in level and scale, not in shape."""
         latent, deviations = self.surface.predict(self.space.encode(self.space.check(params))[None])
-        mean, *ends = (self.result.setup.sign * self.surface.interval(latent, deviations)[:, 0]).tolist()
+        losses = self.surface.interval(latent, deviations, self._number_of(instance))
+        mean, *ends = (self.result.setup.sign * losses[:, 0]).tolist()
         return Prediction(mean, min(ends), max(ends), bool(self.surface.known(deviations)[0]))
 
     def importance(
@@ -161,6 +164,15 @@ class Landscape(Displayed):
         if tolerance is not None and checks.number("tolerance", tolerance) < 0:
             raise TuningError(f"tolerance must be 0 or more, not {tolerance!r}.")
         return Region(self.surface, self.best, tolerance)
+
+    def _number_of(self, instance: Any) -> int | None:
+        if instance is None:
+            return None
+        for number, index in enumerate(self.surface.observations.instance_indices):
+            known = self.result.setup.all_instances[index]  # a stored study has only an object's label
+            if alike(known, instance) or alike(known, labels.restore(labels.dump(instance))):
+                return number
+        raise TuningError(f"The landscape has no test on the instance {instance!r}.")
 
     def _grid(self, axes: dict[str, np.ndarray], through: Through) -> tuple[Params | None, _Grid]:
         if through is None:

@@ -38,6 +38,7 @@ class Observations:
     points: np.ndarray  # a row for each vector
     params: list[Params]
     price: float  # the loss of a failure
+    tests: Sequence[Test] = ()  # those that the arrays describe
 
     @classmethod
     def of(cls, history: History, tests: Sequence[Test]) -> Self:
@@ -74,11 +75,17 @@ class Observations:
             np.array([candidate.point for candidate in candidates]),
             [candidate.params for candidate in candidates],
             price,
+            tests,
         )
 
     @property
     def counts(self) -> np.ndarray:
         return np.bincount(self.vectors)
+
+    @property
+    def instance_indices(self) -> list[int]:
+        """Each instance's place in the study's list, from which those without a test are left out here."""
+        return sorted({test.instance_index for test in self.tests if test.instance_index is not None})
 
     @property
     def first_pairs(self) -> np.ndarray:

@@ -12,12 +12,8 @@ from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
 from tuning.landscape.fits import CappedFit, Fit
-from tuning.landscape.observations import (
-    VALUES,
-    Observations,
-    Scale,
-    scales,
-)
+from tuning.landscape.observations import VALUES, Observations, scales
+from tuning.landscape.smearing import LossTable, Smearing
 from tuning.models import kriging
 from tuning.space import cube
 
@@ -28,8 +24,6 @@ _FEWEST = 6  # vectors that can be cross-validated
 _MOST_VECTORS = 1_000  # in a model, which bounds the time that a large study takes
 _SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
 _LEAST_EXPLAINED = 0.02
-_BANDS = 4  # of latent values, each with its own residuals: good vectors often vary less than poor ones
-_BINS = 20  # of a band's sorted residuals, each of which counts by its mean
 
 
 @dataclass(frozen=True)
@@ -73,21 +67,21 @@ class Surface:
         self.setup, self.observations = setup, data
         self.space = setup.space.prepared(map(setup.space.decode, data.points))
         features = kriging.features(self.space, data.points)
-        self._varied, self._held = np.ptp(features, axis=0) > 0, features[0]
+        self.varied, self.held = np.ptp(features, axis=0) > 0, features[0]
         self.sample = cube.made_allowed(
             self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0)
         )
 
-        members = representatives(data)
+        self.members = members = representatives(data)
         fit: Fit | CappedFit
         if data.capped.any():
-            fit = CappedFit(data, setup.timeout, features[:, self._varied], members)
+            fit = CappedFit(data, setup.timeout, features[:, self.varied], members)
             _, explained, found = self._select([fit.null], members)
         else:
-            fits = [Fit(data, scale, features[:, self._varied], members) for scale in scales(data)]
+            fits = [Fit(data, scale, features[:, self.varied], members) for scale in scales(data)]
             fit, explained, found = self._select(fits, members)
-        self._model = fit.final() if found else None
-        self._mean, self._spread = float(fit.means.mean()), float(fit.means.std())
+        self.model = fit.final() if found else None
+        self.mean, self.spread = float(fit.means.mean()), float(fit.means.std())
         with_seeds = fit.values + fit.effects.seeds
         # The variance of the error that all predictions share, since the study drew only so many seeds.
         self.seed_variance = fit.effects.variance if found else float(with_seeds.var() / len(with_seeds))
@@ -96,10 +90,11 @@ class Surface:
         measured = np.flatnonzero(data.means(data.capped) < 1)
         measured = members[np.isin(members, measured)] if np.isin(members, measured).any() else measured
         at_tests = np.quantile(self.predict(data.points[measured[:200]])[1], 0.9)
-        self._known_below = np.clip(1.5 * at_tests, 0.15 * self._spread, 0.7 * self._spread) if found else 0.0
+        self.known_below = np.clip(1.5 * at_tests, 0.15 * self.spread, 0.7 * self.spread) if found else 0.0
 
         latent = self.samples(data.points)[data.vectors, 0]
-        self.to_loss = _smearing(setup, fit.scale, latent, with_seeds - latent, fit.effects.instances)
+        self._smearing = Smearing(setup, fit.scale, latent, with_seeds - latent, fit.effects.instances)
+        self.to_loss = self._smearing.table()
         margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
         self._range = fit.means.min() - margin, fit.means.max() + margin
         self.tested = self.to_loss(data.means(fit.values))  # each vector's loss, by its own tests
@@ -120,7 +115,7 @@ class Surface:
     def _select(self, fits: list[Fit], members: np.ndarray) -> tuple[Fit, float, bool]:
         """The scale that predicts best, its cross-validated R^2, and whether that is more than chance."""
         data, fit, explained = self.observations, fits[0], 0.0
-        if data.all_tied or not self._varied.any():
+        if data.all_tied or not self.varied.any():
             return fit, explained, False
         if len(members) >= _FEWEST:
             fit = max(fits, key=Fit.score)
@@ -138,20 +133,34 @@ class Surface:
 
     def predict(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The latent means and standard deviations at points of the unit cube."""
-        if self._model is None:
-            return np.full(len(points), self._mean), np.full(len(points), self._spread)
+        if self.model is None:
+            return np.full(len(points), self.mean), np.full(len(points), self.spread)
         features, untested = self._features(points)
-        means, deviations = self._model.predict(features)
-        return means, np.sqrt(deviations**2 + self._model.nugget + untested * self._spread**2)
+        means, deviations = self.model.predict(features)
+        return means, np.sqrt(deviations**2 + self.model.nugget + untested * self.spread**2)
 
     def samples(self, points: np.ndarray) -> np.ndarray:
         """A row for each point: its latent mean, then its value in each sample from the posterior."""
         return self._paths(self._features(points)[0])
 
-    def interval(self, latent: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    def interval(self, latent: np.ndarray, deviations: np.ndarray, instance: int | None = None) -> np.ndarray:
         """Three rows of losses: the predictions, and the ends of their 95% intervals."""
-        margins = Z * np.sqrt(deviations**2 + self.seed_variance)
-        return self.to_loss(np.array([latent, latent - margins, latent + margins]))
+        to_loss, shared_variance = self.on_instance(instance)
+        margins = Z * np.sqrt(deviations**2 + shared_variance)
+        return to_loss(np.array([latent, latent - margins, latent + margins]))
+
+    def on_instance(self, instance: int | None) -> tuple[LossTable, float]:
+        """`to_loss` and `seed_variance` for one instance, or for all together.
+
+        An instance's level is known only from its own tests, on its own seeds, so its intervals are wider.
+        """
+        data = self.observations
+        if instance is None or not data.instances.any():
+            return self.to_loss, self.seed_variance
+        pairs = data.pairs[data.instances == instance]
+        by_seeds = self.seed_variance * (data.pairs.max() + 1) / len(np.unique(pairs))
+        by_noise = self._smearing.residual_variance / len(pairs)
+        return self._smearing.table(instance), float(by_seeds + by_noise)
 
     def to_clipped_loss(self, latent: np.ndarray) -> np.ndarray:
         """As `to_loss`, for averaging. On a log scale, values are first clipped to the tested vectors' range:
@@ -161,20 +170,20 @@ class Surface:
 
     def known(self, deviations: np.ndarray) -> np.ndarray:
         """Whether the model has data where it gives these standard deviations."""
-        return deviations < self._known_below
+        return deviations < self.known_below
 
     @cached_property
     def _paths(self) -> Callable[[np.ndarray], np.ndarray]:
         rng = np.random.default_rng(0)
-        if self._model is None:
-            latent = self._mean + self._spread * np.append(0, rng.standard_normal(_SAMPLES))
+        if self.model is None:
+            latent = self.mean + self.spread * np.append(0, rng.standard_normal(_SAMPLES))
             return lambda features: np.tile(latent, (len(features), 1))
-        return self._model.sample_paths(self._features(self.sample[:128])[0], _SAMPLES, rng)
+        return self.model.sample_paths(self._features(self.sample[:128])[0], _SAMPLES, rng)
 
     def _features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The features that the tests varied, and whether each point departs in one that they did not."""
         features = kriging.features(self.space, self.space.snap(points))
-        return features[:, self._varied], (np.abs(features - self._held)[:, ~self._varied] > 1e-9).any(1)
+        return features[:, self.varied], (np.abs(features - self.held)[:, ~self.varied] > 1e-9).any(1)
 
 
 def representatives(data: Observations) -> np.ndarray:
@@ -220,33 +229,3 @@ def _means_differ(data: Observations, values: np.ndarray) -> bool:
     noise = max(((values - fitted) ** 2).sum() / within, 1e-300)
     ratio = ((fitted - values.mean()) ** 2).sum() / between / noise
     return bool(fdtrc(between, within, ratio) < 10 * _SIGNIFICANCE)
-
-
-def _smearing(
-    setup: Setup, scale: Scale, latent: np.ndarray, residuals: np.ndarray, instances: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
-    """The rising function from latent values to losses, by Duan's smearing estimate.
-
-    The mean of the values is not exp of the mean of their logarithms. So the tests' `residuals` and the
-    `instances`' effects are added to a latent value, the scale is inverted, and only then is the mean or
-    quantile taken.
-    """
-    bins = min(_BINS, len(latent), max(2, 2_000 // len(instances)))
-    count = min(_BANDS, max(1, len(latent) // (2 * _BINS))) if np.ptp(latent) else 1
-    bands = np.array_split(np.argsort(latent), count)
-    errors = np.array([[part.mean() for part in np.array_split(np.sort(residuals[b]), bins)] for b in bands])
-    errors -= errors.mean(1, keepdims=True)
-    middles = [latent[band].mean() for band in bands]
-
-    low, high = scale.scaled.min(), scale.scaled.max()
-    margin = 10 * (high - low) or 1.0
-    grid = np.interp(np.arange(1_201), [0, 200, 1_000, 1_200], [low - margin, low, high, high + margin])
-    smeared = grid + np.array([np.interp(grid, middles, error) for error in errors.T])
-    losses = np.vstack([scale.inverse(smeared + effect, number) for number, effect in enumerate(instances)])
-    if setup.quantile is None:
-        utilities = losses.mean(0)
-    else:
-        quantile = 1 - setup.quantile if setup.maximize else setup.quantile
-        utilities = np.quantile(losses, quantile, axis=0, method="hazen")
-    rising = np.maximum.accumulate(utilities)
-    return lambda values: np.interp(values, grid, rising)
