@@ -1,6 +1,10 @@
 import csv
 import html
 import io
+import math
+import shutil
+import subprocess
+import unicodedata
 
 import pytest
 from markdown_it import MarkdownIt
@@ -40,16 +44,31 @@ def test_markdown_and_html_show_names_as_typed(comparison):
         assert page.count("<tr>") == 7 and "<b>" not in page
 
 
-def test_latex_escapes_every_special_character():
-    table = Table("", ["a_b", "n"], [[r"[\input{x} & 5% #$~^<>|*", 0.25]])
-    assert table.to_latex().splitlines()[:5] == [
-        r"\begin{tabular}{lr}",
-        r"\hline",
-        r"a\_b & n \\",
-        r"\hline",
-        r"{[}\textbackslash{}input\{x\} \& 5\% \#\$\textasciitilde{}\textasciicircum{}"
-        r"\textless{}\textgreater{}\textbar{}{*} & 0.25 \\",
+def test_a_latex_column_has_one_number_of_decimals():
+    rows = [["a_b", 3, 0.5, 1234.5], ["--", 12, -0.12345, 2e-9], [None, None, 10.0, math.inf]]
+    assert Table("", ["n", "whole", "real", "wide"], rows).to_latex().splitlines()[4:7] == [
+        r"a\_b & $3$ & $0.5000$ & $1234$ \\",
+        r"-{}- & $12$ & $-0.1235$ & $2.00 \times 10^{-9}$ \\",
+        r"- & - & $10.0000$ & $\infty$ \\",
     ]
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["pdflatex", "pdftotext"])), reason="needs TeX and Poppler")
+def test_pdflatex_prints_names_as_typed_in_outline_fonts(comparison, tmp_path):
+    typed = [r"[\input{x} & 5% #$<>|*", "(μ+λ)-ES", "p ≤ 0.5", "--fast ---", '"quoted"', "*"]
+    table = Table("", ["Variant"], [[name] for name in [*typed, "变"]])
+    every_sign = "".join(map(chr, [*range(0x530), *range(0x2000, 0x2270)]))
+    others = [Table("", ["Sign"], [[every_sign[n : n + 9]] for n in range(0, len(every_sign), 9)])]
+    body = "\n\n".join(one.to_latex() for one in [table, *comparison.tables.values(), *others])
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}", "utf-8"
+    )
+    run = {"cwd": tmp_path, "capture_output": True, "check": True}
+    subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"], **run)
+    printed = subprocess.run(["pdftotext", "-layout", "paper.pdf", "-"], **run).stdout.decode()
+    lines = [unicodedata.normalize("NFKC", line).replace(" ", "") for line in printed.splitlines()]
+    assert {name.replace(" ", "") for name in typed} | {"[U+53D8]"} <= set(lines)
+    assert b"Type 3" not in subprocess.run(["pdffonts", "paper.pdf"], **run).stdout
 
 
 def test_a_parameter_does_not_hide_a_column_of_the_same_name(comparison):

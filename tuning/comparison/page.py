@@ -8,8 +8,10 @@ from tuning._base.text import Block, show
 from tuning.comparison import plots, tables
 from tuning.comparison.scoring import ComparisonData
 from tuning.report.page import Section, Tile, picture, space_rows, task_rows, write
+from tuning.report.plots import style
 
 
+@style.default_settings()
 def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
     setup, by_name, sections = comparison.setup, tables.of(comparison), []
 

@@ -10,19 +10,10 @@ from typing import Any
 from tuning._base import checks
 from tuning._base.files import write_csv
 from tuning._base.text import Block, Displayed, Rows, show
+from tuning.comparison import latex
 
 File = str | PathLike[str] | None
 
-_LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a row's end, this and the star would be read as options
-    "*": "{*}",
-}
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is safe
 
 
@@ -51,9 +42,16 @@ class Table(Displayed):
         return _written("".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)), path)
 
     def to_latex(self, path: File = None) -> str:
-        """A tabular that needs no package."""
-        escapes = str.maketrans(_LATEX)
-        header, *rows = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self.cells())
+        """A tabular that needs no package. The numbers of a column share their number of decimals."""
+        places = [latex.decimals([*filter(checks.is_number, one)]) for one in zip(*self.rows, strict=True)]
+        cells = [
+            [
+                latex.number(value, count) if checks.is_number(value) else latex.text(_short(value))
+                for value, count in zip(row, places, strict=True)
+            ]
+            for row in self.rows
+        ]
+        header, *rows = (" & ".join(row) + r" \\" for row in (map(latex.text, self.cells()[0]), *cells))
         columns = "".join("r" if numeric else "l" for numeric in self._numeric())
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
         return _written("\n".join([*lines, r"\end{tabular}", ""]), path)

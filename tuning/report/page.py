@@ -1,9 +1,7 @@
 """The parts that every report is made of, and how they become a file."""
 
 import base64
-import io
 import math
-import warnings
 from collections.abc import Sequence
 from importlib import metadata
 from os import PathLike
@@ -11,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import matplotlib
 from matplotlib.figure import Figure
 
 from tuning._base import labels
@@ -19,11 +16,9 @@ from tuning._base.errors import TuningError
 from tuning._base.text import Block, Rows, show
 from tuning.core.display import aim_of, price
 from tuning.core.setup import Setup
+from tuning.report.plots import style
 from tuning.space import Choice, Parameter, Rule
 from tuning.storage.targets import settings_of
-
-# Text stays text, so that the browser's fonts draw scripts that matplotlib's lack. The salt fixes the ids.
-_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "evotune", "svg.image_inline": True}
 
 _MOST_INSTANCES = 50
 
@@ -48,14 +43,7 @@ class Section(NamedTuple):
 
 
 def picture(figure: Figure, caption: str) -> Picture:
-    file = io.BytesIO()
-    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        if (layout := figure.get_layout_engine()) is not None:  # savefig would draw everything twice for it
-            layout.execute(figure)
-            figure.set_layout_engine(None)
-        figure.savefig(file, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
-    source = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
+    source = f"data:image/svg+xml;base64,{base64.b64encode(style.as_svg(figure)).decode()}"
     return Picture(source, caption, figure.get_figwidth() > 5)
 
 

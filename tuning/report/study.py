@@ -17,6 +17,7 @@ from tuning.landscape.advice import Advice
 from tuning.landscape.region import worded
 from tuning.report.explorer import explorer
 from tuning.report.page import Picture, Section, Tile, as_call, picture, space_rows, task_rows, write
+from tuning.report.plots import style
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
 
 _MOST_CAUSES = 10
@@ -24,6 +25,7 @@ _MOST_CAUSES = 10
 _MATTERS = 0.1  # the total share from which a parameter is named
 
 
+@style.default_settings()
 def write_report(
     result: ResultData, get_landscape: Callable[[], Landscape], advice: Advice, path: str | PathLike[str]
 ) -> Path:

@@ -3,18 +3,24 @@
 The look is legible in a paper's column, and to colour-blind readers.
 """
 
+import io
 import math
 import textwrap
+import warnings
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from tuning._base.text import show
 from tuning.core import display
@@ -34,9 +40,51 @@ LARGEST = 1e100  # matplotlib overflows on margins around values near the larges
 _MOST_TICKS = 16
 _MOST_DOTS = 2_000
 
+_TRUE_TYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+# Text stays text, so that the browser's fonts draw scripts that matplotlib's lack. The salt fixes the ids.
+_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "evotune", "svg.image_inline": True}
+
+
+class PaperFigure(Figure):
+    """A figure that can be submitted as it is saved. In all else it follows the user's matplotlibrc."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """Embed TrueType fonts. matplotlib's default is Type 3, which IEEE and ACM reject.
+
+        PdfPages embeds its fonts later, when it closes, so all of its pages must keep the user's setting.
+        """
+        with matplotlib.rc_context({} if isinstance(fname, PdfPages) else _TRUE_TYPE):
+            super().savefig(fname, **options)
+
+    def draw(self, renderer: Any) -> None:
+        """Ignore `text.usetex`: LaTeX would read the % or & in a label as markup, and stop."""
+        if matplotlib.rcParams["text.usetex"]:
+            for text in self.findobj(Text):
+                text.set_usetex(False)
+        with matplotlib.rc_context({"text.usetex": False}):
+            super().draw(renderer)
+
 
 def new_figure(width: float = PAGE, height: float = 3.2) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
+    return PaperFigure(figsize=(width, height), layout="constrained")
+
+
+def default_settings() -> Any:
+    """A context, or a decorator, that sets the user's matplotlibrc aside: a report looks the same for all."""
+    return matplotlib.style.context("default")
+
+
+def as_svg(figure: Figure) -> bytes:
+    """The figure as a page shows it."""
+    file = io.BytesIO()
+    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        layout = figure.get_layout_engine()
+        if layout is not None and not matplotlib.rcParams["text.usetex"]:
+            layout.execute(figure)  # savefig would draw everything twice for it
+            figure.set_layout_engine(None)
+        figure.savefig(file, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
+    return file.getvalue()
 
 
 def literal(text: object) -> str:
