@@ -181,7 +181,7 @@ def test_a_function_that_ignores_its_limit_is_stopped():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"objective": "speed"}, "objective must be"),
+        ({"objective": 3}, "objective must be"),
         ({"objective": "time", "maximize": True}, "fastest"),
         ({}, "only with objective"),
     ],

@@ -118,7 +118,7 @@ def test_there_is_no_estimate_without_a_validation_test_that_worked():
     ("answer", "value"),
     [
         *[(answer, 2.0) for answer in (2, np.float32(2), np.array(2), Decimal(2), Fraction(2))],
-        *[(answer, None) for answer in (b"2", np.str_("2"), 2j, np.complex128(2), [2], 10**400)],
+        *[(answer, None) for answer in (b"2", np.str_("2"), 2j, np.complex128(2), 10**400)],
     ],
     ids=lambda answer: type(answer).__name__,
 )

@@ -1,12 +1,14 @@
 """A test, and what came of it."""
 
+import difflib
 import math
-import numbers
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, Self
+
+from tuning._base.metrics import MOST_METRICS, Curve, Metrics, as_real, is_list
 
 Params = dict[str, Any]
 # Users never see a skipped test: it was planned, but the time ran out or the study was wound up first.
@@ -14,6 +16,7 @@ Status = Literal["pending", "ok", "failed", "timeout", "capped", "skipped"]
 Phase = Literal["search", "validation"]
 
 _LONGEST_ERROR = 8_000  # characters; every failure is kept, in memory and on disk
+_EXPECTED = "It must return one number, or a dict of named numbers such as {'value': 0.3, 'nodes': 120}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class Test:
     error: str | None = field(default=None, compare=False)  # the cause in one line, then any detail
     seconds: float = field(default=0.0, compare=False)
     limit: float | None = field(default=None, compare=False)  # the time that it may take
-    metrics: dict[str, float] = field(default_factory=dict, compare=False)  # the target's named numbers
+    metrics: Metrics = field(default_factory=dict, compare=False)  # the target's named numbers and curves
     started: datetime | None = field(default=None, compare=False)  # in UTC
     receipt: str = field(default="", compare=False, repr=False)  # by which `tell` knows what `ask` gave
 
@@ -51,7 +54,10 @@ class Test:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What a test gave: a finite value, or the cause of its failure.
+    """What a test gave: a value or metrics, or the cause of its failure.
+
+    Whoever runs a test does not know the objective. So `value` and the status "ok" are provisional until
+    `judged`, and `error` may hold details in case the objective turns out to be missing.
 
     A test that reached its limit has the status "timeout". If that limit lay below the study's timeout, the
     study records it as "capped".
@@ -62,7 +68,8 @@ class Outcome:
     error: str | None = None
     seconds: float = 0.0
     rejects: bool = False  # a failure so grave that its vector gets no more tests and ranks last
-    metrics: dict[str, float] = field(default_factory=dict)
+    metrics: Metrics = field(default_factory=dict)
+    has_wrong_shape: bool = False  # a failure that lies in how the target is written, not in the vector
 
     @classmethod
     def failure(cls, cause: str, seconds: float = 0.0, status: Status = "failed") -> Self:
@@ -72,52 +79,88 @@ class Outcome:
 
     @classmethod
     def of(cls, answer: object, seconds: float = 0.0) -> Self:
-        """Judge what a target returned or raised."""
+        """From what a target returned or raised."""
         if isinstance(answer, BaseException):
             trace = "".join(traceback.format_exception(answer)) if answer.__traceback__ else ""
             return cls.failure(f"{type(answer).__name__}: {answer}\n{trace}".strip(), seconds)
         if isinstance(answer, Mapping):
-            return cls._of_metrics(answer, "value", seconds)
-        value = _as_real(answer)
-        if not math.isfinite(value):
-            return cls.failure(f"The target returned {answer!r}, which is not a finite number.", seconds)
-        return cls(value, seconds=seconds)
+            return cls._of_metrics(answer, seconds)
+        if math.isfinite(value := as_real(answer)):
+            return cls(value, seconds=seconds)
+        if is_list(answer):
+            cause = f"The target returned {answer!r:.200}, which is not a finite number. {_EXPECTED}"
+            return replace(cls.failure(cause, seconds), has_wrong_shape=True)
+        return cls.failure(f"The target returned {answer!r}, which is not a finite number.", seconds)
 
     @classmethod
     def timed(cls, answer: object, seconds: float, limit: float) -> Self:
         """The same where the value is the test's time, so that the target need not return anything."""
-        if answer is None or isinstance(answer, Mapping):
-            named = dict(answer or {})
-            if _as_real(named.get("time")) == math.inf > limit:
-                named["time"] = limit
-            key = "time" if "time" in named else None
-            outcome = cls._of_metrics(named, key, seconds)
-        elif (outcome := cls.of(answer, seconds)).value is not None:
-            outcome = cls(seconds, seconds=seconds, metrics={"value": outcome.value})
+        outcome = cls.of({} if answer is None else answer, seconds)
+        if outcome.status != "ok":
+            if seconds < limit or outcome.has_wrong_shape:
+                return outcome
+        elif outcome.value is not None:
+            outcome = replace(outcome, metrics={"value": outcome.value} | outcome.metrics)
+        if outcome.metrics.get("time") == math.inf > limit:
+            outcome = replace(outcome, metrics=outcome.metrics | {"time": limit})
+        outcome = replace(outcome, value=None).judged(["time"])
         if outcome.metrics.get("time", seconds) >= limit:
             cause = f"The test did not finish within its limit of {limit:g}."
             return replace(outcome, value=None, status="timeout", error=cause)
         return outcome
 
     @classmethod
-    def _of_metrics(cls, answer: Mapping[Any, Any], key: str | None, seconds: float) -> Self:
-        """The value is the number under `key` or, for None, the seconds."""
-        reals = {str(name): _as_real(number) for name, number in answer.items()}
-        metrics = {name: real for name, real in reals.items() if math.isfinite(real)}
-        if "time" in answer and metrics.get("time", -1) < 0:
-            return cls.failure(f"The target's time is {answer['time']!r}, not a number from 0 up.", seconds)
-        if key is not None and key not in metrics:
-            cause = f"The target returned {answer!r}, which has no finite number under {key!r}."
-            return replace(cls.failure(cause, seconds), metrics=metrics)
-        return cls(seconds if key is None else metrics[key], seconds=seconds, metrics=metrics)
+    def _of_metrics(cls, answer: Mapping[Any, Any], seconds: float) -> Self:
+        if len(answer) > MOST_METRICS:
+            cause = f"The target returned {len(answer)} metrics, but the limit is {MOST_METRICS}."
+            return replace(cls.failure(cause, seconds), has_wrong_shape=True)
+        metrics: Metrics = {
+            str(name): Curve.of(given) if is_list(given) and name != "time" else as_real(given)
+            for name, given in answer.items()
+        }
+        if metrics.get("time", 0) < 0:
+            metrics["time"] = math.nan
+        value = metrics.get("value")
+        is_valid = isinstance(value, float) and math.isfinite(value)
+        return cls(value if is_valid else None, seconds=seconds, metrics=metrics)
+
+    def judged(self, needed: Sequence[str], value_name: str = "value") -> Self:
+        """A failure unless each of the `needed` metrics is a finite number. The first becomes the value.
+
+        `value_name` says what the provisional value measures. Other metrics are dropped if not finite.
+        """
+        metrics = {name: one for name, one in self.metrics.items() if one != [] and _is_kept(one)}
+        if self.status != "ok":
+            return replace(self, metrics=metrics)
+        known = {"time": self.seconds} | self.metrics
+        if self.value is not None:
+            known[value_name] = self.value
+            if value_name == "value" != needed[0]:
+                metrics["value"] = self.value
+        for name in needed:
+            if not isinstance(number := known.get(name), float | int) or not math.isfinite(number):
+                cause, has_wrong_shape = self._lack(name, needed)
+                error = self.failure(f"{cause}\n{self.error or ''}".strip()).error
+                return type(self)(None, "failed", error, self.seconds, False, metrics, has_wrong_shape)
+        return replace(self, value=known[needed[0]], error=None, metrics=metrics)
+
+    def _lack(self, name: str, needed: Sequence[str]) -> tuple[str, bool]:
+        """Why a needed metric is no use, and whether the target's answer has the wrong shape."""
+        if isinstance(self.metrics.get(name), Curve):
+            return f"The target gave a list as {name!r}, but the study needs one number there.", True
+        if name in self.metrics:
+            wanted = "a number from 0 up" if name == "time" else "a finite number"
+            return f"The target's {name!r} is not {wanted}.", False
+        example = ", ".join(f"{one!r}: ..." for one in needed)
+        if self.value is not None and "value" not in self.metrics and name != "value":
+            return f"The target gave a plain number, but the study needs a dict such as {{{example}}}.", True
+        spare = {one.casefold(): one for one in self.metrics if one not in needed}
+        if alike := difflib.get_close_matches(name.casefold(), spare, 1, 0.85):
+            return f"The study needs the metric {name!r}, but the target calls it {spare[alike[0]]!r}.", True
+        given = f"only {', '.join(map(repr, self.metrics)):.300}" if self.metrics else "and no other"
+        advice = " To tune one of those, name it as the objective." * (name == "value" and bool(self.metrics))
+        return f"The target gave no metric {name!r}, {given}.{advice}", False
 
 
-def _as_real(answer: Any) -> float:
-    try:
-        if isinstance(answer, str | bytes | bytearray):  # float() would read it
-            return math.nan
-        if not isinstance(answer, numbers.Real) and hasattr(answer, "__array__") and hasattr(answer, "item"):
-            return _as_real(answer.item())  # It raises unless there is exactly one element.
-        return float(answer)
-    except Exception:
-        return math.nan
+def _is_kept(metric: Any) -> bool:
+    return isinstance(metric, Curve) or math.isfinite(metric)

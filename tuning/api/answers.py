@@ -6,7 +6,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from tuning._base import metrics as named
+from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Test
+from tuning._base.text import printable
 from tuning.core.history import Event, History
 
 
@@ -21,11 +24,20 @@ def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
     return outcome
 
 
+def refuse_wrong_shape(outcome: Outcome) -> None:
+    """Until a test has worked, an answer of the wrong shape is a mistake that every test would repeat."""
+    if outcome.has_wrong_shape:
+        raise TuningError(printable(outcome.error or ""))
+
+
 def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     """`test` has the limit with which it was handed out."""
-    setup, metrics = history.setup, outcome.metrics
-    timeout = setup.cutoff
-    if (setup.timed or history.stage.budget.compute_time < math.inf) and metrics.get("time", 0) > timeout:
+    setup, is_charged = history.setup, history.stage.budget.compute_time < math.inf
+    outcome = setup.judge(outcome, also=["time"] * is_charged)
+    if not history.has_value:
+        refuse_wrong_shape(outcome)
+    metrics, timeout = outcome.metrics, setup.cutoff
+    if (setup.timed or is_charged) and metrics.get("time", 0) > timeout:
         cause = outcome.error or f"The test's time was above the timeout of {timeout:g}, which has its unit."
         outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)
         metrics = metrics | {"time": timeout}  # It would have been stopped there.
@@ -42,7 +54,7 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     elif outcome.value is None:
         event |= {"error": outcome.error, "rejects": outcome.rejects}
     if metrics:
-        event["metrics"] = metrics
+        event["metrics"] = named.dump(metrics)
     if test.limit != history.tests[test.number].limit:
         event["limit"] = test.limit
     return event | {"seconds": round(outcome.seconds, 6), "started": round(time.time() - outcome.seconds, 6)}

@@ -17,7 +17,6 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning.core.budget import UNLIMITED, Budget
 from tuning.core.protocols import Estimator, Tuner, check_estimator
-from tuning.core.setup import measures_time
 from tuning.estimators import Repeat
 from tuning.estimators.widening import Widening
 from tuning.execution import check_settings
@@ -103,19 +102,11 @@ def seconds_of(name: str, time: Any) -> float:
     return math.inf if time is None else float(seconds)
 
 
-def objective_of(objective: Any, target: Any, maximize: bool) -> str:
-    """A command that measures its time implies "time"."""
-    if objective not in (None, "value", "time"):
-        raise TuningError(f"objective must be 'value' or 'time', not {objective!r}.")
-    if objective == "time" and maximize:
-        raise TuningError("objective='time' looks for the fastest vector, so it does not go with maximize.")
-    return "time" if measures_time(getattr(target, "measure", None), maximize) else objective or "value"
-
-
 def target_of(target: Any, objective: Any) -> Any:
     """With objective="time", a command that does not say what to measure has its wall time measured."""
+    is_timed = objective in ("time", ["time"], ("time",))
     is_silent = type(target) is Command and target.measure == "output"
-    return dataclasses.replace(target, measure="time") if is_silent and objective == "time" else target
+    return dataclasses.replace(target, measure="time") if is_silent and is_timed else target
 
 
 def start_of(start: Any, space: Space) -> list[Params]:

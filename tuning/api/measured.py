@@ -15,9 +15,10 @@ from tuning._base.errors import CallError, TuningError
 from tuning._base.records import Params
 from tuning._base.text import as_text, show
 from tuning.api import arguments
+from tuning.api.objectives import only_objective_of
 from tuning.api.result import Result
 from tuning.api.running import tune
-from tuning.core.protocols import Contest, Search, Tuner
+from tuning.core.protocols import Contest, Search
 from tuning.estimators import Repeat
 from tuning.execution import Target
 from tuning.models.estimate import Estimate, summarise
@@ -264,11 +265,18 @@ class Greedy:
 
 
 def _run(
-    target: Target, space: Space, plan: Tuner, tests: int, budget: int, options: dict[str, Any]
+    target: Target,
+    space: Space,
+    plan: "Survey | Grid | Greedy",
+    tests: int,
+    budget: int,
+    options: dict[str, Any],
 ) -> Result:
     for word in options:
         if word not in _OPTIONS:
             raise CallError(f"There is no keyword {word!r} here. {checks.suggestion(word, _OPTIONS)}")
+    aim = options.get("objective"), options.get("maximize", False), options.get("penalty")
+    only_objective_of(plan.stored_name, *aim, target)
     return tune(
         target,
         space,

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuning._base import checks
+from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.text import Block, as_html, as_text, show
-from tuning.core import display
+from tuning.core import display, views
 from tuning.core.result import ResultData
 from tuning.storage import resuming
 
@@ -24,9 +25,12 @@ if TYPE_CHECKING:
 class Result(ResultData):
     """docs/reference.md lists the attributes."""
 
-    def landscape(self) -> "Landscape":
-        """A model of the utility over the whole space, from these tests. It is fitted once."""
-        return self._landscape
+    def landscape(self, metric: str | None = None, *, maximize: bool | None = None) -> "Landscape":
+        """A model of a metric over the whole space, from these tests. It is fitted once.
+
+        By default the metric is the first objective. `maximize` says whether a side metric is better high.
+        """
+        return self._landscape if metric is None else self._on(metric, maximize)._landscape
 
     @cached_property
     @shielded()
@@ -34,6 +38,21 @@ class Result(ResultData):
         from tuning.landscape import Landscape  # scipy is slow to import
 
         return Landscape(self)
+
+    def _on(self, metric: str, maximize: bool | None = None) -> "Result":
+        """This result as if the metric had been the only objective. The winner stays the same."""
+        if metric == self.setup.objective:
+            return self
+        if metric not in (*self.metrics, "time"):
+            cause = "is a list, not a number." if metric in self.curves else "is no metric of this study."
+            raise TuningError(f"{metric!r} {cause} {checks.suggestion(metric, self.metrics)}")
+        if (metric, maximize) not in self._by_metric:
+            self._by_metric[metric, maximize] = Result.of(views.on(self.history, metric, maximize), self.path)
+        return self._by_metric[metric, maximize]
+
+    @cached_property
+    def _by_metric(self) -> dict[tuple[str, bool | None], "Result"]:
+        return {}
 
     @shielded()
     def top(self, k: int = 5) -> "Top":

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from os import PathLike
@@ -16,13 +16,15 @@ from tuning._base.numerics import shielded
 from tuning._base.progress import progress_bar
 from tuning._base.records import Test
 from tuning._base.text import printable, show
-from tuning.api import arguments
+from tuning.api import answers, arguments
 from tuning.api.dispatch import Dispatcher
+from tuning.api.objectives import objectives_of, only_objective_of
 from tuning.api.result import Result
 from tuning.api.study import Study
 from tuning.core import pairs, scores
 from tuning.core.display import aim_of
 from tuning.core.history import History
+from tuning.core.objectives import is_timed
 from tuning.core.protocols import Estimator, Tuner
 from tuning.core.setup import price_of
 from tuning.execution import Target, check_settings, check_target, open_executor
@@ -41,9 +43,10 @@ def tune(
     seed: int | None = None,
     tuner: Tuner | None = None,
     estimator: Estimator | None = None,
-    objective: str | None = None,
+    objective: str | Sequence[str] | None = None,
+    require: Mapping[str, Sequence[float | None]] | None = None,
     capping: bool = True,
-    maximize: bool = False,
+    maximize: bool | Sequence[str] = False,
     defaults: Mapping[str, Any] | None = None,
     start: Any = None,
     earlier: Any = None,
@@ -52,7 +55,7 @@ def tune(
     deterministic: bool = False,
     validation: int | None = None,
     utility: str | float = "mean",
-    penalty: float | None = None,
+    penalty: float | Mapping[str, float] | None = None,
     workers: Any = 1,
     reproducible: bool | None = None,
     lookahead: int | None = None,
@@ -69,7 +72,7 @@ def tune(
     docs/reference.md explains the keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
     """
     target = arguments.target_of(target, objective)
-    timed = arguments.objective_of(objective, target, maximize) == "time"
+    timed = is_timed(objectives_of(objective, maximize, penalty, target))
     check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)
     with Study(
@@ -81,6 +84,7 @@ def tune(
         tuner=tuner,
         estimator=estimator,
         objective=objective,
+        require=require,
         capping=capping,
         maximize=maximize,
         defaults=defaults,
@@ -218,13 +222,12 @@ def estimate(
     if not isinstance(params, Mapping):
         raise TuningError(f"params must be a dict from parameter names to values, not {params!r}.")
     target = arguments.target_of(target, objective)
-    timed = arguments.objective_of(objective, target, maximize) == "time"
+    name, maximize, penalty = only_objective_of("estimate", objective, maximize, penalty, target)
+    timed = name == "time"
     check_target(target, instances=instances is not None, timed=timed)
     count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)
-    maximize, listed = checks.flag("maximize", maximize), arguments.instances_of("instances", instances)
-    price = price_of(
-        None if penalty is None else checks.number("penalty", penalty), timed, arguments.timeout_of(timeout)
-    )
+    listed = arguments.instances_of("instances", instances)
+    price = price_of(penalty, timed, arguments.timeout_of(timeout))
     planned = pairs.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
     done: list[Test] = []
     with (
@@ -233,7 +236,10 @@ def estimate(
         ) as executor,
         progress_bar(count, shown=progress) as advance,
     ):
-        for test, outcome in executor.run(planned):
+        for test, given in executor.run(planned):
+            outcome = given.judged([name], "time" if timed else "value")
+            if all(earlier.value is None for earlier in done):
+                answers.refuse_wrong_shape(outcome)
             done.append(
                 dataclasses.replace(test, value=outcome.value, status=outcome.status, error=outcome.error)
             )

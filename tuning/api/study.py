@@ -4,7 +4,7 @@ import dataclasses
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from os import PathLike
 from typing import Any, Self
@@ -16,6 +16,7 @@ from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
 from tuning.api import answers, arguments, stages
 from tuning.api.earlier import read_for_study
+from tuning.api.objectives import objectives_of, requirements_of
 from tuning.api.queue import Queue
 from tuning.api.result import Result
 from tuning.core import gate
@@ -54,9 +55,10 @@ class Study:
         seed: int | None = None,
         tuner: Tuner | None = None,
         estimator: Estimator | None = None,
-        objective: str | None = None,
+        objective: str | Sequence[str] | None = None,
+        require: Mapping[str, Sequence[float | None]] | None = None,
         capping: bool = True,
-        maximize: bool = False,
+        maximize: bool | Sequence[str] = False,
         defaults: Mapping[str, Any] | None = None,
         start: Any = None,
         earlier: Any = None,
@@ -65,7 +67,7 @@ class Study:
         deterministic: bool = False,
         validation: int | None = None,
         utility: str | float = "mean",
-        penalty: float | None = None,
+        penalty: float | Mapping[str, float] | None = None,
         reproducible: bool | None = None,
         lookahead: int | None = None,
         timeout: float | None = None,
@@ -91,12 +93,15 @@ class Study:
         held_out = arguments.instances_of("test_instances", test_instances)
         self._gate_settings = *arguments.gate_of(reproducible, lookahead), seed is not None
         self._gate_is_for: tuple[int | None, bool] | None = None  # the workers, and `history.is_clocked`
+        first, *further = objectives_of(objective, maximize, penalty, target)
+        if further and goal is not None:
+            raise TuningError("goal is a value of one objective, so it does not go with several.")
         setup = Setup(
             space=space,
             seed=arguments.seed_of(seed),
-            maximize=checks.flag("maximize", maximize),
+            maximize=first.maximize,
             quantile=arguments.quantile_of(utility),
-            penalty=None if penalty is None else checks.number("penalty", penalty),
+            penalty=first.penalty,
             deterministic=checks.flag("deterministic", deterministic),
             defaults=None if defaults is None else space.check(defaults, "defaults"),
             instances=training,
@@ -106,7 +111,9 @@ class Study:
             forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
             timeout=arguments.timeout_of(timeout),
             overlap=identity.overlap(target, training, held_out),
-            objective=arguments.objective_of(objective, target, maximize),
+            objective=first.name,
+            further_objectives=tuple(further),
+            requirements=requirements_of(require),
             capping=checks.flag("capping", capping),
         )
         if setup.test_instances and not setup.instances:

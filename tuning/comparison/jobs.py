@@ -1,6 +1,5 @@
 """The unit of a comparison's work: one repeat's search, and the scoring of what it found."""
 
-import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from tuning._base.errors import Outage
 from tuning._base.records import Test
 from tuning._base.text import printable
 from tuning.comparison.plan import Plan, Sitting
-from tuning.comparison.sheet import Sheet, Worked, found, given
+from tuning.comparison.sheet import Sheet, Worked, found, given, score_of
 from tuning.core.history import Event, History
 from tuning.execution import Executor, open_executor
 from tuning.space import stored
@@ -68,7 +67,7 @@ def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
             tests = sheet.tests(plan, job.sitting, vector, count)
             for test, outcome in executor.run([test for test in tests if test.status == "pending"]):
                 place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
-                record({"event": "score", **place, **dataclasses.asdict(outcome)})
+                record({"event": "score", **place, **score_of(setup.judge(outcome))})
         _check_for_outage(plan, job, executor, record)
     return sheet
 
@@ -83,7 +82,7 @@ def _check_for_outage(plan: Plan, job: Job, executor: Executor, record: Record) 
     test = Test(0, 0, stored.restore_params(setup.space, vector), seed, instance, index)
     for _ in range(_TRIES):
         [(_, outcome)] = executor.run([test])
-        if outcome.value is not None:
+        if setup.judge(outcome).value is not None:
             return
     record({"event": "void"})
     raise Outage(

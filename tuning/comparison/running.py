@@ -11,6 +11,7 @@ from tuning._base import checks
 from tuning._base.errors import Interrupted, Outage, TuningError
 from tuning._base.progress import progress_bar
 from tuning.api import arguments
+from tuning.api.objectives import only_objective_of
 from tuning.api.study import Study
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.dispatch import Dispatch, open_dispatch
@@ -60,7 +61,7 @@ def compare(
     methods = variants_of(variants, instances)
     repeats = _count("repeats", repeats, 2, 10_000)
     target = arguments.target_of(target, objective)
-    timed = arguments.objective_of(objective, target, maximize) == "time"
+    timed = only_objective_of("compare", objective, maximize, penalty, target).name == "time"
     check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)
     # A study that is never run checks the task's settings, exactly as `tune` would.

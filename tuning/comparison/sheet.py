@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from tuning._base.records import Params, Test
+from tuning._base.records import Outcome, Params, Test
 from tuning.api.result import Result
 from tuning.comparison import budgets
 from tuning.comparison.plan import Plan, Sitting
@@ -19,6 +19,12 @@ from tuning.space import Space, stored
 Worked = tuple[dict[str, Any], int, int | None]  # a test that gave a value: its vector, seed and instance
 
 _OUTCOME = ("value", "status", "error", "seconds", "metrics")
+
+
+def score_of(outcome: Outcome) -> Event:
+    """What a sheet keeps of a scoring test. Nothing in a comparison shows curves."""
+    numbers = {name: one for name, one in outcome.metrics.items() if not isinstance(one, list)}
+    return {key: getattr(outcome, key) for key in _OUTCOME} | {"metrics": numbers}
 
 
 @dataclass

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tuning._base import labels
+from tuning._base import labels, metrics
 from tuning._base.records import Params, Test
 from tuning.core.budget import Budget, Stage
 from tuning.core.candidate import Candidate
@@ -121,8 +121,9 @@ class History:
     def is_clocked(self) -> bool:
         """Whether measured times steer the study, so that no seed can repeat it."""
         budget = self.stage.budget
-        uses_times = self.setup.timed or budget.compute_time < math.inf
-        return budget.wall_time < math.inf or (uses_times and self.times.are_measured)
+        uses_times = "time" in self.setup.needed or budget.compute_time < math.inf
+        is_measured = self.setup.needs_program_metric or (uses_times and self.times.are_measured)
+        return budget.wall_time < math.inf or is_measured
 
     def next_stage(self, budget: Budget, validation: int, is_flexible: bool) -> Stage:
         goes_on = bool(self.stages) and not self.stage.closing
@@ -368,7 +369,8 @@ class History:
             raise ValueError(f"test {old.number} has a result already")
         asked = old.number, old.candidate, old.params, old.seed, old.instance, old.instance_index, old.phase
         started = datetime.fromtimestamp(event["started"], UTC) if "started" in event else None
-        measures = event["seconds"], event.get("limit", old.limit), event.get("metrics", {}), started
+        named = metrics.restore(event.get("metrics", {}))
+        measures = event["seconds"], event.get("limit", old.limit), named, started
         test = Test(*asked, value, event["status"], event.get("error"), *measures)
         self.skipped += test.status == "skipped"
         if event.get("late"):

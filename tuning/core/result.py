@@ -1,6 +1,7 @@
 """The outcome of a study, finished or not."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -60,11 +61,10 @@ class ResultData:
             best, believed = first.candidate, first.value
         checks = validation.checks_of(history)
         winner, defaults = checks or ([], [])
-        options = validation.options(setup, winner)
         return cls(
             best={} if best is None or believed is None else dict(history.candidates[best].params),
-            estimate=validation.estimate(setup, winner, options),
-            baseline=validation.estimate(setup, defaults, options),
+            estimate=validation.of_metric(history, setup.objective, winner, winner),
+            baseline=validation.of_metric(history, setup.objective, defaults, winner),
             gain=validation.gain(setup, winner, defaults),
             believed=believed,
             tests=tests,
@@ -94,6 +94,37 @@ class ResultData:
     def speedup(self) -> Ratio | None:
         """When time is tuned: the defaults' mean time over the winner's, failures at their price."""
         return validation.speedup(self.setup, *self.checks)
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The names of the metrics that are numbers: the objectives, the required ones, then the others."""
+        return list(dict.fromkeys([*self.setup.needed, *self._names(is_curve=False)]))
+
+    @cached_property
+    def curves(self) -> list[str]:
+        """The names of the metrics that are lists."""
+        return self._names(is_curve=True)
+
+    def _names(self, is_curve: bool) -> list[str]:
+        named = (item for test in self.tests for item in test.metrics.items())
+        return list(dict.fromkeys(name for name, one in named if isinstance(one, list) == is_curve))
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """The winner's estimate of each metric that its validation has measured."""
+        return self._estimates(self.checks[0])
+
+    @cached_property
+    def baselines(self) -> dict[str, Estimate]:
+        """The same for the defaults."""
+        return self._estimates(self.checks[1])
+
+    @shielded()
+    def _estimates(self, tests: list[Test]) -> dict[str, Estimate]:
+        found = (
+            (name, validation.of_metric(self.history, name, tests, self.checks[0])) for name in self.metrics
+        )
+        return {name: estimate for name, estimate in found if estimate is not None}
 
     @property
     def incumbents(self) -> list[Incumbent]:
@@ -129,14 +160,24 @@ class ResultData:
         ]
 
     def to_rows(self) -> list[dict[str, Any]]:
-        """A dict for each test. A parameter named like one of a test's fields gets `params.` before it."""
+        """A dict for each test, with its fields, parameters and metrics.
+
+        A parameter whose name is taken gets `params.` before it, and such a metric `metrics.`.
+        """
         fields = ["number", "phase", "candidate", "seed", "instance", "value", "status", "error", "seconds"]
-        if self.setup.timed or any(stage.budget.has_time for stage in self.history.stages):
+        if "time" in self.setup.needed or any(stage.budget.has_time for stage in self.history.stages):
             fields += ["time", "limit"]
-        columns = {name: f"params.{name}" if name in fields else name for name in self.space}
+        params = {name: f"params.{name}" if name in fields else name for name in self.space}
+        repeated = {"value"} if self.setup.objective == "value" else set()
+        metrics = {
+            name: f"metrics.{name}" if name in fields or name in params else name
+            for name in dict.fromkeys([*self.metrics, *self.curves])
+            if name not in repeated | ({"time"} & set(fields))
+        }
         return [
             {field: getattr(test, field) for field in fields}
-            | {column: test.params.get(name) for name, column in columns.items()}
+            | {column: test.params.get(name) for name, column in params.items()}
+            | {column: test.metrics.get(name) for name, column in metrics.items()}
             for test in self.tests
         ]
 

@@ -2,11 +2,14 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from tuning._base import labels
-from tuning._base.records import Params
+from tuning._base.records import Outcome, Params, Test
+from tuning.core.objectives import PROGRAM_METRICS, Objective, Requirement
 from tuning.space import Rule, Space, rules, stored
 
 
@@ -38,8 +41,59 @@ class Setup:
     forbidding: tuple[dict[str, Any], ...]  # the functions given to `forbid`
     timeout: float | None = None  # infinite if there is none; None if the study was not told
     overlap: int = 0  # test instances that are also tuned on
-    objective: str = "value"
+    objective: str = (
+        "value"  # the first; `maximize` and `penalty` are its own, and a test's value measures it
+    )
     capping: bool = True
+    further_objectives: tuple[Objective, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+
+    @property
+    def objectives(self) -> tuple[Objective, ...]:
+        return Objective(self.objective, self.maximize, self.penalty), *self.further_objectives
+
+    @cached_property
+    def needed(self) -> list[str]:
+        """The metrics that steer the search, objectives first. A test that lacks one has failed."""
+        return list(dict.fromkeys(name for name, *_ in (*self.objectives, *self.requirements)))
+
+    @property
+    def has_trade_offs(self) -> bool:
+        """Whether there is more to a good vector than its value."""
+        return bool(self.further_objectives or self.requirements)
+
+    @property
+    def front_size(self) -> int:
+        """The most vectors that the study ends with."""
+        return 3 + len(self.objectives) if self.further_objectives else 1
+
+    def judge(self, outcome: Outcome, also: Sequence[str] = ()) -> Outcome:
+        """Take a test's value from its metrics. It needs those named `also` as well."""
+        return outcome.judged([*self.needed, *also], "time" if self.timed or self.is_measured else "value")
+
+    def measure(self, test: Test, metric: str) -> float | None:
+        """None if the test gave no value, or no number of that name."""
+        if test.value is None or metric == self.objective:
+            return test.value
+        number = test.time if metric == "time" else test.metrics.get(metric)
+        return None if isinstance(number, list) else number
+
+    def on(self, metric: str, maximize: bool | None = None) -> "Setup":
+        """The settings as if this metric were all that counts. A side metric is minimised by default."""
+        is_raised = any(one.name == metric and one.high is None for one in self.requirements)
+        side = Objective(metric, is_raised if maximize is None else maximize)
+        aim = next((one for one in self.objectives if one.name == metric), side)
+        fields: dict[str, Any] = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        fields |= {
+            "objective": metric,
+            "maximize": aim.maximize,
+            "penalty": aim.penalty,
+            "quantile": None if aim is side else self.quantile,
+            "capping": self.caps,
+            "further_objectives": (),
+            "requirements": (),
+        }
+        return (Setup if self.timed and metric == "time" else _Untimed)(**fields)
 
     @property
     def sign(self) -> int:
@@ -48,13 +102,18 @@ class Setup:
 
     @property
     def timed(self) -> bool:
-        """Whether a test's value is its time."""
-        return self.objective == "time"
+        """Whether speed alone is tuned, so that a test's value is its time."""
+        return self.objective == "time" and not self.further_objectives
 
     @property
     def is_measured(self) -> bool:
         """Whether it is known beforehand that the clock gives that time."""
-        return measures_time((self.target or {}).get("measure"), self.maximize)
+        return measures_time((self.target or {}).get("measure"), self.maximize and self.objective == "value")
+
+    @property
+    def needs_program_metric(self) -> bool:
+        """Whether the search is steered by what is measured of a program, which differs from run to run."""
+        return "arguments" in (self.target or {}) and not set(self.needed).isdisjoint(PROGRAM_METRICS)
 
     @property
     def cutoff(self) -> float:
@@ -63,7 +122,8 @@ class Setup:
 
     @property
     def caps(self) -> bool:
-        return self.timed and self.capping
+        """A fast vector that misses a requirement must not set the limits of those that meet it."""
+        return self.timed and self.capping and not self.requirements
 
     @property
     def price(self) -> float | None:
@@ -89,6 +149,8 @@ class Setup:
             "instances": labels.dump(list(self.instances)),
             "test_instances": labels.dump(list(self.test_instances)),
             "timeout": labels.dump(self.timeout),
+            "further_objectives": [objective._asdict() for objective in self.further_objectives],
+            "requirements": {name: list(bounds) for name, *bounds in self.requirements},
         }
 
     @classmethod
@@ -98,6 +160,10 @@ class Setup:
         restored: dict[str, Any] = data | {
             "objective": data.get("objective", "time" if is_timed else "value"),
             "capping": data.get("capping", True),
+            "further_objectives": tuple(Objective(**one) for one in data.get("further_objectives", ())),
+            "requirements": tuple(
+                Requirement(name, *ends) for name, ends in data.get("requirements", {}).items()
+            ),
             "space": space,
             "forbidding": tuple(data["forbidding"]),
             "defaults": None if data["defaults"] is None else stored.restore_params(space, data["defaults"]),
@@ -107,3 +173,9 @@ class Setup:
             "overlap": data.get("overlap", sum(one in data["instances"] for one in data["test_instances"])),
         }
         return cls(**{field.name: restored[field.name] for field in dataclasses.fields(cls)})
+
+
+class _Untimed(Setup):
+    """Where time is one metric among others, the rules for tuning speed do not apply to it."""
+
+    timed = False

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from tuning._base.records import Test
+from tuning.core import views
 from tuning.core.history import History
+from tuning.core.objectives import PROGRAM_METRICS
 from tuning.core.setup import Setup
-from tuning.models.estimate import Estimate, Ratio, ratio_of_means, summarise
+from tuning.models.estimate import Estimate, Ratio, as_rate, ratio_of_means, summarise
+
+_SILENT = ("capped", "skipped")  # Such a test says nothing of its vector.
 
 Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the first of the same pairs
 
@@ -30,12 +34,12 @@ def checks_of(history: History) -> Checks | None:
     alike = (old for old in history.stages if old.winner == stage.winner and old.start >= history.changed_at)
     pairs = dict.fromkeys(pair for one in (*alike, stage) for pair in one.validation_pairs)
     ours, *others = ({pair: history.latest(side[pair]) for pair in pairs if pair in side} for side in sides)
-    winner = {pair: test for pair, test in ours.items() if test.status != "capped"}
+    winner = {pair: test for pair, test in ours.items() if test.status not in _SILENT}
     defaults = {
         pair: test
         for side in others
         for pair, test in side.items()
-        if pair in winner and test.status != "capped"
+        if pair in winner and test.status not in _SILENT
     }
     # Where the time ran out between the two, the winner's test still counts for its own estimate.
     return [winner[pair] for pair in {**defaults, **winner}], list(defaults.values())
@@ -59,6 +63,28 @@ def estimate(setup: Setup, tests: list[Test], settings: dict[str, Any]) -> Estim
     if found is None or not setup.timed:
         return found
     return dataclasses.replace(found, low=max(0.0, found.low), median_low=max(0.0, found.median_low))
+
+
+def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]) -> Estimate | None:
+    """The estimate of any metric. Its interval has the scope that the tests of `like` give."""
+    setup = history.setup.on(metric)
+    projected = (views.project(history.setup, metric, test) for test in tests)
+    found = estimate(setup, [test for test in projected if test.status != "skipped"], options(setup, like))
+    if found is None:
+        return None
+    if metric in ("time", *PROGRAM_METRICS):
+        return dataclasses.replace(found, low=max(0.0, found.low)) if found.mean >= 0 else found
+    return as_rate(found) if is_binary(history, metric) else found
+
+
+def is_binary(history: History, metric: str) -> bool:
+    """Whether a metric says yes or no, as "success" does. One that is always 0 may be a count."""
+    values = set()
+    for test in history.tests:
+        if (value := history.setup.measure(test, metric)) not in (None, 0, 1):
+            return False
+        values.add(value)
+    return 1 in values and history.setup.on(metric).price in (None, 0, 1)
 
 
 def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | None:

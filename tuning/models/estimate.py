@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -51,15 +51,8 @@ class Estimate:
     @property
     def solved(self) -> Share:
         """The share of the tests that gave a value."""
-        from scipy.special import betaincinv
-
-        count, failed = self.n - self.failures, self.failures
-        if self.scope == "exact":
-            return Share(*[count / self.n] * 3)
-        low = betaincinv(count, failed + 1, _TAIL) if count else 0.0
-        return Share(
-            count / self.n, float(low), float(betaincinv(count + 1, failed, 1 - _TAIL)) if failed else 1.0
-        )
+        count = self.n - self.failures
+        return Share(*[count / self.n] * 3) if self.scope == "exact" else _share(count, self.n)
 
     def __str__(self) -> str:
         scope = "exact" if self.scope == "exact" else f"with 95% intervals for {self.scope}"
@@ -72,6 +65,25 @@ class Estimate:
             f"median {interval(self.median, self.median_low, self.median_high)}, {scope}; "
             f"worst {figure(self.worst)}; {self.n} tests{failed}"
         )
+
+
+def _share(count: float, total: int) -> Share:
+    from scipy.special import betaincinv
+
+    low = betaincinv(count, total - count + 1, _TAIL) if count > 0 else 0.0
+    high = betaincinv(count + 1, total - count, 1 - _TAIL) if count < total else 1.0
+    return Share(count / total, float(low), float(high))
+
+
+def as_rate(estimate: Estimate) -> Estimate:
+    """For values of 0 and 1. Twenty ones in a row have no spread, yet do not show that the rate is 1."""
+    if estimate.scope == "exact":
+        return estimate
+    total = estimate.n - estimate.failures * (estimate.penalty is None)
+    _, low, high = _share(round(estimate.mean * total, 9), total)
+    if estimate.scope == "similar instances":  # The instances are a sample too.
+        low, high = max(0.0, min(low, estimate.low)), min(1.0, max(high, estimate.high))
+    return replace(estimate, low=low, high=high)
 
 
 def summarise(

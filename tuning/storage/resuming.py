@@ -23,6 +23,8 @@ Line = tuple[int, Event]  # with its number in the file
 
 SETTING_NAMES = {
     "maximize": "the direction (maximize)",
+    "further_objectives": "the list of objectives after the first",
+    "requirements": "require",
     "quantile": "the utility (its quantile)",
     "forbidden": "the space's forbidden rules",
     "forbidding": "the space's forbidding functions",
@@ -52,7 +54,8 @@ def resume(
         header["tuner"]["settings"].pop("starts", None)
     setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
     now = json.loads(json.dumps(setup.dump()))
-    header, now = with_estimators(header | {"objective": stored_setup.objective}, now, own_estimator)
+    aims = {key: stored_setup.dump()[key] for key in ("objective", "further_objectives", "requirements")}
+    header, now = with_estimators(header | aims, now, own_estimator)
     free = {
         "target",
         "timeout",

@@ -1,0 +1,84 @@
+"""A history seen through one metric, so that all which works on a study's values works on any metric."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tuning._base.records import Test
+from tuning.core.candidate import Candidate
+from tuning.core.history import History
+from tuning.core.setup import Setup
+
+
+def on(history: History, metric: str, maximize: bool | None = None) -> History:
+    """`history` as if the metric were its only objective, and each test's value that metric."""
+    if (key := f"view {maximize} {metric}") not in history.cache:
+        history.cache[key] = _View(history, history.setup.on(metric, maximize))
+    history.cache[key].catch_up()
+    return history.cache[key]
+
+
+def project(setup: Setup, metric: str, test: Test) -> Test:
+    """The test with the metric as its value.
+
+    A failure counts against the objectives. Of any other metric it says nothing, like a test that is skipped.
+    """
+    if metric == setup.objective or test.status == "pending":
+        return test
+    value = setup.measure(test, metric)
+    is_silent = value is None and all(metric != objective.name for objective in setup.objectives)
+    return dataclasses.replace(test, value=value, status="skipped" if is_silent else test.status)
+
+
+class _View(History):
+    """It has its own values and losses. Everything else is read from the history behind it."""
+
+    def __init__(self, history: History, setup: Setup) -> None:
+        self._history, self.setup, self._taken = history, setup, 0
+        self.tests = _Projected(history.tests, self._project)  # type: ignore[assignment]
+        self.candidates, self.seen, self.failures = [], [], 0
+        self.lowest, self.highest = math.inf, -math.inf
+        self.cache = {}
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_history":  # as while it is unpickled
+            raise AttributeError(name)
+        return getattr(self._history, name)
+
+    def _project(self, test: Test) -> Test:
+        return project(self._history.setup, self.setup.objective, test)
+
+    def latest(self, number: int) -> Test:
+        return self._project(self._history.latest(number))
+
+    def catch_up(self) -> None:
+        history = self._history
+        for one in history.candidates[len(self.candidates) :]:
+            capped = one.capped if self.setup.timed else {}
+            self.candidates.append(Candidate(one.params, one.space, one.tests, capped=capped))
+        for number in history.seen[self._taken :]:
+            test = self.tests[number]
+            candidate = self.candidates[test.candidate]
+            candidate.rejected = history.candidates[test.candidate].rejected
+            if test.status == "skipped":
+                continue
+            self.seen.append(number)
+            loss = self.loss(test.limit if test.status == "capped" else test.value)
+            candidate.losses[history.origins[number][1]] = loss
+            candidate.failures += test.failed
+            self.failures += test.failed
+            if test.value is not None:
+                self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
+        self._taken = len(history.seen)
+
+
+class _Projected(Sequence[Test]):
+    def __init__(self, tests: list[Test], project: Callable[[Test], Test]) -> None:
+        self._tests, self._project = tests, project
+
+    def __len__(self) -> int:
+        return len(self._tests)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._project(self._tests[number])
