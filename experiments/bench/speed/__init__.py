@@ -8,10 +8,9 @@ import typer
 
 from experiments.bench.speed import ours, peers, records
 from experiments.bench.speed.report import Report
-from experiments.bench.tuners import chosen
+from experiments.bench.tuners import chosen, chosen_tasks
 from experiments.bench.tuners.records import append, require_stored
 from experiments.suite import speed
-from tuning import TuningError
 from tuning.report.plots.style import save
 
 _UNCAPPED_DIVISOR = 4
@@ -38,9 +37,7 @@ def main(
     ),
 ) -> None:
     """Compare tuning for speed with the stored results of irace and SMAC3, each with its capping."""
-    if not set_aside and (hidden := [name for name in task or () if name in speed.SET_ASIDE]):
-        raise TuningError(f"The task {hidden[0]} is set aside. To report on it, add --set-aside.")
-    tasks = [speed.TASKS[name] for name in chosen("--task", task, speed.TASKS if set_aside else speed.OPEN)]
+    tasks = chosen_tasks(task, speed.TASKS, () if set_aside else speed.SET_ASIDE)
     divisors = chosen("--divisor", divisor or ([4, 1] if run_peer else [10, 4]), records.DIVISORS)
     seeds = range(first_repeat, first_repeat + repeats)
     if run_peer:

@@ -1,10 +1,9 @@
 """A finished tuning for speed, and the time that it took."""
 
 import dataclasses
-import json
 from pathlib import Path
 
-from experiments.bench.tuners.records import Tuning
+from experiments.bench.tuners.records import Tuning, read_as
 from experiments.suite.speed import SpeedTask
 from tuning._base.records import Params
 
@@ -21,8 +20,7 @@ class TimedTuning(Tuning):
 
 
 def read(path: Path) -> list[TimedTuning]:
-    text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-    return [TimedTuning(**json.loads(line)) for line in text.splitlines() if line.strip()]
+    return read_as(TimedTuning, path)
 
 
 @dataclasses.dataclass

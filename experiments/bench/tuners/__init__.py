@@ -1,9 +1,9 @@
 """`python -m experiments bench tuners`"""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -12,6 +12,8 @@ from experiments.bench.tuners import ours, peers, records, regret, tables
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.bench.tuners.report import Part, Report
 from tuning import TuningError
+
+_Task = TypeVar("_Task")
 
 
 def main(
@@ -32,12 +34,8 @@ def main(
     out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/tuners"),
 ) -> None:
     """Compare a tuner with the stored results of irace, SMAC3, Optuna, random search and Evotune 0.1.0."""
-    names = suite.OPEN + (suite.SET_ASIDE if set_aside else ())
-    known = {name: suite.TASKS[name] for name in names}
-    known[suite.WIDE.name] = suite.WIDE
-    if hidden := [name for name in task or () if name in suite.TASKS.keys() - known]:
-        raise TuningError(f"The task {hidden[0]} is set aside. To report on it, add --set-aside.")
-    tasks = [known[name] for name in chosen("--task", task, known)]
+    known = {name: suite.TASKS[name] for name in suite.OPEN + suite.SET_ASIDE} | {suite.WIDE.name: suite.WIDE}
+    tasks = chosen_tasks(task, known, () if set_aside else suite.SET_ASIDE)
     budgets = chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS))
     seeds = range(first_repeat, first_repeat + repeats)
     if run_peer:
@@ -60,15 +58,19 @@ def chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> list
     return [item for item in known if not given or item in given]
 
 
+def chosen_tasks(given: list[str] | None, tasks: Mapping[str, _Task], hidden: Collection[str]) -> list[_Task]:
+    if refused := [name for name in given or () if name in hidden]:
+        raise TuningError(f"The task {refused[0]} is set aside. To report on it, add --set-aside.")
+    return [tasks[name] for name in chosen("--task", given, [name for name in tasks if name not in hidden])]
+
+
 def _write(report: Report, made: list[Tuning], stored: list[Tuning], out: Path) -> None:
     from experiments.bench.tuners.figure import draw
     from tuning.report.plots.style import save
 
     results = regret.Results(stored + made)
     sections = [*report.sections(results), ("Versions", tables.versions(stored))]
-    text = "\n\n".join(f"### {title}\n\n{body}" for title, body in sections) + "\n"
-    if outdated := ours.outdated(made):
-        text += f"\n**{outdated} tunings are older than the `tuning` package. Add --recompute.**\n"
+    text = "\n\n".join(f"### {title}\n\n{body}" for title, body in sections) + "\n" + ours.warning(made)
     print(text, end="")
     out.mkdir(parents=True, exist_ok=True)
     (out / "report.md").write_text(text, encoding="utf-8")

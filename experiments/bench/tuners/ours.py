@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,30 +51,45 @@ def label(tuner: Any, workers: int = 1) -> str:
     return name if workers == 1 else f"{name} with {workers} workers"
 
 
-def run(tuner: tuning.Tuner, job: Job) -> Tuning:
-    """Tune with what the peers are told and no validation, and score the winner."""
+def tuned(tuner: tuning.Tuner, job: Job, **options: Any) -> tuning.Result:
+    """Tune with what the peers are told, and with `options`."""
     task, budget, repeat, workers = job
-    options: dict[str, Any] = {"tuner": tuner, "budget": budget, "seed": repeat, "validation": 0}
+    options |= {"tuner": tuner, "budget": budget, "seed": repeat}
     options |= {"instances": task.instances, "penalty": task.penalty, "defaults": task.defaults}
     with threadpool_limits(1):
         if workers == 1:
-            best = tuning.tune(task.target, task.space, progress=False, **options).best
-        else:
-            study = tuning.Study(task.space, reproducible=False, **options)
-            best = clock.simulate(study, task.target, workers, _SIGMA, repeat).result.best
-    score = task.score(best, repeat) if best else task.penalty  # There is no winner if every test failed.
-    return Tuning(label(tuner, workers), _SOURCE, task.name, budget, repeat, score, best or None)
+            return tuning.tune(task.target, task.space, progress=False, **options)
+        study = tuning.Study(task.space, reproducible=False, **options)
+        return clock.simulate(study, task.target, workers, _SIGMA, repeat).result
+
+
+def identity(tuner: tuning.Tuner, job: Job) -> tuple[str, str, str, int, int]:
+    """The first fields of a tuning's record."""
+    return label(tuner, job.workers), _SOURCE, job.task.name, job.budget, job.repeat
+
+
+def run(tuner: tuning.Tuner, job: Job) -> Tuning:
+    """Tune with no validation, and score the winner."""
+    best = tuned(tuner, job, validation=0).best or None  # There is no winner if every test failed.
+    return Tuning(*identity(tuner, job), job.task.score(best, job.repeat) if best else job.task.penalty, best)
 
 
 def cached(
-    tuner: tuning.Tuner, jobs: Sequence[Job], cache: Path, recompute: bool = False, processes: int = 1
-) -> list[Tuning]:
+    tuner: tuning.Tuner,
+    jobs: Sequence[Job],
+    cache: Path,
+    recompute: bool = False,
+    processes: int = 1,
+    kind: type[Tuning] = Tuning,
+    run: Callable[[tuning.Tuner, Job], Tuning] = run,
+) -> list[Any]:
     """A tuning for each job: from `cache` if it has one by this tuner, else run now and added to it.
 
-    With `recompute`, those made before the last change to the `tuning` package are run again.
+    With `recompute`, those made before the last change to the `tuning` package are run again. Another
+    benchmark passes its own `kind` of record, and the `run` that makes one.
     """
     wanted = {(label(tuner, job.workers), job.task.name, job.budget, job.repeat): job for job in jobs}
-    known = {old.key: old for old in records.read(cache)}
+    known = {old.key: old for old in records.read_as(kind, cache)}
     if recompute:
         known = {key: old for key, old in known.items() if old.version == _SOURCE}
     missing = [joblib.delayed(run)(tuner, job) for key, job in wanted.items() if key not in known]
@@ -89,6 +104,12 @@ def cached(
 def outdated(tunings: Sequence[Tuning]) -> int:
     """How many were made before the last change to the `tuning` package."""
     return sum(made.version != _SOURCE for made in tunings)
+
+
+def warning(tunings: Sequence[Tuning]) -> str:
+    """A paragraph for a report, or nothing if no tuning is outdated."""
+    count = outdated(tunings)
+    return f"\n**{count} tunings are older than the `tuning` package. Add --recompute.**\n" if count else ""
 
 
 def _source_digest() -> str:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from tuning import TuningError
 from tuning._base.records import Params
@@ -36,12 +38,19 @@ def require_stored(path: Path) -> None:
         )
 
 
-def read(path: Path) -> list[Tuning]:
+_Record = TypeVar("_Record", bound=Tuning)
+
+
+def read_as(kind: type[_Record], path: Path) -> list[_Record]:
     lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
-    return [Tuning(**json.loads(line)) for line in lines if line.strip()]
+    return [kind(**json.loads(line)) for line in lines if line.strip()]
 
 
-def append(path: Path, tunings: list[Tuning]) -> None:
+def read(path: Path) -> list[Tuning]:
+    return read_as(Tuning, path)
+
+
+def append(path: Path, tunings: Sequence[Tuning]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     lines = [json.dumps(dataclasses.asdict(tuning), separators=(",", ":")) + "\n" for tuning in tunings]
     with path.open("a", encoding="utf-8") as file:
