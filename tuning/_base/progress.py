@@ -1,5 +1,6 @@
 """The progress bar: the only thing that the library prints, and only to a terminal or a notebook."""
 
+import html
 import math
 import sys
 import threading
@@ -21,7 +22,7 @@ _MAKE_ROOM = (
     f"{_SAVE_CURSOR}{_SCROLL_ALL}{_RESTORE_CURSOR}{_DOWN}{_ERASE_BELOW}{_DOWN * (_ROWS - 1)}\x1b[{_ROWS}A"
 )
 
-_footer_taken = threading.Lock()
+_place_taken = threading.Lock()  # by the outer study, where a target runs a study of its own
 
 
 class Advance(Protocol):
@@ -54,8 +55,7 @@ def progress_bar(
     class Outlook(progress.ProgressColumn):
         def render(self, task: progress.Task) -> "RenderableType":
             share, seconds = outlook()
-            left = timedelta(seconds=round(seconds)) if seconds < 1e9 else "-:--:--"
-            words = Text(f"{task.completed:.0f} {unit}, {left}" if unit else str(left))
+            words = Text(f"{task.completed:.0f} {unit}, {_clock(seconds)}" if unit else _clock(seconds))
             row = Table.grid(padding=(0, 1))
             row.add_row(ProgressBar(1, share, width=40), words)
             return row
@@ -80,13 +80,63 @@ def progress_bar(
         if note is not None:
             line.plain = note
 
-    display = Group(bar, line)
-    with (
-        Live(display, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
-        if console.is_jupyter or console.legacy_windows
-        else _footer(console, display)
-    ):
+    def in_words() -> tuple[float, str, str]:
+        (now,) = bar.tasks
+        share, seconds = outlook() if total is None else (now.percentage / 100, now.time_remaining)
+        count = f"{now.completed:.0f}{'' if total is None else f'/{total}'} {unit}, " if unit else ""
+        return share, f"{count}{_clock(seconds)} left", line.plain
+
+    if not _place_taken.acquire(blocking=False):
         yield advance
+        return
+    try:
+        display = Group(bar, line)
+        with (
+            _in_notebook(in_words)
+            if console.is_jupyter
+            else Live(display, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+            if console.legacy_windows
+            else _footer(console, display)
+        ):
+            yield advance
+    finally:
+        _place_taken.release()
+
+
+def _clock(seconds: float | None) -> str:
+    return str(timedelta(seconds=round(seconds))) if seconds is not None and seconds < 1e9 else "-:--:--"
+
+
+@contextmanager
+def _in_notebook(in_words: Callable[[], tuple[float, str, str]]) -> Iterator[None]:
+    """Keep one output of the cell up to date, and empty it at the end. It is plain HTML, with no widget."""
+    from IPython.display import display
+
+    def formats() -> dict[str, str]:
+        share, count, note = in_words()
+        bar = f'<progress value="{share:.3f}" style="width: 20em; max-width: 50%"></progress>'
+        # The classes keep a notebook's MathJax from reading a user's dollar signs.
+        content = f"{bar} {html.escape(count)}<br>{html.escape(note)}"
+        return {
+            "text/html": f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>',
+            "text/plain": f"{count}\n{note}",
+        }
+
+    def keep_drawn() -> None:
+        shown = None
+        while not ended.wait(_INTERVAL):
+            if (now := formats()) != shown:
+                output.update(shown := now, raw=True)
+
+    output, ended = display(formats(), raw=True, display_id=True), threading.Event()
+    drawer = threading.Thread(target=keep_drawn, daemon=True)
+    drawer.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        drawer.join()
+        output.update({"text/html": "", "text/plain": ""}, raw=True)
 
 
 @contextmanager
@@ -118,7 +168,7 @@ def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
             ended.wait(_INTERVAL)
         send(f"{_SAVE_CURSOR}{_SCROLL_ALL}\x1b[{top + 1};1H{_ERASE_BELOW}{_RESTORE_CURSOR}")
 
-    if console.height < 2 * _ROWS or not _footer_taken.acquire(blocking=False):  # as by an outer study
+    if console.height < 2 * _ROWS:
         yield
         return
     shown, ended = threading.Event(), threading.Event()
@@ -129,5 +179,4 @@ def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
         yield
     finally:
         ended.set()
-        _footer_taken.release()
         drawer.join()
