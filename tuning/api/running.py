@@ -129,7 +129,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
         _noting_time(study),
         progress_bar(
             counted,
-            done=history.spent.tests - len(history.pending),
+            done=history.done.tests,
             shown=shown,
             outlook=lambda: _outlook(study),
         ) as advance,
@@ -165,7 +165,7 @@ def _noting_time(study: Study) -> Iterator[None]:
 def _outlook(study: Study) -> tuple[float, float]:
     """The share that is spent of the budget that will run out first, and the seconds until then."""
     history, stage = study.history, study.history.stage
-    spent = history.spent._replace(tests=history.spent.tests - len(history.pending), wall_time=study.elapsed)
+    spent = history.done._replace(wall_time=study.elapsed)
     share = min(1.0, stage.budget._replace(tests=stage.end).share(spent))
     return share, spent.wall_time * (1 - share) / share if share else math.inf
 

@@ -12,6 +12,7 @@ _COMMANDS = {
     "check": "check:main",
     "run": "run:main",
     "finish": "finish:main",
+    "watch": "watch:main",
     "show": "show:show",
     "report": "show:report",
     "irace": "irace:main",

@@ -53,8 +53,12 @@ def report(
 
 def find_study(place: Path) -> Result:
     """Load a study from its folder, its scenario file or that file's folder. The target is not needed."""
+    return load(study_at(place))
+
+
+def study_at(place: Path) -> Path:
     file = scenario_at(place)
-    return load(place if file is None else study_path(file, str(files.read_toml(file).get("path", ""))))
+    return place if file is None else study_path(file, str(files.read_toml(file).get("path", "")))
 
 
 def scenario_at(place: Path) -> Path | None:

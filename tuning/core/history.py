@@ -118,6 +118,11 @@ class History:
         return Budget(len(self.tests) - self.skipped, self.wall_time, self.times.total)
 
     @property
+    def done(self) -> Budget:
+        """As `spent`, without the tests that await a result."""
+        return self.spent._replace(tests=self.spent.tests - len(self.pending))
+
+    @property
     def is_clocked(self) -> bool:
         """Whether measured times steer the study, so that no seed can repeat it."""
         budget = self.stage.budget

@@ -66,6 +66,7 @@ class Reader:
     def __init__(self, folder: Path) -> None:
         self.file = folder / FILE_NAME
         self.line = self.size = 0  # the line being read, and the bytes in whole lines so far
+        self._last = b""
         self.is_outdated = False
 
     def __iter__(self) -> Iterator[Event]:
@@ -74,16 +75,29 @@ class Reader:
         return migration.study(header, self._lines) if self.is_outdated else self._lines()
 
     def _lines(self) -> Iterator[Event]:
-        self.line = self.size = 0
+        self.line, self.size, self._last = 0, 0, b""
+        return self.read_on()
+
+    def can_read_on(self) -> bool:
+        """Whether the last line that was read still stands in its place, so that it is the same journal."""
+        with suppress(OSError), self.file.open("rb") as stream:
+            stream.seek(self.size - len(self._last))
+            return stream.read(len(self._last)) == self._last and not self.is_outdated
+        return False
+
+    def read_on(self) -> Iterator[Event]:
+        """The events after those that have been read."""
         try:
             with self.file.open("rb") as stream:
+                stream.seek(self.size)
                 for text in stream:
                     self.line += 1
                     if b"\r" in text.rstrip():  # or all its records would pass for one line, cut off
                         raise self.damage("it holds a carriage return; save the file with LF line ends")
                     if not text.endswith(b"\n"):
+                        self.line -= 1
                         return
-                    self.size += len(text)
+                    self.size, self._last = self.size + len(text), text
                     if text := text.strip().removeprefix(b"\xef\xbb\xbf"):
                         yield self._parse(text)
         except OSError as error:

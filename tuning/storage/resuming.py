@@ -37,7 +37,7 @@ def read(path: str | PathLike[str]) -> tuple[History, Path]:
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
     if not reader.file.is_file() or (header := next(events := iter(reader), None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
-    history = _replay(reader, events, History(_setup(reader, header)), resuming=False)
+    history = _replay(reader, events, History(setup_of(reader, header)), resuming=False)
     gate.reveal_arrived(history)
     return history, reader.file.parent
 
@@ -49,7 +49,7 @@ def resume(
     reader = journal.reader
     if not reader.file.exists() or (header := next(events := iter(reader), None)) is None:
         return None
-    stored_setup = _setup(reader, header)
+    stored_setup = setup_of(reader, header)
     if (header["target"] or {}).get("protocol") == "irace":  # Its starts were once a setting of the tuner.
         header["tuner"]["settings"].pop("starts", None)
     setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
@@ -123,25 +123,29 @@ def timeout_conflict(old: Setup, new: float | None, runs: Iterable[tuple[str, fl
     return None
 
 
-def _setup(reader: Reader, header: Event) -> Setup:
+def setup_of(reader: Reader, header: Event) -> Setup:
     if header.get("event") != "study":
         raise reader.damage("it is not a study's header")
     return Setup.restore(header)
 
 
 def _replay(reader: Reader, events: Iterator[Event], history: History, resuming: bool) -> History:
-    for line, event in _without_outages(((reader.line, event) for event in events), resuming):
-        try:
-            if event["event"] in DECISIONS:
-                gate.replay(history, event)
-            history.apply(event)
-        except (LookupError, ValueError) as error:
-            reader.line = line
-            raise reader.damage(f"it does not follow from the lines before it ({error})") from None
+    for line, event in without_outages(((reader.line, event) for event in events), resuming):
+        apply(history, reader, line, event)
     return history
 
 
-def _without_outages(lines: Iterable[Line], resuming: bool) -> Iterator[Line]:
+def apply(history: History, reader: Reader, line: int, event: Event) -> None:
+    try:
+        if event["event"] in DECISIONS:
+            gate.replay(history, event)
+        history.apply(event)
+    except (LookupError, ValueError) as error:
+        reader.line = line
+        raise reader.damage(f"it does not follow from the lines before it ({error})") from None
+
+
+def without_outages(lines: Iterable[Line], resuming: bool) -> Iterator[Line]:
     """The journal as if its outages had never happened.
 
     A `halt` lists the failed tests that were no fault of their vectors. Those results are left out, and so is

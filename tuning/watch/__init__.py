@@ -1,0 +1,1 @@
+"""A live page for a stored study, which it only reads."""

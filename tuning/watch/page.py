@@ -1,0 +1,82 @@
+"""The page, and its two parts that change. Each is rendered only when it is asked for and outdated."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+
+import jinja2
+
+from tuning.api.result import Result
+from tuning.storage.following import Follower
+from tuning.watch import figures
+from tuning.watch.status import Status
+
+_CPU_SHARE = 0.05  # of one core, for rendering each part while the study runs
+
+_templates = jinja2.Environment(
+    loader=jinja2.ChoiceLoader([jinja2.PackageLoader("tuning.watch"), jinja2.PackageLoader("tuning.report")]),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+class _Part(ABC):
+    """Each part follows the journal by itself, so that slow figures never hold up the status."""
+
+    def __init__(self, folder: Path) -> None:
+        self.status = Status(Follower(folder))
+        self._busy = threading.Lock()
+        self._html, self._due = "", 0.0
+        self._shown: object = None
+
+    @abstractmethod
+    def version(self) -> object:
+        """Changes when the part is outdated."""
+
+    @abstractmethod
+    def render(self) -> str: ...
+
+    def html(self) -> str:
+        with self._busy:
+            self.status.update()
+            is_due = self.status.state != "running" or time.monotonic() >= self._due
+            if is_due and self.version() != self._shown:
+                self._shown, began = self.version(), time.thread_time()
+                try:
+                    self._html = self.render()
+                finally:
+                    self._due = time.monotonic() + (time.thread_time() - began) / _CPU_SHARE
+            return self._html
+
+
+class _Summary(_Part):
+    def version(self) -> object:
+        return self.status.follower.version, self.status.state
+
+    def render(self) -> str:
+        return _templates.get_template("status.html").render(self.status.content())
+
+
+class _Figures(_Part):
+    def version(self) -> object:
+        history = self.status.follower.history
+        return history and (history, len(history.arrivals), self.status.state == "finished")
+
+    def render(self) -> str:
+        history = self.status.follower.history
+        sections = () if history is None else figures.sections(Result.of(history))
+        return _templates.get_template("figures.html").render(sections=sections)
+
+
+def routes(folder: Path) -> dict[str, Callable[[], str]]:
+    """What gives the text of each of the page's files."""
+    return {
+        "": lambda: _templates.get_template("watch.html").render(folder=folder),
+        "watch.js": lambda: Path(__file__).with_name("watch.js").read_text(encoding="utf-8"),
+        "status": _Summary(folder).html,
+        "figures": _Figures(folder).html,
+    }

@@ -1,0 +1,165 @@
+"""What the page says of a study: whether it runs, how far it has come, and what has failed lately."""
+
+import itertools
+import math
+import time
+from typing import Any, Literal
+
+from tuning._base.records import Test
+from tuning._base.text import duration, printable, show
+from tuning.api.result import Result
+from tuning.core.budget import Budget
+from tuning.core.history import History
+from tuning.report.page import Tile
+from tuning.storage import lock
+from tuning.storage.following import Follower
+
+State = Literal[
+    "waiting", "unreadable", "running", "unsure", "silent", "killed", "stopped", "halted", "finished"
+]
+
+_MOST_CAUSES = 5
+_LONGEST_CAUSE = 200  # characters
+_TO_RESUME = "To resume it, run the same call or command again. This page will follow."
+
+
+class Status:
+    """A study as another process can see it, on the same machine or on another that shares its folder."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.follower, self._lease = follower, lock.Observer(follower.folder)
+        self._grew = -math.inf  # when the journal was last seen to change
+        self.state: State = "waiting"
+
+    def update(self) -> None:
+        version = self.follower.version
+        self._lease.look()  # first, or a study that ends just now would seem to have stopped short
+        self.follower.update()
+        if version not in (0, self.follower.version):
+            self._grew = time.monotonic()
+        self.state = self._state()
+
+    def _state(self) -> State:
+        history, lease = self.follower.history, self._lease
+        if self.follower.error:
+            return "unreadable"
+        if history is None or not history.stages:
+            return "waiting"
+        if history.stage.finished:
+            return "finished"
+        if self.follower.is_halted:
+            return "halted"
+        is_recent, grows = lease.silence < lock.EXPIRY, time.monotonic() - self._grew < lock.EXPIRY
+        if not lease.number:  # Earlier releases take no lease.
+            return "running" if grows else "stopped"
+        if lease.is_held is not None:
+            return "running" if lease.is_held else "killed" if lease.holder else "stopped"
+        if grows or (is_recent and lease.was_renewed):
+            return "running"
+        return "unsure" if is_recent else "silent"
+
+    def content(self) -> dict[str, Any]:
+        """What the template needs."""
+        history, tiles = self.follower.history, [self._state_tile()]
+        if history is None or not history.stages:
+            return {"state": self.state, "tiles": tiles, "result": None}
+        result, stage = Result.of(history, self.follower.folder), history.stage
+        budget = stage.budget._replace(tests=stage.end)
+        share = 1.0 if stage.finished else min(1.0, budget.share(history.done))
+        of = f" of {stage.end}" if "budget" in budget.keywords() and not stage.finished else ""
+        progress = Tile(
+            "Progress", f"{math.floor(100 * share)}%", f"{history.done.tests}{of} tests are done."
+        )
+        return {
+            "state": self.state,
+            "tiles": [*tiles, progress, self._time_tile(history, budget), self._workers_tile(result)],
+            "share": share,
+            "result": result,
+            "failures": self._cause_of_halt() + _recent_failures(history),
+        }
+
+    def _cause_of_halt(self) -> list[tuple[str, str]]:
+        if self.state != "halted" or self.follower.last_failure is None:
+            return []
+        error = printable(self.follower.last_failure["error"])
+        return [(f"What stopped the study: {error.splitlines()[0][:_LONGEST_CAUSE]}", error)]
+
+    def _state_tile(self) -> Tile:
+        history, host = (
+            self.follower.history,
+            show(self._lease.holder.host) if self._lease.holder else "its machine",
+        )
+        words = {
+            "waiting": ("Waiting", "No study has begun in this folder. This page will follow when one does."),
+            "unreadable": ("Cannot be read", self.follower.error or ""),
+            "running": ("Running", f"{_phase(history)}, on the machine {host}."),
+            "unsure": ("Checking", f"Waiting for a sign that it still runs on {host}."),
+            "silent": (
+                "No sign of life",
+                f"Nothing has come from {host} for over {duration(lock.EXPIRY)}. "
+                "If the study was killed, run the same call or command again.",
+            ),
+            "killed": ("Not running", f"Its process was killed or has crashed. {_TO_RESUME}"),
+            "stopped": ("Not running", f"It was stopped before its end. {_TO_RESUME}"),
+            "halted": ("Not running", "It stopped because its tests fail. Mend the cause, and run it again."),
+            "finished": ("Finished", "For the full report, run evotune report."),
+        }
+        return Tile("Status", *words[self.state])
+
+    def _time_tile(self, history: History, budget: Budget) -> Tile:
+        spent = _roughly(history.wall_time)
+        if self.state != "running":
+            return Tile("Time taken", spent, "Pauses are not counted.")
+        left = time_left(budget, history.done, self.follower.resumed_at)
+        if left == math.inf:
+            return Tile("Time left", "Unknown", "That takes a finished test.")
+        return Tile("Time left", f"About {_roughly(left)}", f"At the present pace. It has run for {spent}.")
+
+    def _workers_tile(self, result: Result) -> Tile:
+        workers, pending, share = self.follower.workers, len(result.history.pending), result.utilisation
+        note = "" if share is None else f"Busy {share:.0%} of the time, over the whole study."
+        if self.state in ("unsure", "silent") or (self.state == "running" and workers is None):
+            return Tile("Busy workers", "Unknown", f"Tests that await a result: {pending}.")
+        if self.state != "running" or workers is None:
+            return Tile("Busy workers", "None", note)
+        # A free worker takes a planned test at once.
+        return Tile("Busy workers", f"{min(pending, workers)} of {workers}", note)
+
+
+def time_left(budget: Budget, done: Budget, resumed_at: Budget) -> float:
+    """Seconds until any part of the budget runs out, at the pace since a resume, which may change workers."""
+    seconds, left = done.wall_time - resumed_at.wall_time, budget.wall_time - done.wall_time
+    for total, now, then, unlimited in zip(budget, done, resumed_at, Budget(), strict=True):
+        if total < unlimited and now > then:
+            left = min(left, (total - now) * seconds / (now - then))
+    return max(0.0, left)
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def _phase(history: History | None) -> str:
+    if history is None or not history.stages or not history.stage.closing:
+        return "In the search"
+    return "In the final race" if history.stage.winner is None else "In validation"
+
+
+def _recent_failures(history: History) -> list[tuple[str, str]]:
+    """For each of the latest causes, a summary and the details of its last test."""
+    causes: dict[str, list[Test]] = {}
+    for number, _ in reversed(history.arrivals):
+        if (test := history.latest(number)).failed:
+            causes.setdefault((test.error or test.status).partition("\n")[0], []).append(test)
+    failures = []
+    for cause, tests in itertools.islice(causes.items(), _MOST_CAUSES):
+        test, count = tests[0], f" ({len(tests)} tests in all)" * (len(tests) > 1)
+        instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
+        details = f"Seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
+        failures.append(
+            (f"Test {test.number}: {printable(cause[:_LONGEST_CAUSE])}{count}", printable(details))
+        )
+    return failures
