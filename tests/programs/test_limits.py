@@ -38,8 +38,8 @@ def test_the_status_and_the_metrics_that_a_subclass_judges_are_kept():
             return Outcome.timed({"time": stdout.value(seconds)}, seconds, limit=5)
 
     fast, slow = (Reporting(["echo", time]).run_test(limited(5), 60) for time in (3, 7))
-    assert (fast.status, fast.value, fast.metrics) == ("ok", 3, {"time": 3})
-    assert (slow.status, slow.value, slow.metrics) == ("timeout", None, {"time": 7})
+    assert (fast.status, fast.value, fast.metrics["time"]) == ("ok", 3, 3)
+    assert (slow.status, slow.value, slow.metrics["time"]) == ("timeout", None, 7)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_cpu_time_counts_every_process_of_the_tree_once(tmp_path):
     """
     command = Command(["sh", "-c", script, f"{BURN} 0.1"], measure="cpu", cwd=tmp_path)
     outcome = command.run_test(limited(None), 60)
-    assert 0.35 < outcome.value < 0.5 and outcome.metrics == {"time": outcome.value}
+    assert 0.35 < outcome.value < 0.5 and outcome.metrics["time"] == outcome.value
 
 
 def test_the_cutoff_is_in_cpu_time_and_adds_up_the_children():

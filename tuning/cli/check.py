@@ -7,13 +7,14 @@ from contextlib import chdir
 import typer
 
 from tuning._base.errors import TuningError
+from tuning._base.text import printable
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.execution import open_executor
 from tuning.programs import Command
 
 
 def main(scenario: ScenarioArgument = DEFAULT_FILE) -> None:
-    """Run one test, and show its command, output and value. Nothing is stored."""
+    """Run one test, and show its command, output, value and metrics. Nothing is stored."""
     check(read_scenario(scenario))
 
 
@@ -38,4 +39,9 @@ def check(scenario: Scenario) -> None:
                 [(_, outcome)] = executor.run([test])
     if outcome.status != "ok":
         raise TuningError(f"The test failed. {outcome.error}")
-    typer.echo(f"Value: {outcome.value!r}{' (its time)' * setup.timed}, after {outcome.seconds:.3g} s")
+    if outcome.value is not None:
+        typer.echo(f"Value: {outcome.value!r}{' (its time)' * setup.timed}, after {outcome.seconds:.3g} s")
+    shown = [f"{name} = {number:.12g}" for name, number in outcome.metrics.items()]
+    shown += [f"{name} = a list" for name in outcome.curves]
+    if shown:
+        typer.echo(printable(f"Metrics: {', '.join(shown)}"))

@@ -50,7 +50,7 @@ class TargetTable(_Table):
 
     function: str | None = None
     command: Any = None
-    output: str | None = None
+    output: Any = None
     measure: str | None = None
     switch: str | None = None
     env: dict[str, Any] | None = None

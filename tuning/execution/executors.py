@@ -10,7 +10,7 @@ from types import FrameType
 
 from tuning._base.records import Outcome, Test
 from tuning.execution.targets import Caller, Target
-from tuning.execution.trees import guarding_children
+from tuning.execution.system import guarding_children
 
 
 class Executor(ABC):

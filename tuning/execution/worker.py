@@ -20,7 +20,7 @@ from tuning._base.records import Outcome
 from tuning.execution.resources import is_shortage, resource_error
 from tuning.execution.serving import serve
 from tuning.execution.shipping import Job, ShippingError
-from tuning.execution.trees import Tree, await_own_end, ending
+from tuning.execution.system import Tree, await_own_end, ending
 
 TIME_TO_EXIT = 2.0  # seconds for an idle worker to flush its files and run its exit handlers
 _TIME_TO_PREPARE = 600.0  # seconds for a worker to save and restore instances between two tests

@@ -54,10 +54,10 @@ def under(timing: Timing, limit: float, outcome: Outcome) -> Outcome:
     if not timing.capping:
         if "time" in outcome.metrics:
             return outcome
-        return Outcome.failure("No time was printed, which maxTime needs.", outcome.seconds)
+        return replace(outcome, value=None, status="failed", error="No time was printed, which maxTime needs.")
     value = max(cost, timing.least)
     time = outcome.metrics.get("time", min(value, limit))
-    outcome = replace(outcome, value=value, metrics={"time": time, "cost": cost})
+    outcome = replace(outcome, value=value, metrics=outcome.metrics | {"time": time, "cost": cost})
     found = f"The cost is {cost:g} and the time {time:g}, with a limit of {limit:g}."
     if cost < 0:
         return replace(outcome, value=None, status="failed", error=f"{found} {_COST_IS_TIME}")

@@ -17,11 +17,14 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Params, Test
 from tuning.execution.resources import ResourceError
-from tuning.execution.trees import await_own_end, ending
+from tuning.execution.system import await_own_end, ending
+from tuning.programs import answers
 from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
 from tuning.programs.launch import Ending, launch
 from tuning.programs.output import LAST_NUMBER, Capture
 from tuning.programs.template import Template, as_arguments, text
+
+Pattern = str | re.Pattern[str]
 
 _SHOWN = 2_000  # characters of each stream in a transcript
 _MEASURES = ("output", "time", "cpu")
@@ -48,7 +51,8 @@ class Command:
     one parameter and `{params}` for all active ones.
 
     output: a regular expression. Its last match on standard output (its first group, if it has one) is the
-        value. By default the last number there is.
+        value. A dict of them gives named metrics. By default, the last line of JSON gives named metrics,
+        and otherwise the last number is the value.
     measure: "time" makes the run's wall-clock seconds the value, and "cpu" the CPU seconds of all its
         processes.
     switch: how `{params}` writes a parameter. Blanks separate arguments.
@@ -60,7 +64,7 @@ class Command:
     """
 
     arguments: Sequence[Any]
-    output: str | re.Pattern[str] | None = None
+    output: Pattern | Mapping[str, Pattern] | None = None
     _: KW_ONLY
     measure: Literal["output", "time", "cpu"] = "output"
     switch: str = "--{name} {value}"
@@ -88,14 +92,19 @@ class Command:
         codes = sorted(checks.whole("An exit code", code, 0) for code in self.exit_codes)
         object.__setattr__(self, "exit_codes", tuple(codes))
         self.template()
-        self._pattern()
+        if isinstance(self.output, Mapping):
+            object.__setattr__(self, "output", dict(self.output))
+        if "time" in self._patterns() and self.measure == "cpu":
+            raise TuningError("With measure='cpu' the time is the CPU time. Give output's 'time' another name.")
 
-    def __call__(self, params: Params, seed: int, instance: Any = None) -> float:
-        """Run the program once. Raises a TuningError if it gives no value."""
+    def __call__(self, params: Params, seed: int, instance: Any = None) -> Any:
+        """Run the program once, and give its value, or a dict if its metrics are named. A failure raises."""
         self.check(None, instance is not None)
         outcome = self.run(Test(0, 0, params, seed, instance, None if instance is None else 0)).outcome
-        if outcome.value is None:
+        if outcome.status != "ok":
             raise TuningError(outcome.error)
+        if outcome.value is None or (isinstance(self.output, Mapping) and self.measure == "output"):
+            return outcome.metrics | outcome.curves
         return outcome.value
 
     def template(self) -> Template:
@@ -111,14 +120,16 @@ class Command:
 
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
         """What a run that ended well has given. It took `seconds`, as CPU time if that is measured."""
-        value = stdout.value(seconds)
-        return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
+        timed = self.measure != "output"
+        if isinstance(self.output, Mapping):
+            return answers.named(stdout, self._patterns(), seconds, timed)
+        return answers.plain(stdout, seconds, timed)
 
     def identity(self) -> dict[str, Any]:
         """What decides the values, as JSON. `Command(**identity)` writes the same command lines."""
         return {
             "arguments": list(self.arguments),
-            "output": getattr(self.output, "pattern", self.output),
+            "output": _as_text(self.output),
             "measure": self.measure,
             "switch": self.switch,
             "switches": dict(self.switches),
@@ -193,8 +204,11 @@ class Command:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
         cutoff, by_cpu = self.cutoff(test, timeout), self.measure == "cpu"
+        wall_limit = _BACKSTOP_FACTOR * cutoff + _BACKSTOP_SECONDS if by_cpu else cutoff
+        if self._reports_time():  # Its limit need not be in seconds, so only the timeout guards against a hang.
+            wall_limit = timeout
         with (
-            closing(Capture(self._pattern(), timed=self.measure != "output", conceal=self.conceal)) as stdout,
+            closing(self._capture()) as stdout,
             closing(Capture()) as stderr,
         ):
             try:
@@ -202,7 +216,7 @@ class Command:
                     line,
                     folder=self._folder(),
                     environment=self.environment(),
-                    wall_limit=_BACKSTOP_FACTOR * cutoff + _BACKSTOP_SECONDS if by_cpu else cutoff,
+                    wall_limit=wall_limit,
                     cpu_limit=cutoff if by_cpu else None,
                     stdout=stdout,
                     stderr=stderr,
@@ -217,6 +231,8 @@ class Command:
                 end = ending(ended.status)
             elif by_cpu and ended.cpu < cutoff:
                 end = f"hung or waited, and was killed after {ended.seconds:.0f} s without reaching {limit}"
+            elif self._reports_time():
+                end = f"was killed at its timeout of {timeout:g} s"
             else:
                 end = f"was killed at {limit}"
             transcript += f"\nStatus: {end}"
@@ -232,11 +248,14 @@ class Command:
         elif self._reached_limit(test, cutoff, ended, verdict):
             cause = f"The program did not finish within {limit}."
             verdict = replace(verdict, value=None, status="timeout", error=cause, rejects=False)
-        if verdict.value is None:
-            if verdict.status == "failed":
-                await_own_end(ended.status or 0)
-            verdict = replace(verdict, error=Outcome.failure(f"{verdict.error}\n{transcript}").error)
-        metrics = {"time": ended.cpu} if by_cpu else {}
+        if verdict.status == "failed":
+            await_own_end(ended.status or 0)
+        # Named metrics may lack the objective, which only the study knows. It then needs the transcript.
+        if verdict.error is not None:
+            verdict = replace(verdict, error=Outcome.failure(f"{verdict.error}\n{transcript}".strip()).error)
+        unasked = ended.metrics() | ({"time": ended.cpu} if by_cpu else {})
+        own = {*self._patterns(), *verdict.curves}  # Where the program's own is missing, ours has another unit.
+        metrics = {name: number for name, number in unasked.items() if name not in own}
         return Run(replace(verdict, seconds=ended.seconds, metrics=metrics | verdict.metrics), transcript)
 
     def _line(self, test: Test, timeout: float) -> list[str]:
@@ -247,30 +266,56 @@ class Command:
 
     def _reached_limit(self, test: Test, cutoff: float, ended: Ending, verdict: Outcome) -> bool:
         """Whether a program that ended by itself has run out of time, whatever it exited with or printed."""
+        if self._reports_time():
+            return verdict.metrics.get("time", 0) >= cutoff
         measured, other = (ended.cpu, ended.seconds) if self.measure == "cpu" else (ended.seconds, ended.cpu)
         timed, template = self.measure != "output", self.template()
         if not template.takes_limit(test):
             return timed and measured >= cutoff
         # It may keep its limit by the other clock: wall time where we measure CPU time, or the reverse.
         told = template.told(cutoff)
-        if verdict.value is None:
+        if verdict.status != "ok":
             return measured >= _NEARLY * cutoff or other >= _NEARLY * told
         shows_success = self.output is not None or ended.status != 0
         stopped_by_other = not shows_success and _NEARLY * told <= other <= told / _NEARLY + _TIME_TO_STOP
         return timed and (measured >= _NEARLY * cutoff or stopped_by_other)
 
-    def _pattern(self) -> re.Pattern[str] | None:
-        if self.output is None:
-            return LAST_NUMBER if self.measure == "output" else None
-        if not self.output or not isinstance(getattr(self.output, "pattern", self.output), str):
-            raise TuningError(f"output must be a regular expression, not {self.output!r}.")
-        try:
-            return re.compile(self.output, re.MULTILINE) if isinstance(self.output, str) else self.output
-        except re.error as error:
-            raise TuningError(f"output is not a valid regular expression: {error}.") from None
+    def _reports_time(self) -> bool:
+        """Whether the time that is tuned is one that the program prints."""
+        return self.measure == "time" and "time" in self._patterns()
+
+    def _capture(self) -> Capture:
+        timed = self.measure != "output"
+        patterns = list(self._patterns().values()) or ([] if timed else [LAST_NUMBER])
+        return Capture(*patterns, timed=timed, conceal=self.conceal, json=self.output is None)
+
+    def _patterns(self) -> dict[str, re.Pattern[str]]:
+        if not isinstance(self.output, Mapping):
+            return {} if self.output is None else {"value": _compiled("output", self.output)}
+        if not self.output or not all(isinstance(name, str) and name for name in self.output):
+            raise TuningError(
+                f"output must give each metric a name and a pattern, as {{'cost': 'cost = (.+)'}} does, "
+                f"not {self.output!r}."
+            )
+        return {name: _compiled(f"output[{name!r}]", pattern) for name, pattern in self.output.items()}
 
     def _folder(self) -> Path:
         return Path(self.cwd or ".").absolute()
+
+
+def _compiled(name: str, pattern: Any) -> re.Pattern[str]:
+    if not pattern or not isinstance(getattr(pattern, "pattern", pattern), str):
+        raise TuningError(f"{name} must be a regular expression, not {pattern!r}.")
+    try:
+        return re.compile(pattern, re.MULTILINE) if isinstance(pattern, str) else pattern
+    except re.error as error:
+        raise TuningError(f"{name} is not a valid regular expression: {error}.") from None
+
+
+def _as_text(output: Any) -> Any:
+    if isinstance(output, Mapping):
+        return {name: _as_text(pattern) for name, pattern in output.items()}
+    return getattr(output, "pattern", output)
 
 
 def _not_started(error: Exception) -> str:

@@ -10,9 +10,10 @@ import re
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 from tuning.execution.resources import ResourceError, own_work, resource_error
+from tuning.programs.json_line import JsonLine
 
 _CAP = 8 * 2**20  # bytes of a stream that are kept in memory
 _TAIL = 2**16  # bytes that are searched first, and that stay when the cap is reached
@@ -53,53 +54,71 @@ _GROUPED = re.compile(rf"[-+]?\d{{1,3}}([{_GROUPING}])\d{{3}}(?:\1\d{{3}})*(?:\.
 _CONTEXT = 200  # characters before a match in which its numeral may begin
 
 
+class Reading(NamedTuple):
+    """What a pattern's last match gave."""
+
+    number: float | str  # or a sentence on why it is none
+    in_braces: bool  # whether its line ends in a closing brace, as one of JSON does
+
+
 class Capture:
-    """One stream. At the cap, its last match is noted and all but its end is dropped.
+    """One stream. At the cap, the last match of each pattern is noted and all but the end is dropped.
 
     A search holds the program up. So if it is `timed`, the dropped text goes to a temporary file unsearched,
-    and is looked at after the run, and only if the end has no match.
+    and is looked at after the run, and only if the end lacks a match.
     """
 
     def __init__(
         self,
-        pattern: re.Pattern[str] | None = None,
-        *,
+        *patterns: re.Pattern[str],
         timed: bool = False,
         conceal: Callable[[str], str] = str,
+        json: bool = False,
     ) -> None:
+        """With `json`, it also looks for a line of JSON."""
         self._conceal = conceal
-        self._pattern = pattern
+        self._patterns = patterns
         self._timed = timed
+        self._json = JsonLine() if json else None
         self._data = bytearray()
         self._is_cut = False
-        self._earlier: float | str | None = None  # what the last match in the dropped text gave
+        self._earlier: dict[re.Pattern[str], Reading] = {}  # of the last matches in the dropped text
         self._spool: IO[bytes] | None = None
         self._spool_error: ResourceError | None = None
 
     def write(self, data: bytes) -> None:
+        if self._json:
+            self._json.write(data)
         self._data += data
-        if len(self._data) > (_CAP if self._pattern else 2 * _TAIL):
-            if self._pattern and self._timed:
+        if len(self._data) > (_CAP if self._patterns else 2 * _TAIL):
+            if self._patterns and self._timed:
                 self._set_aside(self._data[:-_TAIL])
-            elif match := self._last_match(ended=False):
-                self._earlier = _read_match(match, self._conceal)
+            else:
+                self._earlier |= self._search(ended=False)
             del self._data[:-_TAIL]
             self._is_cut = True
 
     def value(self, seconds: float) -> float | str:
-        """The value of a run that took `seconds`, or a sentence on why there is none."""
-        if self._pattern is None:
+        """By the only pattern, the value of a run that took `seconds`, or a sentence on why there is none."""
+        if not self._patterns:
             return seconds
-        match = self._last_match()
-        if self._timed and (match or self._spool_matches()):
-            return seconds
-        if match:
-            return _read_match(match, self._conceal)
-        if self._earlier is not None:
-            return self._earlier
-        if self._pattern is LAST_NUMBER:
-            return "The program printed no number on standard output."
-        return f"The program printed nothing that matches '{self._pattern.pattern}' on standard output."
+        [pattern] = self._patterns
+        if reading := self.readings().get(pattern):
+            return seconds if self._timed else reading.number
+        return no_match(pattern)
+
+    def readings(self) -> dict[re.Pattern[str], Reading]:
+        """What the last match of each pattern gave. Those without a match are left out."""
+        found = self._earlier | self._search()
+        if self._spool_error and not found:
+            raise self._spool_error
+        if self._spool and not self._spool_error and len(found) < len(set(self._patterns)):
+            return self._search_spool(self._spool) | found
+        return found
+
+    def json(self) -> dict[str, Any] | str:
+        """The entries of the last line of JSON, if there is one, or a sentence on why it was not read."""
+        return self._json.read() if self._json else {}
 
     def last_lines(self, count: int = 20, characters: int = 2_000) -> str:
         lines = _decoded(self._data[-_TAIL:]).rstrip().split("\n")[-count:]
@@ -112,16 +131,22 @@ class Capture:
             with suppress(OSError):  # It tries again to write what did not fit.
                 self._spool.close()
 
-    def _last_match(self, ended: bool = True) -> re.Match[str] | None:
-        if self._pattern is None:
-            return None
-        group = min(1, self._pattern.groups)
+    def _search(self, ended: bool = True) -> dict[re.Pattern[str], Reading]:
+        matches = {pattern: self._last_match(pattern, ended) for pattern in self._patterns}
+        return {
+            pattern: Reading(_read_match(match, self._conceal), _ends_in_brace(match))
+            for pattern, match in matches.items()
+            if match
+        }
+
+    def _last_match(self, pattern: re.Pattern[str], ended: bool) -> re.Match[str] | None:
+        group = min(1, pattern.groups)
         for data in (self._data[-_TAIL:], self._data):
             text = _decoded(data)
             first = len(_decoded(data[:_MARGIN])) if self._is_cut or len(data) < len(self._data) else 0
             last = len(text) - (0 if ended else len(_decoded(data[-_MARGIN:])))
             whole = (
-                m for m in self._pattern.finditer(text) if first <= max(m.start(), m.start(group)) <= last
+                m for m in pattern.finditer(text) if first <= max(m.start(), m.start(group)) <= last
             )
             if found := collections.deque(whole, maxlen=1):
                 return found[0]
@@ -143,18 +168,24 @@ class Capture:
                     "`output` at the end. The test is not recorded. Have the program print less."
                 )
 
-    def _spool_matches(self) -> bool:
-        if self._spool_error:
-            raise self._spool_error
-        if self._spool is None:
-            return False
-        again = Capture(self._pattern)
+    def _search_spool(self, spool: IO[bytes]) -> dict[re.Pattern[str], Reading]:
+        again = Capture(*self._patterns, conceal=self._conceal)
         with own_work("read the program's output from a temporary file"):
-            self._spool.seek(0)
-            while again._earlier is None and (data := self._spool.read(2**20)):
+            spool.seek(0)
+            while data := spool.read(2**20):
                 again.write(data)
         again.write(bytes(self._data[:_TAIL]))
-        return again._earlier is not None or again._last_match(ended=False) is not None
+        return again._earlier | again._search(ended=False)
+
+
+def no_match(pattern: re.Pattern[str]) -> str:
+    if pattern is LAST_NUMBER:
+        return "The program printed no number on standard output."
+    return f"The program printed nothing that matches '{pattern.pattern}' on standard output."
+
+
+def _ends_in_brace(match: re.Match[str]) -> bool:
+    return match.string[match.end() :].partition("\n")[0].rstrip().endswith("}")
 
 
 def _decoded(data: bytearray) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from tuning.execution import guardian
+from tuning.execution.system.posix import guardian
 
 
 class _Guardian:
@@ -91,8 +91,11 @@ class Tree:
             _guardian.tell("add", self._mark, pid)
 
     def kill(self, *, search: bool = True) -> None:
-        """Kill the tree. Without `search`, which reads the whole process table, only the leader's group."""
-        if search:
+        """Kill the tree. Without `search`, which reads the whole process table, only the leader's group.
+
+        A guarded tree is always searched, since no worker's end will do so later.
+        """
+        if search or self._guarded:
             with suppress(OSError):  # With no file left to open, the group can still be killed.
                 guardian.kill(self._mark, self._leaders)
         for leader in self._leaders:

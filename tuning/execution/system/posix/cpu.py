@@ -28,13 +28,21 @@ class CpuClock:
     def __init__(self, marks: Collection[str]) -> None:
         """`marks` name the variables in the environment that the tree's members inherit."""
         self._marks = marks
-        self._seen = set(psutil.pids())
+        self._seen, self._is_started = set(psutil.pids()), False
         self._members: dict[int, _Member] = {}  # parents come before their children
         self._leader_ended = 0.0  # the leader's time with its children's, once it has ended
         self._orphans_ended = 0.0
 
+    @property
+    def members(self) -> list[psutil.Process]:
+        """The processes that the last reading found."""
+        return [member.process for member in self._members.values()]
+
     def read(self, leader: int, leader_total: float = 0.0) -> float:
         """The tree's seconds so far. `leader_total` is what waiting for the leader gave, if it has ended."""
+        if not self._is_started:  # The leader may have been forked before this clock was made.
+            self._seen.discard(leader)
+            self._is_started = True
         self._add_new_members(leader)
         # Parents are read first, so a child that is still there is not yet part of its parent's figure.
         now = {pid: _look_at(member.process) for pid, member in self._members.items()}
