@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.execution.support import eventually
+from tests.execution.support import ECHO, eventually
 from tuning import load
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -133,3 +133,17 @@ def test_the_options_for_reproducibility_replace_the_scenarios_keys(evotune):
     for options, lookahead in (([], 2), (["--lookahead", 5], 5), (["--no-reproducible"], None)):
         evotune("run", "--path", f"study-{lookahead}", *options)
         assert json.loads(evotune("show", f"study-{lookahead}", "--json").out)["lookahead"] == lookahead
+
+
+def test_named_output_is_checked_and_tuned_and_a_missing_objective_shows_the_command(evotune):
+    target = f"command = {json.dumps([*ECHO, 'cost', '{x}', 'nodes', '7'])}\n"
+    write(target + r"output = { cost = 'cost (\S+)', nodes = 'nodes (\d+)', gap = 'gap (\S+)' }")
+    scenario = Path("scenario.toml").read_text()
+    Path("scenario.toml").write_text(f"objective = 'gap'{scenario}")
+    error = evotune("check", status=1).err
+    assert "nothing that matches 'gap" in error and "Command: " in error and "nodes 7" in error
+    Path("scenario.toml").write_text(f"objective = 'cost'{scenario}")
+    assert re.search(r"Metrics: .*cpu_time = .*cost = -1.*, nodes = 7", evotune("check").out)
+    evotune("run")
+    assert evotune("show").out.endswith("nodes 7\n")
+    assert all(test.value == test.params["x"] for test in load("scenario.study").tests)

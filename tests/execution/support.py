@@ -1,21 +1,42 @@
 """Helpers for the tests that start processes."""
 
+import os
+import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tuning import Test
 from tuning.execution import open_executor
+
+WINDOWS = sys.platform == "win32"
+posix = pytest.mark.skipif(WINDOWS, reason="needs sh, fork, signals or resource limits")
+windows = pytest.mark.skipif(not WINDOWS, reason="needs Windows")
+
+PYTHON = [sys.executable, "-S", "-c"]
+ECHO = ["cmd", "/c", "echo"] if WINDOWS else ["echo"]
+SHELL = ["cmd", "/c"] if WINDOWS else ["sh", "-c"]
+SLOW = 4 if WINDOWS else 1  # a factor on timeouts within which processes must start
 
 # Starts three sleepers that are hard to find, writes their ids and its own to argv[1], and ignores SIGTERM.
 FAMILY = """
 import os, signal, sys, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-def sleeper(setsid, environment):
+def sleeper(detached, environment):
+    if os.name == "nt":  # Its parent ends at once, as below.
+        import subprocess as s
+        start = "import subprocess as s, sys; print(s.Popen(sys.argv[2:], creationflags=int(sys.argv[1]), "
+        start += "stdout=s.DEVNULL).pid)"
+        python, flags = [sys.executable, "-S", "-c"], s.DETACHED_PROCESS * detached
+        line = [*python, start, str(flags), *python, "import time; time.sleep(120)"]
+        return int(s.check_output(line, env={"SYSTEMROOT": os.environ["SYSTEMROOT"], **environment}))
     read, write = os.pipe()
     if not (middle := os.fork()):
-        if setsid:
+        if detached:
             os.setsid()
         if not (pid := os.fork()):
             os.execve("/bin/sleep", ["sleep", "120"], environment)
@@ -26,10 +47,37 @@ def sleeper(setsid, environment):
 pids = [os.getpid(), sleeper(False, os.environ), sleeper(False, {}), sleeper(True, os.environ)]
 with open(sys.argv[1] + ".part", "w") as file:
     print(*pids, file=file)
-os.rename(file.name, sys.argv[1])
+os.replace(file.name, sys.argv[1])
 print(1, flush=True)
 time.sleep(float(sys.argv[2]))
 """
+
+_CTRL_C = """
+import ctypes, sys, time
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+def in_terminal(line, **keywords):
+    """Start a process as a terminal does: with a group or console of its own, and with Ctrl-C enabled."""
+    if WINDOWS:
+        return subprocess.Popen(line, creationflags=subprocess.CREATE_NO_WINDOW, **keywords)
+    return subprocess.Popen(line, start_new_session=True, **keywords)
+
+
+def end(process, how, alone=False):
+    """End a process from `in_terminal` by "ctrl-c", "terminate" or "kill", with its group or `alone`."""
+    if not WINDOWS:
+        number = {"ctrl-c": signal.SIGINT, "terminate": signal.SIGTERM, "kill": signal.SIGKILL}[how]
+        (os.kill if alone else os.killpg)(process.pid, number)
+    elif how == "ctrl-c":
+        subprocess.run([*PYTHON, _CTRL_C, str(process.pid)], check=True)
+    else:
+        process.kill()
 
 
 def batch(*params, instance=None):

@@ -1,6 +1,5 @@
 """Processes that a target starts from the study's own process."""
 
-import signal
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -8,27 +7,38 @@ from concurrent.futures import ProcessPoolExecutor
 import psutil
 import pytest
 
-from tests.execution.support import assert_all_end, is_alive, pids_in
+from tests.execution.support import PYTHON, assert_all_end, end, in_terminal, is_alive, pids_in
 from tuning import Real, Space, estimate, tune
 
 SCRIPT = """
-import multiprocessing, os, signal, subprocess, time
+import multiprocessing, os, signal, subprocess, sys, time
 from tuning import estimate
 
+sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(90)"]
+
+apart = {"creationflags": subprocess.DETACHED_PROCESS} if os.name == "nt" else {"start_new_session": True}
+
 def target(params, seed):
-    pids = [subprocess.Popen(["/bin/sleep", "90"], env={}, start_new_session=True).pid]
-    for method in ("fork", "spawn"):
+    pids = [subprocess.Popen(sleeper, env={"SYSTEMROOT": os.getenv("SYSTEMROOT", "")}, **apart).pid]
+    for method in {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()):
         (child := multiprocessing.get_context(method).Process(target=time.sleep, args=[90])).start()
         pids.append(child.pid)
-    os.system("sleep 90 & echo $! > shell")
+    if os.name == "nt":  # not through subprocess
+        import _winapi
+        line = subprocess.list2cmdline(sleeper)
+        started = _winapi.CreateProcess(None, line, None, None, 0, 8, None, None, subprocess.STARTUPINFO())
+        pids.append(started[2])
+    else:
+        os.system("sleep 90 & echo $! > shell")
+        pids.append(open("shell").read())
     with open("pids.part", "w") as file:
-        print(earlier.pid, *pids, open("shell").read(), file=file)
+        print(earlier.pid, *pids, file=file)
     os.rename("pids.part", "pids")
     time.sleep(90)
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    earlier = subprocess.Popen(["sleep", "90"])
+    earlier = subprocess.Popen(sleeper, **apart)
     try:
         estimate(target, {})
     except KeyboardInterrupt:
@@ -36,13 +46,13 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_they_die_with_the_study_however_they_were_started(tmp_path, number):
+@pytest.mark.parametrize("how", ["ctrl-c", "terminate", "kill"])
+def test_they_die_with_the_study_however_they_were_started(tmp_path, how):
     (tmp_path / "study.py").write_text(SCRIPT)
-    with subprocess.Popen([sys.executable, "study.py"], cwd=tmp_path) as study:
+    with in_terminal([sys.executable, "study.py"], cwd=tmp_path) as study:
         try:
             earlier, *started = pids_in(tmp_path / "pids")
-            study.send_signal(number)
+            end(study, how, alone=True)
             assert_all_end(started)
             assert is_alive(earlier)
             psutil.Process(earlier).kill()
@@ -52,7 +62,7 @@ def test_they_die_with_the_study_however_they_were_started(tmp_path, number):
 
 def test_a_pool_that_starts_during_a_study_outlives_it_and_the_next_one_s_interruption():
     def interrupted(params, seed):
-        started.append(subprocess.Popen(["sleep", "90"]))
+        started.append(subprocess.Popen([*PYTHON, "import time; time.sleep(90)"]))
         raise KeyboardInterrupt
 
     started = []
@@ -60,7 +70,7 @@ def test_a_pool_that_starts_during_a_study_outlives_it_and_the_next_one_s_interr
         assert estimate(lambda params, seed: pool.submit(abs, -3).result(), {}, tests=2).mean == 3
         with pytest.raises(KeyboardInterrupt):
             tune(interrupted, Space(x=Real(0, 1)), budget=30)
-        assert started[0].wait(15) == -signal.SIGKILL
+        assert started[0].wait(15) != 0
         assert pool.submit(abs, -4).result() == 4
 
 

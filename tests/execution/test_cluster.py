@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -7,7 +6,7 @@ import time
 
 import pytest
 
-from tests.execution.support import FAMILY, assert_all_end, batch, outcomes, pids_in
+from tests.execution.support import ECHO, FAMILY, WINDOWS, assert_all_end, batch, outcomes, pids_in
 from tuning import Command, Racing, RandomSearch, Real, Repeat, Space, TuningError, estimate, tune
 
 distributed = pytest.importorskip("distributed")
@@ -27,14 +26,14 @@ def client():
 def test_crashes_and_hangs_get_the_status_that_they_get_locally(client):
     def target(params, seed):
         if params["mood"] == "crashes":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)
         return sum(range(10**15)) if params["mood"] == "loops" else 1 / params["mood"]
 
     before = client.run(os.getpid)
     tests = batch(*({"mood": mood} for mood in ["crashes", "loops", 0, 2, 4]))
     results = outcomes(target, tests, workers=client, timeout=1.5)
     assert [result.status for result in results] == ["failed", "timeout", "failed", "ok", "ok"]
-    assert "SIGKILL" in results[0].error and results[4].value == 0.25
+    assert ("status 9" if WINDOWS else "SIGKILL") in results[0].error and results[4].value == 0.25
     assert client.run(os.getpid) == before
 
 
@@ -61,7 +60,7 @@ def test_a_closed_client_is_refused(client):
     closed = distributed.Client(client.scheduler.address, set_as_default=False)
     closed.close()
     with pytest.raises(TuningError, match="Dask cluster cannot run tests"):
-        outcomes(Command(["echo", "1"]), batch({}), workers=closed)
+        outcomes(Command([*ECHO, "1"]), batch({}), workers=closed)
 
 
 def test_one_history_on_one_worker_two_workers_and_dask_that_loses_a_worker(client, tmp_path):
@@ -87,7 +86,7 @@ def test_one_history_on_one_worker_two_workers_and_dask_that_loses_a_worker(clie
     victim = next((test.params, test.seed, test.instance) for test in alone[25:] if test.status == "ok")
     (tmp_path / "armed").touch()
     dask_workers = client.run(os.getpid).values()
-    threading.Thread(target=lambda: os.kill(pids_in(tmp_path / "pids")[0], signal.SIGKILL)).start()
+    threading.Thread(target=lambda: os.kill(pids_in(tmp_path / "pids")[0], 9)).start()
     assert history(client) == alone
     killed, its_child = pids_in(tmp_path / "pids")
     assert killed in dask_workers
@@ -100,7 +99,7 @@ def test_recorded_tests_do_not_run_again_when_their_worker_is_lost(client, tmp_p
             calls.write(f"{seed}\n")
         if len((tmp_path / "calls").read_text().split()) > 24 and not (tmp_path / "lost").exists():
             (tmp_path / "lost").touch()
-            os.kill(os.getppid(), signal.SIGKILL)
+            os.kill(os.getppid(), 9)
         time.sleep(0.03)
         return 1.0
 

@@ -10,7 +10,16 @@ import types
 import psutil
 import pytest
 
-from tests.execution.support import FAMILY, assert_all_end, batch, eventually, outcomes, pids_in
+from tests.execution.support import (
+    FAMILY,
+    SLOW,
+    WINDOWS,
+    assert_all_end,
+    batch,
+    eventually,
+    outcomes,
+    pids_in,
+)
 from tuning import TuningError
 from tuning.execution import open_executor
 
@@ -23,9 +32,9 @@ def make_moody():
             case "exits":
                 sys.exit(3)
             case "crashes":
-                os.kill(os.getpid(), signal.SIGKILL)
+                os.kill(os.getpid(), 9)
             case "vanishes":
-                if not os.fork():  # This child keeps the worker's pipe open.
+                if hasattr(os, "fork") and not os.fork():  # This child keeps the worker's pipe open.
                     time.sleep(60)
                 os._exit(7)
             case "loops":
@@ -51,7 +60,7 @@ def test_a_crash_or_a_hang_costs_only_its_own_test(workers):
     tests = batch(*({"mood": mood} for mood in ["crashes", "fine", "loops", "vanishes", "fine"]))
     results = outcomes(make_moody(), tests, workers=workers, timeout=1.5)
     assert [result.status for result in results] == ["failed", "ok", "timeout", "failed", "ok"]
-    assert "SIGKILL" in results[0].error and "status 7" in results[3].error
+    assert ("status 9" if WINDOWS else "SIGKILL") in results[0].error and "status 7" in results[3].error
 
 
 def test_one_worker_without_a_timeout_is_this_process_and_copies_params():
@@ -118,7 +127,7 @@ def test_apart_uses_a_worker_if_the_target_can_be_sent():
 
 def test_a_timeout_kills_every_descendant_at_once(tmp_path):
     line = [sys.executable, "-S", "-c", FAMILY, tmp_path / "pids", "120"]
-    with open_executor(lambda params, seed: subprocess.call(line), timeout=1.5) as executor:
+    with open_executor(lambda params, seed: subprocess.call(line), timeout=1.5 * SLOW) as executor:
         assert [outcome.status for _, outcome in executor.run(batch({}))] == ["timeout"]
         assert_all_end(pids_in(tmp_path / "pids"))
 
@@ -126,9 +135,9 @@ def test_a_timeout_kills_every_descendant_at_once(tmp_path):
 def test_a_worker_that_is_killed_while_idle_costs_no_test():
     with open_executor(lambda params, seed: os.getpid(), timeout=math.inf) as executor:
         [(_, first)] = executor.run(batch({}))
-        os.kill(int(first.value), signal.SIGKILL)
+        os.kill(int(first.value), 9)
         assert_all_end([int(first.value)])
-        eventually(lambda: psutil.Process(int(first.value)).num_threads() <= 1)
+        eventually(lambda: WINDOWS or psutil.Process(int(first.value)).num_threads() <= 1)
         [(_, second)] = executor.run(batch({}))
     assert second.status == "ok" and second.value != first.value
 

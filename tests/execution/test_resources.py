@@ -1,11 +1,11 @@
 """Evotune's own lack of files or disk space stops the study, and is no failed test."""
 
-import resource
-
 import pytest
 from distributed import Client, LocalCluster
 
 from tuning import Command, RandomSearch, Real, Space, TuningError, estimate, tune
+
+resource = pytest.importorskip("resource")
 
 
 def starved_command():

@@ -1,14 +1,12 @@
 """Nothing outlives the study's process, however it ends. The scripts have no `__main__` guard."""
 
-import os
-import signal
 import subprocess
 import sys
 
 import psutil
 import pytest
 
-from tests.execution.support import FAMILY, assert_all_end, pids_in
+from tests.execution.support import FAMILY, assert_all_end, end, in_terminal, pids_in
 
 SCRIPT = """
 import signal, subprocess, sys
@@ -36,31 +34,30 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize(
-    ("target", "number"),
+    ("target", "how"),
     [
-        ("program", signal.SIGINT),
-        ("program", signal.SIGTERM),
-        ("program", signal.SIGKILL),
-        ("function", signal.SIGINT),
-        ("function", signal.SIGKILL),
-        ("wrapper", signal.SIGKILL),
+        ("program", "ctrl-c"),
+        ("program", "terminate"),
+        ("program", "kill"),
+        ("function", "ctrl-c"),
+        ("function", "kill"),
+        ("wrapper", "kill"),
     ],
 )
-def test_no_descendant_outlives_the_study(tmp_path, target, number):
+def test_no_descendant_outlives_the_study(tmp_path, target, how):
     (tmp_path / "family.py").write_text(FAMILY)
     (tmp_path / "study.py").write_text(SCRIPT)
-    with subprocess.Popen(
+    with in_terminal(
         [sys.executable, "study.py", target],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        start_new_session=True,
         text=True,
     ) as study:
         try:
             pids = pids_in(tmp_path / "pids")
             pids += [child.pid for child in psutil.Process(study.pid).children(recursive=True)]
         finally:
-            os.killpg(study.pid, number)  # A terminal, too, signals the whole group.
+            end(study, how)
         assert_all_end(pids)
-        assert study.stdout.read() == ("interrupted\n" if number == signal.SIGINT else "")
+        assert study.stdout.read() == ("interrupted\n" if how == "ctrl-c" else "")

@@ -1,7 +1,6 @@
 """Any text is read or refused with a TuningError, and what is read can be used."""
 
 import json
-import resource
 import subprocess
 import sys
 from contextlib import suppress
@@ -129,6 +128,8 @@ PAST_THE_LIMITS = [
 @pytest.mark.skipif(sys.platform != "linux", reason="needs limits on a process")
 def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time(folder, write, tmp_path):
     def caps():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 

@@ -73,7 +73,7 @@ def test_only_target_runner_timeout_kills_a_runner_and_a_reached_bound_is_not_re
     assert len((tmp_path / "calls").read_text().splitlines()) == 1
     hanging = read_scenario(folder(f"{CAPPING}; targetRunnerTimeout = 0.05", "sleep 600"))
     outcome = hanging.target.run_test(limited(3), 10)
-    assert (outcome.status, outcome.metrics) == ("failed", {"time": 3})
+    assert (outcome.status, outcome.metrics["time"]) == ("failed", 3)
 
 
 def test_a_bound_too_large_for_max_time_is_lowered(folder):
@@ -113,14 +113,14 @@ def test_the_evaluator_gives_the_cost(folder, write, tmp_path):
     runner = read_scenario(folder(f"{EVALUATOR}; maxTime = 60", "echo $6 > $1.out; echo 4")).target
     test = dataclasses.replace(limited(None), candidate=6, instance="a --b")
     outcome = runner.run(dataclasses.replace(test, instance="a")).outcome
-    assert (outcome.value, outcome.metrics) == (0.5, {"time": 4})
+    assert (outcome.value, outcome.metrics["time"]) == (0.5, 4)
     pasted = Runner.restore(runner.identity()).for_shell(test)
     subprocess.run(["sh", "-c", pasted], cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "asked").read_text() == "7 1 9 a --b 1 7\n"
     assert runner.evaluator in runner.fixed_arguments()  # so that a stored study notices an edit
 
     silent = read_scenario(folder(f"{EVALUATOR}; maxTime = 60", "echo 3 8 > $1.out")).target
-    assert silent.run(test).outcome.metrics == {"time": 8}
+    assert silent.run(test).outcome.metrics["time"] == 8
     failure = read_scenario(folder(EVALUATOR, "echo none > $1.out")).target.run(test).outcome
     assert failure.error.startswith("The evaluator printed 'none'")
 

@@ -31,7 +31,9 @@ def printing(text, **settings):
 
 
 def own(outcome):
-    return {name: number for name, number in outcome.metrics.items() if name not in UNASKED}
+    return {
+        name: number for name, number in outcome.metrics.items() if name not in UNASKED and number == number
+    }
 
 
 def test_each_pattern_gives_its_last_match_and_the_study_picks_the_objective():
@@ -53,7 +55,11 @@ def test_a_missing_metric_is_no_failure_unless_all_are_missing():
     ("text", "value", "metrics"),
     [
         ('{"value": 1}\n{"value": 2, "nodes": 5, "state": "ok"}\ntook 9 s', 2, {"value": 2, "nodes": 5}),
-        ('{"cost": 2, "solved": true, "nodes": 5}\n{"log": "run 8"}', None, {"cost": 2, "solved": 1, "nodes": 5}),
+        (
+            '{"cost": 2, "solved": true, "nodes": 5}\n{"log": "run 8"}',
+            None,
+            {"cost": 2, "solved": 1, "nodes": 5},
+        ),
         ('{"cost": null, "nodes": 5}', None, {"nodes": 5}),
         ('{"cost": 2.5}', 2.5, {"cost": 2.5}),
         ('{"size": 20, "rate": 0.5}\nbest 3', 3, {"size": 20, "rate": 0.5}),
@@ -67,7 +73,7 @@ def test_a_line_of_json_gives_metrics_and_a_plain_number_is_still_the_value(text
 
 def test_a_list_in_json_is_a_curve_however_long_its_line():
     outcome = run(python("import json; print(json.dumps(dict(value=-1, best=list(range(30000)))))"))
-    assert outcome.value == -1 and outcome.curves.keys() == {"best"}
+    assert outcome.value == -1 and outcome.metrics["best"][-1] == 29999
 
 
 @given(st.lists(st.integers(0, 70)).map(sorted))
@@ -89,7 +95,8 @@ def test_a_timed_run_has_side_metrics_and_only_a_pattern_replaces_its_time():
 
 def test_a_name_that_the_program_gives_wins_even_where_it_is_missing():
     outcome = run(printing("cpu 900", output={"cpu_time": r"cpu (\S+)", "memory": r"MB (\S+)"}))
-    assert outcome.metrics == {"cpu_time": 900, "wall_time": pytest.approx(outcome.seconds, abs=1e-6)}
+    kept = outcome.judged(["cpu_time"]).metrics
+    assert kept == {"cpu_time": 900, "wall_time": pytest.approx(outcome.seconds, abs=1e-6)}
 
 
 def test_memory_is_that_of_this_run_and_not_of_its_parent_or_an_earlier_run():

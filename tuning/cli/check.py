@@ -1,12 +1,14 @@
 """`evotune check`."""
 
 import dataclasses
+import itertools
 import math
 from contextlib import chdir
 
 import typer
 
 from tuning._base.errors import TuningError
+from tuning._base.metrics import Curve
 from tuning._base.text import printable
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.execution import open_executor
@@ -26,22 +28,25 @@ def check(scenario: Scenario) -> None:
     test = dataclasses.replace(test, params=setup.defaults or test.params, limit=limit)
     instance = "" if test.instance_index is None else f", instance {test.instance!r}"
     typer.echo(f"Test: {test.params}, seed {test.seed}{instance}")
+    transcript = ""
     with chdir(scenario.folder):
         if isinstance(scenario.target, Command):
             run = scenario.target.run(test, scenario.timeout)
-            outcome = run.outcome
-            if outcome.status == "ok":  # A failure's cause holds the transcript.
-                typer.echo(run.transcript)
+            outcome, transcript = run.outcome, run.transcript
         else:
             with open_executor(
                 scenario.target, instances=setup.instances, timeout=scenario.timeout, timed=setup.timed
             ) as executor:
                 [(_, outcome)] = executor.run([test])
+    outcome = setup.judge(outcome)
     if outcome.status != "ok":
         raise TuningError(f"The test failed. {outcome.error}")
-    if outcome.value is not None:
-        typer.echo(f"Value: {outcome.value!r}{' (its time)' * setup.timed}, after {outcome.seconds:.3g} s")
-    shown = [f"{name} = {number:.12g}" for name, number in outcome.metrics.items()]
-    shown += [f"{name} = a list" for name in outcome.curves]
-    if shown:
-        typer.echo(printable(f"Metrics: {', '.join(shown)}"))
+    if transcript:  # A failure's cause holds it too.
+        typer.echo(transcript)
+    typer.echo(f"Value: {outcome.value!r}{' (its time)' * setup.timed}, after {outcome.seconds:.3g} s")
+    if outcome.metrics:
+        typer.echo(printable(f"Metrics: {', '.join(itertools.starmap(_metric, outcome.metrics.items()))}"))
+
+
+def _metric(name: str, metric: float | Curve) -> str:
+    return f"{name} = a curve" if isinstance(metric, Curve) else f"{name} = {metric:.12g}"

@@ -1,7 +1,6 @@
 """`evotune finish`."""
 
 import math
-import shlex
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from tuning.api.result import Result, load
 from tuning.cli import files, run
 from tuning.cli.scenario import CLEARED, DEFAULT_FILE, read_scenario, study_path
 from tuning.cli.show import StudyArgument, find_study, scenario_at
+from tuning.execution.system import commands
 from tuning.storage.journal import ask_to_finish
 
 _RECHECK = 0.2  # seconds
@@ -82,6 +82,6 @@ def _scenario_of(stored: Result, folder: Path) -> Path:
         return found[0]
     raise TuningError(
         "The study is not running, and its last tests need the target. Name its scenario file, as in\n"
-        f"  evotune finish SCENARIO.toml --path {shlex.quote(str(folder))}\n"
+        f"  evotune finish SCENARIO.toml --path {commands.join([str(folder)])}\n"
         "If it was started from Python, repeat that call with finish=True."
     )

@@ -1,7 +1,6 @@
 """`evotune init`."""
 
 import json
-import shlex
 import shutil
 import sys
 from importlib import resources
@@ -11,6 +10,7 @@ from typing import Annotated
 import typer
 
 from tuning._base.errors import TuningError
+from tuning.execution.system import commands
 
 
 def main(
@@ -20,7 +20,9 @@ def main(
     scenario = place if place.suffix.lower() == ".toml" else place / "scenario.toml"
     solver = scenario.with_name("example_solver.py")
     starter = resources.files("tuning.cli") / "starter"
-    python = json.dumps("python3" if shutil.which("python3") else sys.executable, ensure_ascii=False)
+    # On Windows, python3 may be a stub that only opens the Microsoft Store.
+    has_python3 = sys.platform != "win32" and shutil.which("python3")
+    python = json.dumps("python3" if has_python3 else sys.executable, ensure_ascii=False)
     contents = {
         scenario: (starter / "scenario.toml").read_text("utf-8").replace('"python3"', python).encode(),
         solver: (starter / solver.name).read_bytes(),
@@ -36,7 +38,7 @@ def main(
             file.write_bytes(content)
     except OSError as error:
         raise TuningError(f"Cannot write {error.filename or scenario}: {error.strerror}.") from None
-    name = shlex.quote(str(scenario))
+    name = commands.join([str(scenario)])
     typer.echo(
         f"Wrote {' and '.join(map(str, contents))}. Next:\n  evotune check {name}\n  evotune run {name}"
     )

@@ -3,8 +3,8 @@
 import dataclasses
 import inspect
 import math
-import shlex
 import shutil
+import sys
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -21,6 +21,7 @@ from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
 from tuning.cli.show import summary
 from tuning.core.step import Step
+from tuning.execution.system import commands
 from tuning.irace import budgets, read_scenario, words
 from tuning.irace.configurations import read_configurations
 from tuning.irace.options import OPTIONS
@@ -116,13 +117,15 @@ def main(
 
 def _init() -> str:
     """Copy the starter's files to the current folder, and say so."""
-    starter = sorted(Path(irace.__file__).with_name("starter").iterdir())
+    runner = "target-runner.py" if sys.platform == "win32" else "target-runner"
+    names = ("instances.txt", "parameters.txt", "scenario.txt", runner)
+    starter = [Path(irace.__file__).with_name("starter") / name for name in names]
     if taken := [file.name for file in starter if Path(file.name).exists()]:
         raise TuningError(f"{taken[0]} exists already. Run this in another folder.")
     try:
         for file in starter:
             shutil.copyfile(file, file.name)
-        Path("target-runner").chmod(0o755)
+        Path(runner).chmod(0o755)
     except OSError as error:
         raise TuningError(f"Cannot write {error.filename}: {error.strerror}.") from None
     return (
@@ -139,7 +142,7 @@ def _test(scenario: irace.Scenario, file: Path) -> None:
         typer.echo(f"Note: {note}", err=True)
     seed = seed_of(scenario.settings["seed"])
     for number, params in enumerate(configurations, 1):
-        typer.echo(f"{number}  {shlex.join(words.switched(params, scenario.target.labels))}")
+        typer.echo(f"{number}  {commands.join(words.switched(params, scenario.target.labels))}")
         typer.echo(f"   {scenario.estimate(params, len(unseen), seed, number)}")
 
 
@@ -156,7 +159,7 @@ def _best(result: Result, runner: Runner) -> str:
     }
     leaders = dict(list(leaders.items())[:_MOST_SHOWN])
     table = [[str(number), *(_cell(p.get(name)) for name in result.space)] for number, p in leaders.items()]
-    lines = [f"{number}  {shlex.join(words.switched(p, runner.labels))}" for number, p in leaders.items()]
+    lines = [f"{number}  {commands.join(words.switched(p, runner.labels))}" for number, p in leaders.items()]
     return as_text(
         [
             "Best configurations, the winner first:",

@@ -1,7 +1,6 @@
 """`evotune run`."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from tuning.api.result import Result
 from tuning.api.running import tune
 from tuning.cli.scenario import BUDGET_KEYS, CLEARED, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
+from tuning.execution.system import commands
 from tuning.irace.runner import Runner
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
@@ -168,7 +168,7 @@ def _carry_over(command: list[str] | None, *folders: str) -> str:
     here = Path.cwd()
     old, new = (path.relative_to(here) if path.is_relative_to(here) else path for path in map(Path, folders))
     words = [*command, "--earlier", str(old), "--path", str(new)]
-    return f" To carry the tests over to a new study, run:\n  {shlex.join(words)}"
+    return f" To carry the tests over to a new study, run:\n  {commands.join(words)}"
 
 
 def _stopped(scenario: Scenario) -> str:
@@ -178,7 +178,7 @@ def _stopped(scenario: Scenario) -> str:
     words += "\nTo end the study now with a validated winner, add --finish"
     if isinstance(scenario.target, Runner):
         return f"{words}."
-    return f"{words}, or run: evotune finish {shlex.quote(str(scenario.path))}"
+    return f"{words}, or run: evotune finish {commands.join([str(scenario.path)])}"
 
 
 @contextmanager

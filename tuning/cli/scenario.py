@@ -5,6 +5,7 @@ import importlib
 import math
 import operator
 import sys
+import sysconfig
 import traceback
 from contextlib import chdir
 from dataclasses import dataclass
@@ -156,6 +157,8 @@ def _function(reference: str, folder: Path) -> Target:
     module, _, name = (part.strip() for part in reference.rpartition(":"))
     if not module or not name:
         raise TuningError(f"write it as 'module:function', not {reference!r}.")
+    standard = [entry for entry in sys.path if _holds_standard_library(Path(entry))]
+    earlier = set(sys.modules)
     sys.path.insert(0, str(folder))
     if module.endswith(".py"):
         sys.path.insert(0, str((folder / module).parent))
@@ -167,11 +170,20 @@ def _function(reference: str, folder: Path) -> Target:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
         where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
         raise TuningError(f"importing {module!r} raised {type(error).__name__}{where}: {error}") from None
+    # A script such as queue.py may lie in the folder. Unless the target imports it, nothing else must.
+    loaded = [sys.modules[name] for name in (sys.modules.keys() - earlier) & sys.stdlib_module_names]
+    sources = [Path(file) for one in loaded if (file := getattr(one, "__file__", None))]
+    if all(any(map(source.is_relative_to, standard)) for source in sources):
+        sys.path[:0] = standard
     try:
         return operator.attrgetter(name)(imported)
     except AttributeError:
         known = [key for key, value in vars(imported).items() if callable(value)]
         raise TuningError(f"{imported!r} has no {name!r}. {checks.suggestion(name, known)}") from None
+
+
+def _holds_standard_library(folder: Path) -> bool:
+    return folder == Path(sysconfig.get_path("stdlib")) or folder.name in ("lib-dynload", "DLLs")
 
 
 def _settings(table: schema.ScenarioFile, folder: Path) -> dict[str, Any]:

@@ -33,11 +33,9 @@ def open_executor(
     check_target(target, instances=instances is not None and len(instances) > 0, timed=timed)
     check_settings(workers, timeout)
     needed = workers != 1 or timeout is not None or is_program(target)
-    if needed and sys.platform == "win32":
-        raise TuningError("Workers, timeouts and programs need Linux or macOS. On Windows, use WSL.")
     with ExitStack() as stack:
         run = None
-        if needed or (apart and sys.platform != "win32"):
+        if needed or apart:
             shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout), timed)
             run = _open_workers(stack, shipper, workers, needed)
         yield run or stack.enter_context(open_inline(target, timed))

@@ -19,7 +19,7 @@ import distributed
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Test
-from tuning.execution.executors import Executor
+from tuning.execution.executors import Executor, next_in
 from tuning.execution.pool import WorkerPool
 from tuning.execution.shipping import Job, Packed, Shipper
 from tuning.execution.worker import Dismissed
@@ -103,7 +103,7 @@ class _Cluster(Executor):
             self._start_waiting()
 
     def next_result(self) -> tuple[Test, Outcome] | None:
-        while (future := self._ended.get()) is not None:
+        while (future := next_in(self._ended)) is not None:
             if future not in self._running:  # `close` has cancelled it
                 continue
             test, is_suspect = self._running[future]

@@ -1,16 +1,20 @@
 """What an executor is, and the one that runs tests in the study's own process."""
 
 import itertools
+import queue
 import signal
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import TypeVar
 
 from tuning._base.records import Outcome, Test
+from tuning.execution.system import trees
 from tuning.execution.targets import Caller, Target
-from tuning.execution.system import guarding_children
+
+T = TypeVar("T")
 
 
 class Executor(ABC):
@@ -46,6 +50,13 @@ class Executor(ABC):
             yield result
 
 
+def next_in(ended: queue.SimpleQueue[T]) -> T:
+    """Wait for an item in short spells, since on Windows Ctrl-C cannot interrupt a wait."""
+    while True:
+        with suppress(queue.Empty):
+            return ended.get(timeout=0.25)
+
+
 class _Inline(Executor):
     """Runs a test in the study's own process, when its result is asked for."""
 
@@ -71,7 +82,7 @@ class _Inline(Executor):
 
 @contextmanager
 def open_inline(target: Target, timed: bool) -> Iterator[Executor]:
-    with guarding_children(), _noting_ctrl_c() as interrupted:
+    with trees.guarding_children(), _noting_ctrl_c() as interrupted:
         yield _Inline(Caller(target, timed), interrupted)
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from tuning._base.records import Outcome, Test
-from tuning.execution.executors import Executor
+from tuning.execution.executors import Executor, next_in
 from tuning.execution.resources import own_work
 from tuning.execution.shipping import Job, Packed, Shipper
 from tuning.execution.worker import TIME_TO_EXIT, Dismissed, Worker
@@ -111,12 +111,12 @@ class _Processes(Executor):
         self._closing, self._is_closed = threading.Lock(), False
 
     def prepare(self) -> None:
+        count, ready = min(self.size, os.cpu_count() or 1), queue.SimpleQueue[Future[None]]()
         with own_work("start a thread for a worker"):
-            started = [
-                self._threads.submit(self._pool.prepare) for _ in range(min(self.size, os.cpu_count() or 1))
-            ]
-        for one in started:
-            one.result()
+            for _ in range(count):
+                self._threads.submit(self._pool.prepare).add_done_callback(ready.put)
+        for _ in range(count):
+            next_in(ready).result()
 
     def submit(self, test: Test) -> None:
         packed = self._shipper.pack(test)
@@ -126,7 +126,7 @@ class _Processes(Executor):
                 running.add_done_callback(lambda future: self._ended.put((test, future)))
 
     def next_result(self) -> tuple[Test, Outcome] | None:
-        ended = self._ended.get()
+        ended = next_in(self._ended)
         return ended and (ended[0], ended[1].result())
 
     def close(self) -> None:

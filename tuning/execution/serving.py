@@ -2,25 +2,31 @@
 
 import multiprocessing
 import os
-import signal
 import sys
 import traceback
+from collections.abc import Collection
 from contextlib import nullcontext, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 
 from tuning.execution.resources import ResourceError
 from tuning.execution.shipping import Job, ShippingError, unpack_test
+from tuning.execution.system import trees
 from tuning.execution.targets import Caller, is_program
 
 
-def serve(connection: Connection) -> None:
-    """Take a job, answer None once it is loaded, then answer each test twice.
+def serve(connection: Connection, unset: Collection[str]) -> None:
+    """Say None, take a job, answer None once it is loaded, then answer each test twice.
 
-    The first answer, None, starts the test's clock. The second is its outcome.
+    The first answer, None, starts the test's clock. The second is its outcome. `unset` names the environment
+    variables that were only for this process's start.
     """
-    _detach()
+    trees.detach()
+    multiprocessing.current_process().daemon = False  # The target may start processes.
+    for name in unset:
+        del os.environ[name]
     with suppress(EOFError, ConnectionError):  # The study is over.
+        connection.send(None)
         job: Job = connection.recv()
         try:
             target, shared = job.unpack()
@@ -52,15 +58,6 @@ def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError, AttributeError):
             stream.flush()
-
-
-def _detach() -> None:
-    """Leave the terminal's session, so that Ctrl-C reaches the study alone. It was blocked until now."""
-    os.setsid()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Drops one that is pending.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-    multiprocessing.current_process().daemon = False  # The target may start processes.
 
 
 def _refusal(error: BaseException) -> ShippingError:

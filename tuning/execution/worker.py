@@ -3,24 +3,24 @@
 Each is a loky process with a pipe of its own, so that it can be killed and replaced alone.
 """
 
+import functools
 import math
 import multiprocessing
-import multiprocessing.resource_tracker
-import signal
+import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from loky.backend import get_context, resource_tracker
+from loky.backend import context, spawn
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome
 from tuning.execution.resources import is_shortage, resource_error
 from tuning.execution.serving import serve
 from tuning.execution.shipping import Job, ShippingError
-from tuning.execution.system import Tree, await_own_end, ending
+from tuning.execution.system import trees
 
 TIME_TO_EXIT = 2.0  # seconds for an idle worker to flush its files and run its exit handlers
 _TIME_TO_PREPARE = 600.0  # seconds for a worker to save and restore instances between two tests
@@ -37,18 +37,21 @@ class Worker:
     def __init__(self, job: Job, dismissed: threading.Event) -> None:
         self._job = job
         self._dismissed = dismissed
+        self._status: int | None = None  # its return code, once it has been killed and if that is known
         self._connection, theirs = multiprocessing.Pipe()
-        self._tree = Tree(guarded=True)
-        self._process = get_context("loky").Process(
-            target=serve, args=(theirs,), daemon=True, env=self._tree.environment
-        )
+        self._tree = trees.Tree(guarded=True)
         with theirs, _starting():
+            added = _safe_path()
+            self._process = get_context("loky").Process(
+                target=serve, args=(theirs, list(added)), daemon=True, env=self._tree.environment | added
+            )
             self._process.start()
         self._tree.started(self._process.pid)
 
     def load(self) -> None:
         """Send the job and wait until the worker is ready: its imports are no part of any test's time."""
         try:
+            self._answer(math.inf)  # On Windows, writing to a worker that died at its start would hang.
             self._connection.send(self._job)
             self._answer(math.inf)
         except (EOFError, OSError):
@@ -73,7 +76,7 @@ class Worker:
             return Outcome.failure(f"The test's process {self._death()}.", seconds)
 
     def is_alive(self) -> bool:
-        return self._process.is_alive()
+        return self._process.is_alive() and not trees.has_vanished(self._process.pid)
 
     def hang_up(self) -> None:
         self._connection.close()
@@ -89,6 +92,9 @@ class Worker:
         self._connection.close()
         with _bookkeeping:
             self._process.join()
+            self._status = self._process.exitcode
+            if self._status is None:  # multiprocessing would signal its id at exit, whoever has that by then.
+                self._process._popen.returncode = 1
 
     def _answer(self, timeout: float) -> Any:
         deadline = time.monotonic() + timeout
@@ -108,23 +114,43 @@ class Worker:
     def _death(self) -> str:
         self.wait(time.monotonic() + TIME_TO_EXIT)  # Its pipe closes just before its status is known.
         self.kill()
-        await_own_end(self._process.exitcode)
-        return ending(self._process.exitcode)
+        if self._status is None:
+            return "ended, with a status that is unknown because SIGCHLD is ignored"
+        trees.await_own_end(self._status)
+        return trees.ending(self._status)
+
+
+def get_context(method: str) -> Any:
+    """Take it from loky itself: joblib registers its own copy with multiprocessing under the same name."""
+    return getattr(context, f"ctx_{method}")
+
+
+def _safe_path() -> dict[str, str]:
+    """loky's processes would look for modules in the current folder first, where a random.py may lie."""
+    return {} if "PYTHONSAFEPATH" in os.environ else {"PYTHONSAFEPATH": "1"}
+
+
+@functools.cache
+def _start_trackers() -> None:
+    """loky would start these helpers with the first worker, which can unblock Ctrl-C."""
+    os.environ.update(added := _safe_path())
+    try:
+        spawn.get_preparation_data("", init_main_module=False)
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 @contextmanager
 def _starting() -> Iterator[None]:
-    """Let a worker start from any process, with Ctrl-C blocked until it has left the terminal's session."""
+    """Let a worker start from any process, and keep Ctrl-C from it."""
     this = multiprocessing.current_process()
     with _bookkeeping:
-        # Starting these helpers, as loky would below, can unblock the signal.
-        multiprocessing.resource_tracker.ensure_running()
-        resource_tracker.ensure_running()
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        _start_trackers()
         # Dask's workers are daemons, which may have no children lest they leave orphans. Ours are guarded.
         daemon, this.daemon = this.daemon, False
         try:
-            yield
+            with trees.holding_ctrl_c():
+                yield
         finally:
             this.daemon = daemon
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

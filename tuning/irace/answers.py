@@ -54,7 +54,9 @@ def under(timing: Timing, limit: float, outcome: Outcome) -> Outcome:
     if not timing.capping:
         if "time" in outcome.metrics:
             return outcome
-        return replace(outcome, value=None, status="failed", error="No time was printed, which maxTime needs.")
+        return replace(
+            outcome, value=None, status="failed", error="No time was printed, which maxTime needs."
+        )
     value = max(cost, timing.least)
     time = outcome.metrics.get("time", min(value, limit))
     outcome = replace(outcome, value=value, metrics=outcome.metrics | {"time": time, "cost": cost})

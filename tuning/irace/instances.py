@@ -34,7 +34,7 @@ def found_under(folder: Path) -> list[str]:
     names = []
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if name[0] != "." and not name.endswith(".study")]
-        names += [str(Path(parent, name).relative_to(folder)) for name in files if name[0] != "."]
+        names += [Path(parent, name).relative_to(folder).as_posix() for name in files if name[0] != "."]
     if not names:
         raise TuningError(f"the folder {folder} holds no files.")
     # Quotes keep a name with blanks in one argument.

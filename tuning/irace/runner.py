@@ -1,10 +1,9 @@
 """irace's target runner as a target: what it and the evaluator are given, and how they are run."""
 
-import fcntl
 import math
 import os
-import shlex
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +11,7 @@ from typing import Any, Self
 from tuning._base.records import Outcome, Test
 from tuning._base.text import brief
 from tuning.execution.resources import own_work
+from tuning.execution.system import commands, program
 from tuning.irace import answers, words
 from tuning.irace.answers import Timing
 from tuning.programs import Command
@@ -69,7 +69,8 @@ class Runner(Command):
     def for_shell(self, test: Test) -> str:
         if not self.evaluator:
             return super().for_shell(test)
-        return f"{super().for_shell(test)} && {shlex.join(self.evaluating([test.candidate]).line(test))}"
+        evaluation = commands.for_shell(self.evaluating([test.candidate]).line(test), None, ())
+        return f"{super().for_shell(test)} && {evaluation}"
 
     def instance_words(self, instance: Any, index: int) -> list[str]:
         line = words.split("" if instance is None else instance)
@@ -123,13 +124,10 @@ class Runner(Command):
 
     def evaluate(self, test: Test, candidates: Sequence[int], timeout: float, *, guarded: bool = True) -> Run:
         """Run the evaluator. As in irace only one runs at a time, since they may share files."""
-        with own_work("lock execDir for the evaluator"):
-            folder = os.open(self.cwd or ".", os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with ExitStack() as stack:
+            with own_work("lock execDir for the evaluator"):
+                stack.enter_context(program.locked(Path(self.cwd or ".")))
             return Command.run(self.evaluating(candidates), test, timeout, guarded=guarded)
-        finally:
-            os.close(folder)
 
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
         super().check(None, False)  # `read_scenario` has checked the placeholders
@@ -137,9 +135,11 @@ class Runner(Command):
     def identity(self) -> dict[str, Any]:
         """Paths within the scenario's folder are relative, so that it can be moved with its study."""
 
-        def portable(path: Any, start: Any = self.cwd) -> str:
-            inside = self.home and Path(path).is_relative_to(self.home)
-            return os.path.join(".", os.path.relpath(path, start)) if inside else str(path)  # noqa: PTH118
+        def portable(path: Any, start: Any = self.cwd or ".") -> str:
+            inside = (
+                self.home and Path(path).is_relative_to(self.home) and Path(path).drive == Path(start).drive
+            )
+            return f"./{os.path.relpath(path, start).replace(os.sep, '/')}" if inside else str(path)
 
         # Without these features the keys are left out, as in studies that were stored before them.
         features: dict[str, Any] = {"targetEvaluator": portable(self.evaluator)} if self.evaluator else {}

@@ -14,6 +14,7 @@ from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
 from tuning._base.text import brief
 from tuning.api.running import estimate
+from tuning.execution.system import commands
 from tuning.irace import budgets, instances, keys, words
 from tuning.irace.configurations import read_configurations
 from tuning.irace.evaluator import CostCheck
@@ -143,9 +144,11 @@ def _folder(assignment: Assignment) -> Path:
 
 
 def _program(assignment: Assignment) -> str:
-    """A file or, as in irace, a bare name on the PATH."""
-    name = assignment.text()
-    if os.sep not in name and not os.path.isfile(assignment.path()) and shutil.which(name):  # noqa: PTH113
+    """A file or, as in irace, a bare name on the PATH. On Windows, a suffix such as .bat may be left out."""
+    name, path = assignment.text(), assignment.path()
+    if found := commands.find_program(str(path), path.parent):
+        return str(found)
+    if Path(name).name == name and not os.path.isfile(path) and shutil.which(name):  # noqa: PTH113
         return name
     return str(_file(assignment))
 

@@ -4,6 +4,7 @@ irace joins everything into one line and lets a shell split it. To give the same
 text is split here at blanks, with a shell's quoting and none of its expansions or operators.
 """
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -18,14 +19,16 @@ DEFAULT_CMDLINE = "{configurationID} {instanceID} {seed} {instance} {bound} {tar
 
 _NAMES = ("configurationID", "instanceID", "seed", "instance", "bound", "targetRunnerArgs", "targetRunner")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_ESCAPE = "" if os.sep == "\\" else "\\"  # On Windows a backslash separates folders, and escapes nothing.
+_ESCAPED = r"\\.|" if _ESCAPE else ""
 # Quoted text, an escaped character, or any other. Between single quotes a shell expands nothing.
-_PIECE = re.compile(r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|\{\w+\}|.""", re.DOTALL)
+_PIECE = re.compile(rf"""'[^']*+'|"(?:{_ESCAPED}[^"])*+"|{_ESCAPED}\{{\w+\}}|.""", re.DOTALL)
 
 
 def split(text: str) -> list[str]:
     """Where quotes do not pair up, as in `o'clock`, they are ordinary characters."""
     try:
-        return shlex.split(text)
+        return _words(text)
     except ValueError:
         return text.split()
 
@@ -52,7 +55,7 @@ def check_cmdline(cmdline: str) -> None:
             raise TuningError(f"it must hold {{{name}}}.")
     for match in _PIECE.finditer(cmdline):
         piece = match[0]
-        if piece in "'\"\\":
+        if piece in ("'", '"', _ESCAPE):
             raise TuningError(f"the {piece} in {brief(cmdline)} is not closed.")
         if piece in "|&;<>()$`*~" or (piece[0] == '"' and re.search(r"[$`]", piece)):
             raise TuningError(
@@ -70,4 +73,10 @@ def fill(cmdline: str, values: Mapping[str, list[str]]) -> list[str]:
             return _PLACEHOLDER.sub(lambda name: shlex.join(values[name[1]]), piece)
         return _PLACEHOLDER.sub(lambda name: quote + shlex.quote(" ".join(values[name[1]])) + quote, piece)
 
-    return shlex.split(_PIECE.sub(filled, cmdline))
+    return _words(_PIECE.sub(filled, cmdline))
+
+
+def _words(text: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", _ESCAPE
+    return list(lexer)

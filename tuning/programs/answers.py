@@ -1,9 +1,10 @@
 """From what a program printed to its outcome.
 
-Only the study knows which metric is the objective. So an outcome with named metrics has an `error` even if its
-status is "ok": it holds what the user needs to know should the objective be missing.
+Only the study knows which metric is the objective. So an outcome with named metrics has an `error` even if
+its status is "ok": it holds what the user needs to know should the objective be missing.
 """
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,9 +23,10 @@ def named(stdout: Capture, patterns: Mapping[str, re.Pattern[str]], seconds: flo
     }
     numbers = {name: number for name, number in found.items() if not isinstance(number, str)}
     problems = "\n".join(f"For {name!r}: {why}" for name, why in found.items() if isinstance(why, str))
-    if not numbers or (timed and "time" in patterns.keys() - numbers.keys()):
-        return replace(Outcome.failure(problems), metrics=numbers)
-    return _with_metrics(numbers, numbers.get("time", seconds) if timed else None, problems)
+    if not numbers or (timed and "time" in patterns and numbers.get("time", -1) < 0):
+        return replace(Outcome.failure(problems or "The program's time is below 0."), metrics=numbers)
+    metrics = {name: numbers.get(name, math.nan) for name in patterns}
+    return _with_metrics(metrics, numbers.get("time", seconds) if timed else None, problems)
 
 
 def plain(stdout: Capture, seconds: float, timed: bool) -> Outcome:
@@ -45,12 +47,14 @@ def plain(stdout: Capture, seconds: float, timed: bool) -> Outcome:
         is_single = len(numbers) == 1 and isinstance(numbers[0], int | float)
         return _with_metrics(metrics, Outcome.of(numbers[0]).value if is_single else None)
     if metrics:
-        return _with_metrics(metrics, None, value) if isinstance(value, str) else _with_metrics(metrics, value)
+        return (
+            _with_metrics(metrics, None, value) if isinstance(value, str) else _with_metrics(metrics, value)
+        )
     return Outcome.failure(value) if isinstance(value, str) else Outcome(value)
 
 
 def _with_metrics(metrics: Mapping[str, Any], value: float | None, problems: str = "") -> Outcome:
     outcome = Outcome.of(metrics)
-    if outcome.status != "ok":
-        return outcome
+    if outcome.status != "ok":  # There are too many metrics.
+        return outcome if value is None else Outcome(value)
     return replace(outcome, value=outcome.value if value is None else value, error=problems)

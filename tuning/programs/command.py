@@ -4,8 +4,6 @@ import errno
 import math
 import os
 import re
-import shlex
-import shutil
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
@@ -17,9 +15,9 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Outcome, Params, Test
 from tuning.execution.resources import ResourceError
-from tuning.execution.system import await_own_end, ending
+from tuning.execution.system import commands, trees
 from tuning.programs import answers
-from tuning.programs.environment import Variables, conceal, placeholders, shell_assignment
+from tuning.programs.environment import Variables, conceal, placeholders
 from tuning.programs.launch import Ending, launch
 from tuning.programs.output import LAST_NUMBER, Capture
 from tuning.programs.template import Template, as_arguments, text
@@ -95,7 +93,9 @@ class Command:
         if isinstance(self.output, Mapping):
             object.__setattr__(self, "output", dict(self.output))
         if "time" in self._patterns() and self.measure == "cpu":
-            raise TuningError("With measure='cpu' the time is the CPU time. Give output's 'time' another name.")
+            raise TuningError(
+                "With measure='cpu' the time is the CPU time. Give output's 'time' another name."
+            )
 
     def __call__(self, params: Params, seed: int, instance: Any = None) -> Any:
         """Run the program once, and give its value, or a dict if its metrics are named. A failure raises."""
@@ -104,7 +104,7 @@ class Command:
         if outcome.status != "ok":
             raise TuningError(outcome.error)
         if outcome.value is None or (isinstance(self.output, Mapping) and self.measure == "output"):
-            return outcome.metrics | outcome.curves
+            return outcome.metrics
         return outcome.value
 
     def template(self) -> Template:
@@ -155,10 +155,8 @@ class Command:
         return conceal(printed, self.environment().items())
 
     def for_shell(self, test: Test) -> str:
-        """A test's command, quoted to be pasted into a POSIX shell in which the `env` variables are set."""
-        variables = ["env", *map(shell_assignment, self.env)] if self.env else []
-        line = " ".join([*variables, shlex.join(self.line(test))])
-        return f"cd {shlex.quote(os.fspath(self.cwd))} && {line}" if self.cwd else line
+        """A test's command, quoted to be pasted into a shell in which the `env` variables are set."""
+        return commands.for_shell(self.line(test), os.fspath(self.cwd) if self.cwd else None, self.env)
 
     def note_parameters(self, parameters: Collection[str]) -> None:
         """Learn whether `{limit}` names a parameter. A test cannot tell, since that one may be inactive."""
@@ -170,20 +168,18 @@ class Command:
         if parameters is not None:
             self.note_parameters(parameters)
         folder, program = self._folder(), self.arguments[0]
-        where = f"\nCommand: {shlex.join(self.arguments)}\nFolder: {folder}"
+        where = f"\nCommand: {commands.join(self.arguments)}\nFolder: {folder}"
         if not folder.is_dir():
             raise TuningError(f"The command's folder does not exist.{where}")
-        search_path = self.environment().get("PATH")
-        if "{" in program or shutil.which(
-            folder / program if os.sep in program else program, path=search_path
-        ):
+        if "{" in program:
             return
-        if not os.path.isfile(folder / program):  # noqa: PTH113 (Path.is_file raises on a long name)
+        if found := commands.find_program(program, folder, self.environment().get("PATH")):
+            commands.check_arguments(found, self.template().constants())
+        elif os.path.isfile(folder / program):  # noqa: PTH113 (Path.is_file raises on a long name)
+            raise TuningError(f"The program {program!r} {commands.why_not_runnable(program)}{where}")
+        else:
             hint = " Give each argument as an item of its own." if " " in program else ""
             raise TuningError(f"The program {program!r} was not found.{hint}{where}")
-        if os.sep not in program:
-            raise TuningError(f"The program {program!r} is not on the PATH. Write './{program}'.{where}")
-        raise TuningError(f"The program {program!r} is not executable. Try chmod +x on it.{where}")
 
     def run_test(self, test: Test, timeout: float) -> Outcome:
         """Run a test in a worker process, which has a guardian already."""
@@ -202,10 +198,10 @@ class Command:
             raise
         except TuningError as error:
             return Run(Outcome.failure(str(error)), "")
-        transcript = f"Command: {shlex.join(line)}\nFolder: {self._folder()}"
+        transcript = f"Command: {commands.join(line)}\nFolder: {self._folder()}"
         cutoff, by_cpu = self.cutoff(test, timeout), self.measure == "cpu"
         wall_limit = _BACKSTOP_FACTOR * cutoff + _BACKSTOP_SECONDS if by_cpu else cutoff
-        if self._reports_time():  # Its limit need not be in seconds, so only the timeout guards against a hang.
+        if self._reports_time():  # Its limit need not be in seconds.
             wall_limit = timeout
         with (
             closing(self._capture()) as stdout,
@@ -228,7 +224,7 @@ class Command:
                 f"its {'limit' if cutoff < timeout else 'timeout'} of {cutoff:g} s{' of CPU time' * by_cpu}"
             )
             if ended.status is not None:
-                end = ending(ended.status)
+                end = trees.ending(ended.status)
             elif by_cpu and ended.cpu < cutoff:
                 end = f"hung or waited, and was killed after {ended.seconds:.0f} s without reaching {limit}"
             elif self._reports_time():
@@ -249,13 +245,13 @@ class Command:
             cause = f"The program did not finish within {limit}."
             verdict = replace(verdict, value=None, status="timeout", error=cause, rejects=False)
         if verdict.status == "failed":
-            await_own_end(ended.status or 0)
+            trees.await_own_end(ended.status or 0)
         # Named metrics may lack the objective, which only the study knows. It then needs the transcript.
         if verdict.error is not None:
             verdict = replace(verdict, error=Outcome.failure(f"{verdict.error}\n{transcript}".strip()).error)
         unasked = ended.metrics() | ({"time": ended.cpu} if by_cpu else {})
-        own = {*self._patterns(), *verdict.curves}  # Where the program's own is missing, ours has another unit.
-        metrics = {name: number for name, number in unasked.items() if name not in own}
+        # Ours must not stand in for a metric of the program's that is missing: the unit may differ.
+        metrics = {name: number for name, number in unasked.items() if name not in self._patterns()}
         return Run(replace(verdict, seconds=ended.seconds, metrics=metrics | verdict.metrics), transcript)
 
     def _line(self, test: Test, timeout: float) -> list[str]:
@@ -320,6 +316,6 @@ def _as_text(output: Any) -> Any:
 
 def _not_started(error: Exception) -> str:
     cause = f"The program could not be run: {error}."
-    if getattr(error, "errno", None) in (errno.ENOEXEC, errno.ENOENT):
+    if getattr(error, "errno", None) in (errno.ENOEXEC, errno.ENOENT) and os.name == "posix":
         return f"{cause} A script needs a #! line that names an installed interpreter, and Unix line ends."
     return cause

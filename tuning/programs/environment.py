@@ -4,7 +4,6 @@ import functools
 import hashlib
 import os
 import re
-import shlex
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -57,10 +56,3 @@ def conceal_in_error(error: str, variables: Collection[tuple[str, str]]) -> str:
     pieces = _TRANSCRIPT_HEAD.split(error, maxsplit=1)
     pieces[::2] = [conceal(piece, variables) for piece in pieces[::2]]
     return "".join(pieces)
-
-
-def shell_assignment(name: str) -> str:
-    """An argument of `env` that takes the variable's value from the shell it is pasted into."""
-    if name.isascii() and name.isidentifier():
-        return f'{name}="${name}"'
-    return f'{shlex.quote(name)}="$(printenv {shlex.quote(name)})"'

@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tuning.execution import system
 from tuning.execution.resources import is_shortage, own_work, resource_error
+from tuning.execution.system import program, trees
 from tuning.programs.output import Capture
 
 if TYPE_CHECKING:
@@ -46,36 +46,36 @@ def launch(
     An OSError says that something is wrong with the program. Evotune's own troubles raise a ResourceError.
     """
     with own_work("start the process that guards the program"):
-        tree = system.Tree(guarded=guarded)
+        tree = trees.Tree(guarded=guarded)
     try:
-        program = system.Program(arguments, folder, environment, (stdout.write, stderr.write), tree)
+        running = program.Program(arguments, folder, environment, (stdout.write, stderr.write), tree)
     except BaseException as error:
         tree.kill(search=False)
         if is_shortage(error):
             raise resource_error("start the program", error) from error
         raise
-    with own_work("follow the program"), closing(program):
-        memory = _follow(program, program.start + wall_limit, cpu_limit)
-        status = program.status
-        seconds = (time.perf_counter() if status is None else program.end) - program.start
+    with own_work("follow the program"), closing(running):
+        memory = _follow(running, running.start + wall_limit, cpu_limit)
+        status = running.status
+        seconds = (time.perf_counter() if status is None else running.end) - running.start
         if cpu_limit is not None or seconds > _POLL_EVERY:
-            program.poll()
-    return Ending(status, seconds, program.cpu, max(memory, program.largest))
+            running.poll()
+    return Ending(status, seconds, running.cpu, max(memory, running.largest))
 
 
-def _follow(program: system.Program, deadline: float, cpu_limit: float | None) -> int:
+def _follow(running: program.Program, deadline: float, cpu_limit: float | None) -> int:
     """Wait until the program ends or reaches a limit. Give the most memory that its tree was seen to hold."""
     memory = 0
-    next_poll = next_weighing = program.start + _POLL_EVERY
-    while program.status is None and program.cpu < (cpu_limit or math.inf):
+    next_poll = next_weighing = running.start + _POLL_EVERY
+    while running.status is None and running.cpu < (cpu_limit or math.inf):
         if (now := time.perf_counter()) >= deadline:
             break
         if now < next_poll:
-            program.wait(min(deadline, next_poll) - now)
+            running.wait(min(deadline, next_poll) - now)
             continue
-        pause = _POLL_EVERY if cpu_limit else min(_LONGEST_PAUSE, (now - program.start) / 20)
+        pause = _POLL_EVERY if cpu_limit else min(_LONGEST_PAUSE, (now - running.start) / 20)
         due = _timer(pause)
-        members = program.poll()
+        members = running.poll()
         next_poll = due()
         if now >= next_weighing:  # It can cost far more, and must not delay the check of the CPU limit.
             due = _timer(0)
@@ -87,7 +87,13 @@ def _follow(program: system.Program, deadline: float, cpu_limit: float | None) -
 def _timer(pause: float) -> Callable[[], float]:
     """Call it before a reading, and its result afterwards: that gives the time of the next reading."""
     start, before = time.perf_counter(), time.thread_time()
-    return lambda: start + max(_POLL_EVERY, pause, (time.thread_time() - before) / _POLLING_SHARE)
+
+    def due() -> float:
+        # The wall clock counts waits for a core, and on Windows the CPU clock moves in steps of 16 ms.
+        cost = min(time.perf_counter() - start, time.thread_time() - before)
+        return start + max(_POLL_EVERY, pause, cost / _POLLING_SHARE)
+
+    return due
 
 
 def _memory(members: "list[psutil.Process]", record: int) -> int:
@@ -104,5 +110,5 @@ def _memory(members: "list[psutil.Process]", record: int) -> int:
     for process, size in sizes.items():
         with suppress(psutil.Error):
             if by_id.get(process.ppid()) != size:  # Until its exec, a child may run in its parent's memory.
-                total += system.memory_share(process)
+                total += program.memory_share(process)
     return total

@@ -145,9 +145,7 @@ class Capture:
             text = _decoded(data)
             first = len(_decoded(data[:_MARGIN])) if self._is_cut or len(data) < len(self._data) else 0
             last = len(text) - (0 if ended else len(_decoded(data[-_MARGIN:])))
-            whole = (
-                m for m in pattern.finditer(text) if first <= max(m.start(), m.start(group)) <= last
-            )
+            whole = (m for m in pattern.finditer(text) if first <= max(m.start(), m.start(group)) <= last)
             if found := collections.deque(whole, maxlen=1):
                 return found[0]
         return None

@@ -80,6 +80,10 @@ class Template:
     def names(self) -> list[str]:
         return [name for argument in self.arguments for name in _names(argument)]
 
+    def constants(self) -> list[str]:
+        """The arguments that are the same in every test."""
+        return [argument for argument in self.arguments[1:] if not _names(argument)]
+
     def takes_limit(self, test: Test) -> bool:
         """Whether the program is told how long it may take."""
         return "limit" in self.names and not self.limit_is_parameter and "limit" not in test.params

@@ -4,13 +4,13 @@ import functools
 import hashlib
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuning._base.records import Test
+from tuning.execution.system import commands
 from tuning.programs import Command
 from tuning.programs.template import Template
 
@@ -22,7 +22,8 @@ _TIMESTAMP_STEP = 2  # seconds, on the coarsest file systems
 
 # Like installed libraries these do not count, or every update of the system would stop a study.
 _LAUNCHER = re.compile(
-    r"(python|pypy|perl|ruby|lua)[\d.]*|(ba|da|z|k)?sh|Rscript|java|julia|node|env|nice|timeout"
+    r"((python|pypy|perl|ruby|lua)[\d.]*|(ba|da|z|k)?sh|Rscript|java|julia|node|env|nice|timeout)(\.exe)?"
+    r"|(cmd|powershell|pwsh|py)\.exe"
 )
 _SCRIPT_SUFFIXES = {".py", ".sh", ".r", ".jl", ".js", ".jar", ".pl", ".rb", ".lua", ".m", ".awk"}
 _OUTPUT_SWITCH = re.compile(r"\d?>>?|--?(o|out|output|log)([-_]?file)?", re.IGNORECASE)
@@ -82,10 +83,11 @@ def _run_by(script: Path, folder: Path) -> Iterator[File]:
         text = script.read_text("utf-8") if script.stat().st_size <= _SCRIPT_BYTES else ""
     except (OSError, UnicodeDecodeError):  # a compiled program
         return
+    text = text.replace(os.sep, "/").replace("%~dp0", "./")  # A batch file names its own folder so.
     for word in dict.fromkeys(re.findall(r"[\w.~+-]*(?:/[\w.+-]+)+", text)):
         relative = os.path.expanduser(re.sub(r"^[A-Z_]*/", "./", word))  # noqa: PTH111 (it never raises)
         for path in (folder / word, folder / relative, script.parent / relative):
-            if is_file(path) and os.access(path, os.X_OK):
+            if is_file(path) and commands.is_executable(path):
                 if not _LAUNCHER.fullmatch(path.name) and not str(path).startswith(("/usr/bin/", "/bin/")):
                     yield File(f"the program {_shown(word)}", path, False)
                 break
@@ -97,14 +99,15 @@ def _in_command(command: Command) -> Iterator[File]:
     for place, word in enumerate(arguments):
         if _LAUNCHER.fullmatch(Path(word).name) or (place and re.fullmatch(r"[\d.]+[smh]?|\w+=.*", word)):
             continue
-        if os.sep not in word and not (place and is_file(folder / word)):
-            if found := shutil.which(word, path=command.environment().get("PATH")):
-                yield File(f"the program {word}", Path(found).absolute(), True)
+        found = commands.find_program(word, folder, command.environment().get("PATH"))
+        if Path(word).name == word and not (place and is_file(folder / word)):
+            if found and not (found.suffix == ".exe" and _LAUNCHER.fullmatch(found.name)):
+                yield File(f"the program {word}", found.absolute(), True)
         elif not place:
-            yield File(f"the program {_shown(word)}", folder / word, True)
+            yield File(f"the program {_shown(word)}", found or folder / word, True)
         break
     for word, path in _named(arguments[1:], folder):
-        is_code = path.suffix.lower() in _SCRIPT_SUFFIXES or os.access(path, os.X_OK)
+        is_code = path.suffix.lower() in _SCRIPT_SUFFIXES or commands.is_executable(path)
         if not _LAUNCHER.fullmatch(path.name):
             yield File(f"the file {_shown(word)}", path, is_code)
 

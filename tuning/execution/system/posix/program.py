@@ -1,6 +1,7 @@
 """A running program, started through a launcher."""
 
 import atexit
+import fcntl
 import io
 import marshal
 import os
@@ -10,8 +11,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -179,3 +180,18 @@ class Program:
             self._launcher.close()
         else:
             _idle.append(self._launcher)
+
+
+def memory_share(process: "psutil.Process") -> int:
+    """The proportional set size, in which a page that n processes share counts 1/n. macOS lacks it."""
+    return process.memory_full_info().pss if sys.platform == "linux" else process.memory_info().rss
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    file = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(file)

@@ -68,8 +68,7 @@ class _Guardian:
 
 
 _guardian = _Guardian()
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_guardian.after_fork)
+os.register_at_fork(after_in_child=_guardian.after_fork)
 
 
 class Tree:
@@ -112,7 +111,7 @@ def guarding_children() -> Iterator[None]:
 
     Otherwise they live on: they may be a pool that the user's script owns, and that starts on demand.
     """
-    if sys.platform == "win32" or getattr(sys, "frozen", False):  # A frozen program has no interpreter.
+    if getattr(sys, "frozen", False):  # A frozen program has no interpreter.
         yield
         return
     mark, order = _new_mark(), "release"
@@ -149,8 +148,35 @@ def _new_mark() -> str:
     return f"EVOTUNE_TREE_{uuid.uuid4().hex}"
 
 
+@contextmanager
+def holding_ctrl_c() -> Iterator[None]:
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def detach() -> None:
+    """Leave the terminal's session. Ctrl-C was blocked until now."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Drops one that is pending.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    # If it were ignored, all of the target's children would seem to succeed.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
+def has_vanished(pid: int) -> bool:
+    """Where SIGCHLD is ignored, as some launchers leave it, a child that ends is gone at once."""
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, PermissionError):
+        return True
+    return False
+
+
 def ending(status: int) -> str:
-    """How a process ended, from its return code."""
     if status >= 0:
         return f"exited with status {status}"
     names = {known.value: known.name for known in signal.Signals}
@@ -158,10 +184,6 @@ def ending(status: int) -> str:
 
 
 def await_own_end(status: int) -> None:
-    """Pause if a process may have been ended with the whole job, so that our own signal arrives first.
-
-    A scheduler or a shutdown signals processes in any order, and a test that it cut off has not failed.
-    """
     number = -status if status < 0 else status - 128  # Shells and Java exit with 128 plus the signal.
     if number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         time.sleep(0.25)
