@@ -31,9 +31,7 @@ def printing(text, **settings):
 
 
 def own(outcome):
-    return {
-        name: number for name, number in outcome.metrics.items() if name not in UNASKED and number == number
-    }
+    return {name: one for name, one in outcome.metrics.items() if name not in UNASKED and not math.isnan(one)}
 
 
 def test_each_pattern_gives_its_last_match_and_the_study_picks_the_objective():
@@ -88,6 +86,7 @@ def test_the_json_line_is_found_wherever_the_stream_is_cut(cuts):
 def test_a_timed_run_has_side_metrics_and_only_a_pattern_replaces_its_time():
     outcome = run(printing('{"nodes": 5, "time": 900}', measure="time"))
     assert outcome.value == outcome.seconds and own(outcome) == {"nodes": 5}
+    assert own(run(printing("best 4", measure="time", output=r"best (\S+)"))) == {"value": 4}
     reporting = printing("0.0002 s", measure="time", output={"time": r"(\S+) s"})
     assert run(reporting, 60, limit=0.0003).value == 0.0002
     assert run(reporting, 60, limit=0.0001).status == "timeout"

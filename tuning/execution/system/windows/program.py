@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from tuning.execution.resources import own_work
-from tuning.execution.system.windows import commands, kernel
-from tuning.execution.system.windows.trees import Tree
+from tuning.execution.system.windows import commands, kernel, trees
 
 if TYPE_CHECKING:
     import psutil
@@ -33,7 +32,7 @@ class Program:
         folder: Path,
         environment: Mapping[str, str],
         readers: Sequence[Callable[[bytes], None]],
-        tree: Tree,
+        tree: trees.Tree,
     ) -> None:
         self.status: int | None = None
         self.cpu, self.largest = 0.0, 0
