@@ -1,7 +1,5 @@
 import base64
-import os
 import re
-import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -9,6 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from experiments.browser import settle
+from tests.browser import watched
 from tests.landscape.support import CUBE, own_noise
 from tuning import (
     CMAES,
@@ -50,7 +50,7 @@ class Page(HTMLParser):
             self.pictures.append([node.text for node in drawing.iter("{http://www.w3.org/2000/svg}text")])
 
     def handle_data(self, data):
-        self.text += "" if self.lasttag == "style" else data
+        self.text += "" if self.lasttag in ("style", "script") else data
 
 
 @pytest.fixture(scope="module")
@@ -97,24 +97,47 @@ def test_users_text_appears_as_typed(awkward):
     drawn = {text for picture in page.pictures for text in picture}
     for text in (SCRIPT, PRICE, FOREIGN, *CHOICES):
         assert text in page.text and text in drawn
-    assert "</pre><b>too dear" in page.text and "script" not in page.tags
+    assert "</pre><b>too dear" in page.text and SCRIPT not in page.file.read_text("utf-8")
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_chromium_shows_the_page_without_an_error_or_a_request(awkward, tmp_path):
-    # The page's policy turns any request into a console error. The added image shows that one is noticed.
-    file = tmp_path / "page.html"
-    file.write_bytes(awkward[1].file.read_bytes() + b'<img src="canary.png">')
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --enable-logging=stderr --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    places = [f"--user-data-dir={tmp_path / 'profile'}", file.as_uri()]
-    run = subprocess.run(["chromium", *flags.split(), *places], capture_output=True, text=True, timeout=120)
-    assert run.returncode == 0 and run.stdout.count("<figure") == len(awkward[1].pictures)
-    messages = [line for line in run.stderr.splitlines() if ":CONSOLE" in line]
-    assert messages and all("canary.png" in message for message in messages)
-    links = re.findall(r'<[^>]* (?:src|href)="([^"]{0,5})', awkward[1].file.read_text("utf-8"))
-    assert set(links) == {"data:", "#part"}
+def test_chromium_shows_users_text_as_text_without_an_error_or_a_request(awkward, browse):
+    page = browse(awkward[1].file)
+    settle(page)
+    assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * len(
+        awkward[1].pictures
+    )
+    assert set(page.locator(".panel b").all_inner_texts()) == {SCRIPT, PRICE, FOREIGN}
+    assert page.get_by_role("combobox", name=FOREIGN).locator("option").all_text_contents() == CHOICES
+    page.locator(".area").press("Enter")
+    assert set(page.locator(".tip dt").all_inner_texts()) == {SCRIPT, PRICE, FOREIGN}
+    assert page.locator("script").count() == 2 and not page.locator("#explorer img").count()
+    links = page.evaluate("[...document.querySelectorAll('[src], [href]')].map((e) => e.src ?? e.hash)")
+    assert all(not link or link.startswith(("data:", "#")) for link in links)
+
+
+def test_the_page_refuses_any_other_script_and_any_request(awkward, browser, tmp_path):
+    file, additions = tmp_path / "page.html", b'<img src="canary.png"><script>window.canary = 1</script>'
+    file.write_bytes(awkward[1].file.read_bytes() + additions)
+    with browser.new_page() as page:
+        faults = watched(page, file.as_uri())
+        page.goto(file.as_uri())
+        assert page.evaluate("window.canary") is None
+        assert sum("Content Security Policy" in fault for fault in faults) == 2
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_page_fits_a_phone_in_either_scheme(awkward, browse, scheme):
+    page = browse(awkward[1].file, viewport={"width": 400, "height": 800}, color_scheme=scheme)
+    settle(page)
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    red = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/[0-9]+/)[0]")
+    assert (int(red) < 50) == (scheme == "dark")
+
+
+def test_without_javascript_the_figures_remain(awkward, browse):
+    page = browse(awkward[1].file, java_script_enabled=False)
+    assert page.locator("img:visible").count() == len(awkward[1].pictures)
+    assert page.get_by_text("With JavaScript").is_visible() and not page.locator("select:visible").count()
 
 
 def first(params, seed):

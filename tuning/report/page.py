@@ -1,6 +1,7 @@
 """The parts that every report is made of, and how they become a file."""
 
 import base64
+import hashlib
 import math
 from collections.abc import Sequence
 from importlib import metadata
@@ -55,6 +56,7 @@ def write(template: str, path: str | PathLike[str], **content: Any) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["script_hash"] = _script_hash
     page = environment.get_template(template).render(version=metadata.version("evotune"), **content)
     file = Path(path).expanduser()
     try:
@@ -63,6 +65,11 @@ def write(template: str, path: str | PathLike[str], **content: Any) -> Path:
     except OSError as error:
         raise TuningError(f"The report cannot be written to {file}: {error.strerror}.") from None
     return file
+
+
+def _script_hash(script: str) -> str:
+    """By which the page's content security policy lets that script run, and no other."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}"
 
 
 def task_rows(setup: Setup) -> Rows:
@@ -129,6 +136,18 @@ def _range(parameter: Parameter) -> str:
     return text if parameter.when is None else f"{text}; when {_rule(parameter.when)}"
 
 
+def rule_text(rule: Any) -> str:
+    """A rule or a bound as a formula, without brackets around the whole."""
+    text = _rule(rule)
+    return text[1:-1] if _is_infix(rule) else text
+
+
+def _is_infix(rule: Any) -> bool:
+    if not isinstance(rule, Rule) or len(rule.operands) == 1:
+        return False
+    return rule.operator in ("and", "or") or not rule.operator.isidentifier()
+
+
 def _rule(rule: Any) -> str:
     if not isinstance(rule, Rule):
         return _exact(rule)
@@ -140,6 +159,6 @@ def _rule(rule: Any) -> str:
             return (
                 f"{first} is {' or '.join(rest)}" if len(rest) == 1 else f"{first} is in [{', '.join(rest)}]"
             )
-        case word if len(terms) == 1 or (word.isidentifier() and word not in ("and", "or")):
+        case _ if not _is_infix(rule):
             return f"{rule.operator}({', '.join(terms)})"
     return f"({f' {rule.operator} '.join(terms)})"

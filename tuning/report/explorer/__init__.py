@@ -1,11 +1,9 @@
-"""The part of a report in which the reader moves the parameters, and sees what the model predicts."""
+"""The part of a report in which the reader moves the parameters, and sees what the model predicts.
 
-from collections.abc import Callable
+Python writes the space, the model and the command as JSON. The modules in `scripts` predict from that in the
+browser, and the tests check them against `Landscape.predict`.
+"""
 
-from tuning.core.result import ResultData
-from tuning.landscape import Landscape
-from tuning.landscape.advice import Advice
+from tuning.report.explorer.content import Explorer, explorer
 
-
-def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice) -> None:
-    """What the page needs for its explorer. It has none yet."""
+__all__ = ["Explorer", "explorer"]

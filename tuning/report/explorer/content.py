@@ -1,0 +1,116 @@
+"""What a study's explorer holds, within limits that keep the page small and quick to write."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+
+from tuning._base.records import Params
+from tuning._base.text import show
+from tuning.core.display import aim_of
+from tuning.core.result import ResultData
+from tuning.landscape import Landscape
+from tuning.landscape.advice import Advice
+from tuning.report.explorer import model, script
+from tuning.report.explorer.command import CommandLine, command_line
+from tuning.report.explorer.packing import packed
+from tuning.report.explorer.space import space_data, too_large, vector_row
+
+_MOST_VALUES = 50_000  # vectors times parameters, unless the models need more; each adds 11 bytes
+_MOST_TABLES = 48  # instances times metrics; each adds 13 kB
+_TOP = 5
+
+
+class Explorer(NamedTuple):
+    notes: list[str]  # what the reader must know of its limits
+    script: str = ""  # empty if the study can have no explorer; the notes say why
+    data: dict[str, Any] | None = None
+    command: CommandLine | None = None
+
+
+def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice) -> Explorer:
+    space, setup = result.space, result.setup
+    if names := too_large(space):
+        return Explorer([f"There is no explorer: {show(names[0])} has values too large for a browser."])
+    landscapes = {setup.objective: get_landscape()}
+    first = next(iter(landscapes.values()))
+    shown = _candidates(list(landscapes.values()))
+    rows = {candidate: row for row, candidate in enumerate(shown)}
+    instances = _instances(first, _MOST_TABLES // len(landscapes))
+    command = command_line(result, instances)
+
+    columns = {name: column for column, name in enumerate(space)}
+    ranking = list(first.importance())
+    # The map starts on two parameters that the winner uses, and on numbers where there are two.
+    drawable = sorted(ranking, key=lambda name: (name not in result.best, hasattr(space[name], "values")))
+    data = {
+        "space": space_data(space),
+        "ranking": [columns[name] for name in ranking],
+        "pair": [columns[name] for name in drawable[:2]] if len(space) > 1 else None,
+        "vectors": packed([vector_row(space, result.history.candidates[one].params) for one in shown]),
+        "presets": [
+            {"label": label, "vector": packed(vector_row(space, params)), "isReference": is_reference}
+            for label, params, is_reference in _presets(result, advice)
+        ],
+        "instances": [show(setup.all_instances[index]) for index in instances],
+        "metrics": [_metric(name, one, rows, instances) for name, one in landscapes.items()],
+        "command": command.data,
+        "colours": colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tolist(),
+    }
+    return Explorer(list(_notes(first, len(shown), len(instances))), script.bundled(), data, command)
+
+
+def _metric(name: str, landscape: Landscape, rows: dict[int, int], instances: list[int]) -> dict[str, Any]:
+    surface, aim = landscape.surface, aim_of(landscape.result.setup.quantile)
+    return {
+        "name": show(name),
+        "aim": aim if name == "value" else f"{aim} {show(name)}",
+        "model": model.model_data(surface, rows, instances),
+        "outcomes": model.outcome_rows(surface.observations.tests, rows, instances),
+    }
+
+
+def _candidates(landscapes: Sequence[Landscape]) -> list[int]:
+    """The vectors that the models were fitted to, and an even sample of the other tested ones."""
+    needed = {candidate for one in landscapes for candidate in model.members(one.surface)}
+    others = [candidate for candidate in model.candidates(landscapes[0].surface) if candidate not in needed]
+    room = max(0, _MOST_VALUES // len(landscapes[0].space) - len(needed))
+    places = np.linspace(0, len(others) - 1, min(room, len(others))).astype(int)
+    return sorted(needed.union(others[place] for place in places))
+
+
+def _instances(landscape: Landscape, count: int) -> list[int]:
+    """The most tested instances, by their places in the study's list."""
+    tests = Counter(test.instance_index for test in landscape.surface.observations.tests)
+    most = [index for index, _ in tests.most_common(count) if index is not None]
+    return sorted(most) if len(tests) > 1 else []
+
+
+def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, bool]]:
+    """Each button's label and vector, and whether its prediction is always shown."""
+    yield "Winner" if result.finished else "Best so far", result.best, True
+    if result.setup.defaults is not None:
+        yield "Defaults", result.setup.defaults, True
+    for ordinal, ranked in zip(("2nd", "3rd", "4th", "5th"), advice.top(_TOP)[1:], strict=False):
+        yield f"{ordinal} best", ranked.params, False
+
+
+def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
+    setup, data = landscape.result.setup, landscape.surface.observations
+    if setup.forbidding:
+        names = ", ".join(show(one.get("name")) for one in setup.forbidding)
+        yield (
+            f"The study also forbids settings by Python code ({names}), which this page cannot run. A point "
+            "that looks allowed here may be forbidden: try it with space.check(params)."
+        )
+    if data.failed.any():
+        price = "far worse than any value" if setup.price is None else show(setup.price)
+        yield f"In the predictions, a failed test counts as {price}."
+    if instances:
+        yield "The model gives each instance its own level and scale, but all of them the same shape."
+    if 0 < instances < len(data.instance_indices):
+        yield f"The menu has the {instances} most tested of the {len(data.instance_indices)} instances."
+    if vectors < len(data.points):
+        yield f"The map shows a sample of {vectors:,} of the {len(data.points):,} tested vectors."
