@@ -38,7 +38,7 @@ def browse(browser):
 
         def opened(place, **options):
             address = place if isinstance(place, str) else place.as_uri()
-            options = {"viewport": {"width": 1280, "height": 1600}} | options
+            options = {"viewport": {"width": 1280, "height": 900}} | options
             page = pages.enter_context(browser.new_page(**options))
             page.set_default_timeout(60_000)
             faults.append(watched(page, address))

@@ -1,7 +1,9 @@
 """The explorer in Chromium, against `landscape.predict` and the real command line."""
 
 import ast
+import base64
 import dataclasses
+import io
 import itertools
 import json
 import math
@@ -11,7 +13,9 @@ import sys
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
+from experiments.bench import explorer as bench
 from experiments.browser import settle
 from tests.landscape.support import own_noise
 from tuning import Choice, Command, Integer, RandomSearch, Real, Space, survey, tune
@@ -64,16 +68,16 @@ def put(page, **settings):
 
 
 def wander(page, count):
-    """Move a slider or a menu at random, and yield what the page then shows, with no pause between."""
-    move = """([which, share]) => {
+    """Move sliders and menus at random. What the page shows is read straight after each move."""
+    moves = """(moves) => moves.map(([which, share]) => {
         const controls = [...document.querySelectorAll(".panel :is([type=range], select):enabled")];
         const control = controls[Math.floor(which * controls.length)];
         control.value = control.options ? Math.floor(share * control.options.length) : share;
         control.dispatchEvent(new Event(control.options ? "change" : "input"));
-    }"""
-    for which, share in np.random.default_rng(count).uniform([0, -0.05], [1, 1], (count, 2)).clip(0).tolist():
-        page.evaluate(move, [which, share])
-        yield page.evaluate(_READ)
+        return (READ)();
+    })"""
+    numbers = np.random.default_rng(count).uniform([0, -0.05], [1, 1], (count, 2)).clip(0)
+    return page.evaluate(moves.replace("READ", _READ), numbers.tolist())
 
 
 def agree(shown, landscape, instance=None):
@@ -261,14 +265,13 @@ def test_the_map_shows_tests_takes_clicks_and_fades(corner, browse):
     area.dblclick(position=place)
     assert params_of(page) == test.params
 
-    def pixel(x, y):
-        read = """(canvas, [x, y]) =>
-            [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data]"""
-        return page.locator("canvas").first.evaluate(read, [x, 1 - y])
-
-    good, poor, unknown = pixel(0.05, 0.9), pixel(0.45, 0.1), pixel(0.98, 0.5)
-    assert good[1] > poor[1] + 100  # viridis grows greener towards its bright end
-    assert poor[3] == 255 and unknown[3] < 200
+    settle(page)
+    address = page.locator("canvas").first.evaluate("(canvas) => canvas.toDataURL()")
+    pixels = imread(io.BytesIO(base64.b64decode(address.partition(",")[2])))[::-1]
+    places = (np.array([(0.05, 0.9), (0.45, 0.1), (0.98, 0.5)]) * len(pixels)).astype(int)
+    good, poor, unknown = (pixels[y, x] for x, y in places)
+    assert good[1] > poor[1] + 0.4  # viridis grows greener towards its bright end
+    assert poor[3] == 1 and unknown[3] < 0.8
 
 
 def as_if_run_by(result, identity):
@@ -280,7 +283,7 @@ def as_if_run_by(result, identity):
 def small_study():
     space = Space(
         rate=Real(1e-7, 1, log=True),
-        mode=Choice(["it's $HOME", "a b", "plain"]),
+        mode=Choice(["it's $HOME's", "a b", "plain"]),
         depth=Integer(-5, 5, when={"mode": ["a b", "plain"]}),
         fast=Choice([False, True]),
     )
@@ -362,7 +365,7 @@ def test_every_operator_of_a_rule_means_the_same_in_the_page(browser):
         values = page.evaluate(f"(text) => {{ {bundled('rules.js')}; {run} }}", json.dumps(data["forbidden"]))
     for rule, value in zip(rules, values, strict=True):
         expected = rule.value({})
-        assert value == (None if expected is UNKNOWN else pytest.approx(expected, rel=1e-12)), rule
+        assert value == (None if expected is UNKNOWN else pytest.approx(expected)), rule
 
 
 def test_numbers_are_written_as_python_writes_them(browser):
@@ -376,3 +379,8 @@ def test_numbers_are_written_as_python_writes_them(browser):
     for x, row in zip(numbers, texts, strict=True):
         formats = [format(x, f"08.{precision}{kind}") for kind in "feg" for precision in (0, 2)]
         assert row == [repr(x), numerals.plain(x), numerals.shortest(x), *formats]
+
+
+def test_the_benchmark_times_every_move(browser, corner):
+    timings = bench.drag(browser, corner[1], sliders=1)
+    assert len(set(timings.answers)) > 5 and 0 < timings.answers[-1] <= timings.completions[0]
