@@ -221,6 +221,25 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
         agree(shown, result.landscape())
 
 
+def test_a_menu_picks_the_metric(browse, tmp_path):
+    def target(params, seed):
+        sometimes = {"<b>memory": 9 * params["y"] + own_noise(params, seed)} if params["x"] < 0.7 else {}
+        return {"score": hill(params, seed), "curve": [1, 2], **sometimes} | dict.fromkeys("abcd", 1)
+
+    result = tune(target, SQUARE, budget=50, seed=1, tuner=RandomSearch(), objective="score", maximize=True)
+    page = opened(browse, written(result, tmp_path))
+    menu = page.get_by_label("Metric")
+    assert menu.locator("option").all_text_contents() == result.metrics[:5]
+    assert f"not here ({result.metrics[5]})" in page.locator("#explorer").inner_text()
+    for metric in ("<b>memory", "a", "score"):
+        menu.select_option(label=metric)
+        settle(page)
+        for shown in wander(page, 4):
+            agree(shown, result.landscape(metric))
+    beside = page.locator(".readout dl div", has_text="<b>memory").locator("data").get_attribute("value")
+    assert float(beside) == pytest.approx(result.landscape("<b>memory").predict(params_of(page)).mean)
+
+
 @pytest.fixture(scope="module")
 def corner(tmp_path_factory):
     """A study whose tests leave the right of the square empty, by a rule that the page cannot run."""

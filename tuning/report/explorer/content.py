@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 
+from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import show
 from tuning.core.display import aim_of
@@ -17,9 +19,12 @@ from tuning.report.explorer import model, script
 from tuning.report.explorer.command import CommandLine, command_line
 from tuning.report.explorer.packing import packed
 from tuning.report.explorer.space import space_data, too_large, vector_row
+from tuning.space import Choice
 
 _MOST_VALUES = 50_000  # vectors times parameters, unless the models need more; each adds 11 bytes
 _MOST_TABLES = 48  # instances times metrics; each adds 13 kB
+_MOST_SIDE_METRICS = 4  # each needs a model of its own
+_SIDE_WORK = 60  # side metrics times parameters, since a model takes longer to fit in a larger space
 _TOP = 5
 
 
@@ -34,7 +39,7 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
     space, setup = result.space, result.setup
     if names := too_large(space):
         return Explorer([f"There is no explorer: {show(names[0])} has values too large for a browser."])
-    landscapes = {setup.objective: get_landscape()}
+    landscapes = _landscapes(result, get_landscape)
     first = next(iter(landscapes.values()))
     shown = _candidates(list(landscapes.values()))
     rows = {candidate: row for row, candidate in enumerate(shown)}
@@ -44,7 +49,7 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
     columns = {name: column for column, name in enumerate(space)}
     ranking = list(first.importance())
     # The map starts on two parameters that the winner uses, and on numbers where there are two.
-    drawable = sorted(ranking, key=lambda name: (name not in result.best, hasattr(space[name], "values")))
+    drawable = sorted(ranking, key=lambda name: (name not in result.best, isinstance(space[name], Choice)))
     data = {
         "space": space_data(space),
         "ranking": [columns[name] for name in ranking],
@@ -55,18 +60,37 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
             for label, params, is_reference in _presets(result, advice)
         ],
         "instances": [show(setup.all_instances[index]) for index in instances],
-        "metrics": [_metric(name, one, rows, instances) for name, one in landscapes.items()],
+        "metrics": [_metric(one, name in setup.needed, rows, instances) for name, one in landscapes.items()],
         "command": command.data,
         "colours": colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tolist(),
     }
-    return Explorer(list(_notes(first, len(shown), len(instances))), script.bundled(), data, command)
+    notes = list(_notes(first, len(shown), len(instances)))
+    if left := [show(name) for name in result.metrics if name not in landscapes]:
+        some = ", ".join(left[:5]) + ", ..." * (len(left) > 5)
+        notes.append(f"For the metrics that are not here ({some}), use result.landscape(name).")
+    return Explorer(notes, script.bundled(), data, command)
 
 
-def _metric(name: str, landscape: Landscape, rows: dict[int, int], instances: list[int]) -> dict[str, Any]:
-    surface, aim = landscape.surface, aim_of(landscape.result.setup.quantile)
+def _landscapes(result: ResultData, get_landscape: Callable[..., Landscape]) -> dict[str, Landscape]:
+    """Of the objectives, the required metrics, and the first few others."""
+    room = min(_MOST_SIDE_METRICS, _SIDE_WORK // len(result.space))
+    landscapes = {result.setup.objective: get_landscape()}
+    for name in result.metrics[1 : len(result.setup.needed) + room]:
+        with suppress(TuningError):  # Only tests that count for nothing may have measured it.
+            landscapes[name] = get_landscape(name)
+    return landscapes
+
+
+def _metric(
+    landscape: Landscape, is_needed: bool, rows: dict[int, int], instances: list[int]
+) -> dict[str, Any]:
+    """Of a side metric, the study does not say whether higher or lower is better."""
+    surface, setup = landscape.surface, landscape.result.setup
+    title = f"Predicted {aim_of(setup.quantile)}" + f" {show(setup.objective)}" * (setup.objective != "value")
     return {
-        "name": show(name),
-        "aim": aim if name == "value" else f"{aim} {show(name)}",
+        "name": show(setup.objective),
+        "title": title + f" ({'higher' if setup.maximize else 'lower'} is better)" * is_needed,
+        "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),
         "outcomes": model.outcome_rows(surface.observations.tests, rows, instances),
     }

@@ -157,6 +157,7 @@ export class PairMap {
   drawScale() {
     const { axis, model } = this.view;
     const colours = model.sign > 0 ? this.colours.toReversed() : this.colours;
+    this.parts.bright.textContent = this.view.metric.bright;
     const contours = axis.ticks(14);
     const heights = Array.from({ length: SHADES }, (_, shade) => shade / (SHADES - 1));
     this.shades = {

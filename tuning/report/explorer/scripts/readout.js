@@ -21,7 +21,7 @@ export function showReadout(parts, view, others) {
   const { metric, model, table, point } = view;
   const prediction = model.prediction(table, view.latent, view.deviation);
   const { mean, low, high } = prediction;
-  parts.aim.textContent = `Predicted ${metric.aim} (${model.sign > 0 ? "lower" : "higher"} is better)`;
+  parts.aim.textContent = metric.title;
   parts.mean.replaceChildren(point.fault ? "None" : datum(mean, high - low));
   if (point.fault) parts.interval.replaceChildren();
   else if (low === undefined) parts.interval.replaceChildren("Working out the interval…");
