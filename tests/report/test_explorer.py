@@ -169,6 +169,7 @@ def test_inactive_and_forbidden_settings_show_as_such(conditional, browse):
     put(page, level="high")
     assert page.locator(".verdict").inner_text() == "Forbidden: (size > 60) and (level == high)."
     assert page.get_by_label("Copy the dict").is_disabled()
+    settle(page)
     cover, chart = (panel(page, "size").locator(part).bounding_box() for part in (".chart i", ".chart"))
     assert (cover["x"] - chart["x"]) / chart["width"] == pytest.approx(SPACE["size"].encode(60, {}), abs=0.03)
 
@@ -223,14 +224,13 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
 
 def test_a_menu_picks_the_metric(browse, tmp_path):
     def target(params, seed):
-        sometimes = {"<b>memory": 9 * params["y"] + own_noise(params, seed)} if params["x"] < 0.7 else {}
-        return {"score": hill(params, seed), "curve": [1, 2], **sometimes} | dict.fromkeys("abcd", 1)
+        sometimes = {"<b>memory": 9 * params["y"] + own_noise(params, seed) if params["x"] < 0.7 else None}
+        return {"score": hill(params, seed), "curve": [1, 2], **sometimes} | dict.fromkeys("abc", 1)
 
     result = tune(target, SQUARE, budget=50, seed=1, tuner=RandomSearch(), objective="score", maximize=True)
     page = opened(browse, written(result, tmp_path))
     menu = page.get_by_label("Metric")
     assert menu.locator("option").all_text_contents() == result.metrics[:5]
-    assert f"not here ({result.metrics[5]})" in page.locator("#explorer").inner_text()
     for metric in ("<b>memory", "a", "score"):
         menu.select_option(label=metric)
         settle(page)
@@ -403,3 +403,10 @@ def test_numbers_are_written_as_python_writes_them(browser):
 def test_the_benchmark_times_every_move(browser, corner):
     timings = bench.drag(browser, corner[1], sliders=1)
     assert len(set(timings.answers)) > 5 and 0 < timings.answers[-1] <= timings.completions[0]
+
+
+def test_side_metrics_are_limited_and_the_rest_are_named():
+    result = survey(lambda params, seed: dict.fromkeys(["value", *"abcde"], 1), SQUARE, budget=8, seed=1)
+    content = explorer(result, result.landscape, Advice(result))
+    assert [metric["name"] for metric in content.data["metrics"]] == ["value", *"abcd"]
+    assert "not here (e)" in content.notes[-1]
