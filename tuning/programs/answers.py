@@ -37,9 +37,9 @@ def plain(stdout: Capture, seconds: float, timed: bool) -> Outcome:
     metrics = {name: one for name, one in entries.items() if name == "value" or not isinstance(one, str)}
     if timed:
         metrics.pop("time", None)  # The measured time counts, by which the run is also stopped.
-        metrics |= {
-            "value": one.number for one in stdout.readings().values() if isinstance(one.number, float)
-        }
+        for reading in stdout.readings().values():
+            if isinstance(reading.number, float):  # A pattern such as SOLVED holds none.
+                metrics["value"] = reading.number
     elif "value" in metrics:
         return _with_metrics(metrics, None)
     elif line and (last := stdout.readings().get(LAST_NUMBER)) and last.in_braces:
