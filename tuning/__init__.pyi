@@ -10,6 +10,7 @@ from .api.result import Result, load
 from .api.running import estimate, tune
 from .api.study import Study
 from .comparison import Comparison, compare, rank_tasks
+from .core.front import TradeOff
 from .core.protocols import Contest, Estimator, Progress, Race, Search, Tuner
 from .estimators import Racing, Repeat, Sharpening
 from .models.estimate import Estimate
@@ -46,6 +47,7 @@ __all__ = [
     "Space",
     "Study",
     "Test",
+    "TradeOff",
     "Tuner",
     "TuningError",
     "ablation",

@@ -6,8 +6,9 @@ from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 
 from tuning.landscape.anova import AnovaKriging, Data, likelihood, marginal_likelihood
-from tuning.landscape.observations import Observations, block_effects, scales
+from tuning.landscape.observations import Observations, block_effects
 from tuning.landscape.surface import representatives
+from tuning.models.scales import scales
 
 RNG = np.random.default_rng(1)
 POINTS, COUNTS, THETA = RNG.random((25, 2)), RNG.integers(1, 5, 25), RNG.normal(-1, 1, 9)
@@ -50,7 +51,7 @@ def test_sample_paths_have_the_posteriors_mean_and_spread():
 @pytest.mark.parametrize("factor", [1, -1, 1e-13, 1e140])
 def test_every_scale_rises_and_can_be_undone(factor):
     losses, instances = factor * np.random.default_rng(4).lognormal(0, 2, 60), np.arange(60) % 2
-    found = scales(observations(losses, np.arange(60), instances, instances))
+    found = scales(losses, instances)
     assert len(found) == 5
     for scale in found:
         for instance in (0, 1):

@@ -92,6 +92,8 @@ class Result(ResultData):
     @shielded()
     def _blocks(self) -> list[Block]:
         """An unfinished study may be printed after every test, so it fits no model."""
+        if self.setup.has_trade_offs:  # The advice looks at the first objective alone.
+            return display.blocks(self)
         return display.blocks(self) + (self._advice.blocks if self.finished else self._utility_so_far())
 
     def _utility_so_far(self) -> list[Block]:

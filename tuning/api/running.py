@@ -182,6 +182,7 @@ def _incumbent(history: History) -> str:
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
     aim, count = aim_of(history.setup.quantile), len(candidate.losses)
     tests = "1 test" if count == 1 else f"{count} tests"
+    aim += f" {show(history.setup.objective)}" * history.setup.has_trade_offs
     return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {params}"
 
 

@@ -48,7 +48,8 @@ def main(
             workers=workers,
             seed=setup.seed,
             timeout=CLEARED if setup.timeout == math.inf else setup.timeout,
-            objective=setup.objective,
+            objective=[objective.name for objective in setup.objectives],
+            require={name: list(bounds) for name, *bounds in setup.requirements} or None,
             capping=setup.capping,
         )
         typer.echo(f"Running the final race and validation, with the target of {file}.", err=True)

@@ -64,7 +64,13 @@ def main(
     finish: Annotated[
         bool | None, typer.Option(help="End the stored study now, with a final race and validation.")
     ] = None,
-    objective: Annotated[str | None, typer.Option(help="What to tune: value, or time for speed.")] = None,
+    objective: Annotated[
+        list[str] | None, typer.Option(help="The metric to tune, or time for speed. Repeat it for a front.")
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(help="A bound on a metric's mean, such as 'memory<=2e9'. It may be repeated."),
+    ] = None,
     capping: Annotated[bool | None, typer.Option(help="When time is tuned, stop hopeless tests.")] = None,
     workers: WorkersOption = None,
     seed: Annotated[int | None, typer.Option(help="The study's seed.")] = None,
@@ -86,7 +92,7 @@ def main(
     budgets = dict(zip(BUDGET_KEYS, (budget, wall_time, compute_time), strict=True))
     options = budgets | {
         "goal": goal,
-        "objective": objective,
+        "objective": objective or None,
         "capping": capping,
         "workers": workers,
         "seed": seed,
@@ -97,13 +103,29 @@ def main(
     read = read_scenario(
         scenario,
         **options,
+        require=_requirements(require or []) or None,
         finish=finish,
         path=None if path is None else str(path.expanduser().absolute()),
         earlier=[str(source.expanduser().absolute()) for source in earlier] if earlier else None,
     )
     _note_other_budgets(read, budgets)
-    command = _command(scenario, options | {"scheduler": scheduler})
+    command = _command(scenario, options | {"require": require, "scheduler": scheduler})
     announce(run(read, scheduler, accept_changed_target, command))
+
+
+def _requirements(given: list[str]) -> dict[str, dict[str, float]]:
+    """As a scenario file has them."""
+    found: dict[str, dict[str, float]] = {}
+    for text in given:
+        parts = re.fullmatch(r"\s*(.+?)\s*([<>])=?\s*([-+]?[\d.]+(?:e[-+]?\d+)?)\s*", text, re.IGNORECASE)
+        try:
+            name, side, bound = parts.groups() if parts else ()
+            found.setdefault(name, {})["max" if side == "<" else "min"] = float(bound)
+        except ValueError:
+            raise TuningError(
+                f"--require takes a bound in quotes, such as 'memory<=2e9', not {text!r}."
+            ) from None
+    return found
 
 
 def _command(scenario: Path, options: dict[str, Any]) -> list[str]:
@@ -113,6 +135,8 @@ def _command(scenario: Path, options: dict[str, Any]) -> list[str]:
         name = key.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{name}" if value else f"--no-{name}")
+        elif isinstance(value, list):
+            words += [word for one in value for word in (f"--{name}", one)]
         elif value is not None:
             words += [f"--{name}", "none" if value is CLEARED else str(value)]
     return words

@@ -38,6 +38,7 @@ _STUDY_KEYS = (
     "goal",
     "finish",
     "objective",
+    "require",
     "capping",
     "seed",
     "maximize",

@@ -84,14 +84,15 @@ class ScenarioFile(_Table):
     compute_time: Any = None
     goal: float | None = None
     finish: bool | None = None
-    objective: str | None = None
+    objective: Any = None
+    require: dict[str, Any] | None = None
     capping: bool | None = None
     seed: int | None = None
-    maximize: bool | None = None
+    maximize: Any = None
     deterministic: bool | None = None
     validation: int | None = None
     utility: Any = None
-    penalty: float | None = None
+    penalty: Any = None
     start: Any = None
     earlier: Any = None
     instances: Any = None
@@ -125,8 +126,23 @@ class ScenarioFile(_Table):
 
     @field_validator("objective")
     @classmethod
-    def _any_case(cls, value: str) -> str:
-        return value.lower()
+    def _any_case(cls, value: Any) -> Any:
+        """Of Evotune's own two names. Those of the target's metrics stay as they are."""
+        if isinstance(value, list):
+            return [cls._any_case(name) for name in value]
+        return value.lower() if isinstance(value, str) and value.lower() in ("value", "time") else value
+
+    @field_validator("require")
+    @classmethod
+    def _bounds(cls, value: dict[str, Any]) -> dict[str, Any]:
+        """TOML has no None, so a bound may be left out of a table: memory = {max = 2e9}."""
+        for name, bounds in value.items():
+            if isinstance(bounds, dict):
+                if unknown := bounds.keys() - {"min", "max"}:
+                    raise ValueError(f"{name} takes the keys min and max, not {min(unknown)}.")
+            elif not isinstance(bounds, list):
+                raise ValueError(f"{name} needs its bounds as a table such as {{max = 10}}, not {bounds!r}.")
+        return {n: (b.get("min"), b.get("max")) if isinstance(b, dict) else b for n, b in value.items()}
 
 
 def validate(data: dict[str, Any]) -> ScenarioFile:

@@ -69,6 +69,7 @@ def scenario_at(place: Path) -> Path | None:
 
 
 def summary(result: Result, with_top: bool = False) -> str:
+    with_top = with_top and not result.setup.further_objectives  # The front takes its place.
     text = f"{result}\n\n{top}" if with_top and len(top := result.top(5)) > 1 else str(result)
     if (command := _winning_command(result)) is None:
         return text
@@ -107,6 +108,15 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "estimate": result.estimate,
         "baseline": result.baseline,
         "gain": result.gain,
+        "objectives": [objective._asdict() for objective in result.setup.objectives],
+        "estimates": result.estimates,
+        "baselines": result.baselines,
+        "requirements": [one._asdict() | {"met": result.met[one.name]} for one in result.setup.requirements],
+        "feasible": result.feasible,
+        "front": [
+            {"params": one.params, "estimates": one.estimates, "ties": one.ties, "feasible": one.feasible}
+            for one in result.front
+        ],
         "speedup": result.speedup and result.speedup._asdict(),
         "solved": _solved(result.estimate),
         "baseline_solved": _solved(result.baseline),

@@ -42,7 +42,7 @@ class Stage:
     """The stretch of a study under one budget."""
 
     budget: Budget
-    validation: int  # tests for the winner, and as many again for the defaults
+    validation: int  # tests for the winner, and as many for each other vector of the front and the defaults
     start: int  # the number of its first test
     began: Budget  # what was spent when its search began, which may be in an earlier stage
     is_flexible: bool = False  # whether validation gets as many tests as its time allows
@@ -50,11 +50,15 @@ class Stage:
     goal: float | None = None  # if that was the reason
     leader: int | None = None  # the vector that reached it
     closed_at: int | None = None  # the number of steps once the tuner has had its last turn
-    winner: int | None = None
+    front: list[int] = field(default_factory=list)  # the vectors that are validated, the winner first
     validation_start: int = 0  # the number of validation's first test
     validation_pairs: list[int] = field(default_factory=list)
     late: set[str] = field(default_factory=set)  # the phases in which the deadline has skipped a test
     finished: bool = False
+
+    @property
+    def winner(self) -> int | None:
+        return self.front[0] if self.front else None
 
     @property
     def end(self) -> int:

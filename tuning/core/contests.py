@@ -198,7 +198,7 @@ class Contests:
             )
             for one in records
         ]
-        race = Race(counts, len(window), step.keep, lambda: scores.table(history, everyone, window))
+        race = Race(counts, len(window), step.keep, lambda: scores.weighted_table(history, everyone, window))
         if len(allotted := list(self._estimator.allot(race))) != len(entrants):
             raise TuningError(
                 f"{self._estimator!r} allotted {len(allotted)} counts to {len(entrants)} entrants."

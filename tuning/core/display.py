@@ -6,7 +6,8 @@ from typing import Any
 
 from tuning._base.numerics import shielded
 from tuning._base.text import Block, duration, interval, printable, show
-from tuning.core import scores
+from tuning.core import display_metrics, scores
+from tuning.core.front import verdicts
 from tuning.models.estimate import Estimate
 from tuning.space import Real
 
@@ -26,10 +27,14 @@ def headline(result: Any) -> str:
     progress = (
         "" if result.finished else " so far" if result.budget is None else f" of {result.budget} so far"
     )
-    aim = aim_of(setup.quantile) + " time" * setup.timed
+    aims = [
+        f"a {'higher' if one.maximize else 'lower'} {aim_of(setup.quantile)}"
+        + f" {show(one.name)}" * (one.name != "value" or bool(setup.further_objectives))
+        for one in setup.objectives
+    ]
     return (
         f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
-        f"a {'higher' if setup.maximize else 'lower'} {aim} is better."
+        f"{display_metrics.listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
     )
 
 
@@ -85,7 +90,10 @@ def blocks(result: Any) -> list[Block]:
     setup = result.setup
     parts: list[Block] = [headline(result)]
     if result.best:
-        vectors = {"Tuned" if result.finished else "Best so far": result.best, "Defaults": setup.defaults}
+        vectors = {"Tuned" if result.finished else "Best so far": result.best}
+        if result.front:
+            vectors = {f"Trade-off {place + 1}": one.params for place, one in enumerate(result.front)}
+        vectors |= {"Defaults": setup.defaults}
         vectors = {title: params for title, params in vectors.items() if params is not None}
         rows = [
             [show(name), *(show(p[name], _range(parameter)) if name in p else "-" for p in vectors.values())]
@@ -178,7 +186,11 @@ def _range(parameter: Any) -> float:
 
 def validation(result: Any) -> list[Block]:
     """How the winner and the defaults did on the tests that checked them."""
-    return _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
+    if result.front and result.checks[0]:
+        parts = [*display_metrics.front(result), *filter(None, [scope(result)])]
+    else:
+        parts = _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
+    return parts + display_metrics.side_metrics(result) + display_metrics.requirements(result)
 
 
 def _estimates(result: Any, aim: str) -> list[Block]:
@@ -295,14 +307,14 @@ def verdict(result: Any) -> str:
             return "No gain is claimed, because the winner failed more often than the defaults."
         where = "" if gain is None else f" Where both gave a value, its mean gain was {show(gain.mean)}."
         return f"The winner failed less often than the defaults.{where}"
+    is_missed = False in verdicts(result.history, result.baselines, defaults).values()
+    better = f" The defaults did better{', but they miss a requirement' * is_missed}."
     if (speedup := result.speedup) is not None:
-        judgement = (
-            " The defaults did better." if speedup.high < 1 else " It may be chance." * (speedup.low <= 1)
-        )
+        judgement = better if speedup.high < 1 else " It may be chance." * (speedup.low <= 1)
         return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*speedup) + judgement
     if gain is None:
         return ""
-    judgement = "" if gain.low > 0 else " The defaults did better." if gain.high < 0 else " It may be chance."
+    judgement = "" if gain.low > 0 else better if gain.high < 0 else " It may be chance."
     return f"Mean gain over the defaults: {_mean(gain)}.{judgement if result.setup.quantile is None else ''}"
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tuning.core import scores
+from tuning.core import scores, views
 from tuning.core.history import History
 from tuning.core.pairs import Pairs
 from tuning.core.step import Wanted
@@ -21,10 +21,8 @@ def check(history: History, pairs: Pairs, goal: float) -> tuple[int | None, Want
     candidate = history.candidates[number]
     if (count := len(candidate.losses)) < len(candidate.tests):
         return None, []
-    if count >= enough:
-        margin = 0.0 if pairs.limit or count >= 3 * enough else _standard_error(history, number)
-        if scores.observed(history, [number])[0] + margin <= bound:
-            return number, []
+    if count >= enough and _reaches(history, number, bound, not pairs.limit and count < 3 * enough):
+        return number, []
     more = min(2 * count, enough - count) if count < enough else enough
     return None, pairs.further(number, more)
 
@@ -38,9 +36,22 @@ def _contender(history: History, bound: float) -> int | None:
         is_sound = history.candidates[number].works
         if is_sound and history.setup.price is None and history.candidates[number].failures:
             is_sound = not scores.blamed(history, [number])[0]
-        if is_sound and scores.observed(history, [number])[0] <= bound:
+        if is_sound and _reaches(history, number, bound, with_margin=False):
             return number
     return None
+
+
+def _reaches(history: History, number: int, bound: float, with_margin: bool) -> bool:
+    """Whether a vector's tests reach the goal and meet the requirements, if asked by a standard error."""
+
+    def margin(view: History) -> float:
+        return _standard_error(view, number) if with_margin else 0.0
+
+    for requirement in history.setup.requirements:
+        view = views.on(history, requirement.name)
+        if requirement.violation(view.setup.sign * scores.observed(view, [number]))[0] + margin(view) > 0:
+            return False
+    return bool(scores.observed(history, [number])[0] + margin(history) <= bound)
 
 
 def _standard_error(history: History, number: int) -> float:

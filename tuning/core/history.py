@@ -24,11 +24,12 @@ from tuning.core.earlier import Earlier
 from tuning.core.setup import Setup
 from tuning.core.step import Step
 from tuning.core.times import Times
+from tuning.core.weights import Weights
 from tuning.space import stored
 
 Event = dict[str, Any]
 
-DECISIONS = ("contest", "tests", "ranking", "goal", "validation", "end")  # the events that the planner makes
+DECISIONS = ("contest", "tests", "ranking", "weights", "goal", "validation", "end")  # the planner's events
 _LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
 
 
@@ -66,6 +67,7 @@ class History:
         self.contests: list[Step] = []  # those that the tuner is shown, open ones included
         self.starts: list[Step] = []  # those of the kind "start"
         self.has_overlapped = False  # whether two were ever open at once
+        self.weights: Weights | None = None  # by which contests are ranked, if there are trade-offs
         self.incumbent: int | None = None
         self.incumbents: list[tuple[int, int]] = []  # the tests spent when each took over, and its number
         self.vectors = 0  # points in the `contests` that are over
@@ -145,6 +147,19 @@ class History:
         """The defaults' number as a candidate, if there are defaults."""
         return [] if self.setup.defaults is None else [0]
 
+    @property
+    def to_validate(self) -> list[int | None]:
+        """The vectors that validation has or, as far as is known, will have; None for one not yet known."""
+        if self.stages and self.stage.front:
+            return [*self.stage.front, *self.default_numbers]
+        size, last = self.setup.front_size, self.steps[-1] if self.steps else None
+        front = (
+            [self.incumbent]
+            if size == 1 or last is None
+            else last.favourites or last.entrants * last.is_racing
+        )
+        return [*[*front, *[None] * size][:size], *self.default_numbers]
+
     def latest(self, number: int) -> Test:
         """A test with its result if that has arrived, seen or not. This is for users, never for decisions."""
         return self.arrived[number][0] if number in self.arrived else self.tests[number]
@@ -199,10 +214,14 @@ class History:
                 self._open_step(event)
             case "ranking":
                 self._close_step(event)
+            case "weights":
+                self.weights = Weights(*(event[field] for field in Weights._fields))
             case "validation":
                 self._close_search()
                 if self.stage.winner is None:
-                    self.stage.winner, self.stage.validation_start = event["winner"], len(self.tests)
+                    self.stage.front = event.get("front", [event["winner"]])
+                    self.stage.validation_start = len(self.tests)
+                    self._crown(event["winner"])
                 self.stage.validation_pairs += event["pairs"]
             case "finish" | "goal":
                 self.stage.wound_up_at, self.stage.validation = event["end"], event["validation"]
@@ -329,8 +348,11 @@ class History:
         if step.kind == "tuner":
             self.vectors += len(step.points)
             self.improvements += [self.vectors] * is_new
-        self.incumbents += [(step.end, event["incumbent"])] * is_new
-        self.incumbent = step.incumbent
+        self._crown(event["incumbent"])
+
+    def _crown(self, number: int) -> None:
+        self.incumbents += [(len(self.tests), number)] * (number != self.incumbent)
+        self.incumbent = number
 
     def _add_tests(self, event: Event) -> None:
         if event["first"] != len(self.tests):

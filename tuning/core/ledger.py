@@ -98,6 +98,13 @@ class Ledger:
             return 0
         return max(0, min(stage.validation, _MOST_VALIDATED - len(stage.validation_pairs)))
 
+    def validation_of(self, front: list[int]) -> int:
+        """The tests for each vector. A front that is smaller than planned gets more for each."""
+        count = self.history.stage.validation
+        if self.validation is not None or self.history.setup.front_size == 1:
+            return count
+        return count * self._validated // len({*front, *self.history.default_numbers})
+
     # Whether tests may start.
 
     def admit(self, limits: list[float]) -> list[float]:
@@ -133,9 +140,9 @@ class Ledger:
         if count is None:
             setup = history.setup
             instances = max(1, len(setup.test_instances or setup.instances))
-            affordable = (budget.tests - self.spent) // (2 * self._validated)
+            affordable = (budget.tests - self.spent) // (max(2, min(3, setup.front_size)) * self._validated)
             count = max(
-                2, min(budget.tests // 10, 50, affordable), instances if instances <= affordable else 0
+                2, min(self._usual(budget.tests), 50, affordable), instances if instances <= affordable else 0
             )
             count = min(count, instances) if setup.deterministic else count
         return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
@@ -153,7 +160,14 @@ class Ledger:
         if self.validation is None:
             setup = self.history.setup
             instances = len(setup.test_instances or setup.instances)
-            count = min(count, max(_FEWEST_TO_WIND_UP, self.spent // 10, min(instances, self.spent // 2)))
+            count = min(
+                count,
+                max(
+                    _FEWEST_TO_WIND_UP,
+                    self._usual(self.spent),
+                    min(instances, self.spent // (2 * setup.front_size)),
+                ),
+            )
         race = self.final_share and max(_FEWEST_TO_WIND_UP, int(self.final_share * self.spent))
         return {"end": min(stage.end, self.spent + int(race) + self._validated * count), "validation": count}
 
@@ -189,8 +203,12 @@ class Ledger:
 
     @property
     def _validated(self) -> int:
-        """Vectors to validate: the winner, and the defaults if there are any."""
-        return 1 + len(self.history.default_numbers)
+        """Vectors to validate: the winner or the front, and the defaults if there are any."""
+        return self.history.setup.front_size + len(self.history.default_numbers)
+
+    def _usual(self, tests: int) -> int:
+        """Validation tests for each vector: a tenth of all, or for a whole front a fifth."""
+        return tests // max(10, 5 * self._validated)
 
     def _validation_start(self, stage: Stage) -> int:
         return stage.end - self._validated * stage.validation

@@ -8,13 +8,14 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning.core import capping, controls, final_race, gate, goal
+from tuning.core import capping, controls, final_race, gate, goal, selection
 from tuning.core.contests import Contests
 from tuning.core.history import Event, History
 from tuning.core.ledger import Ledger
@@ -89,7 +90,7 @@ class Planner:
             return self._opening()
         if controls.suspects_outage(history, self._left_for_repeats):
             return self._outage_check()
-        if event := self._goal_check() or self._incumbent_check():
+        if event := self._weighting() or self._goal_check() or self._incumbent_check():
             return event
         for step in history.open.values():
             if event := self._contests.advance(step):
@@ -204,6 +205,13 @@ class Planner:
             return self._contests.admitted(wanted, None) | {"repeat": True}
         return None if history.unseen else controls.halt(history, self._workers)
 
+    def _weighting(self) -> Event | None:
+        history = self._history
+        if not history.setup.has_trade_offs or history.stage.closing:
+            return None
+        spent = history.spent.tests - history.stage.began.tests
+        return selection.new_weights(history, spent / max(1, spent + self._ledger.left_for_contests(0)))
+
     # During the search: when the incumbent seems to have reached the goal, make sure and wind up.
 
     def _goal_check(self) -> Event | None:
@@ -310,6 +318,8 @@ class Planner:
 
     def _final_race(self, favourites: Sequence[int] = ()) -> Event:
         history, left, first = self._history, self._ledger.left_before_validation, self._first_pair
+        if history.setup.has_trade_offs:
+            return self._final_selection()
         if self._ledger.final_share:
             search = self._view(room=0)
             left -= int(_RETRY_SHARE * left) if history.setup.caps else 0
@@ -323,10 +333,25 @@ class Planner:
             if history.setup.deterministic and self._is_stalled() and (untried := self._untried(search)):
                 return untried
         assert history.incumbent is not None
-        pairs = self._pairs.validation(
-            [history.incumbent, *history.default_numbers], history.stage.validation
-        )
-        return {"event": "validation", "winner": history.incumbent, "pairs": pairs}
+        return self._validation_event([history.incumbent], history.stage.validation)
+
+    def _final_selection(self) -> Event:
+        history, search = self._history, self._view(room=0)
+        predict = partial(selection.Predictions.of_tests, history)
+        if hasattr(self._tuner, "predict"):
+            predict = partial(self._tuner.predict, search)
+        final = selection.FinalSelection(history, self._pairs, self._ledger.left_before_validation, predict)
+        if (rung := final.next_rung()) is not None:
+            contest = Contest([], again=rung.entrants)
+            event = self._contests.pose(rung.kind, contest, rung.pairs[0], len(rung.pairs), search.rng)
+            return event | {"pairs": rung.pairs}
+        front = final.front()
+        return self._validation_event(front, self._ledger.validation_of(front))
+
+    def _validation_event(self, front: list[int], count: int) -> Event:
+        pairs = self._pairs.validation([*front, *self._history.default_numbers], count)
+        event = {"event": "validation", "winner": front[0], "pairs": pairs}
+        return event | {"front": front} if len(front) > 1 else event
 
     def _untried(self, search: Search) -> Event | None:
         """The tuner keeps proposing vectors that are known, so random new ones challenge the winner."""
@@ -345,8 +370,7 @@ class Planner:
 
     def _validation(self) -> Event | None:
         history, stage = self._history, self._history.stage
-        assert stage.winner is not None
-        vectors = [stage.winner, *history.default_numbers]
+        vectors = [*stage.front, *history.default_numbers]
         wanted = self._pairs.missing(vectors, stage.validation_pairs)
         if self._pairs.limit:  # A deterministic target's search counts, but not where it was capped.
             capped = ((number, pair) for number in vectors for pair in history.candidates[number].to_retry())
@@ -356,9 +380,5 @@ class Planner:
         if wanted and self._ledger.left > 0:
             return self._contests.tests(None, wanted, self._ledger.left, "validation")
         if not wanted and not self._pairs.limit and (count := self._ledger.more_validation):
-            return {
-                "event": "validation",
-                "winner": stage.winner,
-                "pairs": self._pairs.validation(vectors, count),
-            }
+            return self._validation_event(stage.front, count)
         return None if history.unseen else {"event": "end"}

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning._base.records import Params
-from tuning.core import failures, scores
+from tuning._base.records import Params, Test
+from tuning.core import failures, scores, views
 from tuning.core.candidate import Candidate
 from tuning.core.history import History
 from tuning.core.scores import Table
@@ -98,8 +98,7 @@ class Search:
         tests = [history.tests[number] for number in numbers]
         whole = np.array([(t.candidate, t.instance_index or 0, t.seed) for t in tests], dtype=int)
         capped = np.array([test.status == "capped" for test in tests], dtype=bool)
-        values = (test.limit if test.status == "capped" else test.value for test in tests)
-        losses = np.array(list(map(history.loss, values)), dtype=float)
+        losses = views.weighted(history, lambda view: _losses(view, tests))
         seconds = np.array([test.seconds for test in tests], dtype=float)
         out = np.array([test.status == "pending" for test in tests], dtype=bool)
         return TestTable(*whole.reshape(-1, 3).T, losses, seconds, out, capped)  # type: ignore[call-arg]
@@ -127,6 +126,11 @@ class Search:
         cells = self.rng.permuted(np.tile(np.arange(count), (len(space), 1)), axis=1).T
         points = (cells + self.rng.random(cells.shape)) / count
         return np.array([p if space.allows(space.decode(p)) else space.draw(self.rng) for p in points])
+
+
+def _losses(view: History, tests: list[Test]) -> np.ndarray:
+    projected = (view.tests[test.number] for test in tests)
+    return np.array([view.loss(t.limit if t.status == "capped" else t.value) for t in projected], dtype=float)
 
 
 @runtime_checkable

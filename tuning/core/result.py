@@ -11,6 +11,7 @@ from tuning._base.records import Params, Test
 from tuning._base.text import as_html, as_text
 from tuning.core import display, scores, validation
 from tuning.core.budget import Budget
+from tuning.core.front import TradeOff, all_met, trade_offs, verdicts
 from tuning.core.history import History
 from tuning.core.setup import Setup
 from tuning.models.estimate import Estimate, Ratio, summarise
@@ -110,21 +111,34 @@ class ResultData:
         return list(dict.fromkeys(name for name, one in named if isinstance(one, list) == is_curve))
 
     @cached_property
+    @shielded()
     def estimates(self) -> dict[str, Estimate]:
         """The winner's estimate of each metric that its validation has measured."""
-        return self._estimates(self.checks[0])
+        return validation.of_metrics(self.history, self.metrics, self.checks[0], self.checks[0])
 
     @cached_property
+    @shielded()
     def baselines(self) -> dict[str, Estimate]:
         """The same for the defaults."""
-        return self._estimates(self.checks[1])
+        return validation.of_metrics(self.history, self.metrics, self.checks[1], self.checks[0])
 
+    @cached_property
     @shielded()
-    def _estimates(self, tests: list[Test]) -> dict[str, Estimate]:
-        found = (
-            (name, validation.of_metric(self.history, name, tests, self.checks[0])) for name in self.metrics
-        )
-        return {name: estimate for name, estimate in found if estimate is not None}
+    def front(self) -> list[TradeOff]:
+        """With several objectives, the validated trade-offs. `best` is one of them."""
+        if not self.finished or not self.setup.further_objectives:
+            return []
+        return trade_offs(self.history, self.metrics, self.checks[0])
+
+    @property
+    def met(self) -> dict[str, bool | None]:
+        """For each required metric, whether the winner meets its bounds; None if that is not sure."""
+        return verdicts(self.history, self.estimates, self.checks[0])
+
+    @property
+    def feasible(self) -> bool | None:
+        """Whether the winner meets all requirements; None if that is not sure."""
+        return all_met(self.met)
 
     @property
     def incumbents(self) -> list[Incumbent]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core import capping, failures, tails
+from tuning.core import capping, failures, tails, views
 from tuning.core.history import History
 from tuning.models import utility
 from tuning.models.warp import floors_and_scales
@@ -26,6 +26,21 @@ class Table(NamedTuple):
 def table(history: History, candidates: Sequence[int], pairs: Sequence[int] | None = None) -> Table:
     """The candidates' losses on `pairs`, by default on all that any of them has met."""
     return _table(history, candidates, pairs)[0]
+
+
+def weighted_table(history: History, candidates: Sequence[int], pairs: Sequence[int]) -> Table:
+    """The same by the study's weights, if it has any."""
+    own, columns = _table(history, candidates, pairs)
+
+    def losses(view: History) -> np.ndarray:
+        found, met = _table(view, candidates, pairs)
+        aligned = np.full(
+            own.losses.shape, np.nan
+        )  # A required metric lacks the pairs where all have failed.
+        aligned[:, np.searchsorted(columns, met)] = found.losses
+        return aligned
+
+    return own if history.weights is None else own._replace(losses=views.weighted(history, losses))
 
 
 def _table(
@@ -114,6 +129,8 @@ def utilities(
 
     `weights` says for how many instances each one stands, if not for one.
     """
+    if history.weights is not None:
+        return views.weighted(history, lambda view: utilities(view, candidates, pairs, weights))
     (losses, failed, instances), columns = _table(history, candidates, pairs)
     setup, (charged, excess) = history.setup, failures.risk(history, candidates)
     tested, excused = ~np.isnan(losses), np.zeros(failed.shape, dtype=bool)
@@ -136,6 +153,15 @@ def utilities(
     if history.stages and history.stage.closing:
         scores += prior_weight * tails.shortfall(history, candidates)
     return scores
+
+
+def failure_rates(history: History, candidates: Sequence[int]) -> np.ndarray:
+    """The share of each one's tests that fail through its own fault, with the prior that `utilities` has."""
+    charged, excess = failures.risk(history, candidates)
+    records = [history.candidates[number] for number in candidates]
+    counts = np.array([max(1, len(record.losses)) for record in records])
+    rates = charged * np.array([len(history.failing_pairs(record)) for record in records]) / counts
+    return rates + _PRIOR_TESTS / (counts + _PRIOR_TESTS) * np.maximum(excess - rates, 0)
 
 
 def _statistic(
@@ -181,7 +207,7 @@ def blamed(history: History, candidates: Sequence[int]) -> np.ndarray:
 
 def lost_by_failures(history: History) -> int | None:
     """A candidate whose values beat those of all that do not fail, if such a one has lost."""
-    if history.incumbent is None or not history.failures:
+    if history.incumbent is None or not history.failures or history.setup.has_trade_offs:
         return None
     numbers = list(dict.fromkeys([history.incumbent, *pool(history)]))
     marked, values = blamed(history, numbers), observed(history, numbers, priced=False)

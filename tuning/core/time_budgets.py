@@ -68,7 +68,7 @@ class TimeBudget(ABC):
 
     @property
     def left(self) -> int:
-        pair = self._pair_cost / (1 + len(self._history.default_numbers))
+        pair = self._pair_cost / len(self._history.to_validate)
         started = len(self._history.tests) - self._stage.validation_start
         # However late it is, the study ends with an estimate.
         return max(self._count(self._last_start(started), pair), int(not started))
@@ -112,7 +112,7 @@ class TimeBudget(ABC):
         history, stage, pair = self._history, self._stage, self._pair_cost
         if not stage.is_flexible:
             return min(_SAFETY * stage.validation * pair, self._span / 2)
-        share = _VALIDATION_SHARE * (1 + len(history.default_numbers)) * self._span
+        share = _VALIDATION_SHARE * min(2, len(history.to_validate)) * self._span
         every_instance = len(history.setup.test_instances or history.setup.instances) * pair
         share = max(share, 2 * pair, every_instance if every_instance <= self._span / 4 else 0)
         # However cheap its tests are, one slow test before it must not take all of its time.
@@ -169,9 +169,8 @@ class TimeBudget(ABC):
 
     @cached_property
     def _pair_cost(self) -> float:
-        """Of validating the winner and the defaults on one pair."""
-        vectors = [self._history.incumbent, *self._history.default_numbers]
-        return sum(self._cost(self._length_of(number)) for number in vectors)
+        """Of validating the winner or the front, and the defaults, on one pair."""
+        return sum(self._cost(self._length_of(number)) for number in self._history.to_validate)
 
     @property
     def _worst_case(self) -> float:
@@ -195,7 +194,7 @@ class TimeBudget(ABC):
         history, stage = self._history, self._stage
         tests = [history.tests[number] for number in history.seen]
         shortest = min((self._length(test) for test in tests if test.value is not None), default=0.0)
-        checks = min(2, stage.validation) * (1 + len(history.default_numbers))
+        checks = min(2, stage.validation) * len(history.to_validate)
         timeouts = 2 if checks else 0 if history.setup.timed else 1  # A capped search needs no whole one.
         if self._needs_timeout and self._span < timeouts * self._timeout:
             raise self.refusal(

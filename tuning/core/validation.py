@@ -19,30 +19,36 @@ Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' 
 
 
 def checks_of(history: History) -> Checks | None:
-    """The tests behind the estimates, or None while validation is not over.
-
-    Those of earlier stages with the same winner count too: they had no say in keeping it. That does not hold
-    across a change of the target.
-    """
+    """The tests behind the estimates, or None while validation is not over."""
     if not history.stages or (stage := history.stage).winner is None or history.pending:
         return None
-    sides = [history.candidates[number].tests for number in (stage.winner, *history.default_numbers)]
+    sides = [history.candidates[number].tests for number in (*stage.front, *history.default_numbers)]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
     is_over = not stage.budget.has_time and (complete or history.spent.tests >= stage.end)
     if not is_over and not stage.finished:
         return None
-    alike = (old for old in history.stages if old.winner == stage.winner and old.start >= history.changed_at)
-    pairs = dict.fromkeys(pair for one in (*alike, stage) for pair in one.validation_pairs)
-    ours, *others = ({pair: history.latest(side[pair]) for pair in pairs if pair in side} for side in sides)
-    winner = {pair: test for pair, test in ours.items() if test.status not in _SILENT}
+    winner = tests_of(history, stage.winner)
     defaults = {
         pair: test
-        for side in others
-        for pair, test in side.items()
-        if pair in winner and test.status not in _SILENT
+        for number in history.default_numbers
+        for pair, test in tests_of(history, number).items()
+        if pair in winner
     }
     # Where the time ran out between the two, the winner's test still counts for its own estimate.
     return [winner[pair] for pair in {**defaults, **winner}], list(defaults.values())
+
+
+def tests_of(history: History, candidate: int) -> dict[int, Test]:
+    """A vector's validation tests, by pair.
+
+    Those of earlier stages with the same winner count too: they had no say in keeping it. That does not hold
+    across a change of the target.
+    """
+    stage, own = history.stage, history.candidates[candidate].tests
+    alike = (old for old in history.stages if old.front == stage.front and old.start >= history.changed_at)
+    pairs = dict.fromkeys(pair for one in (*alike, stage) for pair in one.validation_pairs)
+    tests = ((pair, history.latest(own[pair])) for pair in pairs if pair in own)
+    return {pair: test for pair, test in tests if test.status not in _SILENT}
 
 
 def options(setup: Setup, tests: list[Test]) -> dict[str, Any]:
@@ -75,6 +81,14 @@ def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]
     if metric in ("time", *PROGRAM_METRICS):
         return dataclasses.replace(found, low=max(0.0, found.low)) if found.mean >= 0 else found
     return as_rate(found) if is_binary(history, metric) else found
+
+
+def of_metrics(
+    history: History, metrics: list[str], tests: list[Test], like: list[Test]
+) -> dict[str, Estimate]:
+    """The same for each of the metrics that the tests have measured."""
+    found = ((name, of_metric(history, name, tests, like)) for name in metrics)
+    return {name: estimate for name, estimate in found if estimate is not None}
 
 
 def is_binary(history: History, metric: str) -> bool:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from tuning._base.records import Test
 from tuning.core.candidate import Candidate
 from tuning.core.history import History
@@ -17,6 +19,15 @@ def on(history: History, metric: str, maximize: bool | None = None) -> History:
         history.cache[key] = _View(history, history.setup.on(metric, maximize))
     history.cache[key].catch_up()
     return history.cache[key]
+
+
+def weighted(history: History, losses: Callable[[History], np.ndarray]) -> np.ndarray:
+    """The `losses` of each needed metric, combined by the study's weights."""
+    if history.weights is None:
+        return losses(history)
+    return history.weights.combine(
+        history.setup, [losses(on(history, name)) for name in history.setup.needed]
+    )
 
 
 def project(setup: Setup, metric: str, test: Test) -> Test:
@@ -39,7 +50,7 @@ class _View(History):
         self.tests = _Projected(history.tests, self._project)  # type: ignore[assignment]
         self.candidates, self.seen, self.failures = [], [], 0
         self.lowest, self.highest = math.inf, -math.inf
-        self.cache = {}
+        self.weights, self.cache = None, {}
 
     def __getattr__(self, name: str) -> Any:
         if name == "_history":  # as while it is unpickled

@@ -4,7 +4,8 @@ import numpy as np
 
 from tuning.landscape.anova import AnovaKriging, Data
 from tuning.landscape.censored import CensoredTimes
-from tuning.landscape.observations import LOG, BlockEffects, Observations, Scale, block_effects
+from tuning.landscape.observations import BlockEffects, Observations, block_effects
+from tuning.models.scales import LOG, Scale
 
 _FOLDS = 3
 _WORK = 250_000  # vectors^2 * features in a trial fit of theta; the final fit gets four times as much

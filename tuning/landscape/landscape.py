@@ -13,9 +13,10 @@ from tuning._base.records import Params
 from tuning._base.text import Block, Displayed
 from tuning.core.result import ResultData
 from tuning.landscape.importance import Importance, Share, SobolIndices
-from tuning.landscape.observations import VALUES, Observations
+from tuning.landscape.observations import Observations
 from tuning.landscape.region import Region
 from tuning.landscape.surface import Surface
+from tuning.models.scales import VALUES
 from tuning.space import Choice, cube
 from tuning.space.rules import alike
 from tuning.tuners import REVAC

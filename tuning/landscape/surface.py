@@ -12,9 +12,10 @@ from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
 from tuning.landscape.fits import CappedFit, Fit
-from tuning.landscape.observations import VALUES, Observations, scales
-from tuning.landscape.smearing import LossTable, Smearing
+from tuning.landscape.observations import Observations
 from tuning.models import kriging
+from tuning.models.scales import VALUES, scales
+from tuning.models.smearing import LossTable, Smearing
 from tuning.space import cube
 
 Z = 1.96  # standard deviations in each half of a 95% interval
@@ -78,7 +79,10 @@ class Surface:
             fit = CappedFit(data, setup.timeout, features[:, self.varied], members)
             _, explained, found = self._select([fit.null], members)
         else:
-            fits = [Fit(data, scale, features[:, self.varied], members) for scale in scales(data)]
+            fits = [
+                Fit(data, scale, features[:, self.varied], members)
+                for scale in scales(data.losses, data.instances)
+            ]
             fit, explained, found = self._select(fits, members)
         self.model = fit.final() if found else None
         self.mean, self.spread = float(fit.means.mean()), float(fit.means.std())
@@ -93,7 +97,9 @@ class Surface:
         self.known_below = np.clip(1.5 * at_tests, 0.15 * self.spread, 0.7 * self.spread) if found else 0.0
 
         latent = self.samples(data.points)[data.vectors, 0]
-        self._smearing = Smearing(setup, fit.scale, latent, with_seeds - latent, fit.effects.instances)
+        self._smearing = Smearing(
+            setup.loss_quantile, fit.scale, latent, with_seeds - latent, fit.effects.instances
+        )
         self.to_loss = self._smearing.table()
         margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
         self._range = fit.means.min() - margin, fit.means.max() + margin

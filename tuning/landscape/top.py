@@ -10,8 +10,9 @@ from scipy.special import ndtr
 
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed, show
-from tuning.core import scores
+from tuning.core import scores, views
 from tuning.core.display import aim_of
+from tuning.core.objectives import Requirement
 from tuning.core.result import ResultData
 from tuning.landscape.quick import QuickModel
 from tuning.space import Choice
@@ -62,9 +63,13 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
     if not result.best or result.believed is None:
         return Top()
     history, setup = result.history, result.setup
+    if result.front:
+        return _of_front(result, count)
     best = history.enter([result.best])[0][0]
     others = [number for number, one in enumerate(history.candidates) if one.works and number != best]
     is_exact = setup.deterministic and len(setup.instances) < 2
+    for requirement in setup.requirements:
+        others = _meeting(result, requirement, others, is_exact)
     chances: list[float | None]
     if others and not is_exact and (model := get_model()).found:
         numbers = np.array([best, *others])
@@ -95,6 +100,30 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
     )
     ranking.aim, ranking.basis = aim_of(setup.quantile).capitalize() + " time" * setup.timed, basis
     return ranking
+
+
+def _of_front(result: ResultData, count: int) -> Top:
+    """With several objectives no vector is second best, so the other trade-offs follow the compromise."""
+    history, name, tests = result.history, result.setup.objective, Counter(t.candidate for t in result.tests)
+    ranking = Top()
+    for one in sorted(result.front, key=lambda one: one.params != result.best)[:count]:
+        utility = one.estimates[name].utility if name in one.estimates else np.nan
+        ranking.append(Ranked(dict(one.params), utility, tests[history.enter([one.params])[0][0]], None))
+    ranking.aim = f"{aim_of(result.setup.quantile).capitalize()} {show(name)}"
+    ranking.basis = "These are the front's: first the compromise, then the others by the first objective."
+    return ranking
+
+
+def _meeting(result: ResultData, requirement: Requirement, numbers: list[int], is_exact: bool) -> list[int]:
+    """The candidates that are predicted to meet a requirement."""
+    if not numbers:
+        return []
+    view = views.on(result.history, requirement.name)
+    if not is_exact and (model := QuickModel(ResultData.of(view))).found:
+        losses = model.to_loss(model.samples(np.array([view.candidates[n].point for n in numbers]))[:, 0])
+    else:
+        losses = scores.observed(view, numbers)
+    return np.array(numbers)[requirement.violation(view.setup.sign * losses) <= 0].tolist()
 
 
 def _different(result: ResultData, ranking: Iterable[int], count: int) -> list[int]:

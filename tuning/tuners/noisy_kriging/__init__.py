@@ -4,14 +4,20 @@ observations  the tests as rows, put on one scale
 model         the Gaussian process, and the utility that it predicts
 tails         what rare terrible runs add to that utility
 costs         the time that a vector's tests take, where time is budgeted
-acquisition   the next vectors, and the instances to test them on
+design        the first tests, the batches' sizes, and their instances
+sampling      the points that a model is asked about
+acquisition   the next vectors
+metric_model  the process for one of several metrics, with predictions in that metric's unit
+trade_offs    the next vectors, where there are several objectives or requirements
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from tuning._base import checks
 from tuning.core.protocols import Contest, Estimator, Search
+from tuning.core.selection import Predictions
 from tuning.estimators import Repeat
 
 
@@ -31,6 +37,16 @@ class NoisyKriging:
         checks.counts(self, batch=1)
 
     def propose(self, search: Search) -> Contest | None:
-        from tuning.tuners.noisy_kriging.acquisition import next_contest  # scipy is slow to import
+        from tuning.tuners.noisy_kriging import acquisition, design, trade_offs  # scipy is slow to import
 
-        return next_contest(search, self.batch)
+        if (contest := design.opening(search, self.batch)) is not None:
+            return contest
+        if search.history.setup.has_trade_offs:
+            return trade_offs.next_contest(search, design.batch_size(search, self.batch))
+        return acquisition.next_contest(search, self.batch)
+
+    def predict(self, search: Search, candidates: Sequence[int]) -> Predictions:
+        """With several objectives or requirements, the study chooses by these."""
+        from tuning.tuners.noisy_kriging import trade_offs
+
+        return trade_offs.predict(search, candidates)

@@ -37,6 +37,7 @@ from tuning.models.kriging import (
 )
 from tuning.tuners.noisy_kriging.observations import Observations
 
+REFIT_GROWTH = 1.3  # the hyperparameters are fitted again once the tests have grown by this factor
 _FITTED_ROWS = 280  # a random sample of this many gives theta
 _FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
 _AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
@@ -130,12 +131,7 @@ class Model:
         on_instances = self._on_instances(self._correlations, self._basis)
         utilities = self._pooled(on_instances)  # of the rows' vectors
         self.utilities, self.earlier_utilities = utilities[self._fresh], utilities[is_earlier]
-        # An instance's variance matters as much as that instance adds to the best vector's utility.
-        self._weights = seen.shares
-        if quantile is None:
-            best = on_instances[self.utilities.argmin()]
-            self._weights = seen.shares * np.exp(best - best.max())
-            self._weights /= self._weights.sum()
+        self._weights = self._variance_weights(on_instances[self.utilities.argmin()])
 
     @property
     def noise(self) -> float:
@@ -278,6 +274,13 @@ class Model:
             return on_instances @ self._seen.shares
         largest = on_instances.max(1)
         return largest + np.log(np.exp(on_instances - largest[:, None]) @ self._seen.shares)
+
+    def _variance_weights(self, best: np.ndarray) -> np.ndarray:
+        """An instance's variance matters as much as that instance adds to the `best` vector's utility."""
+        if self._quantile is not None:
+            return self._seen.shares
+        weights = self._seen.shares * np.exp(best - best.max())
+        return weights / weights.sum()
 
     def _trend(self, features: np.ndarray) -> np.ndarray:
         """The squared distance from the anchor, scaled to vary by about as much in any space."""

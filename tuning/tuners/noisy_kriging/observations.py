@@ -92,11 +92,16 @@ class Observations:
         rows = numbers, candidates, points, features(search.space, points), instances, seeds
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
 
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the rows, with only the instances that those have."""
+        places, instances = np.unique(self.instances[rows], return_inverse=True)
+        kept = {name: getattr(self, name)[rows] for name in _BY_ROW} | {"instances": instances}
+        return dataclasses.replace(self, **kept, indices=self.indices[places], shares=self.shares[places])
+
     def followed_by(self, earlier: "Observations", search: Search) -> "Observations":
         """With the earlier rows after its own. Their instances and seeds get negative numbers."""
-        names = [field.name for field in dataclasses.fields(self) if field.name not in ("indices", "shares")]
         marked = dataclasses.replace(earlier, instances=-1 - earlier.instances, seeds=-1 - earlier.seeds)
-        rows = {name: np.concatenate([getattr(self, name), getattr(marked, name)]) for name in names}
+        rows = {name: np.concatenate([getattr(self, name), getattr(marked, name)]) for name in _BY_ROW}
         if self._has_scale_of(earlier):
             indexed = np.append(self.indices[self.instances], earlier.indices[earlier.instances])
             instances = np.unique(indexed, return_inverse=True)[1]
@@ -143,6 +148,11 @@ class Observations:
         ramp = (_ranks(self.losses, self.losses[leading]) - quantile + width) / (2 * width)
         deviation = np.sqrt(quantile * (1 - quantile))  # of the indicator, among the leaders
         return ramp.clip(0, 1) / deviation + 0.3 * _ranks(self.excess, self.excess)
+
+
+_BY_ROW = [
+    field.name for field in dataclasses.fields(Observations) if field.name not in ("indices", "shares")
+]
 
 
 def _excess(

@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core.setup import Setup
-from tuning.landscape.observations import Scale
+from tuning.models.scales import Scale
 
 _BANDS = 4  # of latent values, each with its own residuals: good vectors often vary less than poor ones
 _BINS = 20  # of a band's sorted residuals, each of which counts by its mean
 
 
 class LossTable(NamedTuple):
-    """A rising function from latent values to losses, which is linear between its nodes."""
+    """A function from latent values to losses, which is linear between its nodes."""
 
     nodes: np.ndarray
     losses: np.ndarray
@@ -29,9 +28,14 @@ class Smearing:
     """`latent` and `residuals` have an entry for each test, and `effects` one for each instance."""
 
     def __init__(
-        self, setup: Setup, scale: Scale, latent: np.ndarray, residuals: np.ndarray, effects: np.ndarray
+        self,
+        quantile: float | None,
+        scale: Scale,
+        latent: np.ndarray,
+        residuals: np.ndarray,
+        effects: np.ndarray,
     ) -> None:
-        self._quantile, self._inverse, self._effects = setup.loss_quantile, scale.inverse, effects
+        self._quantile, self._inverse, self._effects = quantile, scale.inverse, effects
         self.residual_variance = float(residuals.var())
         bins = min(_BINS, len(latent), max(2, 2_000 // len(effects)))
         count = min(_BANDS, max(1, len(latent) // (2 * _BINS))) if np.ptp(latent) else 1
@@ -55,3 +59,11 @@ class Smearing:
         else:
             utilities = np.quantile(losses, self._quantile, axis=0, method="hazen")
         return LossTable(self._nodes, np.maximum.accumulate(utilities))
+
+    def deviations(self) -> LossTable:
+        """The standard deviation of a test around its instance's mean, pooled over the instances."""
+        losses = np.array(
+            [self._inverse(self._smeared + effect, n) for n, effect in enumerate(self._effects)]
+        )
+        unit = np.abs(losses).max((0, 1)) + 1e-300  # dividing by it keeps squares finite
+        return LossTable(self._nodes, unit * np.sqrt((losses / unit).var(1).mean(0)))

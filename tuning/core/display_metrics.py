@@ -1,0 +1,110 @@
+"""A result's front, requirements and side metrics in words and tables."""
+
+from typing import Any
+
+from tuning._base.text import Block, interval, show
+from tuning.core.front import verdicts
+from tuning.models.estimate import Estimate
+
+_MOST_METRICS = 20  # in the table
+
+
+def _cell(estimate: Estimate | None, is_mean: bool = True) -> str:
+    if estimate is None:
+        return "-"
+    if is_mean:
+        return interval(estimate.mean, estimate.low, estimate.high)
+    if estimate.utility == estimate.median:
+        return interval(estimate.median, estimate.median_low, estimate.median_high)
+    return show(estimate.utility)
+
+
+def listed(words: list[str]) -> str:
+    """Such as `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def front(result: Any) -> list[Block]:
+    """Each trade-off's estimates, and the defaults'."""
+    setup, is_mean = result.setup, result.setup.quantile is None
+    names = [objective.name for objective in setup.objectives]
+    required = [name for name in setup.needed if name not in names]
+
+    def row(title: str, estimates: dict[str, Estimate], tests: list[Any], note: str) -> list[str]:
+        cells = [
+            *(_cell(estimates.get(n), is_mean) for n in names),
+            *(_cell(estimates.get(n)) for n in required),
+        ]
+        return [title, *cells, str(len(tests)), str(sum(test.failed for test in tests)), note]
+
+    rows = [
+        ["Trade-off", *(f"{show(name)} (95% interval)" for name in setup.needed), "Tests", "Failed", "Note"]
+    ]
+    for place, one in enumerate(result.front):
+        notes = ["the compromise"] * (one.params == result.best)
+        notes += [f"ties with {listed([str(other + 1) for other in one.ties])}"] * bool(one.ties)
+        notes += {True: [], None: ["may miss a requirement"], False: ["misses a requirement"]}[one.feasible]
+        rows.append(row(str(place + 1), one.estimates, one.tests, "; ".join(notes)))
+    if result.checks[1]:
+        rows.append(row("Defaults", result.baselines, result.checks[1], ""))
+    words = "The compromise, result.best, is the one that the search found to be most evenly good."
+    if len(result.front) == 1:
+        words = (
+            "The search found no trade-off: one vector did best in all objectives, as far as it could tell."
+        )
+    if any(one.ties for one in result.front):
+        words += " Two vectors tie if their tests cannot tell them apart in any objective."
+    if any(test.failed for one in result.front for test in one.tests):
+        is_priced = setup.penalty is not None
+        words += (
+            " A failed test counts as the penalty." if is_priced else " The figures leave failed tests out."
+        )
+    return [rows, words]
+
+
+def side_metrics(result: Any) -> list[Block]:
+    """The winner's and the defaults' means of the metrics that no other table has."""
+    setup = result.setup
+    shown = setup.needed if setup.further_objectives else [setup.objective]
+    names = [
+        name for name in result.metrics if name not in shown and name in result.estimates | result.baselines
+    ]
+    if not names:
+        return []
+    sides = {"Compromise" if setup.further_objectives else "Tuned": result.estimates}
+    sides |= {"Defaults": result.baselines} if result.checks[1] else {}
+    rows = [
+        [show(name), *(_cell(side.get(name)) for side in sides.values())] for name in names[:_MOST_METRICS]
+    ]
+    more = len(names) - len(rows)
+    heading = ["Metric", *(f"{title}: mean (95% interval)" for title in sides)]
+    return [[heading, *rows], *[f"{more} more metrics are in result.estimates."] * (more > 0)]
+
+
+def requirements(result: Any) -> list[Block]:
+    """Whether the winner meets each requirement, and whether the defaults miss one."""
+    setup, sentences = result.setup, list[Block]()
+    if not result.finished:
+        return [f"Required: {listed(list(map(str, setup.requirements)))}."] * bool(setup.requirements)
+    who = "The compromise" if setup.further_objectives else "The winner"
+    of_defaults = verdicts(result.history, result.baselines, result.checks[1])
+    for requirement in setup.requirements:
+        estimate, verdict = result.estimates.get(requirement.name), result.met[requirement.name]
+        low, high = requirement.bounds
+        found = "" if estimate is None else f"{who} has {_cell(estimate)}"
+        if verdict:
+            words = f"Requirement met: {requirement}. {found}."
+        elif verdict is False:
+            words = f"Requirement NOT met: {requirement}. No vector was found that meets all bounds. {found}."
+        elif estimate is None:
+            words = f"Requirement not checked: {requirement}. No validation test has measured it."
+        elif low <= estimate.low and estimate.high <= high:
+            words = f"Requirement unsure: {requirement}. {found}, but that leaves out its tests that failed."
+        else:
+            words = (
+                f"Requirement unsure: {requirement}. {found}, which reaches beyond the bound. "
+                "A larger budget or validation would narrow that interval."
+            )
+        is_missed = of_defaults[requirement.name] is False and result.best != setup.defaults
+        sentences.append(words + " The defaults miss it." * is_missed)
+    return sentences
