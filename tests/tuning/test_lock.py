@@ -1,6 +1,7 @@
 """One writer for a study. Other nodes are processes here, with another host name and a mocked file system."""
 
 import errno
+import gc
 import os
 import signal
 import stat
@@ -143,6 +144,7 @@ def test_without_flock_a_study_that_is_closed_or_dropped_frees_its_folder(tmp_pa
     with Study(path=tmp_path, **QUICK), pytest.raises(TuningError, match="Another study is running"):
         Study(path=tmp_path, **QUICK)
     assert Journal(tmp_path).writable
+    gc.collect()  # An error's traceback may still refer to it.
     assert tune(bowl, path=tmp_path, **QUICK).tests == load(tmp_path).tests
     assert set(psutil.Process().children()) <= set(children)
 
