@@ -26,7 +26,7 @@ class Outcome(Tuning):
 def run(tuner: tuning.Tuner, job: Job) -> Outcome:
     task = job.task
     assert isinstance(task, RequirementTask)
-    result: Any = tuned(tuner, job, objective=task.objective, maximize=task.maximize, require=task.require)
+    result = tuned(tuner, job, objective=task.objective, maximize=task.maximize, require=task.require)
     best = result.best or None
     regret = task.regret(best) if best and min(task.slack(best)) >= 0 else None
     return Outcome(*identity(tuner, job), regret, best, result.feasible)

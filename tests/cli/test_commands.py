@@ -127,6 +127,14 @@ def test_the_python_examples_run(script, needs):
     assert "24 tests" in printed and "Tuned" in printed and "failed" not in printed
 
 
+def test_the_pymoo_example_gives_a_front_and_a_report(tmp_path):
+    pytest.importorskip("pymoo")
+    command = [sys.executable, EXAMPLES / "pymoo_ga.py", "30"]
+    printed = subprocess.check_output(command, text=True, cwd=tmp_path)
+    assert "30 tests" in printed and "front" in printed.lower() and "failed" not in printed
+    assert "evaluations" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_the_options_for_reproducibility_replace_the_scenarios_keys(evotune):
     write('command = ["echo", "{x}"]')
     Path("scenario.toml").write_text("lookahead = 2\n" + Path("scenario.toml").read_text())

@@ -118,3 +118,13 @@ def test_the_best_peer_is_the_best_at_our_number_of_vectors():
 def test_tasks_set_aside_need_their_option():
     with pytest.raises(tuning.TuningError, match="--set-aside"):
         bench.main(task=[fronts.SET_ASIDE[0]])
+
+
+def test_the_command_scores_our_front_by_its_true_means(tmp_path, capsys):
+    bench.main("RandomSearch", ["concave"], [80], repeats=2, processes=1, out=tmp_path)
+    text, made = capsys.readouterr().out, read_as(OurTuning, tmp_path / "cache.jsonl")
+    assert text == (tmp_path / "report.md").read_text("utf-8") and (tmp_path / "fronts.png").exists()
+    assert text.count("| concave | 80 |") == 2 and "| ahead |" not in text
+    assert all(CONCAVE.means(one.winner) in one.means for one in made)
+    assert [one.score for one in made] == [CONCAVE.hypervolume(one.means) for one in made]
+    assert np.concatenate([one.covered for one in made]).mean() > 0.6

@@ -46,3 +46,9 @@ def test_claims_are_counted_against_the_truth():
     cases += [(0.2, False)] * 2 + [(None, False)] * 2
     outcomes = [bench.Outcome("", "", "upper", 250, 1, regret, None, claim) for regret, claim in cases]
     assert bench.summary(outcomes) == ["upper", 250, 13, 8, 6, 1, 3, 4, 2, "10.0% (30.0%)"]
+
+
+def test_the_command_judges_winners_by_their_true_means(tmp_path, capsys):
+    bench.main("RandomSearch", ["upper", "impossible"], [80], repeats=1, processes=1, out=tmp_path)
+    text = capsys.readouterr().out
+    assert "| upper | 80 | 1 | 1 |" in text and "| impossible | 80 | 1 | 0 | 0 | 0 |" in text

@@ -1,7 +1,6 @@
 """Evotune on the tasks with several objectives."""
 
 import math
-from typing import Any
 
 import tuning
 from experiments.bench.fronts.records import OurTuning
@@ -16,7 +15,7 @@ def run(tuner: tuning.Tuner, job: Job) -> OurTuning:
     """Tune with the default validation, which is paid from the budget, and score the front."""
     task = job.task
     assert isinstance(task, FrontTask)
-    result: Any = tuned(tuner, job, objective=list(task.objectives), maximize=task.maximize)
+    result = tuned(tuner, job, objective=list(task.objectives), maximize=task.maximize)
     means = [task.means(vector.params, job.repeat, _MORE_RUNS * task.runs) for vector in result.front]
     covered = [
         [_covers(vector.estimates[name], mean) for name, mean in zip(task.objectives, row, strict=True)]

@@ -18,7 +18,7 @@ from tuning._base.records import Params
 
 RANDOM = "random"
 SAMPLERS = (RANDOM, "nsga2", "nsga3", "tpe", "tpe_multivariate", "gp")  # cheapest first
-_TRIAL_SIZES = (1, 5, 10, 20)  # tests that a trial averages
+_TRIAL_SIZES = (1, 2, 5, 10, 20, 40)  # tests that a trial averages
 
 # A peer is a sampler with a nominal trial size.
 PEERS = {f"{sampler}-{size}": (sampler, size) for sampler in SAMPLERS for size in _TRIAL_SIZES}

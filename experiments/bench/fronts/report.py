@@ -16,7 +16,7 @@ from experiments.bench.fronts.peers import PEERS, SAMPLERS
 from experiments.bench.fronts.records import MOST_VECTORS, PEER_BUDGET, OurTuning, PeerTuning
 from experiments.suite.fronts import FrontTask
 from tuning.comparison.table import Table
-from tuning.report.plots.style import BLUE, COLOURS, FONT, GREY, MARKERS, panels
+from tuning.report.plots.style import BLUE, COLOURS, GREY, MARKERS, legend, panels
 
 
 class Mean(NamedTuple):
@@ -44,6 +44,12 @@ def lead(made: Sequence[OurTuning], volumes: np.ndarray) -> Mean:
         return Mean(float(own.mean()), math.nan)
     low, high = stats.ttest_ind(own, theirs, equal_var=False).confidence_interval()
     return Mean(float(own.mean()), float(high - low) / 2)
+
+
+def _verdict(gap: Mean) -> str | None:
+    if math.isnan(gap.margin):
+        return None
+    return "level" if abs(gap.value) <= gap.margin else "ahead" if gap.value > 0 else "behind"
 
 
 def _matched(made: Sequence[OurTuning], volumes: np.ndarray) -> np.ndarray:
@@ -84,12 +90,9 @@ class Report:
                 theirs = {peer: mean(_matched(made, volumes).mean(axis=1)) for peer, volumes in peers.items()}
                 best = max(theirs, key=lambda peer: theirs[peer].value)
                 gap = lead(made, peers[best])
-                verdict = (
-                    "level" if not abs(gap.value) > gap.margin else "ahead" if gap.value > 0 else "behind"
-                )
                 own = f"{np.mean([len(one.means) for one in made]):.1f}", mean([one.score for one in made])
                 peer = f"{best} ({len(peers[best])})", theirs[best]
-                rows.append([task, budget, len(made), *map(str, (*own, *peer, gap)), verdict])
+                rows.append([task, budget, len(made), *map(str, (*own, *peer, gap)), _verdict(gap)])
         caption = (
             f"Our front's true hypervolume, and that of Optuna's best setting after {PEER_BUDGET:,} tests "
             "with as many vectors. Higher is better. We are level if the 95% interval of our lead includes 0."
@@ -159,6 +162,5 @@ class Report:
             axes.errorbar(
                 size, value, margin, color=BLUE, marker=marker, lw=1.5, label=f"ours, {budget} tests"
             )
-        axes.set_title(f"{task} (peers: {PEER_BUDGET:,} tests)", fontsize=FONT + 1)
-        axes.set(xlabel="Vectors returned", ylabel="True hypervolume", xticks=counts)
-        axes.legend(loc="lower right", fontsize=FONT - 2, frameon=False, ncols=2)
+        axes.set(xlabel="Vectors returned", ylabel=f"True hypervolume on {task}", xticks=counts)
+        legend(axes)
