@@ -131,7 +131,7 @@ def test_the_pymoo_example_gives_a_front_and_a_report(tmp_path):
     pytest.importorskip("pymoo")
     command = [sys.executable, EXAMPLES / "pymoo_ga.py", "30"]
     printed = subprocess.check_output(command, text=True, cwd=tmp_path)
-    assert "30 tests" in printed and "front" in printed.lower() and "failed" not in printed
+    assert "30 tests" in printed and "Trade-off 2" in printed and "failed" not in printed
     assert "evaluations" in (tmp_path / "report.html").read_text("utf-8")
 
 
