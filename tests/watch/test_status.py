@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.tuning.common import PLANE, bowl
-from tuning import RandomSearch, Study, TuningError, tune
+from tuning import RandomSearch, Real, Space, Study, TuningError, tune
 from tuning._base.records import Outcome
 from tuning.core.budget import Budget
 from tuning.storage import lock
@@ -96,3 +96,12 @@ def test_a_costly_part_is_rendered_seldom_while_the_study_runs_and_at_once_when_
         study.tell(test := study.next(), bowl(test.params, test.seed))
         assert "0 of 100 tests" in html()
     assert "1 of 100 tests" in html()
+
+
+def test_each_of_two_objectives_gets_its_figures(tmp_path):
+    space, options = Space(x=Real(0, 1)), {"budget": 100, "objective": ["cost", "error"], "seed": 1}
+    with Study(space, path=tmp_path, tuner=RandomSearch(), **options) as study:
+        for test in study.ask()[:3]:
+            study.tell(test, {"cost": test.params["x"], "error": 1 - test.params["x"]})
+    html = page.routes(tmp_path)["figures"]()
+    assert "error against its cost" in html and "Landscape of cost" in html and "Landscape of error" in html

@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 
 from tuning.api.result import Result
+from tuning.report.plots import style
 from tuning.storage.following import Follower
 from tuning.watch import figures
 from tuning.watch.status import Status
@@ -43,13 +44,15 @@ class _Part(ABC):
     def html(self) -> str:
         with self._busy:
             self.status.update()
-            is_due = self.status.state != "running" or time.monotonic() >= self._due
-            if is_due and self.version() != self._shown:
+            if not (is_running := self.status.state == "running"):
+                self._due = 0.0
+            if time.monotonic() >= self._due and self.version() != self._shown:
                 self._shown, began = self.version(), time.thread_time()
                 try:
                     self._html = self.render()
                 finally:
-                    self._due = time.monotonic() + (time.thread_time() - began) / _CPU_SHARE
+                    if is_running:
+                        self._due = time.monotonic() + (time.thread_time() - began) / _CPU_SHARE
             return self._html
 
 
@@ -66,6 +69,7 @@ class _Figures(_Part):
         history = self.status.follower.history
         return history and (history, len(history.arrivals), self.status.state == "finished")
 
+    @style.default_settings()
     def render(self) -> str:
         history = self.status.follower.history
         sections = () if history is None else figures.sections(Result.of(history))
