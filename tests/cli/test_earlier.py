@@ -27,4 +27,4 @@ def test_a_refused_resume_prints_the_command_that_carries_the_tests_over(evotune
     command = shlex.split(evotune(*words, status=1).err.splitlines()[-1])
     paths = ["--earlier", "my runs/scenario.study", "--path", "my runs/scenario-2.study"]
     assert command == ["evotune", *words, *paths]
-    assert "13 of 13 earlier rows" in evotune(*command[1:]).out
+    assert "13 of 13 earlier tests" in evotune(*command[1:]).out

@@ -95,7 +95,7 @@ def test_the_interval_on_unseen_instances_is_for_instances_like_them(count, dete
 
 def test_the_interval_on_the_tuned_instances_says_that_it_is_for_those_alone():
     result = tune(varied, LINE, budget=200, instances=range(5), **QUICK)
-    assert result.estimate.high - result.estimate.low < 0.05 and "these very instances" in str(result)
+    assert result.estimate.high - result.estimate.low < 0.05 and "on these instances" in str(result)
 
 
 def test_instances_that_were_tuned_on_are_not_called_unseen(tmp_path):

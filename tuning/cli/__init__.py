@@ -25,7 +25,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale lacks must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
-        help="Tune the parameters of a program or a Python function.",
+        help="Tune the parameters of a program or a Python function. Start with 'evotune init'.\n\n"
+        "A scenario file says what to tune. A test is one run of it, a vector is one value for each "
+        "parameter, and a study is all the tests of one tuning.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -27,7 +27,7 @@ def main(
     scheduler: run.SchedulerOption = None,
     accept_changed_target: run.AcceptOption = False,
 ) -> None:
-    """End a running or stopped study now: pick its winner in a final race, and validate it."""
+    """End a running or stopped study now: pick its winner, and measure it on fresh seeds."""
     stored = find_study(study if path is None else path)
     folder = stored.path
     assert folder is not None

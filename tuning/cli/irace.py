@@ -62,13 +62,13 @@ def main(
     ] = None,
     init: Annotated[bool, typer.Option("--init", "-i", help="Write a small scenario to start from.")] = False,
     finish: Annotated[
-        bool, typer.Option("--finish", help="End the stored study now, with a final race and validation.")
+        bool, typer.Option("--finish", help="Stop searching now, then pick the winner and measure it.")
     ] = False,
     path: Annotated[Path | None, typer.Option(help="The study's folder, by default scenario.study.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")] = None,
     accept_changed_target: Annotated[
         bool,
-        typer.Option("--accept-changed-target", help="Resume although the runner's command has changed."),
+        typer.Option("--accept-changed-target", help="Resume although the runner has changed."),
     ] = False,
     reproducible: run.ReproducibleOption = None,
     lookahead: run.LookaheadOption = None,
@@ -77,7 +77,7 @@ def main(
     show_help: Annotated[bool, typer.Option("-h", hidden=True)] = False,
     **keys: Any,
 ) -> None:
-    """Tune an irace scenario as it is. The study is stored, and goes on when this is run again."""
+    """Tune an irace scenario as it is. Run it again to resume."""
     if show_help or version:
         typer.echo(context.get_help() if show_help else f"Evotune {metadata.version('evotune')}")
         return

@@ -23,10 +23,11 @@ _CARRY_OVER = re.compile(r' To carry the tests over[^"]*earlier="(?P<old>.*)", p
 
 ReproducibleOption = Annotated[
     bool | None,
-    typer.Option(help="Give one history for one seed, although workers then wait for slow tests."),
+    typer.Option(help="Make the same seed give the same tests. Workers then wait for slow tests."),
 ]
 LookaheadOption = Annotated[
-    int | None, typer.Option(help="Tests by which a reproducible study may run ahead of its results.")
+    int | None,
+    typer.Option(help="In a reproducible study, how many tests may start after one that has not ended."),
 ]
 WorkersOption = Annotated[int | None, typer.Option(help="Tests to run at once.")]
 PathOption = Annotated[Path | None, typer.Option(help="The study's folder.")]
@@ -57,34 +58,40 @@ def _limit(kind: Callable[[str], Any], metavar: str, meaning: str) -> Any:
 
 def main(
     scenario: ScenarioArgument = DEFAULT_FILE,
-    budget: Annotated[Any, _limit(int, "TESTS", "Tests in all. A larger budget extends the study.")] = None,
+    budget: Annotated[
+        Any, _limit(int, "TESTS", "Runs of the target. A larger budget extends the study.")
+    ] = None,
     wall_time: Annotated[Any, _limit(str, "TIME", "Time on the clock over all resumes, such as 90m.")] = None,
     compute_time: Annotated[Any, _limit(str, "TIME", "The sum of the tests' times, such as 500h.")] = None,
-    goal: Annotated[Any, _limit(float, "VALUE", "A utility that is good enough.")] = None,
+    goal: Annotated[Any, _limit(float, "VALUE", "Stop searching once the best mean reaches this.")] = None,
     finish: Annotated[
-        bool | None, typer.Option(help="End the stored study now, with a final race and validation.")
+        bool | None, typer.Option(help="Stop searching now, then pick the winner and measure it.")
     ] = None,
     objective: Annotated[
-        list[str] | None, typer.Option(help="The metric to tune, or time for speed. Repeat it for a front.")
+        list[str] | None,
+        typer.Option(help="The metric to tune, or 'time' for speed. Repeat it for several objectives."),
     ] = None,
     require: Annotated[
         list[str] | None,
         typer.Option(help="A bound on a metric's mean, such as 'memory<=2e9'. It may be repeated."),
     ] = None,
-    capping: Annotated[bool | None, typer.Option(help="When time is tuned, stop hopeless tests.")] = None,
+    capping: Annotated[
+        bool | None, typer.Option(help="When time is tuned, stop tests that are far slower than the best.")
+    ] = None,
     workers: WorkersOption = None,
     seed: Annotated[int | None, typer.Option(help="The study's seed.")] = None,
     reproducible: ReproducibleOption = None,
     lookahead: LookaheadOption = None,
-    timeout: Annotated[float | None, typer.Option(help="Seconds for one test.")] = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds after which a test is killed.")] = None,
     path: PathOption = None,
     earlier: Annotated[
-        list[Path] | None, typer.Option(help="Learn from a stored study or a CSV file. It may be repeated.")
+        list[Path] | None,
+        typer.Option(help="Reuse the tests of a stored study or a CSV file. It may be repeated."),
     ] = None,
     scheduler: SchedulerOption = None,
     accept_changed_target: AcceptOption = False,
 ) -> None:
-    """Tune a scenario's target. The study is stored, and goes on when this is run again."""
+    """Tune the program or function in a scenario file. Run it again to resume."""
     # These are checked before the scenario file gets the blame.
     gate_of(reproducible, lookahead)
     for name, time in (("--wall-time", wall_time), ("--compute-time", compute_time)):

@@ -61,7 +61,8 @@ def earlier(result: Any) -> list[Block]:
     rows, unused = result.history.earlier.rows, result.history.earlier.unused
     if not rows and not unused:
         return []
-    words = f"{len(rows)} of {len(rows) + unused.total()} earlier rows were used, for the search alone."
+    total = len(rows) + unused.total()
+    words = f"{len(rows)} of {total} earlier tests were used, only to guide the search."
     reasons = "; ".join(f"{count} {printable(reason)}" for reason, count in unused.most_common())
     return [f"{words} Not used: {reasons}." if unused else words]
 
@@ -113,16 +114,17 @@ def blocks(result: Any) -> list[Block]:
 def repetition(result: Any) -> str:
     """What gives the same history again."""
     if result.history.stages and result.history.is_clocked:
-        return "Measured times differ from run to run, so no setting gives these very tests again."
+        return "Measured times differ from run to run, so this study cannot be repeated exactly."
     if result.lookahead is not None:
         stages = ", with a path and each budget in turn" if len(result.history.stages) > 1 else ""
         return (
             f"Pass seed={result.seed} and lookahead={result.lookahead} with the settings below{stages}. "
-            "Any number of workers, one included, then gives these very tests."
+            "That gives the same tests on any number of workers."
         )
     return (
-        "No setting gives these very tests again, since they were not all chosen under one lookahead. "
-        "To have a study that can be repeated, pass a seed and leave reproducible out."
+        "This study cannot be repeated exactly: the order in which results arrived, or a change of "
+        "lookahead, decided some of its tests. "
+        "For one that can, pass a seed and do not set reproducible=False."
     )
 
 
@@ -136,19 +138,17 @@ def utilisation(result: Any) -> list[Block]:
         return [words]
     tuner, count = result.setup.tuner, len(result.tests)
     if history.busy_seconds < _SHORT_TEST * count:
-        advice = "Tests this short cannot be handed out fast enough: lower workers."
+        advice = "Tests this short cannot be handed out fast enough: use fewer workers."
     elif count < _FEWEST_PER_WORKER * history.workers:
-        advice = (
-            f"{count} tests are few for them, so the start and the slowest tests weigh much: lower workers."
-        )
+        advice = f"With only {count} tests, they mostly wait at the start and at the end: use fewer workers."
     elif not history.has_overlapped and "batch" in tuner["settings"]:
-        advice = f"{tuner['name']} waits for each contest to end: raise its batch."
+        advice = f"{tuner['name']} waits for all tests of a batch to end: raise its batch."
     elif not history.has_overlapped:
-        advice = f"{tuner['name']} waits for each contest to end. The default tuner does not."
+        advice = f"{tuner['name']} waits for all tests of a batch to end. The default tuner does not."
     elif history.lookahead is not None:
         advice = "A reproducible study waits for slow tests: set reproducible=False."
     else:
-        advice = "They wait for the slowest tests at the end: lower timeout."
+        advice = "They wait for the slowest tests at the end: set a lower timeout."
     return [f"{words} {advice}"]
 
 
@@ -196,9 +196,8 @@ def validation(result: Any) -> list[Block]:
 def _estimates(result: Any, aim: str) -> list[Block]:
     winner, defaults = result.checks
     if not winner:
-        return [
-            "No estimate: " + ("validation was 0." if result.finished else "the winner is not validated yet.")
-        ]
+        why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
+        return [f"No estimate: {why}."]
     extra = [aim.capitalize()] if aim.endswith("quantile") else []
     is_par10 = result.setup.timed and result.setup.price == 10 * (result.setup.timeout or math.nan)
     heading = [
@@ -251,17 +250,15 @@ def scope(result: Any) -> str:
     if estimate is None or estimate.scope == "exact":
         words = ""
     elif estimate.scope == "other seeds":
-        words = "The intervals are for the result over all seeds."
+        words = "The intervals hold for new seeds."
     elif estimate.scope == "similar instances":
         count = len({test.instance_index for test in result.checks[0]})
-        words = f"The intervals are for all instances like the {count} that were tested, and all seeds."
+        words = f"The intervals hold for new seeds on other instances like the {count} that were tested."
     else:
         which = (
-            "this one instance"
-            if len(setup.test_instances or setup.instances) == 1
-            else "these very instances"
+            "this one instance" if len(setup.test_instances or setup.instances) == 1 else "these instances"
         )
-        words = f"The intervals are for {which} over all seeds, and say nothing of other instances."
+        words = f"The intervals hold for new seeds on {which}. They say nothing of other instances."
     if setup.overlap:
         words += f" {setup.overlap} of the {len(setup.test_instances)} test instances were also tuned on."
     return words.strip()

@@ -47,7 +47,7 @@ def front(result: Any) -> list[Block]:
         rows.append(row(str(place + 1), one.estimates, one.tests, "; ".join(notes)))
     if result.checks[1]:
         rows.append(row("Defaults", result.baselines, result.checks[1], ""))
-    words = "The compromise, result.best, is the one that the search found to be most evenly good."
+    words = "The compromise, result.best, is the one that the search found to balance the objectives best."
     if len(result.front) == 1:
         words = (
             "The search found no trade-off: one vector did best in all objectives, as far as it could tell."

@@ -78,7 +78,7 @@ def blocks(result: ResultData, bounds: list[Bound]) -> list[Block]:
         named[_MOST_NAMED:] = [f"{len(named) - _MOST_NAMED} more, which result.at_bounds() lists"]
     listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     words = (
-        f"The {'winner' if result.finished else 'best so far'} presses against {listed}, and the model "
+        f"The {'winner' if result.finished else 'best so far'} lies at {listed}, and the model "
         f"expects better values beyond {'it' if len(bounds) == 1 else 'them'}. "
     )
     if any(_may_be_natural(result.space[bound.name], bound) for bound in bounds):

@@ -51,7 +51,7 @@ class Top(Displayed, list[Ranked]):
         ]
         more = len(values) - _MOST_PARAMETERS
         notes = [f"{more} more parameters are in each one's params, in result.top()."] * (more > 0)
-        return [f"The best vectors that really differ. {self.basis}", rows, *notes]
+        return [f"The best vectors, without near duplicates. {self.basis}", rows, *notes]
 
 
 def _chance(chance: float | None) -> str:
