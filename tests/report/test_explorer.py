@@ -167,7 +167,7 @@ def test_inactive_and_forbidden_settings_show_as_such(conditional, browse):
     put(page, method="ga")
     assert params_of(page)["elite"] == 40  # as it was typed
     put(page, level="high")
-    assert page.locator(".verdict").inner_text() == "Forbidden: (size > 60) and (level == high)."
+    assert page.locator(".verdict").inner_text() == "Because (size > 60) and (level == high)."
     assert page.get_by_label("Copy the dict").is_disabled()
     settle(page)
     cover, chart = (panel(page, "size").locator(part).bounding_box() for part in (".chart i", ".chart"))

@@ -10,6 +10,7 @@ The real template is filled in here, with a marker wherever a value goes. The pa
 import dataclasses
 import re
 import shlex
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from tuning.storage.targets import settings_of
 _FORMAT = re.compile(
     r"(?P<plus>\+?)(?P<zero>0?)(?P<width>\d*)(?:(?:\.(?P<precision>\d\d?))?(?P<type>[defg]))?"
 )
+_SHELL = "cmd" if sys.platform == "win32" else "sh"
 _FIELDS = {field.name for field in dataclasses.fields(Command)}
 
 
@@ -61,8 +63,13 @@ def _from_template(
         dataclasses.replace(test, instance=result.setup.all_instances[index], instance_index=index)
         for index in instances
     ]
-    writer.add_template(command.template(), [test, *others])
-    prefix = command.for_shell(test).removesuffix(shlex.join(command.line(test)))
+    # The page adds the arguments to what the command writes before them: its folder, variables and program.
+    template, program = command.template(), command.arguments[:1]
+    start = [] if dataclasses.replace(template, arguments=tuple(program)).names else program
+    prefix = dataclasses.replace(command, arguments=[*start, "rest"]).for_shell(test).removesuffix("rest")
+    writer.add_template(
+        dataclasses.replace(template, arguments=template.arguments[len(start) :]), [test, *others]
+    )
     if not is_program:
         return CommandLine("As command-line options", "", writer.data(""))
     variables = ", ".join(map(show, command.env))
@@ -107,7 +114,7 @@ class _Writer:
         }
 
     def data(self, prefix: str) -> dict[str, Any]:
-        return {"prefix": prefix, "groups": self._groups, "slots": self._slots}
+        return {"prefix": prefix, "groups": self._groups, "slots": self._slots, "shell": _SHELL}
 
     def add_template(self, template: Template, tests: list[Test]) -> None:
         """`tests` has a test for no chosen instance, then one for each instance of the menu."""

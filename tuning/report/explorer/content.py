@@ -56,8 +56,8 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
         "pair": [columns[name] for name in drawable[:2]] if len(space) > 1 else None,
         "vectors": packed([vector_row(space, result.history.candidates[one].params) for one in shown]),
         "presets": [
-            {"label": label, "vector": packed(vector_row(space, params)), "isReference": is_reference}
-            for label, params, is_reference in _presets(result, advice)
+            {"label": label, "vector": packed(vector_row(space, params)), "reference": reference}
+            for label, params, reference in _presets(result, advice)
         ],
         "instances": [show(setup.all_instances[index]) for index in instances],
         "metrics": [_metric(one, name in setup.needed, rows, instances) for name, one in landscapes.items()],
@@ -112,13 +112,14 @@ def _instances(landscape: Landscape, count: int) -> list[int]:
     return sorted(most) if len(tests) > 1 else []
 
 
-def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, bool]]:
-    """Each button's label and vector, and whether its prediction is always shown."""
-    yield "Winner" if result.finished else "Best so far", result.best, True
+def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, str | None]]:
+    """Each button's label and vector, and the label of its prediction if that is always shown."""
+    best = "Winner" if result.finished else "Best so far"
+    yield best, result.best, f"At the {best.lower()}"
     if result.setup.defaults is not None:
-        yield "Defaults", result.setup.defaults, True
+        yield "Defaults", result.setup.defaults, "At the defaults"
     for ordinal, ranked in zip(("2nd", "3rd", "4th", "5th"), advice.top(_TOP)[1:], strict=False):
-        yield f"{ordinal} best", ranked.params, False
+        yield f"{ordinal} best", ranked.params, None
 
 
 def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
@@ -129,9 +130,9 @@ def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
             f"The study also forbids settings by Python code ({names}), which this page cannot run. A point "
             "that looks allowed here may be forbidden: try it with space.check(params)."
         )
-    if data.failed.any():
+    if data.failed.any() or (setup.timed and setup.price is not None):
         price = "far worse than any value" if setup.price is None else show(setup.price)
-        yield f"In the predictions, a failed test counts as {price}."
+        yield f"In the predictions, a test that fails or times out counts as {price}."
     if instances:
         yield "The model gives each instance its own level and scale, but all of them the same shape."
     if 0 < instances < len(data.instance_indices):

@@ -50,6 +50,7 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "sign": surface.setup.sign,
         "nodes": packed(surface.to_loss.nodes),
         "tables": tables,
+        "isPositive": bool((surface.setup.sign * surface.observations.losses > 0).all()),
         "levels": [float(level) for level in levels],
     }
 

@@ -43,11 +43,11 @@ function labelled(values, place) {
 }
 
 /** For utilities from `best` to `worst`. Where most of that range is poor, the good end is stretched. */
-export function utilityAxis([best, typical, worst]) {
+export function utilityAxis([best, typical, worst], isPositive) {
   const padding = best === worst ? Math.abs(best) / 10 || 1 : 0;
   const [low, high] = [Math.min(best, worst) - padding, Math.max(best, worst) + padding];
   const gap = Math.abs(typical - best);
-  const isLog = low > 0 && high > 20 * low && best === low;
+  const isLog = isPositive && low > 0 && high > 20 * low && best === low;
   const isSkewed = !isLog && gap > 0 && high - low > 10 * gap;
 
   let [forward, backward] = [(value) => value, (value) => value];

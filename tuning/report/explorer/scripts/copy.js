@@ -2,16 +2,14 @@
 
 import { partsOf } from "./elements.js";
 import { formatted } from "./numerals.js";
+import { QUOTING } from "./quoting.js";
 
 function dictText(space, point) {
   const active = space.parameters.filter(({ index }) => point[index].bounds);
   return `{${active.map((one) => `${one.key}: ${one.code(point[one.index].value)}`).join(", ")}}`;
 }
 
-/** Python's `shlex.quote`. */
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
-
-function commandText({ prefix, groups, slots }, space, point, instance) {
+function commandText({ prefix, groups, slots, shell }, space, point, instance) {
   const filled = (_, number) => {
     const { parameter, texts, format } = slots[number];
     const { value } = point[parameter];
@@ -23,7 +21,7 @@ function commandText({ prefix, groups, slots }, space, point, instance) {
       if (by === "instance") return options[instance === null ? 0 : instance + 1];
       return options[by === null ? 0 : point[by].value];
     });
-  return prefix + words.map((word) => quoted(word.replace(/\0(\d+)\0/g, filled))).join(" ");
+  return prefix + words.map((word) => QUOTING[shell](word.replace(/\0(\d+)\0/g, filled))).join(" ");
 }
 
 export class Copier {

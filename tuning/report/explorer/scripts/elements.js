@@ -24,6 +24,7 @@ export function drawTicks(edge, side, ticks) {
   const labels = ticks.map(({ place, label, room }) => {
     const tick = element("span", { title: label }, label);
     tick.style[side] = percent(place);
+    if (side === "left" && place > 0.96 && !room && label.length > 3) tick.style.translate = "-80%";
     if (room && side === "left") tick.style.maxWidth = percent(room);
     return tick;
   });

@@ -31,9 +31,9 @@ class Explorer {
     const visit = (vector) => this.show(space.pointOf(vector));
 
     this.models = data.metrics.map(({ model }) => new Model(space, model, (row) => tested.coordinates(row)));
-    this.presets = data.presets.map(({ label, vector }) => {
+    this.presets = data.presets.map(({ label, vector, reference }) => {
       const button = element("button", { type: "button", onclick: () => visit(vector) }, label);
-      return { label, button, point: space.pointOf(vector) };
+      return { reference, button, point: space.pointOf(vector) };
     });
     parts.presets.append(...this.presets.map(({ button }) => button));
     this.panels = ranking.map((parameter) => new Panel(parts.panel, space, parameter, move));
@@ -84,10 +84,13 @@ class Explorer {
     const labels = instances.map((instance) => this.data.instances[instance] ?? "All instances");
     fillMenu(instanceMenu, labels, instances.map(String));
     instanceMenu.value = String(table.instance);
-    const axis = utilityAxis(model.levels.map((latent) => model.utility(table, latent)));
+    const axis = utilityAxis(
+      model.levels.map((latent) => model.utility(table, latent)),
+      model.isPositive,
+    );
     const references = this.presets
-      .filter((_, at) => this.data.presets[at].isReference)
-      .map(({ label, point }) => [`${label}, predicted`, this.utilityAt(model, table, point)]);
+      .filter(({ reference }) => reference)
+      .map(({ reference, point }) => [reference, this.utilityAt(model, table, point)]);
     this.chosen = { metric, model, table, axis, references, winner: this.presets[0].point };
   }
 

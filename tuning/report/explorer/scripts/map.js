@@ -9,7 +9,7 @@ import { outcomes, outcomeText } from "./tested.js";
 
 const PIXELS = 600;
 const [FINE, COARSE] = [57, 25]; // nodes along each axis, for the means and for the costlier deviations
-const SHADES = 1024;
+const SHADES = 2048;
 const REACH = 0.025; // of the map's width: how near the pointer must come to a dot
 const MOST_LISTED = 8; // parameters in a tooltip
 const ARROWS = { ArrowLeft: [0, -2], ArrowRight: [0, 2], ArrowDown: [1, -2], ArrowUp: [1, 2] };
@@ -118,20 +118,36 @@ export class PairMap {
   *colour() {
     if (this.isColoured) return;
     const { model, origin } = this.view;
-    const fields = { heights: [], forbidden: [], inactive: [] };
+    const fields = { latents: [], forbidden: [], inactive: [] };
     for (const y of this.grids.fine.units[1]) {
       for (const point of this.pointsAt(this.grids.fine, y)) {
-        fields.heights.push(this.heightOf(model.latent(origin, point)));
+        fields.latents.push(model.latent(origin, point));
         fields.forbidden.push(point.fault ? 1 : 0);
         fields.inactive.push(this.pair.every(({ index }) => point[index].bounds) ? 0 : 1);
       }
       yield;
     }
-    this.fields = fields;
+    this.fields = { ...fields, ...this.shaded(fields.latents) };
     this.parts.forbiddenKey.hidden = !fields.forbidden.includes(1);
     this.parts.inactiveKey.hidden = !fields.inactive.includes(1);
     yield* this.repaint();
     this.isColoured = true;
+  }
+
+  /** Pixels are interpolated on the model's own scale. It is smooth even where the utility has steps. */
+  shaded(latents) {
+    const [low, high] = [latents.reduce((a, b) => Math.min(a, b)), latents.reduce((a, b) => Math.max(a, b))];
+    const heights = Array.from({ length: SHADES }, (_, at) =>
+      this.heightOf(low + ((high - low) * at) / (SHADES - 1)),
+    );
+    const { palette, contours } = this;
+    return {
+      shades: latents.map((latent) => (SHADES - 1) * ((latent - low) / (high - low) || 0)),
+      colours: Uint8Array.from(
+        heights.flatMap((height) => palette[Math.round(height * (palette.length - 1))]),
+      ),
+      levels: Uint8Array.from(heights, (height) => contours.findLastIndex(({ place }) => place < height) + 1),
+    };
   }
 
   *fade() {
@@ -149,24 +165,17 @@ export class PairMap {
   }
 
   *repaint() {
-    yield* paint(this.image, { ...this.grids, ...this.fields, opacities: this.opacities }, this.shades);
+    yield* paint(this.image, { ...this.grids, ...this.fields, opacities: this.opacities });
     this.parts.picture.getContext("2d").putImageData(this.image, 0, 0);
   }
 
   /** Bright is good, whether the metric is minimised or maximised. */
   drawScale() {
     const { axis, model } = this.view;
-    const colours = model.sign > 0 ? this.colours.toReversed() : this.colours;
+    this.palette = model.sign > 0 ? this.colours.toReversed() : this.colours;
     this.parts.bright.textContent = this.view.metric.bright;
-    const contours = axis.ticks(14);
-    const heights = Array.from({ length: SHADES }, (_, shade) => shade / (SHADES - 1));
-    this.shades = {
-      colours: Uint8Array.from(
-        heights.flatMap((height) => colours[Math.round(height * (colours.length - 1))]),
-      ),
-      levels: Uint8Array.from(heights, (height) => contours.filter(({ place }) => place < height).length),
-    };
-    const stops = colours.filter((_, at) => at % 15 === 0).map((colour) => `rgb(${colour})`);
+    this.contours = axis.ticks(14).toSorted((a, b) => a.place - b.place);
+    const stops = this.palette.filter((_, at) => at % 15 === 0).map((colour) => `rgb(${colour})`);
     this.parts.colours.style.background = `linear-gradient(to right, ${stops})`;
     drawTicks(this.parts.scale, "left", axis.ticks(5));
   }

@@ -61,7 +61,11 @@ function forbiddenCovers(nodes) {
     return neighbour ? (neighbour.x + node.x) / 2 : Math.max(side, 0);
   };
   return stretches(nodes, (node) => node.fault).map((part) => {
-    const cover = element("i", { title: `Forbidden: ${part[0].fault}` });
+    const cover = element(
+      "i",
+      { title: `Forbidden, because ${part[0].fault}` },
+      element("span", {}, "Forbidden"),
+    );
     Object.assign(cover.style, {
       left: percent(edge(part[0], -1)),
       right: percent(1 - edge(part.at(-1), 1)),

@@ -47,20 +47,19 @@ export function opacityAt(deviation, knownBelow) {
 }
 
 /**
- * Draw into `image`, yielding now and then. `heights`, `forbidden` and `inactive` are values on the grid
- * `fine`, and `opacities` on `coarse`. `shades` has a colour and a contour level for each height.
+ * Draw into `image`, yielding now and then. `shades`, `forbidden` and `inactive` are values on the grid
+ * `fine`, and `opacities` on `coarse`. Each whole shade has an entry in `levels`, and three in `colours`.
  */
-export function* paint(image, { fine, heights, forbidden, inactive, coarse, opacities }, shades) {
+export function* paint(image, { fine, shades, forbidden, inactive, coarse, opacities, colours, levels }) {
   const { data, width: size } = image;
-  const { colours, levels } = shades;
   const levelsBelow = new Uint8Array(size);
   for (let row = 0; row < size; row++) {
-    const [height, barred, unused] = [heights, forbidden, inactive].map((values) =>
+    const [rowShades, barred, unused] = [shades, forbidden, inactive].map((values) =>
       fine.interpolate(values, row),
     );
     const opacity = coarse.interpolate(opacities, row);
     for (let pixel = 0, at = 4 * size * (size - 1 - row); pixel < size; pixel++, at += 4) {
-      const shade = Math.round(height[pixel] * (levels.length - 1));
+      const shade = Math.round(rowShades[pixel]);
       const level = levels[shade];
       const isContour =
         (row > 0 && level !== levelsBelow[pixel]) || (pixel > 0 && level !== levelsBelow[pixel - 1]);

@@ -7,7 +7,7 @@ import { figure } from "./numerals.js";
 const datum = (number, spread) => element("data", { value: number }, figure(number, spread));
 
 function verdict({ point, model }, { low, known }) {
-  if (point.fault) return ["forbidden", `Forbidden: ${point.fault}.`];
+  if (point.fault) return ["forbidden", `Because ${point.fault}.`];
   if (!model.process)
     return ["guess", "The tests show no effect of any parameter, so every point looks alike."];
   if (low === undefined) return ["", ""];
@@ -22,7 +22,7 @@ export function showReadout(parts, view, others) {
   const prediction = model.prediction(table, view.latent, view.deviation);
   const { mean, low, high } = prediction;
   parts.aim.textContent = metric.title;
-  parts.mean.replaceChildren(point.fault ? "None" : datum(mean, high - low));
+  parts.mean.replaceChildren(point.fault ? "Forbidden" : datum(mean, high - low));
   if (point.fault) parts.interval.replaceChildren();
   else if (low === undefined) parts.interval.replaceChildren("Working out the interval…");
   else
