@@ -3,10 +3,12 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from playwright.sync_api import Browser, Page, sync_playwright
+from typing import TYPE_CHECKING
 
 from tuning import TuningError
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, Page
 
 PROGRAM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
@@ -15,7 +17,9 @@ _OFFLINE = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE lo
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium() -> Iterator["Browser"]:
+    from playwright.sync_api import sync_playwright  # only the extras "test" and "bench" install it
+
     if PROGRAM is None:
         raise TuningError("This needs the Chromium browser on the PATH.")
     with (
@@ -25,7 +29,7 @@ def chromium() -> Iterator[Browser]:
         yield browser
 
 
-def settle(page: Page) -> None:
+def settle(page: "Page") -> None:
     """Wait until the explorer has drawn everything for its current point."""
     page.locator("#explorer").scroll_into_view_if_needed()
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")

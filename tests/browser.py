@@ -4,12 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
+from experiments.browser import PROGRAM, chromium
+
 
 @pytest.fixture(scope="module")
 def browser():
     """For one module only: while it is open, Playwright's event loop occupies the thread."""
-    from experiments.browser import PROGRAM, chromium
-
     if PROGRAM is None:
         pytest.skip("Chromium is not installed")
     with chromium() as running:

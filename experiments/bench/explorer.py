@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from playwright.sync_api import Browser
 from threadpoolctl import threadpool_limits
 
 from experiments.browser import chromium, settle
@@ -70,7 +69,7 @@ def main(parameters: int = 20, tests: int = 5_000, sliders: int = 10, seed: int 
         print(f"{title:<34}{median:8.0f}{most:8.0f}{worst:8.0f}{median / peer:17.2f}")
 
 
-def drag(browser: Browser, file: Path, sliders: int) -> Timings:
+def drag(browser: Any, file: Path, sliders: int) -> Timings:
     """Drag each of the first sliders through ten places."""
     with browser.new_page(viewport={"width": 1280, "height": 2000}) as page:
         page.goto(file.as_uri())

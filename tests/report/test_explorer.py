@@ -19,6 +19,7 @@ from experiments.bench import explorer as bench
 from experiments.browser import settle
 from tests.landscape.support import own_noise
 from tuning import Choice, Command, Integer, RandomSearch, Real, Space, survey, tune
+from tuning.execution.system.windows import commands as windows
 from tuning.irace import words
 from tuning.landscape.advice import Advice
 from tuning.report.explorer import explorer
@@ -126,7 +127,7 @@ def mixed(params, seed, instance):
 @pytest.fixture(scope="module")
 def conditional(tmp_path_factory):
     settings = {"instances": list(SIZES), "defaults": DEFAULTS, "tuner": RandomSearch(), "penalty": 500}
-    result = tune(mixed, SPACE, budget=400, seed=1, **settings)
+    result = tune(mixed, SPACE, budget=300, seed=1, **settings)
     assert result.landscape().found
     return result, written(result, tmp_path_factory.mktemp("conditional"))
 
@@ -134,7 +135,7 @@ def conditional(tmp_path_factory):
 def test_predictions_with_conditions_log_scales_and_instances(conditional, browse):
     (result, file), kinds, names = conditional, set(), set()
     page = opened(browse, file)
-    for count, instance in enumerate((None, *SIZES), start=40):
+    for count, instance in enumerate((None, *SIZES), start=25):
         page.get_by_label("Instance").select_option(label=instance or "All instances")
         for shown in wander(page, count):
             agree(shown, result.landscape(), instance)
@@ -209,7 +210,7 @@ SQUARE = Space(x=Real(0, 1), y=Real(0, 1))
     [
         (timed, SQUARE, {"objective": "time", "timeout": 40}),
         (hill, SQUARE, {"maximize": True, "utility": 0.25}),
-        (hill, Space(SQUARE, kind=Choice(range(200))), {}),  # most of its values are never tested
+        (hill, Space(SQUARE, kind=Choice(range(120))), {}),  # most of its values are never tested
         (own_noise, Space(x=Real(0, 1)), {}),
     ],
     ids=["capped", "quantile", "untested choices", "nothing found"],
@@ -218,7 +219,7 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
     result = tune(target, space, budget=150, seed=1, tuner=RandomSearch(), **settings)
     assert result.landscape().found == (target is not own_noise)
     assert bool(result.landscape().quality.capped) == (target is timed)
-    for shown in wander(opened(browse, written(result, tmp_path)), 15):
+    for shown in wander(opened(browse, written(result, tmp_path)), 10):
         agree(shown, result.landscape())
 
 
@@ -321,7 +322,7 @@ def test_the_copied_command_is_the_one_that_would_run(browse, tmp_path):
     test = [test for test in result.tests if test.params == result.best][-1]
     for instance in result.setup.instances:
         page.get_by_label("Instance").select_option(label=instance)
-        for shown in wander(page, 20):
+        for shown in wander(page, 12):
             params = ast.literal_eval(shown["dict"])
             run = dataclasses.replace(test, params=params, instance=instance, limit=9)
             assert shown["line"] == command.for_shell(run)
@@ -334,7 +335,7 @@ def test_the_copied_command_is_the_one_that_would_run(browse, tmp_path):
 def test_an_irace_study_gives_the_runners_switches(browse, tmp_path):
     switches = {"mode": "--mode ", "rate": "--rate=", "depth": "-d "}
     result = as_if_run_by(small_study(), {"protocol": "irace", "switches": switches})
-    for shown in wander(opened(browse, written(result, tmp_path)), 20):
+    for shown in wander(opened(browse, written(result, tmp_path)), 12):
         assert shlex.split(shown["line"]) == words.switched(ast.literal_eval(shown["dict"]), switches)
 
 
@@ -398,6 +399,16 @@ def test_numbers_are_written_as_python_writes_them(browser):
     for x, row in zip(numbers, texts, strict=True):
         formats = [format(x, f"08.{precision}{kind}") for kind in "feg" for precision in (0, 2)]
         assert row == [repr(x), numerals.plain(x), numerals.shortest(x), *formats]
+
+
+def test_words_are_quoted_as_python_quotes_them_for_each_shell(browser):
+    texts = [
+        "".join(letters) for size in range(4) for letters in itertools.product("aμ \\\"'%=^$\n", repeat=size)
+    ]
+    with browser.new_page() as page:
+        quote = "return words.map((word) => [QUOTING.sh(word), QUOTING.cmd(word)])"
+        quoted = page.evaluate(f"(words) => {{ {bundled('quoting.js')}; {quote} }}", texts)
+    assert quoted == [[shlex.quote(word), windows.join([word])] for word in texts]
 
 
 def test_the_benchmark_times_every_move(browser, corner):

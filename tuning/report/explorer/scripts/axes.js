@@ -7,7 +7,11 @@ const tidy = (number) => Number(number.toPrecision(14));
 /** 1, 2 and 5 times each power of ten that the range touches. */
 function roundNumbers(low, high, mantissas = [1, 2, 5]) {
   const numbers = [];
-  for (let power = Math.floor(Math.log10(low)); power <= Math.min(Math.log10(high), 308); power++) {
+  for (
+    let power = Math.max(Math.floor(Math.log10(low)), -323);
+    power <= Math.min(Math.log10(high), 308);
+    power++
+  ) {
     numbers.push(...mantissas.map((mantissa) => tidy(mantissa * 10 ** power)));
   }
   return numbers.filter((number) => low <= number && number <= high);

@@ -51,7 +51,7 @@ class Parameter {
     const [low, high] = [bounds[0], bounds[1] + Number(this.isWhole)];
     const value = this.log ? low ** (1 - unit) * high ** unit : low * (1 - unit) + high * unit;
     if (this.isWhole) return clamp(Math.floor(value), ...bounds);
-    const slope = this.log ? value * Math.log(high / low) : high - low;
+    const slope = this.log ? value * (Math.log(high) - Math.log(low)) : high - low;
     const step = 10 ** Math.floor(Math.log10(slope / RESOLUTION));
     return this.nearest(Number((Math.round(value / step) * step).toPrecision(15)) || 0, bounds);
   }
