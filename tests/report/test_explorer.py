@@ -151,7 +151,7 @@ def test_buttons_give_the_exact_vectors(conditional, browse):
     buttons = page.locator(".presets button").all()
     vectors = [result.best, DEFAULTS, *(one.params for one in result.top(5)[1:])]
     for button, vector in zip(buttons, vectors, strict=True):
-        button.click()
+        button.dispatch_event("click")
         assert params_of(page) == vector and button.get_attribute("aria-pressed") == "true"
         agree(page.evaluate(_READ), result.landscape())
 
@@ -226,12 +226,21 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
 def test_a_menu_picks_the_metric(browse, tmp_path):
     def target(params, seed):
         sometimes = {"<b>memory": 9 * params["y"] + own_noise(params, seed) if params["x"] < 0.7 else None}
-        return {"score": hill(params, seed), "curve": [1, 2], **sometimes} | dict.fromkeys("abc", 1)
+        return {"score": hill(params, seed), "size": 9 * params["x"], "curve": [1, 2], "a": 1, **sometimes}
 
-    result = tune(target, SQUARE, budget=50, seed=1, tuner=RandomSearch(), objective="score", maximize=True)
+    result = tune(
+        target,
+        SQUARE,
+        budget=50,
+        seed=1,
+        tuner=RandomSearch(),
+        objective="score",
+        maximize=True,
+        require={"size": (None, 5)},
+    )
     page = opened(browse, written(result, tmp_path))
     menu = page.get_by_label("Metric")
-    assert menu.locator("option").all_text_contents() == result.metrics[:5]
+    assert menu.locator("option").all_text_contents() == ["score", "size", "a", "<b>memory"]
     for metric in ("<b>memory", "a", "score"):
         menu.select_option(label=metric)
         settle(page)
@@ -239,6 +248,28 @@ def test_a_menu_picks_the_metric(browse, tmp_path):
             agree(shown, result.landscape(metric))
     beside = page.locator(".readout dl div", has_text="<b>memory").locator("data").get_attribute("value")
     assert float(beside) == pytest.approx(result.landscape("<b>memory").predict(params_of(page)).mean)
+    for x, outcome in ((0.4, "met"), (0.7, "missed")):
+        put(page, x=x)
+        assert page.locator(".requirement").text_content() == f"Required: mean size at most 5{outcome}"
+
+
+def test_a_front_has_a_button_for_each_trade_off(browse, tmp_path):
+    def target(params, seed):
+        return {
+            "cost": params["x"] + params["y"] + 0.02 * own_noise(params, seed),
+            "reach": params["x"] ** 0.5,
+        }
+
+    settings = {"objective": ["cost", "reach"], "maximize": ["reach"], "tuner": RandomSearch()}
+    result = tune(target, SQUARE, budget=200, seed=1, **settings)
+    page = opened(browse, written(result, tmp_path))
+    page.get_by_label("Metric").select_option(label="reach")
+    settle(page)
+    assert len(result.front) > 2 and "higher is better" in page.locator(".aim").inner_text()
+    for number, one in enumerate(result.front, start=1):
+        page.get_by_role("button", name=f"Trade-off {number}").dispatch_event("click")
+        assert params_of(page) == one.params
+        agree(page.evaluate(_READ), result.landscape("reach"))
 
 
 @pytest.fixture(scope="module")

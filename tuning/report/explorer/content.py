@@ -13,6 +13,7 @@ from tuning._base.records import Params
 from tuning._base.text import show
 from tuning.core.display import aim_of
 from tuning.core.result import ResultData
+from tuning.core.setup import Setup
 from tuning.landscape import Landscape
 from tuning.landscape.advice import Advice
 from tuning.report.explorer import model, script
@@ -60,7 +61,7 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
             for label, params, reference in _presets(result, advice)
         ],
         "instances": [show(setup.all_instances[index]) for index in instances],
-        "metrics": [_metric(one, name in setup.needed, rows, instances) for name, one in landscapes.items()],
+        "metrics": [_metric(one, setup, rows, instances) for one in landscapes.values()],
         "command": command.data,
         "colours": colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tolist(),
     }
@@ -81,15 +82,17 @@ def _landscapes(result: ResultData, get_landscape: Callable[..., Landscape]) -> 
     return landscapes
 
 
-def _metric(
-    landscape: Landscape, is_needed: bool, rows: dict[int, int], instances: list[int]
-) -> dict[str, Any]:
+def _metric(landscape: Landscape, study: Setup, rows: dict[int, int], instances: list[int]) -> dict[str, Any]:
     """Of a side metric, the study does not say whether higher or lower is better."""
     surface, setup = landscape.surface, landscape.result.setup
+    is_needed = setup.objective in study.needed
+    # A requirement bounds the mean, so a model of a quantile cannot judge it.
+    required = [one for one in study.requirements if one.name == setup.objective and setup.quantile is None]
     title = f"Predicted {aim_of(setup.quantile)}" + f" {show(setup.objective)}" * (setup.objective != "value")
     return {
         "name": show(setup.objective),
         "title": title + f" ({'higher' if setup.maximize else 'lower'} is better)" * is_needed,
+        "requirement": {"text": str(required[0]), "bounds": packed(required[0].bounds)} if required else None,
         "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),
         "outcomes": model.outcome_rows(surface.observations.tests, rows, instances),
@@ -114,10 +117,13 @@ def _instances(landscape: Landscape, count: int) -> list[int]:
 
 def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, str | None]]:
     """Each button's label and vector, and the label of its prediction if that is always shown."""
-    best = "Winner" if result.finished else "Best so far"
+    best = "Compromise" if len(result.front) > 1 else "Winner" if result.finished else "Best so far"
     yield best, result.best, f"At the {best.lower()}"
     if result.setup.defaults is not None:
         yield "Defaults", result.setup.defaults, "At the defaults"
+    if len(result.front) > 1:  # They are numbered as in the summary.
+        yield from ((f"Trade-off {n}", one.params, None) for n, one in enumerate(result.front, start=1))
+        return
     for ordinal, ranked in zip(("2nd", "3rd", "4th", "5th"), advice.top(_TOP)[1:], strict=False):
         yield f"{ordinal} best", ranked.params, None
 

@@ -76,5 +76,5 @@ def outcome_rows(tests: Sequence[Test], rows: Mapping[int, int], instances: Sequ
         values = [test.value / len(group) for test in group if test.value is not None]  # no sum overflows
         failed, capped = sum(test.failed for test in group), sum(test.status == "capped" for test in group)
         mean = fmean(values or [0]) * len(group)
-        table.append([*key, group[0].number, len(group), failed, capped, float(f"{mean:.9g}")])
+        table.append([*key, group[0].number, len(group), failed, capped, float(f"{mean:.12g}")])
     return table

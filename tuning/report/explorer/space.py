@@ -62,7 +62,7 @@ class _Terms:
 
 
 def _parameter(name: str, parameter: Parameter, terms: _Terms) -> dict[str, Any]:
-    needs = [f"It is used only when {rule_text(parameter.when)}."] if parameter.when is not None else []
+    needs = [rule_text(parameter.when)] if parameter.when is not None else []
     if isinstance(parameter, Choice):
         options = [
             {"value": terms.of(one), "label": show(one), "code": _code(one)} for one in parameter.values
@@ -73,13 +73,15 @@ def _parameter(name: str, parameter: Parameter, terms: _Terms) -> dict[str, Any]
         own = {"kind": "integer" if isinstance(parameter, Integer) else "real", "log": parameter.log}
         own |= {"low": terms.of(parameter.low), "high": terms.of(parameter.high)}
         if parameter.dependent:
-            needs.append(f"It ranges from {rule_text(parameter.low)} to {rule_text(parameter.high)}.")
+            needs.append(
+                f"its bounds ({rule_text(parameter.low)} and {rule_text(parameter.high)}) have values"
+            )
     return own | {
         "name": show(name),
         "key": repr(name),
         "digits": getattr(parameter, "digits", None),
         "when": True if parameter.when is None else terms.of(parameter.when),
-        "condition": " ".join(needs),
+        "condition": ", and ".join(needs),
     }
 
 

@@ -46,11 +46,13 @@ function labelled(values, place) {
   return values.map((value) => ({ place: place(value), label: figure(value, 10 * gap) }));
 }
 
-/** For utilities from `best` to `worst`. Where most of that range is poor, the good end is stretched. */
-export function utilityAxis([best, typical, worst], isPositive) {
+/** For utilities from `best` to `poorest`. Where most of that range is poor, the good end is stretched. */
+export function utilityAxis([best, typical, poorest], isPositive) {
+  // A huge penalty must not flatten all else, so the axis may end before it.
+  const gap = Math.abs(typical - best);
+  const worst = gap ? clamp(poorest, best - 30 * gap, best + 30 * gap) : poorest;
   const padding = best === worst ? Math.abs(best) / 10 || 1 : 0;
   const [low, high] = [Math.min(best, worst) - padding, Math.max(best, worst) + padding];
-  const gap = Math.abs(typical - best);
   const isLog = isPositive && low > 0 && high > 20 * low && best === low;
   const isSkewed = !isLog && gap > 0 && high - low > 10 * gap;
 
@@ -65,7 +67,7 @@ export function utilityAxis([best, typical, worst], isPositive) {
     if (isSkewed) return labelled(roundestTicks(valueAt, count), place);
     return labelled((isLog ? logTicks : linearTicks)(valueAt(0), valueAt(1), count), place);
   };
-  return { place, ticks };
+  return { place, ticks, span: high - low };
 }
 
 /** Without `bounds`, a dependent range is shown as shares of itself. */

@@ -29,6 +29,8 @@ export function drawTicks(edge, side, ticks) {
     return tick;
   });
   edge.replaceChildren(...labels);
+  if (side === "bottom")
+    edge.style.width = `${Math.max(3, ...ticks.map(({ label }) => label.length)) + 1.5}ch`;
 }
 
 /** Where a pointer event lies in an element, as shares of its width and height, from the bottom left. */

@@ -7,7 +7,7 @@ import { element, fillMenu, partsOf } from "./elements.js";
 import { PairMap } from "./map.js";
 import { Model } from "./model.js";
 import { Panel } from "./panel.js";
-import { showReadout } from "./readout.js";
+import { Readout } from "./readout.js";
 import { Space } from "./space.js";
 import { Tested } from "./tested.js";
 
@@ -40,6 +40,7 @@ class Explorer {
     parts.panels.append(...this.panels.map((panel) => panel.root));
     const { pair, colours } = data;
     this.map = pair && new PairMap(parts.map, { space, tested, ranking, pair, colours, move, visit });
+    this.readout = new Readout(parts, data.metrics, this.models, this.presets);
     this.copier = new Copier(parts.copy, space, data.command);
 
     fillMenu(
@@ -88,15 +89,7 @@ class Explorer {
       model.levels.map((latent) => model.utility(table, latent)),
       model.isPositive,
     );
-    const references = this.presets
-      .filter(({ reference }) => reference)
-      .map(({ reference, point }) => [reference, this.utilityAt(model, table, point)]);
-    this.chosen = { metric, model, table, axis, references, winner: this.presets[0].point };
-  }
-
-  utilityAt(model, { instance }, point) {
-    const table = model.tables.find((one) => one.instance === instance);
-    return table && !point.fault ? model.utility(table, model.latent(model.origin(point), point)) : undefined;
+    this.chosen = { metric, model, table, axis, winner: this.presets[0].point };
   }
 
   show(point) {
@@ -120,22 +113,18 @@ class Explorer {
 
   *refine(view) {
     const panels = this.panels.filter(({ root }) => this.visible.has(root));
-    const others = this.models.flatMap((model, at) => {
-      const label = `${this.data.metrics[at].name} here`;
-      return model === view.model ? [] : [[label, this.utilityAt(model, view.table, view.point)]];
-    });
     // The first interval must wait for the model's Cholesky factor. Later ones are ready in one step.
     const deviations = view.model.deviations(view.origin, [view.point]);
     const first = deviations.next();
     view.deviation = first.value?.[0];
-    showReadout(this.parts, view, [...view.references, ...others]);
+    this.readout.show(view);
     for (const panel of panels) if (panel.view !== view) panel.showCurve(view);
     yield;
 
     if (this.map) yield* this.map.colour();
     if (!first.done) {
       [view.deviation] = yield* deviations;
-      showReadout(this.parts, view, [...view.references, ...others]);
+      this.readout.show(view);
     }
     for (const panel of panels) yield* panel.refine();
     if (this.map) yield* this.map.fade();

@@ -70,6 +70,7 @@ export class PairMap {
     this.grids = { fine: new Grid(this.pair, FINE, PIXELS), coarse: new Grid(this.pair, COARSE, PIXELS) };
     drawTicks(across, "left", parameterTicks(this.pair[0], this.pair[0].bounds, 5));
     drawTicks(up, "bottom", parameterTicks(this.pair[1], this.pair[1].bounds, 6));
+    this.parts.sharesKey.hidden = !this.pair.some(({ dependent }) => dependent);
     this.view = undefined;
   }
 
@@ -227,7 +228,7 @@ export class PairMap {
     );
     const lines = active.slice(0, MOST_LISTED).map((one) => [one.name, one.label(vector[one.index])]);
     if (active.length > MOST_LISTED) lines.push([`and ${active.length - MOST_LISTED} more`, ""]);
-    outcome.textContent = outcomeText(dot);
+    outcome.textContent = outcomeText(dot, this.view.axis.span / 10);
     values.replaceChildren(
       ...lines.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
     );

@@ -20,7 +20,7 @@ export function stepped(parameter, { value, unit, bounds }, steps) {
 
 // The chart's view box is the unit square, with y downwards.
 const at = (x, y) => `${x.toFixed(5)},${(1 - clamp(y, -1, 2)).toFixed(5)}`;
-const mark = (x, y) => `M${at(x, clamp(y, 0.02, 0.98))}h0`;
+const mark = (x, y) => `M${at(x, clamp(y, 0.05, 0.95))}h0`;
 const polyline = (nodes, key) => nodes.map((node) => at(node.x, node[key])).join("L");
 
 /** The stretches of neighbouring nodes that pass a test. */
@@ -85,7 +85,7 @@ export class Panel {
 
     name.textContent = name.title = this.root.ariaLabel = parameter.name;
     number.ariaLabel = menu.ariaLabel = slider.ariaLabel = parameter.name;
-    inactive.textContent = `Inactive. ${parameter.condition}`;
+    inactive.textContent = `Inactive: it is used only when ${parameter.condition}.`;
     (parameter.isChoice ? number : menu).remove();
     if (parameter.isChoice && !parameter.ordered) slider.remove();
     fillMenu(menu, parameter.options?.map(({ label }) => label) ?? []);
@@ -113,6 +113,7 @@ export class Panel {
     this.root.classList.toggle("inactive", !isActive);
     parts.number.disabled = parts.menu.disabled = parts.slider.disabled = !isActive;
     parts.number.value = parts.slider.ariaValueText = label;
+    parts.number.style.width = `${Math.max(label.length, 6) + 2.5}ch`;
     parts.menu.value = setting.value;
     parts.slider.value = setting.unit;
     const bounds = setting.bounds ?? parameter.bounds;

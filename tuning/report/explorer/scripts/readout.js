@@ -1,4 +1,4 @@
-// The prediction at the current point, in words and figures.
+// The prediction at the current point, in words and figures, with others to compare.
 
 import { element } from "./elements.js";
 import { figure } from "./numerals.js";
@@ -6,39 +6,73 @@ import { figure } from "./numerals.js";
 /** A rounded figure, which keeps its exact value. */
 const datum = (number, spread) => element("data", { value: number }, figure(number, spread));
 
-function verdict({ point, model }, { low, known }) {
-  if (point.fault) return ["forbidden", `Because ${point.fault}.`];
-  if (!model.process)
-    return ["guess", "The tests show no effect of any parameter, so every point looks alike."];
-  if (low === undefined) return ["", ""];
-  return known
-    ? ["known", "The model has data near this point."]
-    : ["guess", "A guess: the model has little data here."];
+function entry(label, content, className = "") {
+  return element("div", { className }, element("dt", { title: label }, label), element("dd", {}, content));
 }
 
-/** `others` lists `[label, utility]` to compare with. */
-export function showReadout(parts, view, others) {
-  const { metric, model, table, point } = view;
-  const prediction = model.prediction(table, view.latent, view.deviation);
-  const { mean, low, high } = prediction;
-  parts.aim.textContent = metric.title;
-  parts.mean.replaceChildren(point.fault ? "Forbidden" : datum(mean, high - low));
-  if (point.fault) parts.interval.replaceChildren();
-  else if (low === undefined) parts.interval.replaceChildren("Working out the interval…");
-  else
-    parts.interval.replaceChildren("95% interval: ", datum(low, high - low), " to ", datum(high, high - low));
+function verdict({ point, model }, { low, known }) {
+  if (point.fault) return ["forbidden", `Because ${point.fault}.`];
+  if (!model.process) return ["guess", "The tests show no effect of any parameter."];
+  if (low === undefined) return ["", ""];
+  if (known) return ["known", "The model has data near this point."];
+  return ["guess", "A guess: the model has little data here."];
+}
 
-  const [kind, text] = verdict(view, prediction);
-  if (parts.verdict.textContent !== text) parts.verdict.textContent = parts.verdict.title = text;
-  parts.verdict.dataset.kind = kind;
-  parts.others.replaceChildren(
-    ...others.map(([label, utility]) =>
-      element(
-        "div",
-        {},
-        element("dt", {}, label),
-        element("dd", {}, utility === undefined ? "-" : datum(utility)),
+/** The utility alone, which needs no Cholesky factor; undefined if the model has none to give. */
+function utilityAt(model, instance, point) {
+  const table = model.tables.find((one) => one.instance === instance);
+  if (!table || point.fault) return undefined;
+  const [best, typical] = model.levels.map((latent) => model.utility(table, latent));
+  const utility = model.utility(table, model.latent(model.origin(point), point));
+  return { utility, spread: Math.abs(typical - best) / 10 };
+}
+
+export class Readout {
+  constructor(parts, metrics, models, presets) {
+    Object.assign(this, { parts, metrics, models, references: presets.filter(({ reference }) => reference) });
+  }
+
+  show(view) {
+    const { parts } = this;
+    const { metric, model, table, point } = view;
+    const prediction = model.prediction(table, view.latent, view.deviation);
+    const { mean, low, high } = prediction;
+    const shown = (number) => datum(number, high - low);
+    parts.aim.textContent = metric.title;
+    parts.mean.replaceChildren(point.fault ? "Forbidden" : shown(mean));
+    if (point.fault) parts.interval.replaceChildren();
+    else if (low === undefined) parts.interval.replaceChildren("Working out the interval…");
+    else parts.interval.replaceChildren("95% interval: ", shown(low), " to ", shown(high));
+
+    const [kind, text] = verdict(view, prediction);
+    parts.verdict.textContent = parts.verdict.title = text;
+    parts.verdict.dataset.kind = kind;
+    parts.others.replaceChildren(...this.comparisons(view), ...this.requirements(view));
+  }
+
+  /** This metric at the winner and the defaults, and the other metrics at this point. */
+  comparisons({ model, table, point }) {
+    const content = (found) => (found ? datum(found.utility, found.spread) : "-");
+    const others = this.metrics.filter((_, at) => this.models[at] !== model);
+    const models = this.models.filter((other) => other !== model);
+    return [
+      ...this.references.map((one) =>
+        entry(one.reference, content(utilityAt(model, table.instance, one.point))),
       ),
-    ),
-  );
+      ...others.map(({ name }, at) =>
+        entry(`Predicted ${name}`, content(utilityAt(models[at], table.instance, point)), "metric"),
+      ),
+    ];
+  }
+
+  /** A requirement holds for the mean over all instances, whichever one is chosen. */
+  requirements({ point }) {
+    return this.metrics.flatMap(({ requirement }, at) => {
+      if (!requirement) return [];
+      const mean = utilityAt(this.models[at], null, point)?.utility;
+      const isMet = requirement.bounds[0] <= mean && mean <= requirement.bounds[1];
+      const outcome = mean === undefined ? "-" : isMet ? "met" : "missed";
+      return [entry(`Required: ${requirement.text}`, outcome, `requirement ${outcome}`)];
+    });
+  }
 }

@@ -40,12 +40,14 @@ export function outcomes(rows, instance) {
   return [...found.values()];
 }
 
-export function outcomeText({ first, tests, failed, capped, sum }) {
+export function outcomeText({ first, tests, failed, capped, sum }, spread) {
   const finished = tests - failed - capped;
   if (tests === 1) {
-    return `Test ${first} ${failed ? "failed" : capped ? "was capped (stopped as too slow)" : `gave ${figure(sum)}`}`;
+    return `Test ${first} ${failed ? "failed" : capped ? "was capped (stopped as too slow)" : `gave ${figure(sum, spread)}`}`;
   }
   const others = [failed && `${failed} failed`, capped && `${capped} capped`].filter(Boolean);
-  const mean = finished ? [`${others.length ? "the others' " : ""}mean ${figure(sum / finished)}`] : [];
+  const mean = finished
+    ? [`${others.length ? "the others' " : ""}mean ${figure(sum / finished, spread)}`]
+    : [];
   return `${counted(tests, "test")}: ${[...others, ...mean].join(", ")}`;
 }
