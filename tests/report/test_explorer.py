@@ -250,7 +250,7 @@ def test_a_menu_picks_the_metric(browse, tmp_path):
     assert float(beside) == pytest.approx(result.landscape("<b>memory").predict(params_of(page)).mean)
     for x, outcome in ((0.4, "met"), (0.7, "missed")):
         put(page, x=x)
-        assert page.locator(".requirement").text_content() == f"Required: mean size at most 5{outcome}"
+        assert page.locator(".requirement").text_content() == f"Required: mean size at most 5looks {outcome}"
 
 
 def test_a_front_has_a_button_for_each_trade_off(browse, tmp_path):

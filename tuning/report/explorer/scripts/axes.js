@@ -54,18 +54,20 @@ export function utilityAxis([best, typical, poorest], isPositive) {
   const padding = best === worst ? Math.abs(best) / 10 || 1 : 0;
   const [low, high] = [Math.min(best, worst) - padding, Math.max(best, worst) + padding];
   const isLog = isPositive && low > 0 && high > 20 * low && best === low;
-  const isSkewed = !isLog && gap > 0 && high - low > 10 * gap;
+  const isSkewed = !isLog && gap > 0 && high - low > 4 * gap;
 
   let [forward, backward] = [(value) => value, (value) => value];
   if (isLog) [forward, backward] = [(value) => Math.log(Math.max(value, 1e-300)), Math.exp];
-  if (isSkewed) [forward, backward] = [(v) => Math.asinh((v - best) / gap), (v) => best + gap * Math.sinh(v)];
+  if (isSkewed)
+    [forward, backward] = [(v) => Math.asinh((3 * (v - best)) / gap), (v) => best + (gap * Math.sinh(v)) / 3];
   const margin = 0.06 * (forward(high) - forward(low));
   const [start, end] = [forward(low) - margin, forward(high) + margin];
   const place = (value) => (forward(value) - start) / (end - start);
   const valueAt = (share) => backward(start + share * (end - start));
   const ticks = (count) => {
     if (isSkewed) return labelled(roundestTicks(valueAt, count), place);
-    return labelled((isLog ? logTicks : linearTicks)(valueAt(0), valueAt(1), count), place);
+    const values = (isLog ? logTicks : linearTicks)(valueAt(0), valueAt(1), count);
+    return values.length < 3 && count < 8 ? ticks(count + 1) : labelled(values, place);
   };
   return { place, ticks, span: high - low };
 }
@@ -76,7 +78,12 @@ export function parameterTicks(parameter, bounds, count) {
   const place = (value) => clamp(parameter.encode(value, bounds), 0, 1);
   if (!parameter.isChoice) {
     if (bounds[0] > bounds[1]) return [];
-    return labelled((parameter.log ? logTicks : linearTicks)(...bounds, count, parameter.isWhole), place);
+    const ticks = labelled(
+      (parameter.log ? logTicks : linearTicks)(...bounds, count, parameter.isWhole),
+      place,
+    );
+    const isCrowded = count > 2 && ticks.map(({ label }) => label).join("").length > 5 * count;
+    return isCrowded ? parameterTicks(parameter, bounds, count - 1) : ticks;
   }
   const stride = Math.ceil(parameter.options.length / (2 * count));
   const room = stride / parameter.options.length;

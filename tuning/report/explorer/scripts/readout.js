@@ -71,8 +71,10 @@ export class Readout {
       if (!requirement) return [];
       const mean = utilityAt(this.models[at], null, point)?.utility;
       const isMet = requirement.bounds[0] <= mean && mean <= requirement.bounds[1];
-      const outcome = mean === undefined ? "-" : isMet ? "met" : "missed";
-      return [entry(`Required: ${requirement.text}`, outcome, `requirement ${outcome}`)];
+      const outcome = mean === undefined ? "" : isMet ? "met" : "missed";
+      return [
+        entry(`Required: ${requirement.text}`, outcome ? `looks ${outcome}` : "-", `requirement ${outcome}`),
+      ];
     });
   }
 }
