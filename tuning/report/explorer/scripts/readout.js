@@ -60,7 +60,7 @@ export class Readout {
         entry(one.reference, content(utilityAt(model, table.instance, one.point))),
       ),
       ...others.map(({ name }, at) =>
-        entry(`Predicted ${name}`, content(utilityAt(models[at], table.instance, point)), "metric"),
+        entry(`Predicted ${name}`, content(utilityAt(models[at], table.instance, point))),
       ),
     ];
   }
