@@ -42,7 +42,13 @@ def main(parameters: int = 20, tests: int = 5_000, sliders: int = 10, seed: int 
 
     The study is a survey, whose every test has a vector of its own. The window shows all of 20 panels.
     """
-    kinds = [Real(0, 1), Real(1e-3, 1, log=True), Integer(1, 100), Real(-5, 5), Choice(["a", "b", "c"])]
+    kinds: list[Any] = [
+        Real(0, 1),
+        Real(1e-3, 1, log=True),
+        Integer(1, 100),
+        Real(-5, 5),
+        Choice(["a", "b", "c"]),
+    ]
     space = Space({f"x{number}": kinds[number % len(kinds)] for number in range(parameters)})
 
     def target(params: dict[str, Any], seed: int) -> float:
