@@ -23,6 +23,18 @@ class Known:
         rng = np.random.default_rng([seed, *values.view(np.uint64).tolist()])
         return self.function(*values[:-1]) + self.noise * rng.standard_normal()
 
+    def widened(self, count: int) -> "Known":
+        """The same with `count` more dummies."""
+        size, zeros = len(self.space) - 1, (0.0,) * count
+        space = Space({**self.space, **{f"dummy{number}": Real(0, 1) for number in range(count)}})
+        return Known(
+            lambda *values: self.function(*values[:size]),
+            space,
+            self.noise,
+            self.main + zeros,
+            self.total + zeros,
+        )
+
 
 def _box(size: int, low: float, high: float) -> Space:
     return Space({name: Real(low, high) for name in (*"abcdefgh"[:size], "dummy")})

@@ -23,6 +23,7 @@ def main(
     budget: int = 600,
     repeats: int = 10,
     first_seed: int = 1,
+    idle: Annotated[int, Option(help="More parameters that have no effect.")] = 0,
     optuna: Annotated[bool, Option(help="Its fANOVA takes half a minute a study.")] = True,
     noise: Annotated[bool, Option(help="Instead, count how often pure noise shows a pattern.")] = False,
 ) -> None:
@@ -34,11 +35,11 @@ def main(
     designs = design or [name for name in _DESIGNS if name == "survey" or hasattr(tuning, name)]
     seeds = range(first_seed, first_seed + repeats)
     if noise:
-        return _false_alarms(designs, budget, seeds)
+        return _false_alarms(designs, budget, seeds, idle)
     columns = "Median", "Worst", "Under 0.1", "Dummy", "Covered", *("fANOVA", "PED-ANOVA") * optuna
     print(f"{'Function':12}{'Tests from':14}" + "".join(f"{column:>10}" for column in columns))
     for name, source in itertools.product(function or FUNCTIONS, designs):
-        known, rows = FUNCTIONS[name](), []
+        known, rows = FUNCTIONS[name]().widened(idle), []
         with progress_bar(repeats, f"studies of {name} by {source}") as advance:
             for seed in seeds:
                 result = _study(source, known.target, known.space, budget, seed)
@@ -59,9 +60,9 @@ def _study(design: str, target: Any, space: tuning.Space, budget: int, seed: int
     return tuning.tune(target, space, tuner=getattr(tuning, design)(), **options)
 
 
-def _false_alarms(designs: list[str], budget: int, seeds: range) -> None:
+def _false_alarms(designs: list[str], budget: int, seeds: range, idle: int) -> None:
     """On noise that is each vector's own, that all vectors on a seed share, and that is mostly shared."""
-    flat = dataclasses.replace(FUNCTIONS["bowl"](), function=lambda *values: 0.0, noise=1.0)
+    flat = dataclasses.replace(FUNCTIONS["bowl"]().widened(idle), function=lambda *values: 0.0, noise=1.0)
     for design, (own, shared) in itertools.product(designs, [(1, 0), (0, 1), (0.5, 1)]):
 
         def target(params: dict[str, float], seed: int, own: float = own, shared: float = shared) -> float:
@@ -72,7 +73,7 @@ def _false_alarms(designs: list[str], budget: int, seeds: range) -> None:
 
 
 def _ours(known: Known, result: tuning.Result) -> tuple[float, float, float]:
-    """The largest error, the dummy's total share, and the share of nonzero truths inside their intervals."""
+    """The largest error, the largest share of a dummy, and the share of nonzero truths in their intervals."""
     importance = result.landscape().importance()
     shares = [importance[name] for name in known.space]
     found, low, high = (
@@ -80,7 +81,8 @@ def _ours(known: Known, result: tuning.Result) -> tuple[float, float, float]:
         for end in ("", "_low", "_high")
     )
     truth = np.array([*known.main, *known.total])
-    return np.abs(found - truth).max(), shares[-1].total, ((low <= truth) & (truth <= high))[truth > 0].mean()
+    dummy = max(share.total for share, total in zip(shares, known.total, strict=True) if not total)
+    return np.abs(found - truth).max(), dummy, ((low <= truth) & (truth <= high))[truth > 0].mean()
 
 
 def _optunas(known: Known, result: tuning.Result) -> list[float]:

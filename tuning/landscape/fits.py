@@ -5,8 +5,11 @@ import numpy as np
 from tuning.landscape.anova import AnovaKriging, Data
 from tuning.landscape.censored import CensoredTimes
 from tuning.landscape.observations import BlockEffects, Observations, block_effects
+from tuning.landscape.screening import forward_selection
 from tuning.models.scales import LOG, Scale
 
+MOST_FEATURES = 48  # with more, a model takes only those that screening selects
+_MOST_SELECTED = 32
 _FOLDS = 3
 _WORK = 250_000  # vectors^2 * features in a trial fit of theta; the final fit gets four times as much
 # A failure's price is no measurement. Without this noise, the model would oscillate around the step to it.
@@ -19,7 +22,7 @@ class Fit:
     def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
         self.scale, self._log_jacobian = scale, data.means(scale.log_jacobian)[members]
         self._rows = np.arange(len(members))
-        self._size = _trial_size(features)
+        self.columns = np.arange(features.shape[1])  # the features that the final model takes
         self._theta: np.ndarray | None = None
         if not data.instances.any() or np.median(data.counts) > 1 or not features.size:
             self._remove(block_effects(data, scale.scaled), data, features, members)
@@ -28,7 +31,7 @@ class Fit:
         # the instances' plain means, and correct those by generalised least squares under the model.
         levels = np.bincount(data.instances, scale.scaled) / np.bincount(data.instances)
         self._remove(BlockEffects.of_instances(data, levels), data, features, members)
-        model = AnovaKriging(self._data, None, self._rows[: self._size], steps=15)
+        model = self._trial(self.columns, self._rows, steps=15)
         shares = np.column_stack([data.means(data.instances == number) for number in range(len(levels))])
         levels += model.coefficients(shares[members])
         self._remove(BlockEffects.of_instances(data, levels), data, features, members)
@@ -42,26 +45,45 @@ class Fit:
         squares = np.bincount(data.vectors, (self.values - means[data.vectors]) ** 2)
         extra_noise = _FAILURE_NOISE * data.means(data.failed)
         self._data = Data(features, means, data.counts, squares, extra_noise).take(members)
-        self.means = means[members]
+        self.means, self.columns = means[members], self._screened(self._rows)
+
+    def _screened(self, rows: np.ndarray) -> np.ndarray:
+        """The features that a model of the vectors in `rows` should take."""
+        features, values = self._data.features[rows], self._data.values[rows]
+        if features.shape[1] <= MOST_FEATURES:
+            return np.arange(features.shape[1])
+        return np.sort(forward_selection(features, values, _MOST_SELECTED, thorough=True) or [0])
+
+    def _taking(self, columns: np.ndarray) -> Data:
+        return self._data._replace(features=self._data.features[:, columns])
+
+    def _trial(self, columns: np.ndarray, rows: np.ndarray, steps: int) -> AnovaKriging:
+        """A model of all vectors, whose theta is fitted to the first of `rows`."""
+        return AnovaKriging(self._taking(columns), None, rows[: _trial_size(columns)], steps)
 
     def score(self) -> float:
         """The mean leave-one-out log density. It is taken on the user's scale, so that all scales compare."""
-        model = AnovaKriging(self._data.take(slice(2 * self._size)), None, self._rows[: self._size], steps=30)
+        size = _trial_size(self.columns)
+        model = AnovaKriging(
+            self._taking(self.columns).take(slice(2 * size)), None, self._rows[:size], steps=30
+        )
         self._theta = model.theta
         predicted, deviations = model.leave_one_out()
         errors = (self.means[: len(predicted)] - predicted) / deviations
         return float((self._log_jacobian[: len(predicted)] - np.log(deviations) - errors**2 / 2).mean())
 
     def cross_validate(self) -> np.ndarray:
-        """Each mean as predicted from the others, under hyperparameters that were also fitted without it."""
+        """Each mean as predicted from the others, with features and theta that were chosen without it."""
         folds, predicted = self._rows % _FOLDS, np.empty(len(self.means))
         for fold in range(_FOLDS):
-            model = AnovaKriging(self._data, None, self._rows[folds != fold][: self._size], steps=25)
+            others = self._rows[folds != fold]
+            model = self._trial(self._screened(others), others, steps=25)
             predicted[folds == fold] = model.leave_one_out()[0][folds == fold]
         return predicted
 
     def final(self) -> AnovaKriging:
-        return AnovaKriging(self._data, self._theta, self._rows[: 2 * self._size], steps=40)
+        rows = self._rows[: 2 * _trial_size(self.columns)]
+        return AnovaKriging(self._taking(self.columns), self._theta, rows, steps=40)
 
 
 class CappedFit:
@@ -74,15 +96,16 @@ class CappedFit:
     def __init__(
         self, data: Observations, timeout: float | None, features: np.ndarray, members: np.ndarray
     ) -> None:
-        self._data, self._features, self._members = data, features, members
+        self._data, self._members = data, members
         cutoff = timeout if timeout and timeout < np.inf else max(data.price, data.losses.max())
         self._times, self._log_cutoff = CensoredTimes(data, cutoff), np.log(cutoff)
         logs = self._times.expected()
         self.null = Fit(data, Scale(LOG, logs, -logs, self._inverse), features, members)
+        self.columns, self._features = self.null.columns, features[:, self.null.columns]
         self._complete()
 
     def final(self) -> AnovaKriging:
-        model = self._times.fit(self._features, self._members, _trial_size(self._features))
+        model = self._times.fit(self._features, self._members, _trial_size(self.columns))
         self._complete()
         return model
 
@@ -99,6 +122,6 @@ class CappedFit:
         return np.where(logs < self._log_cutoff, np.exp(logs.clip(max=self._log_cutoff)), self._data.price)
 
 
-def _trial_size(features: np.ndarray) -> int:
+def _trial_size(columns: np.ndarray) -> int:
     """The vectors in a trial fit of theta."""
-    return max(100, int((_WORK / max(1, features.shape[1])) ** 0.5))
+    return max(100, int((_WORK / max(1, len(columns))) ** 0.5))

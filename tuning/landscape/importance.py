@@ -58,7 +58,7 @@ class Importance(Mapping[str, Share]):
         return as_text(self.blocks())
 
 
-_MOST_COORDINATES = 4_000_000  # of the points that are evaluated at once, which bounds the memory
+_MOST_COORDINATES = 1_000_000  # of the points that are evaluated at once, which bounds the memory
 
 
 class UnknownName(TuningError, KeyError):
@@ -88,9 +88,12 @@ class SobolIndices:
                 for half in halves
             )
         else:
-            self._a, self._b = (cube.made_allowed(space, half, rng) for half in halves)
+            self._a, self._b = (cube.redrawn(space, half, rng) for half in halves)
         self._at_a, self._at_b = self._evaluate(self._a), self._evaluate(self._b)
-        self._singles = self._mixed([[column] for column in range(size)])
+        columns = [list(space).index(name) for name in surface.names]  # no other can change an output
+        self._singles = [self._at_a] * size
+        for column, outputs in zip(columns, self._mixed([[column] for column in columns]), strict=True):
+            self._singles[column] = outputs
         self._joint: dict[tuple[int, int], tuple[float, float, float]] = {}
         both = np.vstack([self._at_a, self._at_b])
         self._centre = both.mean(0).clip(both.min(0), both.max(0))  # A constant's mean can round off it.

@@ -9,6 +9,7 @@ import numpy as np
 from tuning._base.records import Params
 from tuning.core.result import ResultData
 from tuning.landscape.observations import Observations
+from tuning.landscape.screening import forward_selection
 from tuning.landscape.surface import Surface
 from tuning.models import kriging
 from tuning.space import Real, Space
@@ -90,26 +91,3 @@ def _by_instance(data: Observations) -> np.ndarray:
         ranks = (np.searchsorted(np.sort(own), own) + 0.5) / len(own)
         found[:, data.instances == instance] = ranks, kriging.standardise(own)[0]
     return found
-
-
-def forward_selection(features: np.ndarray, values: np.ndarray, most: int) -> list[int]:
-    """The features whose linear or square term helps to explain the values, in stepwise regression's order.
-
-    It stops where the best of p terms has a squared t statistic below 2 log p, as that of pure noise would
-    (the risk inflation criterion).
-    """
-    centred = features - features.mean(0)
-    terms = np.hstack([centred, centred**2 - (centred**2).mean(0)])
-    residuals, kept = values - values.mean(), dict[int, None]()
-    for step in range(len(values) // 4):
-        sizes = (terms**2).sum(0)
-        gains = np.where(sizes > 1e-9, (residuals @ terms) ** 2 / np.maximum(sizes, 1e-9), 0)
-        term = int(gains.argmax())
-        noise = max((residuals @ residuals - gains[term]) / (len(values) - step - 2), 1e-12)
-        if len(kept) == most or gains[term] <= 2 * np.log(len(gains)) * noise:
-            break
-        kept[term % features.shape[1]] = None
-        direction = terms[:, term] / np.sqrt(sizes[term])
-        residuals = residuals - direction * (direction @ residuals)
-        terms -= np.outer(direction, direction @ terms)
-    return list(kept)

@@ -37,22 +37,29 @@ class Region:
     @cached_property
     def ranges(self) -> dict[str, Range]:
         """How far each parameter can move while all others stay at `best`. They hold one at a time."""
-        return {name: self._span(name, vectors) for name, vectors in self._lines.items()}
+        return {name: self._span(name, self._along(name)) for name in self._lines}
 
     @cached_property
     def jointly(self) -> float:
         """The share of vectors that are still good when all parameters move within `ranges` at once."""
         rng, points = np.random.default_rng(0), np.tile(self._centre, (256, 1))
         for name, line in self._lines.items():
-            column = list(self._space).index(name)
-            points[:, column] = rng.choice(line[:, column], len(points))
+            points[:, list(self._space).index(name)] = rng.choice(line, len(points))
         return float(self._holds(points).mean())
 
     @cached_property
     def extent(self) -> dict[str, Range]:
         """The values that each parameter takes in the region: good only if the others are set to suit."""
-        points = np.vstack([self.members, *self._lines.values()])
-        return {name: span for name in self._space if (span := self._span(name, points))}
+        space, spans = self._space, {}
+        for name, units in zip(space, space.snap(self.members, inactive=np.nan).T, strict=True):
+            parameter, used = space[name], ~np.isnan(units)
+            if isinstance(parameter, Choice) or not parameter.dependent:
+                values = cube.values_at(space, name, np.unique(units[used]))
+            else:
+                values = [params[name] for params in self._vectors if name in params]
+            if values := values + (self._along(name) if name in self.best else []):
+                spans[name] = self._span(name, values)
+        return spans
 
     def sample(self, count: int = 20, seed: int = 0) -> list[Params]:
         """Vectors from all over the region. If it is too small to move in, they repeat."""
@@ -71,6 +78,10 @@ class Region:
         known = np.vstack([self._centre, leaders, self._surface.sample])
         starts = rng.choice(known[self._holds(known)], _WALKERS)
         return np.vstack(self._walk(starts, _STEPS, rng)[_STEPS // 2 :])
+
+    @cached_property
+    def _vectors(self) -> list[Params]:
+        return [self._space.decode(point) for point in self.members]
 
     def _holds(self, points: np.ndarray) -> np.ndarray:
         allowed = cube.usable(self._space, points)
@@ -92,31 +103,36 @@ class Region:
 
     @cached_property
     def _lines(self) -> dict[str, np.ndarray]:
-        """For each parameter of `best`, the good points on its axis through `best`, up to the first gap."""
-        lines = {}
-        for name in self.best:
-            own = self._centre[list(self._space).index(name)]
-            units = np.union1d(cube.axis(self._space, name, 201), own)
-            line = cube.crossed(self._space, self._centre[None], {name: units})[:, 0]
-            good = self._holds(line)
-            if not isinstance(self._space[name], Choice):
+        """For each parameter of `best`, its good coordinates with the others held, up to the first gap."""
+        space, axes, lines = self._space, {}, {}
+        centre = dict(zip(space, self._centre, strict=True))
+        for name in self.best:  # one that the model leaves out can only run into a forbidden rule
+            axes[name] = np.union1d(
+                cube.axis(space, name, 201 if name in self._surface.names else 11), centre[name]
+            )
+        points = np.vstack(
+            [cube.crossed(space, self._centre[None], {n: units})[:, 0] for n, units in axes.items()]
+        )
+        verdicts = np.split(self._holds(points), np.cumsum([len(units) for units in axes.values()]))
+        for (name, units), good in zip(axes.items(), verdicts, strict=False):
+            if not isinstance(space[name], Choice):
                 segments = np.cumsum(~good)
-                good &= segments == segments[np.searchsorted(units, own)]
-            lines[name] = line[good]
+                good = good & (segments == segments[np.searchsorted(units, centre[name])])
+            lines[name] = units[good]
         return lines
 
-    def _span(self, name: str, points: np.ndarray) -> Range:
-        parameter, space = self._space[name], self._space
-        units = points[:, list(space).index(name)]
-        if space.conditional:
-            vectors = [space.decode(point) for point in points[:: 1 + len(points) // 500]]
-            vectors += [space.decode(points[place]) for place in (units.argmin(), units.argmax())]
-            values = [params[name] for params in (self.best, *vectors) if name in params]
-        else:
-            values = cube.values_at(space, name, np.unique(units))
-        if isinstance(parameter, Choice):
-            return [parameter.values[place] for place in sorted({parameter.index(v) or 0 for v in values})]
-        return (min(values), max(values)) if values else []
+    def _along(self, name: str) -> list[Any]:
+        """A parameter's good values while the others stay at `best`."""
+        return [
+            self.best[name],
+            *(self._space[name].decode(u, self.best) for u in self._lines[name].tolist()),
+        ]
+
+    def _span(self, name: str, values: list[Any]) -> Range:
+        if isinstance(parameter := self._space[name], Choice):
+            places = {parameter.index(value) or 0 for value in values}
+            return [parameter.values[place] for place in sorted(places)]
+        return min(values), max(values)
 
     def blocks(self) -> list[Block]:
         if not self.found:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
-from tuning.landscape.fits import CappedFit, Fit
+from tuning.landscape.fits import MOST_FEATURES, CappedFit, Fit
 from tuning.landscape.observations import Observations
 from tuning.models import kriging
 from tuning.models.scales import VALUES, scales
@@ -69,9 +69,7 @@ class Surface:
         self.space = setup.space.prepared(map(setup.space.decode, data.points))
         features = kriging.features(self.space, data.points)
         self.varied, self.held = np.ptp(features, axis=0) > 0, features[0]
-        self.sample = cube.made_allowed(
-            self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0)
-        )
+        self.sample = cube.redrawn(self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0))
 
         self.members = members = representatives(data)
         fit: Fit | CappedFit
@@ -85,6 +83,10 @@ class Surface:
             ]
             fit, explained, found = self._select(fits, members)
         self.model = fit.final() if found else None
+        self.fixed = ~self.varied  # a prediction that departs from `held` in one of these is a guess
+        self.names = list(self.space)  # the parameters that can move a prediction
+        if found and self.varied.sum() > MOST_FEATURES:
+            self._keep(np.flatnonzero(self.varied)[fit.columns])
         self.mean, self.spread = float(fit.means.mean()), float(fit.means.std())
         with_seeds = fit.values + fit.effects.seeds
         # The variance of the error that all predictions share, since the study drew only so many seeds.
@@ -117,6 +119,13 @@ class Surface:
             len(data.losses),
             int(data.capped.sum()),
         )
+
+    def _keep(self, columns: np.ndarray) -> None:
+        """Take only these features. A parent stays among the `names`, since it switches its children."""
+        owners = np.repeat(list(self.space), [kriging.width(one) for one in self.space.values()])
+        self.varied = np.isin(np.arange(len(owners)), columns)
+        self.fixed &= np.isin(owners, owners[columns])
+        self.names = self.space.with_ancestors(owners[columns].tolist())
 
     def _select(self, fits: list[Fit], members: np.ndarray) -> tuple[Fit, float, bool]:
         """The scale that predicts best, its cross-validated R^2, and whether that is more than chance."""
@@ -189,7 +198,7 @@ class Surface:
     def _features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The features that the tests varied, and whether each point departs in one that they did not."""
         features = kriging.features(self.space, self.space.snap(points))
-        return features[:, self.varied], (np.abs(features - self.held)[:, ~self.varied] > 1e-9).any(1)
+        return features[:, self.varied], (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
 
 
 def representatives(data: Observations) -> np.ndarray:

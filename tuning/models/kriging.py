@@ -20,7 +20,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import erfcx
 from threadpoolctl import ThreadpoolController
 
-from tuning.space import Choice, Space
+from tuning.space import Choice, Parameter, Space
 
 # The covariances between two sets of features. A point's own variance must be the same everywhere.
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -34,11 +34,18 @@ _ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 one_thread = ThreadpoolController().wrap(limits=1)
 
 
+def width(parameter: Parameter) -> int:
+    """Its number of features: one, or one for each value of an unordered choice among three or more."""
+    if isinstance(parameter, Choice) and not parameter.ordered and len(parameter.values) > 2:
+        return len(parameter.values)
+    return 1
+
+
 def features(space: Space, points: np.ndarray) -> np.ndarray:
     """The model's inputs for points that `space.snap` or `space.encode` gave."""
     columns = []
     for parameter, units in zip(space.values(), points.T, strict=True):
-        if isinstance(parameter, Choice) and not parameter.ordered and len(parameter.values) > 2:
+        if isinstance(parameter, Choice) and width(parameter) > 1:
             columns.append(np.eye(len(parameter.values))[parameter.places(units)] / 2)
         else:
             columns.append(units[:, None])

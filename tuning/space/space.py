@@ -50,6 +50,7 @@ class Space(Mapping[str, Parameter]):
         columns = {name: column for column, name in enumerate(self)}
         self.order = [(name, columns[name], self[name]) for name in order]  # parents first
         self.conditional = any(parents.values()) or any(p.when is not None for p in self.values())
+        self._parents_of = parents
         self._pointwise = self._needs_decoding(parents)
 
     def __getitem__(self, name: str) -> Parameter:
@@ -113,8 +114,8 @@ class Space(Mapping[str, Parameter]):
         """The point that stands for a vector."""
         return np.array([p.encode(params[n], params) if n in params else INACTIVE for n, p in self.items()])
 
-    def snap(self, points: np.ndarray) -> np.ndarray:
-        """Move each point to the one that stands for its vector."""
+    def snap(self, points: np.ndarray, inactive: float = INACTIVE) -> np.ndarray:
+        """Move each point to the one that stands for its vector. An unused parameter gets `inactive`."""
         points = points if self._pool is None else self._pool.flattened(points)
         units: dict[str, np.ndarray] = {}  # NaN where inactive
         if self._pointwise:
@@ -125,7 +126,7 @@ class Space(Mapping[str, Parameter]):
             if name in units:
                 continue
             units[name] = self._where_active(parameter, parameter.snap(points[:, column]), units)
-        return np.nan_to_num(np.column_stack([units[name] for name in self]), nan=INACTIVE)
+        return np.nan_to_num(np.column_stack([units[name] for name in self]), nan=inactive)
 
     def _where_active(
         self, parameter: Parameter, own: np.ndarray, units: dict[str, np.ndarray]
@@ -141,10 +142,16 @@ class Space(Mapping[str, Parameter]):
         for name, _, _ in self.order:
             if not names.isdisjoint(parents[name]):
                 names.add(name)
-        for name, _, _ in reversed(self.order):
-            if name in names:
-                names.update(parents[name])
+        names = set(self.with_ancestors(names))
         return [entry for entry in self.order if entry[0] in names]
+
+    def with_ancestors(self, names: Iterable[str]) -> list[str]:
+        """These parameters, and all on which their conditions and bounds depend, in the space's order."""
+        needed = set(names)
+        for name, _, _ in reversed(self.order):
+            if name in needed:
+                needed.update(self._parents_of[name])
+        return [name for name in self if name in needed]
 
     def _holds(self, rule: Rule, units: dict[str, np.ndarray], count: int) -> np.ndarray:
         """A condition at many points. It is worked out once for each combination of its parameters."""
