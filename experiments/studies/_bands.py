@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from experiments.studies._solves import Solves
+from tuning._base.text import listed
 
 Band = tuple[Callable[[Solves], float], float, float]
 
@@ -66,10 +67,20 @@ BANDS: dict[tuple[str, str], list[Band]] = {
 }
 
 
+def checked(problem: str, method: str) -> str:
+    """The statistics of a cell that have a band, in words."""
+    return listed([_name(statistic) for statistic, *_ in BANDS[problem, method]])
+
+
+def _name(statistic: Callable[[Solves], float]) -> str:
+    names = {"quick": "runs solved within 10,000 evaluations", "won_by_ils": "runs won by ILS"}
+    return names.get(statistic.__name__, statistic.__name__)
+
+
 def misses(problem: str, method: str, runs: Solves) -> list[str]:
     """Each statistic of a cell that lies outside its band, in words."""
     return [
-        f"{statistic.__name__} {statistic(runs):,.0f} is outside {low:,} to {high:,}"
+        f"{_name(statistic)} {statistic(runs):,.0f} is outside {low:,} to {high:,}"
         for statistic, low, high in BANDS[problem, method]
         if not low <= statistic(runs) <= high
     ]

@@ -16,6 +16,12 @@ from tuning.report.plots.style import COLOURS, new_figure, save
 
 Cells = dict[tuple[str, str], Solves]
 
+_NOTE = f"""\
+For ILS+ECGA, "14+6" means that ILS solved 14 runs and ECGA 6.
+The reference is a separate C++ implementation of the same reading of the paper, not the paper's own figures.
+"Agrees" means that the named statistics lie in the range that {RUNS} runs of the reference give 99.9% of the
+time. Where a few runs take very long, the mean varies too much to check, and can be far from the paper's."""
+
 
 def measure(problem: str, method: str, seeds: Sequence[int]) -> Solves:
     """One cell of the table."""
@@ -35,7 +41,11 @@ def _row(problem: str, method: str, runs: Solves) -> list[str]:
 
     paper, costs = TABLE[problem, method], runs.evaluations[runs.solved]
     deviation = costs.std(ddof=1) if len(costs) > 1 else 0
-    verdict = ("; ".join(_bands.misses(problem, method, runs)) or "yes") if len(runs.solved) == RUNS else "-"
+    verdict = "-"
+    if len(runs.solved) == RUNS:
+        verdict = (
+            "; ".join(_bands.misses(problem, method, runs)) or f"agrees in {_bands.checked(problem, method)}"
+        )
     return [
         problem,
         method,
@@ -70,7 +80,9 @@ def success_figure(cells: Cells) -> Figure:
 
 
 def main(
-    runs: Annotated[int, Option(min=1, help="Runs per cell. The bands hold for 20.")] = RUNS,
+    runs: Annotated[
+        int, Option(min=1, help="Runs per cell. The check against the reference needs 20.")
+    ] = RUNS,
     seed: Annotated[int, Option(min=0, help="The first run's seed.")] = 1,
     output: Path = Path("results/parameterless"),
 ) -> None:
@@ -78,10 +90,20 @@ def main(
     output.mkdir(parents=True, exist_ok=True)
     cells = {cell: measure(*cell, range(seed, seed + runs)) for cell in TABLE}
     show(
-        "Evaluations of successful runs, mean ± deviation; successes of ILS+ECGA are ILS's + ECGA's",
-        ["Problem", "Method", "Paper", f"Of {RUNS}", "Evotune", f"Of {runs}", "In band", "CPU s"],
+        "Evaluations to the target in successful runs: mean ± standard deviation",
+        [
+            "Problem",
+            "Method",
+            "Paper",
+            f"Solved of {RUNS}",
+            "Evotune",
+            f"Solved of {runs}",
+            "Against the reference",
+            "CPU s",
+        ],
         (_row(*cell, solves) for cell, solves in cells.items()),
         output / "table.csv",
     )
+    print(_NOTE)
     save(success_figure(cells), output / "success")
     print(f"{sum(solves.cpu.sum() for solves in cells.values()):.1f} s of CPU. Files are in {output}.")

@@ -182,7 +182,7 @@ def test_failed_scoring_tests_do_not_flatter_a_winner(sign):
         assert sign * trial.utility == pytest.approx(statistics.mean(values))
         assert trial.failures == values.count(value) > 0
         assert comparison.best_found[0].variant == "steady"
-        assert "Scoring tests failed" in str(comparison)
+        assert "tests that score the winners failed" in str(comparison)
 
 
 def test_a_target_that_always_fails_raises_its_cause():
@@ -194,7 +194,7 @@ def test_ctrl_c_keeps_the_finished_repeats():
     with pytest.raises(Interrupted) as stop:
         small(Logged(stop=200))
     kept = stop.value.result
-    assert len(kept.repeats) == 3 and "Winners" in str(kept)
+    assert len(kept.repeats) == 3 and "Each repeat" in str(kept)
     assert figures(kept)["repeats"] == figures(small())["repeats"][:3]
 
 

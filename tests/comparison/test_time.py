@@ -24,7 +24,7 @@ def test_under_compute_time_a_repeat_is_tunes_study_and_its_curve_runs_over_time
             params = [one.params for one in alone.incumbents if min(sums[one.tests - 1], 300) <= spent][-1]
             assert utility == pytest.approx(sum(bowl(params, seed) for seed in seeds) / 10)
         assert max(trial.curve) == 300 and len(trial.curve) > 3
-    assert "searches of 300 units of compute time" in str(comparison)
+    assert "search of 300 units of compute time" in str(comparison)
     assert comparison.tables["anytime"].header[1] == "Compute time (reported)"
 
 

@@ -83,7 +83,7 @@ def test_top_of_a_tiny_space_is_exact_and_leaves_out_what_fails():
 
 def test_noise_gives_no_sure_order():
     top = tune(own_noise, CUBE, budget=40, **QUICK).top(3)
-    assert [one.beats_next for one in top] == [None] * 3 and "may be chance" in str(top)
+    assert [one.beats_next for one in top] == [None] * 3 and "may be mere noise" in str(top)
 
 
 def test_the_fewest_changes_keep_to_conditions_and_rules():
@@ -100,7 +100,9 @@ def test_the_fewest_changes_keep_to_conditions_and_rules():
     assert changes.params == {"mode": "smart", "depth": result.best["depth"], "guard": True, "idle": 0.5}
     assert list(changes.needed) == ["mode", "guard"]
     assert changes.needed["mode"][0] == pytest.approx(1, abs=0.2)
-    assert all(words in str(result) for words in ("2 of the 3 changes", "depth=", "prediction", "estimate("))
+    assert all(
+        words in str(result) for words in ("2 of the 3 changes", "depth=", "not been tested", "estimate(")
+    )
 
 
 def test_two_changes_of_forty_matter():

@@ -1,15 +1,16 @@
-"""Figures that a user saves, whatever matplotlib's settings are."""
+"""What figures show, and how they are saved whatever matplotlib's settings are."""
 
 import io
 import shutil
 import subprocess
 
 import matplotlib
+import numpy as np
 import pytest
 from matplotlib.backends.backend_pdf import PdfPages
 
 from tests.landscape.support import own_noise
-from tuning import Real, Space, survey
+from tuning import Choice, Real, Space, survey, tune
 
 NAME = "rate_1 & 50%"
 
@@ -45,3 +46,43 @@ def test_the_users_settings_do_not_change_the_report(result, tmp_path):
     plain = result.report(tmp_path / "plain.html").read_bytes()
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "axes.facecolor": "black"}):
         assert result.report(tmp_path / "styled.html").read_bytes() == plain
+
+
+def test_parallel_coordinates_write_each_choice_where_its_lines_pass():
+    kinds = ["tournament_with_elitism", "roulette", "rank"]
+
+    def target(params, seed):
+        return (params["kind"] != "roulette") + params["x"] + 0.05 * own_noise(params, seed)
+
+    result = survey(target, Space(kind=Choice(kinds), x=Real(0, 1)), budget=40, seed=1)
+    axes = result.plot.parallel().axes[0]
+    places = {text.get_text(): text.xy for text in axes.texts}
+    assert set(kinds) <= set(places) and list(places["roulette"]) in axes.lines[0].get_xydata().tolist()
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    def target(params, seed):
+        return (params["x"] - 0.1) ** 2 + (params["y"] - 0.1) ** 2 + 0.02 * own_noise(params, seed)
+
+    return tune(target, Space(x=Real(0, 1), y=Real(0, 1)), budget=100, seed=1)
+
+
+def test_a_map_fades_where_the_model_is_unsure(tuned):
+    grid = tuned.landscape().interaction("x", "y", "best")
+    colours = tuned.plot.contour("x", "y").axes[0].collections[0].get_array()
+    darkest = colours.min(2).T  # white has 1 in every channel, and viridis at most 0.56 in its lowest
+    assert (darkest[grid.known] < 0.57).all() and np.ptp(grid.certainty) > 0.3
+    assert (darkest >= 0.85 * (1 - grid.certainty)).all() and len(np.unique(grid.certainty)) > 5
+
+
+def test_the_modelled_line_of_progress_is_nearer_the_truth_than_single_tests(tuned):
+    truth = [(p["x"] - 0.1) ** 2 + (p["y"] - 0.1) ** 2 for _, p in tuned.incumbents]
+
+    def error(modelled):
+        line = next(
+            one for one in tuned.plot.progress(modelled).axes[0].lines if "favourite" in one.get_label()
+        )
+        return np.abs(line.get_ydata()[:-1] - truth).mean()
+
+    assert error(True) < error(False)

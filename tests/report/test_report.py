@@ -149,7 +149,7 @@ def first(params, seed):
     [
         (first, Space(x=Real(1e-4, 1, log=True)), 40, "What matteredx"),
         (first, Space(p=Choice([0, 1, 2]), q=Choice(["a", None])), 60, "What matteredp"),
-        (first, Space({f"x{k}": Real(0, 1) for k in range(50)}), 100, "What matteredx0The"),
+        (first, Space({f"x{k}": Real(0, 1) for k in range(50)}), 100, "What matteredx0Model fit"),
         (lambda params, seed: 3, CUBE, 30, "Nothing was found"),
         (own_noise, Space(x=Real(0, 1)), 80, "Nothing was found"),
         (first, Space(x=Real(0, 1), y=Real(2, 2)), 4, "Nothing was found"),
@@ -160,7 +160,19 @@ def test_unusual_studies_give_sensible_pages(target, space, budget, answer, tmp_
     page = Page(survey(target, space, budget=budget, seed=1).report(tmp_path / "report.html"))
     assert answer in page.first_screen and all(name in page.first_screen for name in space)
     assert not re.search(r"\bnan\b", page.text) and page.file.stat().st_size < 3e6
-    assert any("averaged" in picture for picture in page.pictures) == ("Nothing" not in answer)
+    assert any("others averaged" in picture for picture in page.pictures) == ("Nothing" not in answer)
+
+
+def test_the_first_screen_names_no_parameter_whose_share_may_be_zero(tmp_path):
+    def target(params, seed):
+        return sum(params.values()) + 0.5 * own_noise(params, seed)
+
+    result = survey(target, Space({f"x{k}": Real(0, 1) for k in range(8)}), budget=45, seed=2)
+    shares = result.landscape().importance()
+    assert shares.found and max(s.total for s in shares.values()) > 0.1
+    assert all(share.total_low == 0 for share in shares.values())
+    page = Page(result.report(tmp_path / "report.html"))
+    assert "What matteredNot clear yet" in page.first_screen and "100% of the space" not in page.text
 
 
 def test_the_command_reports_a_running_study_from_its_first_moment(tmp_path, capsys):

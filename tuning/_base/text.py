@@ -3,6 +3,7 @@
 import html
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 from tuning._base import labels
@@ -35,6 +36,18 @@ def show(value: Any, spread: float = math.inf) -> str:
     """A parameter's value or an instance, on one line. A narrow `spread` gives a number more digits."""
     text = figure(value, spread) if isinstance(value, float) else labels.label(value)
     return text if text.isprintable() else repr(text)
+
+
+def listed(words: Sequence[str], most: int | None = None) -> str:
+    """Such as `a, b and c`, or with `most=2`, `a, b and 1 more`."""
+    if most is not None and len(words) > most:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps the case of the rest, which may hold a user's name."""
+    return text[:1].upper() + text[1:]
 
 
 def brief(text: str) -> str:

@@ -61,7 +61,7 @@ class Result(ResultData):
 
     @shielded()
     def at_bounds(self) -> list["Bound"]:
-        """The bounds that `best` presses against, and beyond which the model expects better values."""
+        """The bounds that `best` lies at or near, and beyond which the model expects better values."""
         return list(self._advice.bounds)
 
     @shielded()

@@ -54,7 +54,7 @@ def _character(sign: str) -> str:
         return f"${{{_MATHEMATICS[sign]}}}$"
     if sign.isascii() or sign in _SIGNS or sign in _LETTERS:
         return _SIGNS.get(sign, sign)
-    letter, *accents = unicodedata.normalize("NFD", sign)
+    letter, *accents = list(unicodedata.normalize("NFD", sign))
     if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
         base = r"\i" if letter == "i" else letter
         return rf"\{_ACCENTS[accents[0]]}{{{base}}}"

@@ -20,16 +20,28 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
 
     if comparison.best_found:
         figures = [
-            picture(plots.utilities(comparison), "Each repeat's winner, on fresh tests."),
-            picture(plots.beliefs(comparison), "What the searches believed, and what fresh tests gave."),
+            picture(
+                plots.utilities(comparison), "Each dot is the winner of one repeat, scored in new tests."
+            ),
+            picture(
+                plots.beliefs(comparison),
+                "A search overrates its winner, which it picked for its good results. New tests show by how "
+                "much.",
+            ),
         ]
         if by_name["anytime"].rows:
             figures.append(
                 picture(
-                    plots.anytime(comparison, comparison.variants), "The best vector so far, on fresh tests."
+                    plots.anytime(comparison, comparison.variants),
+                    "The best vector so far, scored in new tests. Bands hold the middle half of the repeats.",
                 )
             )
-        values = [picture(plots.parameters(comparison, comparison.variants), "The winners' values.")]
+        values = [
+            picture(
+                plots.parameters(comparison, comparison.variants),
+                "The parameter values that each variant's winners have.",
+            )
+        ]
         sections += [
             Section("Utilities", pictures=figures),
             Section("Differences", blocks("pairs", "beliefs") or ["There is nothing to compare."]),
@@ -55,7 +67,7 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
         title="Comparison of tuners",
         headline=summary.caption,
         tiles=_tiles(comparison),
-        summary=[summary.cells(), *tables.verdicts(comparison)],
+        summary=[summary.cells(), summary.note, *tables.verdicts(comparison)],
         sections=sections,
     )
 
@@ -63,18 +75,30 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
 def _tiles(comparison: ComparisonData) -> list[Tile]:
     medians = {name: median(values) for name, values in comparison.utilities.items() if values}
     if not medians:
-        return [Tile("The best median", "None", "Every repeat failed.")]
+        return [Tile("The best variant", "None", "Every repeat failed.")]
     leader = min(medians, key=lambda name: median(comparison.losses[name]))
     beaten = sum(pair.first == leader and pair.differs for pair in comparison.pairs)
     note = (
-        f"It beats {beaten} of {len(medians) - 1} by more than chance." if beaten else "That may be chance."
+        f"It is significantly better than {beaten} of the {len(medians) - 1} other variants."
+        if beaten
+        else "Its lead over the other variants may be chance."
     )
     tiles = [
-        Tile("The best median", show(leader), note if len(medians) > 1 else "No other variant has a winner."),
         Tile(
-            "Its winners' median", show(medians[leader]), f"Of {len(comparison.utilities[leader])} repeats."
+            "The best variant, by its median",
+            show(leader),
+            note if len(medians) > 1 else "No other variant has a winner.",
+        ),
+        Tile(
+            "Its winners' median utility",
+            show(medians[leader]),
+            f"Of {len(comparison.utilities[leader])} repeats.",
         ),
     ]
     if comparison.baseline is not None and comparison.baseline.utility is not None:
-        tiles.append(Tile("The defaults", show(comparison.baseline.utility), "On the same fresh tests."))
+        tiles.append(
+            Tile(
+                "The defaults", show(comparison.baseline.utility), "Scored on the same seeds as the winners."
+            )
+        )
     return tiles

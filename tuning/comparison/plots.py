@@ -24,6 +24,7 @@ from tuning.report.plots.style import (
     PAGE,
     RED,
     direction,
+    figure_legend,
     literal,
     new_figure,
     plain,
@@ -55,7 +56,7 @@ def utilities(comparison: ComparisonData) -> Figure:
         else:
             axes.set_title(f"The defaults score {value:.4g}", loc="right", size=FONT)
     _scale(axes.xaxis, shown)
-    _legend(figure, 3)
+    figure_legend(figure, 3)
     return figure
 
 
@@ -64,11 +65,11 @@ def beliefs(comparison: ComparisonData) -> Figure:
     rows = [(place, *row[1:3]) for place, row in enumerate(tables.beliefs(comparison).rows)]
     places, believed, fresh = np.array([row for row in rows if None not in row]).reshape(-1, 3).T
     axes.hlines(places, believed, fresh, color=GREY, lw=1)
-    axes.plot(believed, places, "s", color=RED, mfc="white", ms=4, label="believed in the search")
+    axes.plot(believed, places, "s", color=RED, mfc="white", ms=4, label="in the search")
     axes.plot(fresh, places, "o", color=BLUE, ms=4, label="on fresh tests")
     axes.set_xlabel(f"Median utility {direction(comparison.setup)}")
     _scale(axes.xaxis, [*believed, *fresh])
-    _legend(figure, 2)
+    figure_legend(figure, 2)
     return figure
 
 
@@ -108,7 +109,9 @@ def parameters(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
         _name_rows(axes, variants)
         axes.tick_params(labelleft=place % columns == 0)
         _parameter(axes, comparison.box, name, winners)
-    figure.supxlabel("Dots: winners. Band: the range of the ten best, with their mean.", size=FONT)
+    figure.supxlabel(
+        "Dots: the winners. Grey band: the range of the ten best winners. Line: their mean.", size=FONT
+    )
     return figure
 
 
@@ -172,10 +175,6 @@ def _name_rows(axes: Axes, variants: Sequence[str]) -> None:
     axes.set_ylim(len(variants) - 0.5, -0.5)
     for row in range(1, len(variants)):
         axes.axhline(row - 0.5, color=GREY, lw=0.3, alpha=0.6)
-
-
-def _legend(figure: Figure, columns: int) -> None:
-    figure.legend(loc="outside lower center", ncols=columns, fontsize=FONT - 1, frameon=False)
 
 
 def _scale(axis: Axis, values: Sequence[float]) -> None:

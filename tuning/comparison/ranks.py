@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning._base.text import Block, Displayed
+from tuning._base.text import Block, Displayed, listed, show
 from tuning.comparison import significance
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.table import Table
-from tuning.comparison.tables import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,8 +54,10 @@ class TaskRanks(Displayed):
     def blocks(self) -> list[Block]:
         return [
             *self.table.blocks(),
-            f"Friedman's p is {self.p:.3g}, and the critical difference {self.critical_difference:.3g}.",
-            *(f"{listed(group)} cannot be told apart on these tasks." for group in self.groups),
+            f"Friedman's test of whether any variants differ gives p = {self.p:.3g}. Two variants differ if "
+            f"their mean ranks are at least {self.critical_difference:.3g} apart (Nemenyi's critical "
+            "difference).",
+            *(f"{listed([*map(show, group)])} cannot be told apart on these tasks." for group in self.groups),
         ]
 
 
@@ -97,5 +98,7 @@ def _shared_variants(comparisons: Mapping[str, Comparison]) -> list[str]:
         raise TuningError("rank_tasks needs at least two variants.")
     for task, comparison in comparisons.items():
         if missing := [name for name in variants if name not in comparison.variants]:
-            raise TuningError(f"The task {task!r} lacks {listed(missing)}: every task needs every variant.")
+            raise TuningError(
+                f"The task {task!r} lacks {listed([*map(show, missing)])}: every task needs every variant."
+            )
     return variants

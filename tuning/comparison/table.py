@@ -24,6 +24,7 @@ class Table(Displayed):
     caption: str
     header: list[str]
     rows: list[list[Any]]  # None where there is no figure
+    note: str = ""  # explains columns, below the table
 
     def to_rows(self) -> list[dict[str, Any]]:
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
@@ -66,7 +67,7 @@ class Table(Displayed):
         return [any(checks.is_number(row[place]) for row in self.rows) for place in range(len(self.header))]
 
     def blocks(self) -> list[Block]:
-        return [self.caption, self.cells()]
+        return [self.caption, self.cells(), *filter(None, [self.note])]
 
 
 def _short(value: Any) -> str:

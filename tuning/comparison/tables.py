@@ -1,19 +1,26 @@
 """A comparison in tables and sentences. All figures are in the user's own sign and scale."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from tuning._base.records import Test
-from tuning._base.text import printable, show
+from tuning._base.text import listed, printable, show
 from tuning.comparison import budgets
 from tuning.comparison.scoring import ComparisonData, Trial
 from tuning.comparison.significance import LEVEL, least_p
 from tuning.comparison.table import Table
-from tuning.core.display import aim_of, price
+from tuning.core.display import price, quantity
 from tuning.models.estimate import Estimate, summarise
+
+_SUMMARY_NOTE = (
+    '"95% low" and "95% high" are the ends of the median\'s interval. "Spread" is the interquartile range. '
+    '"In box" is the share of winners whose parameters all lie within the ranges that the ten best winners '
+    "of "
+    "all variants span."
+)
 
 
 def of(comparison: ComparisonData) -> dict[str, Table]:
@@ -52,18 +59,18 @@ def summary(comparison: ComparisonData) -> Table:
             rows[-1].append(_inside(comparison, name))
     if (baseline := comparison.baseline) is not None:
         rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
-    aim = aim_of(setup.quantile) + " time" * setup.timed
     caption = (
-        f"Winners of searches of {budget(comparison)}, seed {setup.seed}. A winner's utility is its "
-        f"{aim} on {comparison.scoring} fresh{', uncapped' * setup.caps} tests; "
-        f"{'higher' if setup.maximize else 'lower'} is better."
+        f"Each repeat is one search of {budget(comparison)} (seed {setup.seed}). Its winner is scored by its "
+        f"{quantity(setup)} in {comparison.scoring} new{', uncapped' * setup.caps} tests, which is its "
+        f"utility; {'higher' if setup.maximize else 'lower'} is better."
     )
-    return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows])
+    return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows], _SUMMARY_NOTE)
 
 
 def pairs(comparison: ComparisonData) -> Table:
     return Table(
-        "Mann-Whitney tests. Effect is the chance that a repeat of the first beats one of the second.",
+        "Mann-Whitney tests for each pair of variants. The effect is the chance that a repeat of the first "
+        "beats a repeat of the second. Holm p is corrected for the number of pairs, and decides the verdict.",
         ["First", "Second", "Effect", "p", "Holm p", "Verdict"],
         [[*pair, "first is better" if pair.differs else "cannot be told apart"] for pair in comparison.pairs],
     )
@@ -73,7 +80,8 @@ def effectiveness(comparison: ComparisonData) -> Table:
     space = comparison.setup.space
     header = ["Variant", "All"]
     return Table(
-        "The share of winners inside the box that the ten best span, for all parameters and for each.",
+        "The share of each variant's winners that lie within the range that the ten best winners span: in "
+        "all parameters at once, and in each one.",
         header + _columns(comparison, header),
         [[name, *(_inside(comparison, name, one) for one in (None, *space))] for name in comparison.variants],
     )
@@ -87,7 +95,8 @@ def best(comparison: ComparisonData) -> Table:
     ]
     rows.append([None, "Share of range", None, None, *map(comparison.box.share, comparison.setup.space)])
     return Table(
-        "The ten best winners. Their utility is flattered by that choice; scored again, on other seeds.",
+        "The ten best winners. Part of their utility is luck, since they were picked for it, so they are "
+        "scored again on other seeds. The last row is the share of each parameter's range that they span.",
         header + _columns(comparison, header),
         rows,
     )
@@ -100,7 +109,8 @@ def beliefs(comparison: ComparisonData) -> Table:
         flattered = comparison.setup.sign * (np.array(values) - np.array(believed, dtype=float)) > 0
         rows.append([name, _median(believed), _median(values), float(flattered.mean()) if values else None])
     return Table(
-        "The median utility of winners in the search and on fresh tests, and the share that was flattered.",
+        'How far each search overrated its winner. "Believed" is the winners\' median utility in the search, '
+        'and "Fresh" that in new tests. "Flattered" is the share of winners that did worse in the new tests.',
         ["Variant", "Believed", "Fresh", "Flattered"],
         rows,
     )
@@ -116,7 +126,8 @@ def anytime(comparison: ComparisonData) -> Table:
             rows.append([name, mark, *quartiles])
     spent = budgets.axis(comparison.budgets).replace("_", " ")
     return Table(
-        f"The incumbents' utility on {comparison.curve_tests} fresh tests, by the {spent} spent.",
+        f"The utility of each search's best vector so far, in {comparison.curve_tests} new tests, by the "
+        f"{spent} spent. The median and quartiles are over the repeats.",
         ["Variant", axis_title(comparison), "Median", "Lower quartile", "Upper quartile"],
         rows,
     )
@@ -149,7 +160,11 @@ def repeats(comparison: ComparisonData) -> Table:
         ]
         for trial in comparison.repeats
     ]
-    return Table("Every repeat and its winner.", header + _columns(comparison, header), rows)
+    return Table(
+        'Every repeat and its winner. "Believed" is the utility that the search itself saw.',
+        header + _columns(comparison, header),
+        rows,
+    )
 
 
 def _inside(comparison: ComparisonData, variant: str, parameter: str | None = None) -> float | None:
@@ -176,27 +191,22 @@ def verdicts(comparison: ComparisonData) -> list[str]:
     return [*_failures(comparison), *_differences(comparison), *_against_defaults(comparison)]
 
 
-def listed(names: Iterable[str]) -> str:
-    *others, last = map(show, names)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def _differences(comparison: ComparisonData) -> Iterator[str]:
     pairs, values = comparison.pairs, comparison.utilities
     if not pairs:
         return
     if min(least_p(values[pair.first], values[pair.second]) for pair in pairs) * len(pairs) > LEVEL:
-        yield "The variants cannot be told apart: so few repeats could show no difference, however large."
+        yield "The variants cannot be told apart: with so few repeats, no difference would be significant."
         return
     for name in comparison.variants:
         if beaten := [pair.second for pair in pairs if pair.first == name and pair.differs]:
-            yield f"{show(name)} beats {listed(beaten)}."
+            yield f"{show(name)} beats {listed([*map(show, beaten)])}."
     method = f"(Mann-Whitney tests at {LEVEL:.0%}, with Holm's correction)"
     match [pair for pair in pairs if not pair.differs]:
         case []:
             yield f"Every pair differs {method}."
         case [pair]:
-            yield f"{listed(pair[:2])} cannot be told apart by these repeats {method}."
+            yield f"{listed([*map(show, pair[:2])])} cannot be told apart by these repeats {method}."
         case close if len(close) == len(pairs):
             yield f"The variants cannot be told apart by these repeats {method}."
         case close:
@@ -227,8 +237,8 @@ def _failures(comparison: ComparisonData) -> Iterator[str]:
         counts[trial.variant] += trial.failures
     if counts := +counts:
         value = "the worst value seen" if comparison.setup.price is None else price(comparison.setup)
-        where = listed(f"{count} of {name}" for name, count in counts.items())
-        yield f"Scoring tests failed: {where}. Each counts as {value}."
+        where = listed([f"{count} of {show(name)}" for name, count in counts.items()])
+        yield f"Some of the tests that score the winners failed: {where}. Each counts as {value}."
     if comparison.failures_decide:
         yield (
             "Some winners fail more often than others, so they are ranked by their failures first. "

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from tuning._base.numerics import shielded
-from tuning._base.text import Block, duration, interval, printable, show
+from tuning._base.text import Block, duration, interval, listed, printable, show
 from tuning.core import display_metrics, scores
 from tuning.core.front import verdicts
 from tuning.models.estimate import Estimate
@@ -34,8 +34,13 @@ def headline(result: Any) -> str:
     ]
     return (
         f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
-        f"{display_metrics.listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
+        f"{listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
     )
+
+
+def quantity(setup: Any) -> str:
+    """The utility with the name of its metric, such as "mean value" or "median time"."""
+    return f"{aim_of(setup.quantile)} {show(setup.objective)}"
 
 
 def budget(result: Any) -> str:
@@ -184,13 +189,13 @@ def _range(parameter: Any) -> float:
     )
 
 
-def validation(result: Any) -> list[Block]:
+def validation(result: Any, most_metrics: int = display_metrics.MOST_ROWS) -> list[Block]:
     """How the winner and the defaults did on the tests that checked them."""
     if result.front and result.checks[0]:
         parts = [*display_metrics.front(result), *filter(None, [scope(result)])]
     else:
         parts = _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
-    return parts + display_metrics.side_metrics(result) + display_metrics.requirements(result)
+    return parts + display_metrics.side_metrics(result, most_metrics) + display_metrics.requirements(result)
 
 
 def _estimates(result: Any, aim: str) -> list[Block]:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tuning._base.text import Block, interval, show
+from tuning._base.text import Block, interval, listed, show
 from tuning.core.front import verdicts
 from tuning.models.estimate import Estimate
 
-_MOST_METRICS = 20  # in the table
+MOST_ROWS = 20  # of metrics, in a terminal
 
 
 def _cell(estimate: Estimate | None, is_mean: bool = True) -> str:
@@ -17,11 +17,6 @@ def _cell(estimate: Estimate | None, is_mean: bool = True) -> str:
     if estimate.utility == estimate.median:
         return interval(estimate.median, estimate.median_low, estimate.median_high)
     return show(estimate.utility)
-
-
-def listed(words: list[str]) -> str:
-    """Such as `a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def front(result: Any) -> list[Block]:
@@ -62,7 +57,7 @@ def front(result: Any) -> list[Block]:
     return [rows, words]
 
 
-def side_metrics(result: Any) -> list[Block]:
+def side_metrics(result: Any, most: int = MOST_ROWS) -> list[Block]:
     """The winner's and the defaults' means of the metrics that no other table has."""
     setup = result.setup
     shown = setup.needed if setup.further_objectives else [setup.objective]
@@ -73,9 +68,7 @@ def side_metrics(result: Any) -> list[Block]:
         return []
     sides = {"Compromise" if setup.further_objectives else "Tuned": result.estimates}
     sides |= {"Defaults": result.baselines} if result.checks[1] else {}
-    rows = [
-        [show(name), *(_cell(side.get(name)) for side in sides.values())] for name in names[:_MOST_METRICS]
-    ]
+    rows = [[show(name), *(_cell(side.get(name)) for side in sides.values())] for name in names[:most]]
     more = len(names) - len(rows)
     heading = ["Metric", *(f"{title}: mean (95% interval)" for title in sides)]
     return [[heading, *rows], *[f"{more} more metrics are in result.estimates."] * (more > 0)]

@@ -24,14 +24,23 @@ class Advice:
 
     @cached_property
     def bounds(self) -> list[bounds.Bound]:
+        self._require_one_aim("at_bounds")
         return bounds.at_bounds(self._result, lambda: self._model)
 
     def changes(self) -> changes.Changes:
+        self._require_one_aim("changes")
         if self._result.setup.defaults is None:
             raise TuningError("There are no changes to judge: the study was given no defaults.")
         if not self._result.best:
             raise TuningError("There are no changes to judge yet: no test of this study has given a value.")
         return changes.Ablation(self._result, self._model).changes()
+
+    def _require_one_aim(self, method: str) -> None:
+        if self._result.setup.has_trade_offs:
+            raise TuningError(
+                f"{method}() needs a study with one objective and no requirements: what is better for one "
+                "metric may be worse for another. result.landscape(metric) predicts each of them."
+            )
 
     def top(self, count: int) -> top.Top:
         return top.top(self._result, lambda: self._model, count)
@@ -40,7 +49,7 @@ class Advice:
     def blocks(self) -> list[Block]:
         """Only what there is to say. Without several changes and a clear gain, none needs explaining."""
         result, parts = self._result, list[Block]()
-        with suppress(TuningError, LinAlgError):  # A summary must not fail for want of advice.
+        with suppress(TuningError, LinAlgError):  # There is then no advice, as for several objectives.
             parts += bounds.blocks(result, self.bounds)
             has_gained = result.gain is None or result.gain.low > 0
             if has_gained and len(changes.changed(result)) > 1 and (found := self.changes()).found:

@@ -63,7 +63,7 @@ class AnovaKriging(GaussianProcess):
         noises = noise / data.counts + nugget + data.extra_noise
         super().__init__(partial(_kernel, self.theta), data.features, data.values, noises)
 
-    def terms(self) -> dict[str, np.ndarray | float]:
+    def terms(self) -> dict[str, object]:
         """With the features, all that the report's explorer needs to repeat `predict` in the browser."""
         lengths, weights, warps = _unpack(self.theta)
         kernel = {"signal": np.exp(self.theta[-3]), "lengths": lengths, "weights": weights, "warps": warps}

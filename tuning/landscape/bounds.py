@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tuning._base.text import Block, show
+from tuning._base.text import Block, listed, show
 from tuning.core.result import ResultData
 from tuning.landscape.quick import QuickModel
 from tuning.space import Choice, Integer, Parameter
@@ -76,15 +76,14 @@ def blocks(result: ResultData, bounds: list[Bound]) -> list[Block]:
     named = [f"the {side} bound of {show(name)} ({show(value)})" for name, side, value in bounds]
     if len(named) > _MOST_NAMED:
         named[_MOST_NAMED:] = [f"{len(named) - _MOST_NAMED} more, which result.at_bounds() lists"]
-    listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     words = (
-        f"The {'winner' if result.finished else 'best so far'} lies at {listed}, and the model "
-        f"expects better values beyond {'it' if len(bounds) == 1 else 'them'}. "
+        f"The {'winner' if result.finished else 'best vector so far'} lies at or near {listed(named)}, and "
+        f"the model expects better results beyond {'it' if len(bounds) == 1 else 'them'}. "
     )
     if any(_may_be_natural(result.space[bound.name], bound) for bound in bounds):
-        words += "A natural limit, such as a probability's 0 or 1, must stay. Otherwise, widen"
+        words += "Unless that is a natural limit, such as 0 or 1 for a probability, widen"
     else:
-        words += "If the target allows, widen"
+        words += "If your algorithm accepts such values, widen"
     source = "result" if result.path is None else repr(str(result.path))
     return [
         f"{words} the range in a new study. It can reuse these tests: pass earlier={source} to tune"

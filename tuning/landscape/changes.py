@@ -31,35 +31,39 @@ class Changes(Displayed):
     def blocks(self) -> list[Block]:
         count, kept = len(self.changed), len(self.needed)
         if not count:
-            return ["The best vector is the defaults."]
+            return ["The best vector has the default values."]
         if not self.found:
-            return ["The model cannot tell which changes from the defaults matter. An ablation measures it."]
-        rows = [["Change", "Default", "Tuned", "Predicted cost of undoing it (95% interval)"]]
+            return [
+                "The model cannot tell which changes from the defaults matter. "
+                "ablation() measures that with new tests."
+            ]
+        rows = [["Parameter", "Default", "Tuned", "Predicted loss if reset (95% interval)"]]
         for name, cost in list(self.needed.items())[:_MOST_ROWS]:
             rows.append([show(name), show(self.defaults[name]), show(self.params[name]), interval(*cost)])
         notes = [f"{kept - _MOST_ROWS} more are in result.changes().needed."] * (kept > _MOST_ROWS)
         if added := [f"{show(n)}={show(v)}" for n, v in self.params.items() if n not in self.defaults]:
             more = f" and {len(added) - _MOST_ROWS} more" * (len(added) > _MOST_ROWS)
-            notes.append(f"They switch on {', '.join(added[:_MOST_ROWS])}{more}.")
+            notes.append(f"These changes also activate {', '.join(added[:_MOST_ROWS])}{more}.")
         if kept == count:
             return [
-                f"By the model, no change from the defaults can safely be undone ({count} in all).",
+                f"Keep every change from the defaults ({count} in all): the model cannot reset any of them "
+                "without risking a worse result.",
                 rows,
                 *notes,
             ]
         notes.append(
-            "The defaults with only these changes are predicted to be about as good: undoing the rest costs "
-            f"{interval(*self.cost)}. That is a prediction, not a measurement. To check it, compare "
+            f"If the rest {'is' if count - kept == 1 else 'are'} reset to the defaults, the predicted loss "
+            f"is only {interval(*self.cost)}. That simpler vector has not been tested. To test it, compare "
             "estimate(target, result.changes().params, seed=1) with the same call for result.best, "
             "and give both the study's settings, such as its instances."
         )
         if self.lacks_rules:
             notes.append(
-                "A stored study lacks the functions given to forbid: check that they allow the vector."
+                "A loaded study does not know the functions given to forbid, so check that they allow it."
             )
         verb = "matters" if kept == 1 else "matter"
         return [
-            f"By the model, {kept} of the {count} changes from the defaults {verb}.",
+            f"According to the model, only {kept} of the {count} changes from the defaults {verb}.",
             rows,
             " ".join(notes),
         ]

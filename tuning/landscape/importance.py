@@ -21,6 +21,11 @@ class Share:
     total_high: float
     relevance: float | None = None  # REVAC's own measure, where REVAC ran
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the total's interval excludes 0, as it is printed."""
+        return round(self.total_low, 2) > 0
+
 
 @dataclass(frozen=True, repr=False)
 class Importance(Mapping[str, Share]):
@@ -30,6 +35,12 @@ class Importance(Mapping[str, Share]):
     found: bool
     scale: str  # on which the variance is taken
     where: str
+    left_out: list[str]  # the parameters of a large space in which screening found no effect
+
+    @property
+    def modelled(self) -> list[str]:
+        """The other parameters, the largest total first."""
+        return [name for name in self.shares if name not in self.left_out]
 
     def __getitem__(self, name: str) -> Share:
         if name not in self.shares:
@@ -45,17 +56,29 @@ class Importance(Mapping[str, Share]):
     def blocks(self) -> list[Block]:
         if not self.found:
             return [f"Nothing was found: {self.where}, the tests show no effect of any parameter."]
-        rows = [["Parameter", "Alone (95% interval)", "In all (95% interval)"]]
-        for name, share in self.items():
+        rows = [["Parameter", "Alone (95% interval)", "Total (95% interval)"]]
+        for name in self.modelled:
+            share = self[name]
             main = f"{share.main:.0%} ({share.main_low:.0%} to {share.main_high:.0%})"
             total = f"{share.total:.0%} ({share.total_low:.0%} to {share.total_high:.0%})"
             relevance = [] if share.relevance is None else [f"{share.relevance:.0%}"]
             rows.append([show(name), main, total, *relevance])
         rows[0] += ["REVAC's relevance"] * (len(rows[1]) - len(rows[0]))
-        return [f"Shares of the variance of {self.scale}, {self.where}.", rows]
+        words = (
+            f'Each parameter\'s share of the variance of {self.scale}, {self.where}. "Alone" is its own '
+            'effect. "Total" adds its interactions with others, so the totals can sum to more than 100%.'
+        )
+        return [words, rows, *left_out_note(len(self.left_out))]
 
     def __repr__(self) -> str:
         return as_text(self.blocks())
+
+
+def left_out_note(count: int) -> list[Block]:
+    if not count:
+        return []
+    others = "The other parameter" if count == 1 else f"The other {count} parameters"
+    return [f"{others} showed no effect in these tests. In a space this large, the model leaves those out."]
 
 
 _MOST_COORDINATES = 1_000_000  # of the points that are evaluated at once, which bounds the memory

@@ -23,7 +23,7 @@ from tuning.tuners import REVAC
 
 Through = Literal["best"] | Mapping[str, Any] | None
 
-_NEAR = 0.1  # of a range: a place has no data unless a test lies this near in the parameters shown
+_NEAR = 0.1  # of a range: a place is not known unless a test lies this near in the parameters shown
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Prediction:
     mean: float  # the utility: the mean, or the quantile that the study asked for
     low: float  # its 95% interval
     high: float
-    known: bool  # whether the model has data there
+    known: bool  # whether the model is nearly as sure there as at tested vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,8 @@ class Effect:
     mean: np.ndarray  # the utility
     low: np.ndarray  # its 95% interval
     high: np.ndarray
-    known: np.ndarray  # whether the model has data there
+    known: np.ndarray  # whether the model is sure there, and a tested vector lies near
+    certainty: np.ndarray  # 1 where it is known, and falling to 0 away from there
     through: Params | None  # the vector at which the others are held; None if they are averaged over
 
 
@@ -59,6 +60,7 @@ class Interaction:
     low: np.ndarray
     high: np.ndarray
     known: np.ndarray
+    certainty: np.ndarray
     through: Params | None
     share: float  # of the variance over the whole space, that needs both parameters
     share_low: float
@@ -70,6 +72,7 @@ class _Grid(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     known: np.ndarray
+    certainty: np.ndarray
 
 
 class Landscape(Displayed):
@@ -112,15 +115,22 @@ class Landscape(Displayed):
             rows = (
                 self._sobol if scale == "values" else SobolIndices(self.surface, on_values=False)
             ).shares()
+        # An effect that screening has missed can only lie in the variance that the model does not explain.
+        unexplained = min(1.0, 1 - self.quality.explained)
+        left_out = [name for name in self.space if name not in self.surface.names]
         shares = {
-            name: Share(*row, *self._relevance.get(name, ()))
+            name: Share(
+                *((0.0, 0.0, 0.0, unexplained, 0.0, unexplained) if name in left_out else row),
+                *self._relevance.get(name, ()),
+            )
             for name, row in zip(self.space, rows, strict=True)
         }
         return Importance(
-            dict(sorted(shares.items(), key=lambda item: -item[1].total)),
+            dict(sorted(shares.items(), key=lambda item: (-item[1].total, item[0] in left_out))),
             found,
             VALUES if scale == "values" else self.quality.scale,
-            "over the whole space" if within is None else "among the values of the good region",
+            "over the whole space" if within is None else "within the good region",
+            left_out,
         )
 
     def effect(self, name: str, through: Through = None) -> Effect:
@@ -151,7 +161,7 @@ class Landscape(Displayed):
 
     def pairs(self, count: int = 3) -> list[tuple[str, str]]:
         """The pairs that interact most, among the four parameters that matter most."""
-        leaders = list(self.importance())[:4]
+        leaders = self.importance().modelled[:4]
         pairs = [(first, second) for place, first in enumerate(leaders) for second in leaders[place + 1 :]]
         if self.found:  # all at once is quicker
             self._sobol.joint([(list(self.space).index(a), list(self.space).index(b)) for a, b in pairs])
@@ -213,7 +223,7 @@ def _sliced(surface: Surface, axes: dict[str, np.ndarray], through: Params) -> _
     latent, deviations = surface.predict(points)
     losses = surface.interval(latent, deviations)
     losses[:, ~cube.usable(space, points)] = np.nan
-    return _grid(surface, axes, losses, surface.known(deviations))
+    return _grid(surface, axes, losses, deviations)
 
 
 def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
@@ -233,19 +243,27 @@ def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
     means = (weights * surface.to_clipped_loss(latent + seed_error)).sum(1)
     low, high = np.quantile(means[:, 1:], [0.025, 0.975], axis=1, method="weibull")
     losses = np.array([means[:, 0], np.minimum(low, means[:, 0]), np.maximum(high, means[:, 0])])
-    return _grid(surface, axes, losses, surface.known(latent[..., 1:].std(2).mean(1)))
+    return _grid(surface, axes, losses, latent[..., 1:].std(2).mean(1))
 
 
-def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, sure: np.ndarray) -> _Grid:
+def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, deviations: np.ndarray) -> _Grid:
     shape = [len(units) for units in axes.values()]
     mean, *ends = surface.setup.sign * losses.reshape(3, *shape)
-    return _Grid(mean, np.minimum(*ends), np.maximum(*ends), sure.reshape(shape) & _near_tests(surface, axes))
+    nearness = np.interp(_gaps(surface, axes), [_NEAR, 3 * _NEAR], [1, 0])
+    certainty = np.minimum(surface.certainty(deviations).reshape(shape), nearness)
+    return _Grid(mean, np.minimum(*ends), np.maximum(*ends), certainty == 1, certainty)
 
 
-def _near_tests(surface: Surface, axes: dict[str, np.ndarray]) -> np.ndarray:
-    space, data, near = surface.space, surface.observations, []
+def _gaps(surface: Surface, axes: dict[str, np.ndarray]) -> np.ndarray:
+    """From each node of a grid to the nearest tested vector, as the larger distance along the grid's axes.
+
+    A vector with another choice, or one that does not use the parameter, is a whole range away.
+    """
+    space, data, gaps = surface.space, surface.observations, []
     for name, units in axes.items():
-        radius = 1e-9 if isinstance(space[name], Choice) else _NEAR
-        active = [name in params for params in data.params]
-        near.append((np.abs(units[:, None] - data.points[:, list(space).index(name)]) <= radius) & active)
-    return near[0].any(1) if len(near) == 1 else near[0] @ near[1].T
+        distances = np.abs(units[:, None] - data.points[:, list(space).index(name)])
+        distances = distances > 1e-9 if isinstance(space[name], Choice) else distances
+        gaps.append(np.where([name in params for params in data.params], distances, 1.0))
+    return (
+        gaps[0].min(1) if len(gaps) == 1 else np.array([np.maximum(row, gaps[1]).min(1) for row in gaps[0]])
+    )

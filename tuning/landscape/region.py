@@ -8,10 +8,14 @@ import numpy as np
 from tuning._base import checks
 from tuning._base.records import Params
 from tuning._base.text import Block, as_text, show
+from tuning.core.display import quantity
+from tuning.landscape.importance import left_out_note
 from tuning.landscape.surface import Surface, Z
 from tuning.space import Choice, cube
 
 Range = tuple[Any, Any] | list[Any]  # the ends of a number's range, or a choice's good values
+
+RANGE_TITLES = "Good range", "Range if the others are adjusted too"
 
 _WALKERS, _STEPS = 64, 40
 
@@ -137,15 +141,17 @@ class Region:
     def blocks(self) -> list[Block]:
         if not self.found:
             return ["Nothing was found: the tests cannot tell a good region from the rest of the space."]
-        rows = [["Parameter", "Best", "Moved alone", "With the others to suit"]]
-        for name in self.extent:
+        rows = [["Parameter", "Best vector", *RANGE_TITLES]]
+        for name in (name for name in self.extent if name in self._surface.names):
             best = show(self.best[name]) if name in self.best else "-"
             rows.append([show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
         return [
-            f"A good utility is within {self.tolerance:.4g} of the best's: {self.limit:.4g} or better.",
+            f"A vector counts as good if the model is confident that its {quantity(self._surface.setup)} is "
+            f"{self.limit:.4g} or better, which is within {self.tolerance:.4g} of the best vector's.",
             rows,
-            f"The ranges hold one at a time. When all parameters move at once, each as far as it may alone, "
-            f"{self.jointly:.0%} of the vectors stay in the region.",
+            *left_out_note(len(self._space) - len(self._surface.names)),
+            "Each good range is for changing one parameter and keeping the others at the best vector. If all "
+            f"change at once, each within its range, {self.jointly:.0%} of the vectors are still good.",
         ]
 
     def __repr__(self) -> str:

@@ -25,6 +25,7 @@ _FEWEST = 6  # vectors that can be cross-validated
 _MOST_VECTORS = 1_000  # in a model, which bounds the time that a large study takes
 _SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
 _LEAST_EXPLAINED = 0.02
+_ENOUGH_COVERAGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,34 +34,41 @@ class Quality:
 
     found: bool  # whether the tests show any effect of the parameters
     explained: float  # cross-validated R^2 of the vectors' means on `scale`; their noise keeps it below 1
-    coverage: float  # the share of the space in which the model has data
+    coverage: float  # the share of the space in which the model is nearly as sure as at tested vectors
     scale: str  # on which the model was fitted
     vectors: int
     tests: int
     capped: int = 0  # of those tests
 
     def __str__(self) -> str:
-        if not self.capped or not self.found:
-            return self._verdict()
-        return (
-            f"{self._verdict()} {self.capped} of the tests were capped, and count as lower bounds. Where all "
-            "were, the model knows that vectors are slow, and extrapolates how slow."
-        )
-
-    def _verdict(self) -> str:
         evidence = f"{self.tests} tests of {self.vectors} vectors"
         if not self.found:
             return (
-                f"Nothing was found: {evidence} show no pattern beyond noise. "
-                "Either the parameters make no difference, or these tests are too few to say."
+                f"Nothing was found: the results of {evidence} differ no more than noise would make them. "
+                "Either the parameters make no difference, or these tests are too few to show it."
             )
+        sentences = [f"The model is fitted to {evidence}.", self.fit]
+        if self.coverage < _ENOUGH_COVERAGE:
+            sentences.append(
+                f"It is unsure in {1 - self.coverage:.0%} of the space, where too few vectors were tested; "
+                "survey() would test evenly everywhere."
+            )
+        if self.capped:
+            sentences.append(
+                f"{self.capped} of the tests were capped (stopped early), so only a lower bound on their "
+                "time is known. Where all tests were capped, the true times may be far above the predicted "
+                "ones."
+            )
+        return " ".join(sentences)
+
+    @property
+    def fit(self) -> str:
+        """How well the model predicts, in a sentence."""
         if self.explained < _LEAST_EXPLAINED:
-            return f"The {evidence} differ beyond noise, and cover {self.coverage:.0%} of the space."
-        advice = " Elsewhere it guesses; a survey would fill the gaps." if self.coverage < 0.8 else ""
-        return (
-            f"From {evidence}, the model predicts {self.explained:.0%} of the variance among vectors that it "
-            f"has not seen, on {self.scale}. It has data in {self.coverage:.0%} of the space.{advice}"
-        )
+            return "The tested vectors differ by more than noise, but the model cannot predict untested ones."
+        grade = "good" if self.explained >= 0.8 else "fair" if self.explained >= 0.5 else "poor"
+        figure = "over 0.99" if self.explained > 0.99 else f"{self.explained:.2f}"
+        return f"Model fit: cross-validated R² of {figure} ({grade})."
 
 
 class Surface:
@@ -92,7 +100,7 @@ class Surface:
         # The variance of the error that all predictions share, since the study drew only so many seeds.
         self.seed_variance = fit.effects.variance if found else float(with_seeds.var() / len(with_seeds))
 
-        # The model has data where its standard deviation is little more than at the measured vectors.
+        # A prediction is *known* if its standard deviation is little more than at the measured vectors.
         measured = np.flatnonzero(data.means(data.capped) < 1)
         measured = members[np.isin(members, measured)] if np.isin(members, measured).any() else measured
         at_tests = np.quantile(self.predict(data.points[measured[:200]])[1], 0.9)
@@ -184,8 +192,14 @@ class Surface:
         return self.to_loss(latent.clip(*self._range))
 
     def known(self, deviations: np.ndarray) -> np.ndarray:
-        """Whether the model has data where it gives these standard deviations."""
+        """Whether predictions with these standard deviations are nearly as sure as at tested vectors."""
         return deviations < self.known_below
+
+    def certainty(self, deviations: np.ndarray) -> np.ndarray:
+        """1 where a prediction is `known`. It falls to 0 at 2.5 times the largest such standard deviation."""
+        if self.model is None:
+            return np.zeros(deviations.shape)
+        return np.interp(deviations / self.known_below, [1, 2.5], [1, 0])
 
     @cached_property
     def _paths(self) -> Callable[[np.ndarray], np.ndarray]:

@@ -9,15 +9,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from tuning._base.records import Params
-from tuning._base.text import Block, Displayed, show
+from tuning._base.text import Block, Displayed, capitalised, show
 from tuning.core import scores, views
-from tuning.core.display import aim_of
+from tuning.core.display import quantity
 from tuning.core.objectives import Requirement
 from tuning.core.result import ResultData
 from tuning.landscape.quick import QuickModel
 from tuning.space import Choice
 
-_APART = 0.1  # of a range, on its own scale: values that lie this far apart really differ
+_APART = 0.1  # of a range, on its own scale: values that lie this far apart count as different
 _MOST_PARAMETERS = 20  # in the table
 
 
@@ -51,7 +51,7 @@ class Top(Displayed, list[Ranked]):
         ]
         more = len(values) - _MOST_PARAMETERS
         notes = [f"{more} more parameters are in each one's params, in result.top()."] * (more > 0)
-        return [f"The best vectors, without near duplicates. {self.basis}", rows, *notes]
+        return [self.basis, rows, *notes]
 
 
 def _chance(chance: float | None) -> str:
@@ -82,23 +82,23 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         rows = [int(np.flatnonzero(numbers == number)[0]) for number in chosen]
         utilities = [history.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
         chances = [*_chances(samples[rows], model.deviations(points[rows]))]
-        basis = "The figures are the model's, from each vector's tests and those of similar vectors."
+        basis = "The figures are the model's estimates, from each vector's tests and those of similar ones."
     else:
         chosen = _different(result, [best, *(scores.rank(history, others) if others else [])], count)
         losses = scores.observed(history, chosen).tolist() if others else []
         utilities = [result.believed, *map(history.value, losses[1:])]
         chances = [float(a < b) if is_exact else None for a, b in pairwise(losses)]
-        basis = "The figures are from their own tests in the search"
-        basis += (
-            "." if is_exact or not others else ". No pattern shows beyond noise, so the order may be chance."
-        )
+        basis = "The figures come from each vector's own tests in the search."
+        basis += " The differences may be mere noise." * bool(others and not is_exact)
     basis += " They are for the instances that were tuned on." * bool(setup.test_instances)
+    basis += " Vectors that are predicted to miss a requirement are left out." * bool(setup.requirements)
     tests = Counter(test.candidate for test in result.tests)
     ranking = Top(
         Ranked(dict(history.candidates[number].params), utility, tests[number], chance)
         for number, utility, chance in zip(chosen, utilities, [*chances, None], strict=True)
     )
-    ranking.aim, ranking.basis = aim_of(setup.quantile).capitalize() + " time" * setup.timed, basis
+    ranking.aim = capitalised(quantity(setup))
+    ranking.basis = f"The best tested vectors, without near duplicates. {basis}"
     return ranking
 
 
@@ -109,8 +109,8 @@ def _of_front(result: ResultData, count: int) -> Top:
     for one in sorted(result.front, key=lambda one: one.params != result.best)[:count]:
         utility = one.estimates[name].utility if name in one.estimates else np.nan
         ranking.append(Ranked(dict(one.params), utility, tests[history.enter([one.params])[0][0]], None))
-    ranking.aim = f"{aim_of(result.setup.quantile).capitalize()} {show(name)}"
-    ranking.basis = "These are the front's: first the compromise, then the others by the first objective."
+    ranking.aim = capitalised(quantity(result.setup))
+    ranking.basis = "The trade-offs have no ranking. The compromise is first, and the others follow."
     return ranking
 
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning._base.text import Block, Rows, show
-from tuning.core.display import aim_of, price
+from tuning.core.display import price, quantity
 from tuning.core.setup import Setup
 from tuning.report.plots import style
 from tuning.space import Choice, Parameter, Rule
@@ -79,9 +79,13 @@ def task_rows(setup: Setup) -> Rows:
     )  # A function may report its time in any unit.
     rows = [
         ["Seed", str(setup.seed)],
-        ["Utility", f"the {aim_of(setup.quantile)}, {'maximised' if setup.maximize else 'minimised'}"],
+        *(
+            ["Objective", f"{quantity(setup.on(one.name))}, {'maximised' if one.maximize else 'minimised'}"]
+            for one in setup.objectives
+        ),
+        *(["Required", str(requirement)] for requirement in setup.requirements),
         ["Failed tests count as", "no value: there is no penalty" if setup.price is None else price(setup)],
-        *([["Objective", f"time, {'with' if setup.capping else 'without'} capping"]] if setup.timed else []),
+        *([["Capping", "yes" if setup.caps else "no"]] if setup.timed else []),
         *([["Timeout", f"{setup.timeout:g}{unit}"]] if (setup.timeout or math.inf) < math.inf else []),
         ["Deterministic", "yes" if setup.deterministic else "no"],
     ]

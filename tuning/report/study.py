@@ -1,47 +1,55 @@
-"""The report of one study. Its first screen says which values, how good, how much better, what mattered."""
+"""The report of one study: its first screen, then a section for each question that a reader may have."""
 
 from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 from tuning._base.errors import TuningError
+from tuning._base.metrics import MOST_METRICS
 from tuning._base.records import Test
-from tuning._base.text import show
+from tuning._base.text import Block, show
 from tuning.core import display
 from tuning.core.budget import Stage
-from tuning.core.display import aim_of
+from tuning.core.display import quantity
 from tuning.core.result import ResultData
-from tuning.landscape import Landscape, Region, Share
+from tuning.landscape import Landscape, Region
 from tuning.landscape.advice import Advice
-from tuning.landscape.region import worded
+from tuning.landscape.along_front import movement
+from tuning.report import overview
 from tuning.report.explorer import explorer
-from tuning.report.page import Picture, Section, Tile, as_call, picture, space_rows, task_rows, write
+from tuning.report.page import Picture, Section, as_call, picture, space_rows, task_rows, write
 from tuning.report.plots import style
+from tuning.report.plots.landscape import importance
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
 
 _MOST_CAUSES = 10
-
-_MATTERS = 0.1  # the total share from which a parameter is named
+_MOST_CURVES = 6
+_FEW_PANELS = 3  # of effects, for each metric of a study that has several to model
 
 
 @style.default_settings()
 def write_report(
-    result: ResultData, get_landscape: Callable[[], Landscape], advice: Advice, path: str | PathLike[str]
+    result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice, path: str | PathLike[str]
 ) -> Path:
+    setup, plot = result.setup, Plots(result, get_landscape)
     try:
-        landscape = get_landscape()
+        landscapes = {name: get_landscape(name) for name in setup.needed}
     except TuningError:
         if result.believed is not None:
             raise
-        landscape = None  # no test has given a value
-    plot = Plots(result, get_landscape)
-    region = landscape.good_region() if landscape is not None and landscape.found else None
+        landscapes = {}  # no test has given a value
+    landscape = landscapes.get(setup.objective)
+    found = {name: one for name, one in landscapes.items() if one.found}
+    # A good region knows one metric, so it would hold vectors that are poor in another.
+    region = found[setup.objective].good_region() if found and not setup.has_trade_offs else None
+
     sections = [Section("What to do next", advice.blocks)] if advice.blocks else []
-    spent = display.earlier(result) + display.spending(result)
-    sections.append(Section("Validation", display.validation(result) + spent, list(_speed(plot, result))))
-    if landscape is not None:
+    sections += _validated(plot, result, get_landscape)
+    if landscape is not None and not setup.further_objectives:
         sections.append(Section("Best vectors", advice.top(5).blocks()))
+    if setup.has_trade_offs:
+        sections += [_one_of_several(plot.on(name), one) for name, one in landscapes.items()]
+    elif landscape is not None:
         sections += _landscape(plot, landscape, region)
     sections += [*_search(plot, result, landscape), _failures(plot, result), _repeating(result)]
     return write(
@@ -49,14 +57,58 @@ def write_report(
         path,
         title="Tuning report" + ("" if result.finished else " (unfinished study)"),
         headline=display.headline(result),
-        tiles=[_utility(result), _gain(result), _mattered(landscape)],
-        rows=_rows(result, landscape, region),
-        finished=result.finished,
-        has_defaults=result.setup.defaults is not None,
+        tiles=overview.tiles(result, landscape),
+        rows=overview.rows(result, list(found.values()), region),
+        best_title=overview.best_title(result),
+        share_titles=["Importance" + f" for {show(name)}" * setup.has_trade_offs for name in found],
+        has_defaults=setup.defaults is not None,
+        quantity=quantity(setup),
         region=region,
         sections=sections,
         explorer=None if landscape is None else explorer(result, get_landscape, advice),
     )
+
+
+def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Landscape]) -> Iterator[Section]:
+    """What the tests on new seeds have shown."""
+    blocks = display.validation(result, MOST_METRICS) + display.earlier(result) + display.spending(result)
+    if not result.checks[0]:
+        yield Section("Validation", blocks)
+        return
+    pictures = list(_speed(plot, result))
+    if result.front:
+        caption = "The trade-offs, numbered as in the table. Bars are 95% intervals from validation."
+        caption += " Most grey dots rest on one noisy test, so some lie beyond the front by luck." * (
+            not result.setup.test_instances
+        )
+        pictures.append(picture(plot.front(), caption))
+    if result.setup.requirements and result.estimates:
+        caption = "A requirement is met if the whole 95% interval (the bar) lies outside the shaded area."
+        pictures.append(picture(plot.requirements(), caption))
+    yield Section("Validation", blocks, pictures)
+    if len(result.front) > 1:
+        moves = movement(result, get_landscape)
+        pictures = [
+            picture(plot.front_parameters(name), f"The value of {show(name)} in each trade-off.")
+            for name in moves.moving[:MOST_PANELS]
+        ]
+        vectors = {str(place): one.params for place, one in enumerate(result.front, start=1)}
+        table = [["Trade-off", *vectors]] + [
+            [show(name), *(show(params[name]) if name in params else "-" for params in vectors.values())]
+            for name in dict.fromkeys([*moves.moving, *moves.steady, *result.space])
+        ]
+        yield Section("Along the front", [*moves.blocks(), table], pictures)
+    measured = {name for tests in result.checks for test in tests for name in test.metrics}
+    if curves := [name for name in result.curves if name in measured]:
+        words = (
+            "Each line is the median of the validation runs, and its band holds the middle half of them. "
+            "A run that ended early keeps its last value."
+        )
+        words += " The runs of all instances are pooled." * (len(result.by_instance) > 1)
+        if len(curves) > _MOST_CURVES:
+            words += f" result.plot.convergence(name) draws any of the {len(curves)} lists."
+        pictures = [picture(plot.convergence(n), f"{show(n)} during a run.") for n in curves[:_MOST_CURVES]]
+        yield Section("Convergence", [words], pictures)
 
 
 def _speed(plot: Plots, result: ResultData) -> Iterator[Picture]:
@@ -73,57 +125,108 @@ def _speed(plot: Plots, result: ResultData) -> Iterator[Picture]:
 
 
 def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iterator[Section]:
-    shares = landscape.importance()
-    names = list(shares)[:MOST_PANELS]
-    effects = [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
-    some = f" These are {len(names)} of the {len(shares)} parameters." if len(names) < len(shares) else ""
-    if landscape.quality.capped:
-        some += " A triangle is a vector with capped tests: its time lies higher, by an unknown amount."
+    words, effects = _effects(plot, landscape, MOST_PANELS)
     if region is None:
-        yield Section(
-            "What mattered", [str(landscape.quality), f"Each dot is a tested vector.{some}"], effects
-        )
+        yield Section("What mattered", [str(landscape.quality), words], effects)
         return
-    bars = [
-        picture(plot.importance(), "Over the whole space. Lines are 95% intervals."),
-        picture(plot.importance(region), "Among the values of the good region."),
-        picture(plot.parallel(), "The tested vectors: the darker, the better. The best is red."),
-    ]
-    yield Section("What mattered", [str(landscape.quality), *shares.blocks()], bars)
-    reading = (
-        "Blue averages over the other parameters, and red holds them at the best vector. Bands are 95% "
-        "intervals. Where a line is dotted or a mark hollow, the model has no data."
+    bars = [picture(plot.importance(), "Over the whole space. The black lines are 95% intervals.")]
+    nearby = landscape.importance(region)
+    if any(share.is_clear for share in nearby.values()):
+        caption = "Within the good region only: what is left to fine-tune near the best vector."
+        bars.append(picture(importance(nearby), caption))
+    caption = (
+        "Each line joins the values of one tested vector: the darker, the better its result. The orange line "
+        "is the best vector. A line breaks where a parameter is inactive."
     )
-    yield Section("Effects", [reading + some], effects)
+    bars.append(picture(plot.parallel(), caption))
+    yield Section("What mattered", [str(landscape.quality), *landscape.importance().blocks()], bars)
+    yield Section("Effects", [words], effects)
     if pairs := landscape.pairs():
         reading = (
-            "Slices through the best vector (the star), for the pairs that interact most. Dots are tested "
-            "vectors. Where it is hatched, the model has no data."
+            "Each map shows the prediction for two parameters, with the others as in the best vector (the "
+            "star). Yellow is good, and dots are tested vectors. The colour fades where the model is unsure, "
+            "and where a parameter is inactive."
         )
-        maps = []
-        for first, second in pairs:
-            share, low, high = landscape.joint_share(first, second)
-            caption = f"{share:.0%} of the variance ({low:.0%} to {high:.0%}) needs both parameters."
-            maps.append(picture(plot.contour(first, second), caption))
+        maps = [picture(plot.contour(*pair), _interaction(*landscape.joint_share(*pair))) for pair in pairs]
         yield Section("Interactions", [reading], maps)
     yield Section("Good region", region.blocks())
+
+
+def _one_of_several(plot: Plots, landscape: Landscape) -> Section:
+    """What the parameters do to one objective or required metric."""
+    words, pictures = _effects(plot, landscape, _FEW_PANELS)
+    blocks: list[Block] = [
+        str(landscape.quality),
+        *(landscape.importance().blocks() if landscape.found else []),
+    ]
+    return Section(f"What mattered for {show(landscape.result.setup.objective)}", [*blocks, words], pictures)
+
+
+def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Picture]]:
+    """A figure for each of the most important parameters, and how to read them."""
+    names = landscape.importance().modelled[:most]
+    words = "Each grey dot is a tested vector."
+    if landscape.found:
+        words = (
+            f"Each figure shows the predicted {quantity(landscape.result.setup)} as one parameter changes. "
+            "Blue is the average over all values of the other parameters, and orange keeps them as in the "
+            "chosen vector. Bands and bars are 95% intervals. A dotted line or a hollow mark means that the "
+            f"model is unsure there. {words}"
+        )
+    if landscape.quality.capped:
+        words += " A triangle is a vector with tests that were stopped early, so its true time is higher."
+    if len(names) < len(landscape.space):
+        words += f" {len(names)} of the {len(landscape.space)} parameters are shown."
+    return words, [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
+
+
+def _interaction(share: float, low: float, high: float) -> str:
+    if round(low, 2) == 0:
+        return f"No clear interaction: it explains at most {max(high, 0.01):.0%} of the variance."
+    return (
+        f"The effect of one depends on the other. That explains {share:.0%} of the variance "
+        f"(95% interval: {low:.0%} to {high:.0%})."
+    )
+
+
+def _progress(plot: Plots, result: ResultData, landscape: Landscape) -> list[Picture]:
+    if result.setup.further_objectives:
+        return [
+            picture(plot.on(name).progress(), f"The {show(name)} of every test, in order.")
+            for name, *_ in result.setup.objectives
+        ]
+    source = "as the final model judges it" if landscape.found else "by its own tests, which may be few"
+    caption = (
+        f"Dots are tests. The blue line is the {quantity(result.setup)} of the vector that the tuner "
+        f"thought best at that time, {source}. It can get worse, since noise misleads the tuner at times"
+    )
+    caption += ", or a requirement rules a vector out." if result.setup.requirements else "."
+    return [picture(plot.progress(modelled=landscape.found), caption)]
 
 
 def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Iterator[Section]:
     contests = result.history.contests
     if result.believed is None or landscape is None:
         return
-    pictures = [
-        picture(plot.progress(), "Every test, and the utility of the best vector so far."),
-        picture(plot.races(), "Each vector's line climbs with its tests, and ends where it was dropped."),
-    ]
+    caption = "How often each vector was tested. Its line rises with every test, and ends at its last one."
+    pictures = [*_progress(plot, result, landscape), picture(plot.races(), caption)]
     if len({step.most for step in contests}) > 1 or "Racing" in as_call(result.setup.estimator):
-        pictures.append(picture(plot.tests_per_vector(), "Tests for each vector, contest by contest."))
+        pictures.append(
+            picture(
+                plot.tests_per_vector(),
+                "The tests that a vector could get in each round of the search, and those that it got.",
+            )
+        )
     yield Section("Search", pictures=pictures)
     if result.setup.tuner["name"] == "REVAC" and contests:
         names = list(landscape.importance())[:5]
-        pictures = [picture(plot.entropy(), "The lower the entropy, the narrower the density.")]
-        pictures += [picture(plot.densities(name), f"The density of {show(name)}.") for name in names]
+        pictures = [
+            picture(plot.entropy(), "The lower its entropy, the more REVAC has narrowed a parameter down.")
+        ]
+        pictures += [
+            picture(plot.densities(name), f"Where REVAC drew {show(name)} from: the darker, the more often.")
+            for name in names
+        ]
         yield Section("REVAC's model", pictures=pictures)
 
 
@@ -135,21 +238,26 @@ def _failures(plot: Plots, result: ResultData) -> Section:
     capped = []
     if count := sum(test.status == "capped" for test in result.tests):
         capped = [
-            f"{count} of {len(result.tests)} tests were capped: stopped early as too slow to win. "
-            "They have not failed. Each gives a lower bound on its time."
+            f"{count} of {len(result.tests)} tests were capped: stopped early, because they were already too "
+            "slow to win. "
+            "These are not failures. They show only that the true time is above the limit."
         ]
     if not causes:
         return Section("Failures", ["No test failed.", *capped])
     common = sorted(causes.items(), key=lambda item: -len(item[1]))[:_MOST_CAUSES]
     words = f"{sum(map(len, causes.values()))} of {len(result.tests)} tests failed. "
     if result.setup.price is None:
-        words += "The landscape counts those that depend on the vector as far worse than any value. "
+        words += (
+            "Where the parameters seem to cause them, the model counts them as far worse than any result. "
+            "It ignores failures that strike all vectors alike. "
+        )
     else:
         words += f"Each counts as {display.price(result.setup)}. "
     if len(causes) > len(common):
         words += f"These are the {len(common)} most common of {len(causes)} messages. "
     pictures = [
-        picture(plot.failures(name), f"Failures along {show(name)}.") for name in suspects(result)[:3]
+        picture(plot.failures(name), f"The share of tests that failed, by the value of {show(name)}.")
+        for name in suspects(result)[:3]
     ]
     details = [(f"{len(tests)} of them: {cause[:200]}", _describe(tests[0])) for cause, tests in common]
     blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:], *capped]
@@ -175,90 +283,6 @@ def _repeating(result: ResultData) -> Section:
         ["Validation", ", then ".join(map(_validation, stages))],
         *task_rows(setup),
     ]
-    space = space_rows(setup, {"Best": result.best, "Defaults": setup.defaults})
+    vectors = {f"Trade-off {place}": one.params for place, one in enumerate(result.front, start=1)}
+    space = space_rows(setup, (vectors or {"Best": result.best}) | {"Defaults": setup.defaults})
     return Section("To repeat it", [display.repetition(result), rows, space])
-
-
-class Row(NamedTuple):
-    """A parameter in the table on the first screen."""
-
-    name: str
-    best: str
-    default: str
-    good: str
-    share: Share | None
-
-
-def _rows(result: ResultData, landscape: Landscape | None, region: Region | None) -> list[Row]:
-    """A row for each parameter, the most important first."""
-    shares = dict(landscape.importance()) if landscape is not None and landscape.found else {}
-    ranges = region.ranges if region is not None and region.best == result.best else {}
-    vectors = result.best, result.setup.defaults or {}
-    table = []
-    for name in shares or result.space:
-        best, default = (show(params[name]) if name in params else "-" for params in vectors)
-        table.append(
-            Row(show(name), best, default, worded(ranges.get(name)) if ranges else "", shares.get(name))
-        )
-    return table
-
-
-def _utility(result: ResultData) -> Tile:
-    quantile, estimate = result.setup.quantile, result.estimate
-    aim = _aim(result)
-    if estimate is not None:
-        ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
-        interval = ""
-        if quantile in ends and estimate.scope != "exact":
-            interval = "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends[quantile]))
-        note = f"{interval}From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
-        return Tile(
-            f"The winner's {aim}", show(estimate.utility), f"{display.failed_checks(result)} {note}".strip()
-        )
-    if result.checks[0]:
-        return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
-    if result.believed is None:
-        return Tile(f"The best {aim}", "None yet", "No test has given a value.")
-    return Tile(
-        f"The best {aim} in the search", show(result.believed), "Not validated, so it flatters the best."
-    )
-
-
-def _gain(result: ResultData) -> Tile:
-    title, gain = "Against the defaults", result.gain
-    winner, defaults = result.checks
-    if result.setup.defaults is None:
-        return Tile(title, "Not compared", "The study was given no defaults.")
-    if not defaults:
-        return Tile(title, "Not compared", "That takes validation tests.")
-    if winner == defaults:
-        return Tile(title, "No gain", "Nothing beat the defaults.")
-    if result.setup.price is None and (more := display.more_failures(result)):
-        return Tile(title, "Fails more often" if more > 0 else "Fails less often", display.verdict(result))
-    if gain is None or result.baseline is None:
-        return Tile(title, "Not compared", "On no validation seed did both give a value.")
-    figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
-    note = f"The mean gain's 95% interval is {show(gain.low)} to {show(gain.high)}. "
-    is_clear = not gain.low <= 0 <= gain.high
-    if (speedup := result.speedup) is not None:
-        figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
-        note = f"The speed-up's 95% interval is {speedup.low:.3g} to {speedup.high:.3g}. "
-    note += f"The defaults' {_aim(result)} is {show(result.baseline.utility)}."
-    return Tile(title, figure if is_clear else "No clear gain", note)
-
-
-def _aim(result: ResultData) -> str:
-    return aim_of(result.setup.quantile) + " time" * result.setup.timed
-
-
-def _mattered(landscape: Landscape | None) -> Tile:
-    title = "What mattered"
-    if landscape is None:
-        return Tile(title, "Unknown", "No test has given a value.")
-    if not landscape.found:
-        return Tile(title, "Nothing was found", "No parameter shows an effect beyond noise in these tests.")
-    shares = landscape.importance()
-    names = [show(name) for name, share in shares.items() if share.total >= _MATTERS]
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    note = f"The model has data in {landscape.quality.coverage:.0%} of the space."
-    return Tile(title, ", ".join(names[:3]) + more or "Many parameters, each a little", note)

@@ -15,13 +15,18 @@ Row = list[str]
 
 _TUNINGS = 10  # the paper's peak is the best of so many
 _NARROW = 0.1  # a parameter is found consistently if half of the winners lie within this share of its range
+_NOTE = (
+    "The effect is the chance that a repeat of the first variant beats one of the second. Holm p is "
+    "corrected for the number of comparisons. A variant's peak is its best winner in ten repeats. Spans are "
+    f"shares of the parameter's range, for {', '.join(FIGURE_2)} in that order."
+)
 
 
 def table(comparison: Comparison) -> Table:
     """A claim about variants that did not run is left out."""
     checks = (_tuning_pays, _revac_trails, _peak_rises, _only_mutation_is_consistent)
     rows: list[list[Any]] = [row for check in checks for row in check(comparison)]
-    return Table("The paper's claims.", ["Claim", "Evidence", "Verdict"], rows)
+    return Table("The paper's claims.", ["Claim", "Evidence", "Verdict"], rows, _NOTE)
 
 
 def _verdict(p: float, agrees: bool) -> str:

@@ -46,7 +46,12 @@ def costs(contrasts: list[Contrast], file: Path) -> None:
         for one in contrasts
     ]
     header = ["Problem", STANDARD, TUNED, BY_HAND, *PARAMETERLESS]
-    show("Expected evaluations to the target ± standard error", header, rows, file)
+    show(
+        "Expected evaluations to the target ± standard error (in brackets, the runs solved, if not all)",
+        header,
+        rows,
+        file,
+    )
 
 
 def break_evens(contrasts: list[Contrast], file: Path) -> None:
@@ -64,7 +69,7 @@ def break_evens(contrasts: list[Contrast], file: Path) -> None:
         )
 
     show(
-        "Solves until tuning has repaid its cost (95% interval)",
+        "How often a problem must be solved until tuning has saved what it cost (95% interval)",
         ["Problem", "Tuning's evaluations", *(f"Against {label}" for label in _UNTUNED)],
         (
             [one.problem, f"{one.typical.cost:,}", *(against(one, label) for label in _UNTUNED)]
@@ -86,8 +91,14 @@ def winners(contrasts: list[Contrast], file: Path) -> None:
         for one in contrasts
         for tuning in one.tunings
     ]
-    header = ["Problem", "Winner", "Tuning's evaluations", "Per solve", "Times the hand-tuned GA's"]
-    show("Every tuning", header, rows, file)
+    header = [
+        "Problem",
+        "Winner",
+        "Tuning's evaluations",
+        "Evaluations per solve",
+        "Ratio to the hand-tuned GA (95% interval)",
+    ]
+    show("Every tuning and its winner", header, rows, file)
 
 
 def values(runs: dict[str, Solves], file: Path) -> None:

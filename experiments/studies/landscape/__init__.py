@@ -13,7 +13,7 @@ from tuning import Scan, ablation, scan, survey
 from tuning._base.progress import progress_bar
 from tuning._base.text import as_text
 from tuning.landscape import Region
-from tuning.landscape.region import worded
+from tuning.landscape.region import RANGE_TITLES, worded
 
 # The valley around Table VIII's vectors, with its walls.
 _GRID = {"mutation_probability": np.linspace(0.01, 0.23, 12), "mutation_size": np.linspace(0.12, 1, 12)}
@@ -71,7 +71,7 @@ def main(
 
 
 def _beside_the_paper(region: Region) -> str:
-    rows = [["Parameter", "Table VIII", "Moved alone", "With the others to suit"]]
+    rows = [["Parameter", "Table VIII", *RANGE_TITLES]]
     for name, extent in region.extent.items():
         found = [row.params[name] for row in BEST_FOUND]
         rows.append([name, worded((min(found), max(found))), worded(region.ranges[name]), worded(extent)])
@@ -94,8 +94,9 @@ def _really_run(task: tasks.Task, region: Region, vectors: int, runs: int, seed:
     best, *others = means
     good = sum(mean <= best + region.tolerance for mean in others)
     return (
-        f"Really run, {good} of {vectors} vectors from the region ({good / vectors:.0%}) are within "
-        f"{region.tolerance:g} of the best's {best:.4f}. Their median is {np.median(others):.4f}."
+        f"A check with new runs: {good} of {vectors} vectors drawn from the good region "
+        f"({good / vectors:.0%}) have a mean within {region.tolerance:g} of the best vector's {best:.4f}. "
+        f"The median of their means is {np.median(others):.4f}."
     )
 
 

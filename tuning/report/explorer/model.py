@@ -43,7 +43,7 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "terms": terms,
         "members": [rows[candidate] for candidate in members(surface)],
         "modelled": np.flatnonzero(surface.varied).tolist(),
-        "held": [[at, surface.held[at]] for at in np.flatnonzero(~surface.varied).tolist()],
+        "held": [[at, surface.held[at]] for at in np.flatnonzero(surface.fixed).tolist()],
         "mean": surface.mean,
         "spread": surface.spread,
         "knownBelow": float(surface.known_below),

@@ -1,6 +1,7 @@
 """Figures of the utility over the space, modelled or measured. A model that found nothing draws no curve."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colors
@@ -16,20 +17,21 @@ from tuning.landscape.landscape import Through
 from tuning.models.estimate import Estimate
 from tuning.report.plots import style
 from tuning.report.plots.style import BLUE, FONT, GREY, RED
-from tuning.space import Choice, cube
+from tuning.space import Choice
 
-_MOST_BARS, _MOST_AXES, _MOST_LINES = 15, 10, 400
+_MOST_BARS, _MOST_AXES, _MOST_LINES = 15, 10, 150
 
-_LEVELS = 14  # of a contour plot
+_LEVELS = 10  # of a contour plot
+_PALEST = 0.15  # the share of its colour that a map keeps where the model knows nothing
 
 
 def importance(shares: Importance) -> Figure:
     if not shares.found:
         return style.notice(str(shares))
-    names = list(shares)[:_MOST_BARS]
+    names = shares.modelled[:_MOST_BARS]
     figure, axes = style.panel(max(1.8, 1 + 0.28 * len(names)))
     rows = np.arange(len(names))
-    for kind, shift, colour, label in (("main", -0.2, BLUE, "alone"), ("total", 0.2, "#9CC7E4", "in all")):
+    for kind, shift, colour, label in (("main", -0.2, BLUE, "alone"), ("total", 0.2, "#9CC7E4", "total")):
         middle, low, high = ([getattr(shares[n], kind + end) for n in names] for end in ("", "_low", "_high"))
         axes.barh(rows + shift, middle, 0.4, color=colour, label=label)
         axes.hlines(rows + shift, low, high, color="black", lw=0.7)
@@ -54,12 +56,15 @@ def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
         style.dots(axes, units[used & ~capped], tested[used & ~capped], label="tested")
         style.lower_bounds(axes, units[used & capped], tested[used & capped], "at least")
         if landscape.found:
-            curves = {"averaged": landscape.effect(name), "through the best": landscape.effect(name, "best")}
+            curves = {
+                "others averaged": landscape.effect(name),
+                "others at best": landscape.effect(name, "best"),
+            }
             for (label, effect), colour in zip(curves.items(), (BLUE, RED), strict=True):
                 _curve(axes, effect, colour, label, isinstance(space[name], Choice))
             # Above capped tests, the model may rightly lie higher than anything that was measured.
             modelled = [effect.mean for effect in curves.values() if capped.any()]
-            _frame(axes, style.clipped(np.concatenate([tested, *modelled])))
+            style.frame(axes.yaxis, style.clipped(np.concatenate([tested, *modelled])))
             if len(names) == 1 or name == names[0]:
                 style.legend(axes, 2 if capped.any() else 3)
         else:
@@ -71,7 +76,7 @@ def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
 
 
 def _curve(axes: Axes, effect: Effect, colour: str, label: str, separate: bool) -> None:
-    """Solid where the model has data; dotted, or hollow, where it has none."""
+    """Solid where the prediction is known; dotted, or hollow, where the model is unsure."""
     mean, low, high = style.clipped([effect.mean, effect.low, effect.high])
     units, solid = effect.units, np.where(effect.known, mean, np.nan)
     if separate or len(units) < 3:
@@ -85,16 +90,6 @@ def _curve(axes: Axes, effect: Effect, colour: str, label: str, separate: bool) 
         axes.plot(units, solid, color=colour, lw=1.6, label=label)
 
 
-def _frame(axes: Axes, values: np.ndarray) -> None:
-    """Keep the view to the tested values: a wide band must not squeeze them."""
-    transform = axes.yaxis.get_transform()
-    low, high = transform.transform(np.array([np.nanmin(values), np.nanmax(values)]))
-    if high > low:
-        axes.set_ylim(
-            *transform.inverted().transform(np.array([low, high]) + np.array([-0.1, 0.1]) * (high - low))
-        )
-
-
 def contour(landscape: Landscape, first: str, second: str, through: Through) -> Figure:
     grid = landscape.interaction(first, second, through)
     if not landscape.found:
@@ -103,7 +98,7 @@ def contour(landscape: Landscape, first: str, second: str, through: Through) -> 
     setup, tested = landscape.result.setup, landscape.result.setup.sign * landscape.surface.tested
     # The model's wildest guesses must not use up the colours.
     shades = shading(setup, grid.mean.clip(tested.min(), tested.max()))
-    paint(axes, setup, grid.names, grid.units, grid.mean, shades, grid.known)
+    paint(axes, setup, grid.names, grid.units, grid.mean, shades, grid.certainty)
     colour_bar(axes, setup, shades)
     (uses_first, x), (uses_second, y) = (_tested_at(landscape, name) for name in grid.names)
     style.dots(axes, x[uses_first & uses_second], y[uses_first & uses_second], "black", size=1.6)
@@ -114,9 +109,10 @@ def contour(landscape: Landscape, first: str, second: str, through: Through) -> 
 
 
 def parallel(landscape: Landscape) -> Figure:
+    """Each parameter has a horizontal axis, with its values written where they lie."""
     space = landscape.space
-    names = list(landscape.importance())[:_MOST_AXES]
-    figure, axes = style.panel(max(1.8, 0.7 + 0.36 * len(names)))
+    names = landscape.importance().modelled[:_MOST_AXES]
+    figure, axes = style.panel(max(1.6, 0.7 + 0.45 * len(names)), style.PAGE)
     order = np.argsort(-landscape.surface.tested, kind="stable")  # the best are drawn last
     shown = order[np.unique(np.linspace(0, len(order) - 1, _MOST_LINES).astype(int))]
     units = np.column_stack([np.where(*_tested_at(landscape, name), np.nan) for name in names])[shown]
@@ -124,18 +120,26 @@ def parallel(landscape: Landscape) -> Figure:
     if len(names) == 1:  # a line needs two ends
         units, rows = units.repeat(2, 1), np.array([-0.2, 0.2])
     lines = [np.column_stack([vector, rows]) for vector in units]
-    ranks = np.linspace(0, 1, len(shown))
-    axes.add_collection(LineCollection(lines, array=ranks, cmap="Blues", lw=0.6, alpha=0.7, rasterized=True))
+    axes.add_collection(
+        LineCollection(
+            lines, array=np.linspace(0, 1, len(shown)), cmap="Blues", clim=(-0.3, 1), lw=0.6, alpha=0.6
+        )
+    )
     best = space.encode(landscape.best)[[list(space).index(name) for name in names]]
     best[[name not in landscape.best for name in names]] = np.nan
-    axes.plot(best, range(len(names)), "o-", color=RED, ms=3, lw=1.2)
+    axes.plot(best, range(len(names)), "o-", color=RED, ms=4, lw=1.4)
+    backing = {"boxstyle": "round,pad=0.12", "fc": "white", "lw": 0, "alpha": 0.85}
     for row, name in enumerate(names):
-        axes.hlines(row, 0, 1, color=GREY, lw=0.6)
-        ends = cube.values_at(space, name, np.array([0.0, 1.0]))
-        for x, value, side in zip((-0.02, 1.02), ends, ("right", "left"), strict=True):
-            axes.text(x, row, style.short(value, 7), ha=side, va="center", size=FONT - 2, color="#555555")
-    axes.set_yticks(range(len(names)), [style.short(name, 22) for name in names])
-    axes.set(xlim=(-0.2, 1.2), ylim=(len(names) - 0.6, -0.4), xticks=[])
+        places, labels = style.parameter_ticks(space[name], most=12)
+        axes.plot([0, 1], [row, row], color=GREY, lw=0.7)
+        axes.plot(places, [row] * len(places), "|", color="black", ms=4, mew=0.7)
+        is_crowded = len(labels) * max(map(len, labels), default=0) > 100  # then every other label goes below
+        for number, (place, label) in enumerate(zip(places, labels, strict=True)):
+            shift = -10 if is_crowded and number % 2 else 5
+            options: Any = {"textcoords": "offset points", "ha": "center", "size": FONT - 1, "bbox": backing}
+            axes.annotate(label, (place, row), (0, shift), **options)
+    axes.set_yticks(range(len(names)), [style.short(name, 28) for name in names])
+    axes.set(xlim=(-0.04, 1.04), ylim=(len(names) - 0.7, -0.4), xticks=[])
     axes.tick_params(left=False)
     axes.spines[:].set_visible(False)
     return figure
@@ -203,23 +207,24 @@ def paint(
     units: tuple[np.ndarray, ...],
     utilities: np.ndarray,
     shades: ScalarMappable,
-    known: np.ndarray | None = None,
+    certainty: np.ndarray | None = None,
 ) -> None:
-    """Contours of a model, hatched outside `known`; without `known`, a cell for each measured vector."""
+    """A model's map, which fades with its `certainty`; without that, a cell for each measured vector."""
     heights = np.ma.masked_invalid(shades.norm(utilities.T.ravel())).reshape(utilities.T.shape).clip(0, 1)
-    edges = [_cell_edges(one) for one in units]
+    strength = 1 if certainty is None else _PALEST + (1 - _PALEST) * certainty.T[..., None]
+    pixels = 1 - strength * (1 - shades.cmap(heights)[..., :3])  # mixed with white
+    pixels[np.ma.getmaskarray(heights)] = 1
     stepped = any(isinstance(setup.space[name], Choice) for name in names) or min(map(len, units)) < 10
-    if known is None or stepped:
-        axes.pcolormesh(*edges, heights, cmap=shades.cmap, vmin=0, vmax=1, rasterized=True)
+    if certainty is None or stepped:
+        views = [_cell_edges(one) for one in units]
+        axes.pcolormesh(*views, pixels, rasterized=True)
     else:
-        axes.contourf(*units, heights, np.linspace(-1e-9, 1 + 1e-9, _LEVELS + 1), cmap=shades.cmap)
-    if known is not None and not known.all():
-        fine = np.linspace(0, 1, 120)
-        rows, columns = (np.searchsorted(one[1:-1], fine) for one in edges)
-        gaps = ~known[np.ix_(rows, columns)].T
-        axes.contourf(fine, fine, gaps.astype(float), [0.5, 1.5], colors=[(1, 1, 1, 0.45)], hatches=["//"])
-    for axis, name, cuts in zip((axes.xaxis, axes.yaxis), names, edges, strict=True):
-        style.parameter_axis(axis, setup.space, name, cuts[[0, -1]])
+        views = list(units)
+        axes.pcolormesh(*units, pixels, shading="gouraud", rasterized=True)
+        levels = np.linspace(0, 1, _LEVELS + 1)[1:-1]
+        axes.contour(*units, heights, levels, colors="black", linewidths=0.4, alpha=0.35)
+    for axis, name, view in zip((axes.xaxis, axes.yaxis), names, views, strict=True):
+        style.parameter_axis(axis, setup.space, name, view[[0, -1]])
 
 
 def _cell_edges(units: np.ndarray) -> np.ndarray:

@@ -26,8 +26,8 @@ def solved(result: ResultData) -> Figure:
             axes.step(ends, shares, line, where="post", color=colour, label=label)
     for cutoff in _cutoff(result):
         axes.axvline(cutoff, color=GREY, ls=":", lw=1, label="cutoff")
-    axes.set(xlim=(low, high), ylim=(0, 1.02), xlabel=time_label(result), ylabel="Tests solved")
-    style.log_axis(axes.xaxis)
+    axes.set(ylim=(0, 1.02), xlabel=time_label(result), ylabel="Tests solved")
+    style.log_axis(axes.xaxis, [low, high], margin=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     style.legend(axes)
     return figure
@@ -49,9 +49,9 @@ def against_defaults(result: ResultData) -> Figure:
             defaults[has_failures], winner[has_failures], "x", color=RED, ms=4, label="not always solved"
         )
     unit = time_label(result)
-    axes.set(xlim=view, ylim=view, xlabel=f"{unit}, defaults", ylabel=f"{unit}, winner")
+    axes.set(xlabel=f"{unit}, defaults", ylabel=f"{unit}, winner")
     for axis in (axes.xaxis, axes.yaxis):
-        style.log_axis(axis)
+        style.log_axis(axis, view, margin=0)
     axes.set_box_aspect(1)
     style.legend(axes, 4)
     return figure

@@ -11,12 +11,14 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning.core import scores
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region
+from tuning.landscape.along_front import movement
 from tuning.landscape.landscape import Through
-from tuning.report.plots import landscape, speed, style
+from tuning.report.plots import landscape, metrics, speed, style
 from tuning.report.plots.style import BLUE, COLOURS, GREEN, GREY, RED
 from tuning.space import Choice
 from tuning.tuners.revac import REVAC, Trace
@@ -29,11 +31,22 @@ _CELLS = 100  # along a range, in a plot of densities
 class Plots:
     """Each method gives a new matplotlib Figure. `landscape` is called only for those that need a model."""
 
-    def __init__(self, result: ResultData, landscape: Callable[[], Landscape]) -> None:
+    def __init__(self, result: ResultData, landscape: Callable[..., Landscape]) -> None:
         self._result, self._landscape = result, landscape
+        self._has_favourite = not result.setup.further_objectives  # along a front, no one vector leads
 
-    def progress(self) -> Figure:
-        """Every test's value or, if it was capped, its limit; and the utility of the best vector so far."""
+    def on(self, metric: str) -> "Plots":
+        """The same figures for another metric than the first objective, as in `plot.on("time").effects()`."""
+        model = self._landscape(metric)
+        plots = Plots(model.result, lambda other=metric: self._landscape(other))
+        plots._has_favourite = self._has_favourite
+        return plots
+
+    def progress(self, modelled: bool = False) -> Figure:
+        """Every test's value or, if it was capped, its limit; and the vector that the tuner held to be best.
+
+        That vector's utility is from its own tests, which are often few, or if `modelled` from the landscape.
+        """
         figure, axes = style.panel()
         result, history = self._result, self._result.history
         tests = [test for test in result.tests if test.value is not None]
@@ -43,20 +56,26 @@ class Plots:
         style.value_axis(axes.yaxis, np.append(values, limits))
         style.dots(axes, [test.number + 1 for test in tests], values, label="test")
         style.lower_bounds(axes, [test.number + 1 for test in capped], limits, "capped: at least")
-        if history.incumbents:
+        if history.incumbents and self._has_favourite:
             last = len(history.tests), history.incumbent
             spent, incumbents = zip(*history.incumbents, last, strict=True)
             distinct, places = np.unique(incumbents, return_inverse=True)
-            losses = scores.observed(history, distinct.tolist())
+            if modelled:
+                surface = self._landscape().surface
+                points = np.array([history.candidates[number].point for number in distinct])
+                losses = surface.to_loss(surface.predict(points)[0])
+            else:
+                losses = scores.observed(history, distinct.tolist())
             utilities = style.clipped([history.value(loss) for loss in losses])[places]
-            axes.step(spent, utilities, where="post", color=BLUE, label="best so far")
+            axes.step(spent, utilities, where="post", color=BLUE, label="tuner's favourite")
         for estimate, colour, label in (
-            (result.estimate, GREEN, "winner"),
+            (result.estimate, GREEN, "winner" if self._has_favourite else "compromise"),
             (result.baseline, RED, "defaults"),
         ):
             if estimate is not None and abs(estimate.utility) < style.LARGEST:
                 axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
-        axes.set(xlabel="Tests spent", ylabel=speed.time_label(result) if result.setup.timed else "Value")
+        name = "Value" if result.setup.objective == "value" else style.short(result.setup.objective)
+        axes.set(xlabel="Tests spent", ylabel=speed.time_label(result) if result.setup.timed else name)
         style.legend(axes, 3 if capped else 4)
         return figure
 
@@ -70,6 +89,35 @@ class Plots:
             raise TuningError("plot.against_defaults needs a study that was given defaults.")
         return speed.against_defaults(self._timed("against_defaults"))
 
+    def convergence(self, *names: str) -> Figure:
+        """Metrics that are lists, from the winner's and the defaults' validation: medians and quartiles."""
+        result = self._validated("convergence")
+        if not result.curves:
+            raise TuningError(
+                "plot.convergence needs a target that returns a list among its metrics, as in "
+                "{'value': 0.3, 'best_by_generation': [9.1, 2.4, 0.3]}."
+            )
+        for name in names:
+            if name not in result.curves:
+                raise TuningError(f"No metric {name!r} is a list. {checks.suggestion(name, result.curves)}")
+        return metrics.convergence(result, names or result.curves[:MOST_PANELS])
+
+    def front(self) -> Figure:
+        """The trade-offs and the defaults with their intervals, for each pair of objectives."""
+        return metrics.front(self._with_front("front"))
+
+    def front_parameters(self, *names: str) -> Figure:
+        """Each parameter's value along the front: by default those that move and affect an objective."""
+        result = self._with_front("front_parameters")
+        shown = self._known(names) or movement(result, self._landscape).moving or list(result.space)
+        return metrics.along_front(result, names or shown[:MOST_PANELS])
+
+    def requirements(self) -> Figure:
+        """The first objective against each required metric, with its bounds, the winner and the defaults."""
+        if not self._result.setup.requirements:
+            raise TuningError("plot.requirements needs a study with requirements, which require= sets.")
+        return metrics.requirements(self._validated("requirements"))
+
     def races(self) -> Figure:
         """A line for each vector, which climbs with its tests and ends where it was dropped."""
         figure, axes = style.panel()
@@ -82,9 +130,9 @@ class Plots:
         repeated = style.thinned([line for line in lines.values() if len(line) > 1])
         axes.add_collection(LineCollection(repeated, colors=GREY, lw=0.5, alpha=0.6, rasterized=True))
         times, counts = np.array([line[-1] for line in lines.values()]).reshape(-1, 2).T
-        style.dots(axes, times, counts, RED, "dropped", 3)
+        style.dots(axes, times, counts, RED, "last test", 3)
         if winner is not None:
-            label = "winner" if result.finished else "best"
+            label = "best" if not result.finished else "winner" if self._has_favourite else "compromise"
             axes.plot(*winner.T, color=BLUE, marker="*", markevery=[-1], label=label)
         axes.set_yscale("log", base=2)
         style.plain_numbers(axes.yaxis)
@@ -134,7 +182,7 @@ class Plots:
     def effects(self, *names: str) -> Figure:
         """The utility along each parameter, averaged and through the best, over the tested vectors."""
         names, model = self._known(names), self._landscape()
-        return landscape.effects(model, names or list(model.importance())[:MOST_PANELS])
+        return landscape.effects(model, names or model.importance().modelled[:MOST_PANELS])
 
     def contour(self, *names: str, through: Through = "best") -> Figure:
         """The utility over two parameters: by default those that interact most."""
@@ -186,6 +234,16 @@ class Plots:
     def _timed(self, plot: str) -> ResultData:
         if not self._result.setup.timed:
             raise TuningError(f"plot.{plot} needs a study that tunes for speed, with objective='time'.")
+        return self._validated(plot)
+
+    def _with_front(self, plot: str) -> ResultData:
+        if not self._result.setup.further_objectives:
+            raise TuningError(
+                f"plot.{plot} needs a study with several objectives, as in objective=['cost', 'time']."
+            )
+        return self._validated(plot)
+
+    def _validated(self, plot: str) -> ResultData:
         if not self._result.checks[0]:
             raise TuningError(f"plot.{plot} needs validation tests, and this study has none so far.")
         return self._result

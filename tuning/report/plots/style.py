@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 import matplotlib.style
@@ -22,10 +22,10 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from tuning._base.text import show
+from tuning._base.text import capitalised, show
 from tuning.core import display
 from tuning.core.setup import Setup
-from tuning.space import Choice, Integer, Space
+from tuning.space import Choice, Integer, Parameter, Space
 
 # Okabe and Ito's palette. Pair colours with markers or line styles where there are many.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -39,6 +39,7 @@ LARGEST = 1e100  # matplotlib overflows on margins around values near the larges
 
 _MOST_TICKS = 16
 _MOST_DOTS = 2_000
+_Item = TypeVar("_Item")
 
 _TRUE_TYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 # Text stays text, so that the browser's fonts draw scripts that matplotlib's lack. The salt fixes the ids.
@@ -104,13 +105,15 @@ def panel(height: float = HEIGHT, width: float = WIDTH) -> tuple[Figure, Axes]:
     return figure, plain(figure.add_subplot())
 
 
-def panels(names: Sequence[str], draw: Callable[[Axes, str], None]) -> Figure:
-    """A panel for each name, in rows of three."""
-    columns = min(3, len(names))
-    rows = math.ceil(len(names) / columns)
-    figure = new_figure(WIDTH * columns, HEIGHT * rows)
-    for place, name in enumerate(names, start=1):
-        draw(plain(figure.add_subplot(rows, columns, place)), name)
+def panels(
+    items: Sequence[_Item], draw: Callable[[Axes, _Item], None], size: tuple[float, float] = (WIDTH, HEIGHT)
+) -> Figure:
+    """A panel for each item, such as a parameter's name, in rows of three."""
+    columns = min(3, len(items))
+    rows = math.ceil(len(items) / columns)
+    figure = new_figure(size[0] * columns, size[1] * rows)
+    for place, item in enumerate(items, start=1):
+        draw(plain(figure.add_subplot(rows, columns, place)), item)
     return figure
 
 
@@ -136,14 +139,28 @@ def legend(axes: Axes, columns: int = 3) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0, **options)
 
 
+def figure_legend(figure: Figure, columns: int) -> None:
+    """One legend below all panels, with each label once."""
+    entries = {
+        label: mark
+        for axes in figure.axes
+        for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(
+        entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=FONT - 1, frameon=False
+    )
+
+
 def short(value: Any, width: int = 32) -> str:
     """A user's name or value as a label."""
-    text = show(value)
-    return literal(text if len(text) <= width else f"{text[: width - 1]}…")
+    text, tail = show(value), width // 3  # names often differ only at their ends
+    return literal(text if len(text) <= width else f"{text[: width - tail - 1]}…{text[len(text) - tail :]}")
 
 
 def utility_label(setup: Setup) -> str:
-    return f"{display.aim_of(setup.quantile).capitalize()}{' time' * setup.timed} {direction(setup)}"
+    """Such as "Mean cost (lower is better)", on two lines if it is too long for a panel's side."""
+    name = short(capitalised(display.quantity(setup)), 36)
+    return name + (" " if len(name) <= 10 else "\n") + direction(setup)
 
 
 def direction(setup: Setup) -> str:
@@ -157,29 +174,35 @@ def clipped(values: Any) -> np.ndarray:
 
 def parameter_axis(axis: Axis, space: Space, name: str, view: Any = (-0.02, 1.02)) -> None:
     """Label the interval `view` of an axis of the unit cube with a parameter's own values."""
-    parameter, title = space[name], short(name)
-    if isinstance(parameter, Choice):
-        values = parameter.values[:: math.ceil(len(parameter.values) / _MOST_TICKS)]
-        labels = [short(value, 18) for value in values]
-        slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-        crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 40
-        axis.set_ticks(
-            [parameter.encode(value, {}) for value in values], labels, **slanted if crowded else {}
-        )
-    elif parameter.dependent:
-        title += " (share of its range)"
-    else:
-        low, high = (parameter.decode(unit, {}) for unit in view)
-        whole = isinstance(parameter, Integer)
-        locator: ticker.Locator = ticker.MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10])
-        if parameter.log and high > 8 * low:
-            locator = ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
-        ticks: list[Any] = sorted({low, high})
-        if float(low) < float(high) and max(-low, high) <= LARGEST:
-            ticks = [tick for tick in locator.tick_values(float(low), float(high)) if low <= tick <= high]
-        axis.set_ticks([parameter.encode(tick, {}) for tick in ticks], [f"{tick:g}" for tick in ticks])
-    axis.set_label_text(title)
+    parameter = space[name]
+    units, labels = parameter_ticks(parameter, view)
+    crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels), default=0) > 40
+    slanted: Any = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    axis.set_ticks(units, labels, **slanted if crowded else {})
+    is_relative = not isinstance(parameter, Choice) and parameter.dependent
+    axis.set_label_text(short(name) + " (share of its range)" * is_relative)
     (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(*view)
+
+
+def parameter_ticks(
+    parameter: Parameter, view: Any = (0, 1), most: int = _MOST_TICKS
+) -> tuple[list[float], list[str]]:
+    """Places in the interval `view` of the unit cube, and the values there. Of choices, at `most` so many."""
+    if isinstance(parameter, Choice):
+        values = parameter.values[:: math.ceil(len(parameter.values) / most)]
+        return [parameter.encode(value, {}) for value in values], [short(value, 24) for value in values]
+    if parameter.dependent:
+        return [0, 0.5, 1], ["0%", "50%", "100%"]
+    low, high = (parameter.decode(unit, {}) for unit in np.clip(view, 0, 1).tolist())
+    locator: ticker.Locator = ticker.MaxNLocator(
+        5, integer=isinstance(parameter, Integer), steps=[1, 2, 5, 10]
+    )
+    if parameter.log and high > 8 * low:
+        locator = ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
+    ticks: list[Any] = sorted({low, high})
+    if float(low) < float(high) and max(-low, high) <= LARGEST:
+        ticks = [tick for tick in locator.tick_values(float(low), float(high)) if low <= tick <= high]
+    return [parameter.encode(tick, {}) for tick in ticks], [f"{tick:g}" for tick in ticks]
 
 
 def value_scale(values: Any) -> tuple[str, dict[str, float]]:
@@ -202,10 +225,21 @@ def value_axis(axis: Axis, values: Any) -> None:
         plain_numbers(axis)
 
 
-def log_axis(axis: Axis) -> None:
-    """Make an axis logarithmic. Set its limits first: a short one also gets ticks at 2 and 5."""
-    low, high = axis.get_view_interval()
+def frame(axis: Axis, values: Any, margin: float = 0.1) -> None:
+    """Keep the view to these values, so that a wide band or a far point does not squeeze them."""
+    transform, values = axis.get_transform(), np.asarray(values, dtype=float)
+    if len(values := values[np.isfinite(values)]) and np.ptp(ends := transform.transform(values)):
+        view = np.array([ends.min(), ends.max()]) + np.array([-margin, margin]) * np.ptp(ends)
+        (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(
+            *transform.inverted().transform(view)
+        )
+
+
+def log_axis(axis: Axis, values: Any, margin: float = 0.1) -> None:
+    """Make an axis logarithmic, and keep its view to these values. A short one also gets ticks at 2 and 5."""
     (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
+    frame(axis, values, margin)
+    low, high = axis.get_view_interval()
     axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7))
     plain_numbers(axis)
 

@@ -1,0 +1,54 @@
+"""Spaces so large that the model takes only the parameters that show an effect."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from experiments.sensitivity import FUNCTIONS
+from tests.landscape.support import own_noise
+from tuning import Choice, Real, Space, survey
+from tuning.landscape.screening import forward_selection
+
+
+@pytest.mark.parametrize(
+    ("function", "acting"),
+    [
+        (lambda x: np.cos(4 * np.pi * x[7]), {7}),
+        (lambda x: 8 * (x[3] - 0.5) * (x[90] - 0.5), {3, 90}),
+        (lambda x: 2 * x[5] + 30 * (x[5] - 0.5) * ((x[60] - 0.5) ** 2 - 1 / 12), {5, 60}),
+    ],
+    ids=["waves", "only together", "only beside another"],
+)
+def test_screening_finds_effects_that_are_no_slope(function, acting):
+    rng = np.random.default_rng(1)
+    features = rng.random((500, 100))
+    kept = set(forward_selection(features, function(features.T) + rng.normal(0, 0.2, 500), 32, thorough=True))
+    assert acting <= kept and len(kept) <= len(acting) + 2
+
+
+def test_two_hundred_parameters_give_the_true_shares_in_little_memory():
+    known = FUNCTIONS["bowl"]().widened(196)
+    landscape = survey(known.target, known.space, budget=200, seed=1).landscape()
+    tracemalloc.start()
+    shares = landscape.importance()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [shares[name].total for name in known.space] == pytest.approx(known.total, abs=0.06) and peak < 1e8
+    assert len(shares.left_out) > 190 and all(shares[name].total_high > 0 for name in shares.left_out)
+    assert f"The other {len(shares.left_out)} parameters" in str(shares) and "dummy50" not in str(shares)
+
+
+def test_a_parent_keeps_its_share_though_only_its_child_is_modelled():
+    def target(params, seed):
+        return params.get("child", 0.5) + 0.01 * own_noise(params, seed)
+
+    idle = {f"x{number}": Real(0, 1) for number in range(60)}
+    space = Space(idle, on=Choice([True, False]), child=Real(0, 1, when={"on": True}))
+    shares = survey(target, space, budget=100, seed=1).landscape().importance()
+    assert [shares["child"].total, shares["on"].total] == pytest.approx([1, 0.5], abs=0.1)
+
+
+def test_the_features_that_fit_noise_best_make_no_pattern():
+    space = Space({f"x{number}": Real(0, 1) for number in range(200)})
+    assert not any(survey(own_noise, space, budget=60, seed=seed).landscape().found for seed in range(3))

@@ -1,0 +1,158 @@
+"""A report's first screen: which values won, how good they are, how much better, and what mattered."""
+
+from typing import NamedTuple
+
+from tuning._base.text import interval, listed, show
+from tuning.core import display
+from tuning.core.display import quantity
+from tuning.core.front import verdicts
+from tuning.core.result import ResultData
+from tuning.landscape import Landscape, Region, Share
+from tuning.landscape.region import worded
+from tuning.models.estimate import Estimate
+from tuning.report.page import Tile
+
+_MATTERS = 0.1  # the total share from which a parameter is named
+_MOST_NAMED = 3
+
+
+class Row(NamedTuple):
+    """A parameter in the table on the first screen."""
+
+    name: str
+    best: str
+    default: str
+    good: str
+    shares: list[Share]  # one for each landscape that has found something
+
+
+def rows(result: ResultData, found: list[Landscape], region: Region | None) -> list[Row]:
+    """A row for each parameter, the most important first."""
+    importances = [landscape.importance() for landscape in found]
+    ranges = region.ranges if region is not None and region.best == result.best else {}
+    vectors, table = (result.best, result.setup.defaults or {}), []
+    for name in importances[0] if importances else result.space:
+        best, default = (show(params[name]) if name in params else "-" for params in vectors)
+        good = worded(None if name in importances[0].left_out else ranges.get(name)) if ranges else ""
+        table.append(Row(show(name), best, default, good, [shares[name] for shares in importances]))
+    return sorted(table, key=lambda row: -max((share.total for share in row.shares), default=0))
+
+
+def best_title(result: ResultData) -> str:
+    if not result.finished:
+        return "Best so far"
+    return "Compromise" if result.setup.further_objectives else "Winner"
+
+
+def tiles(result: ResultData, landscape: Landscape | None) -> list[Tile]:
+    required = [_requirements(result)] if result.setup.requirements else []
+    if result.setup.further_objectives:
+        return [*(_objective(result, one.name) for one in result.setup.objectives), *required, _front(result)]
+    return [_utility(result), *required, _gain(result), _mattered(landscape)]
+
+
+def _interval(estimate: Estimate, quantile: float | None) -> str:
+    ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
+    if quantile not in ends or estimate.scope == "exact":
+        return ""
+    return "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends[quantile]))
+
+
+def _utility(result: ResultData) -> Tile:
+    estimate, aim = result.estimate, quantity(result.setup)
+    if estimate is not None:
+        note = _interval(estimate, result.setup.quantile)
+        note += f"From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
+        return Tile(
+            f"The winner's {aim}", show(estimate.utility), f"{display.failed_checks(result)} {note}".strip()
+        )
+    if result.checks[0]:
+        return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
+    if result.believed is None:
+        return Tile(f"The best {aim}", "None yet", "No test has given a value.")
+    note = "Not validated on new seeds. It is probably too good, since the vector was chosen for this result."
+    return Tile(f"The best {aim} in the search", show(result.believed), note)
+
+
+def _objective(result: ResultData, name: str) -> Tile:
+    aim, estimate = quantity(result.setup.on(name)), result.estimates.get(name)
+    if estimate is None:
+        why = "Every validation test failed." if result.checks[0] else "It has not been validated."
+        return Tile(f"The compromise's {aim}", "Unknown", why)
+    note = _interval(estimate, result.setup.quantile)
+    if name in result.baselines:
+        note += f"The defaults have {show(result.baselines[name].utility)}."
+    return Tile(f"The compromise's {aim}", show(estimate.utility), note.strip())
+
+
+def _front(result: ResultData) -> Tile:
+    if not result.front:
+        return Tile("Trade-offs", "None yet", "They are chosen and validated when the study ends.")
+    if len(result.front) == 1:
+        return Tile(
+            "Trade-offs", "None", "As far as the search could tell, one vector is best in all objectives."
+        )
+    note = "The search found that each is better than the others in some way. The compromise is one of them."
+    return Tile("Trade-offs", f"{len(result.front)} vectors", note)
+
+
+def _requirements(result: ResultData) -> Tile:
+    requirements, notes = result.setup.requirements, []
+    for requirement in requirements:
+        estimate = result.estimates.get(requirement.name)
+        measured = (
+            "" if estimate is None else f" Measured: {interval(estimate.mean, estimate.low, estimate.high)}."
+        )
+        notes.append(f"Required: {requirement}.{measured}")
+    verdict = (
+        {True: "Met", False: "Not met", None: "Unsure"}[result.feasible]
+        if result.checks[0]
+        else "Not checked"
+    )
+    return Tile("Requirement" + "s" * (len(requirements) > 1), verdict, " ".join(notes))
+
+
+def _gain(result: ResultData) -> Tile:
+    title, gain = "Against the defaults", result.gain
+    winner, defaults = result.checks
+    if result.setup.defaults is None:
+        return Tile(title, "Not compared", "The study was given no defaults.")
+    if not defaults:
+        return Tile(title, "Not compared", "The comparison needs validation tests, and there are none.")
+    if winner == defaults:
+        return Tile(title, "No gain", "Nothing beat the defaults.")
+    if result.setup.price is None and (more := display.more_failures(result)):
+        return Tile(title, "Fails more often" if more > 0 else "Fails less often", display.verdict(result))
+    if gain is None or result.baseline is None:
+        return Tile(title, "Not compared", "In every validation test, the winner or the defaults failed.")
+    figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
+    note = f"95% interval of the mean gain: {show(gain.low)} to {show(gain.high)}. "
+    is_clear = not gain.low <= 0 <= gain.high
+    if (speedup := result.speedup) is not None:
+        figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
+        note = f"95% interval of the speed-up: {speedup.low:.3g} to {speedup.high:.3g}. "
+    note += f"The defaults' {quantity(result.setup)} is {show(result.baseline.utility)}."
+    if False in verdicts(result.history, result.baselines, defaults).values():
+        note += " They miss a requirement."
+    return Tile(title, figure if is_clear else "No clear gain", note)
+
+
+def _mattered(landscape: Landscape | None) -> Tile:
+    """It names only parameters whose share is known to be above 0."""
+    title = "What mattered"
+    if landscape is None:
+        return Tile(title, "Unknown", "No test has given a value.")
+    if not landscape.found:
+        return Tile(
+            title, "Nothing was found", "In these tests, no parameter had an effect larger than the noise."
+        )
+    shares, fit = landscape.importance(), landscape.quality.fit
+    large = [name for name, share in shares.items() if share.total >= _MATTERS]
+    sure, unsure = ([show(n) for n in large if shares[n].is_clear == is_clear] for is_clear in (True, False))
+    if sure:
+        perhaps = f"Perhaps also {listed(unsure, _MOST_NAMED)}. " if unsure else ""
+        return Tile(title, listed(sure, _MOST_NAMED), perhaps + fit)
+    if not unsure and any(share.is_clear for share in shares.values()):
+        return Tile(title, "Many parameters, each a little", fit)
+    note = "The parameters make a difference, but the tests are too few to say which of them matter most."
+    return Tile(title, "Not clear yet", f"{note} {fit}")

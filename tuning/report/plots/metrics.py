@@ -1,0 +1,197 @@
+"""Figures of several metrics at once: convergence curves, the front of trade-offs, and requirements."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tuning._base.metrics import Curve
+from tuning.core import scores, views
+from tuning.core.result import ResultData
+from tuning.landscape.along_front import units_along
+from tuning.models.estimate import Estimate
+from tuning.report.plots import style
+from tuning.report.plots.style import BLUE, FONT, GREEN, GREY, RED
+
+_VERDICTS = {True: "met", False: "not met", None: "unsure"}
+
+Pair = tuple[str, str]  # the metrics on the horizontal and the vertical axis
+
+
+def convergence(result: ResultData, names: Sequence[str]) -> Figure:
+    winner, defaults = result.checks
+    sides = [(winner, BLUE, "-", _title(result))] + [(defaults, RED, "--", "defaults")] * (defaults != winner)
+
+    def draw(axes: Axes, name: str) -> None:
+        shown = [np.empty(0)]
+        for tests, colour, line, label in sides:
+            if curves := [one for test in tests if isinstance(one := test.metrics.get(name), Curve)]:
+                steps = np.array(max(curves, key=lambda curve: curve.length).steps)
+                runs = style.clipped([_resampled(curve, steps) for curve in curves])
+                low, median, high = np.quantile(runs, [0.25, 0.5, 0.75], axis=0)
+                axes.fill_between(steps, low, high, color=colour, alpha=0.18, lw=0)
+                marker = "o" if len(steps) < 3 else None
+                axes.plot(
+                    steps, median, line, color=colour, marker=marker, label=f"{label}, {len(curves)} runs"
+                )
+                shown += [low, high]
+        style.value_axis(axes.yaxis, np.concatenate(shown))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.set(xlabel="Step (place in the list)", ylabel=style.short(name))
+        if axes.lines:
+            style.legend(axes)
+
+    return style.panels(names, draw)
+
+
+def _resampled(curve: Curve, steps: np.ndarray) -> np.ndarray:
+    """A run that has ended keeps its last value. Otherwise the median would jump to the runs that go on."""
+    finite = np.isfinite(curve)
+    return np.interp(steps, np.array(curve.steps)[finite], np.array(curve)[finite], left=np.nan)
+
+
+def front(result: ResultData) -> Figure:
+    """A panel for each pair of objectives. The trade-offs are numbered as in the result's table."""
+    pairs = list(itertools.combinations([one.name for one in result.setup.objectives], 2))
+
+    def draw(axes: Axes, pair: Pair) -> None:
+        points = [_point(one.estimates, pair) for one in result.front]
+        ties = [
+            (place, other) for place, one in enumerate(result.front) for other in one.ties if other > place
+        ]
+        for tie in ties:
+            ends = np.array([points[place][0] for place in tie]).T
+            axes.plot(*ends, ":", color="black", lw=1.2, label="tie", zorder=2.5)
+        for place, (one, point) in enumerate(zip(result.front, points, strict=True)):
+            is_best = one.params == result.best
+            look: Any = (
+                {"marker": "*", "ms": 12, "color": GREEN}
+                if is_best
+                else {"marker": "o", "ms": 5, "color": BLUE}
+            )
+            label = "compromise" if is_best else "trade-off"
+            if one.feasible is False:
+                look, label = look | {"mfc": "white"}, f"{label}, misses a bound"
+            _mark(axes, point, label, **look)
+            axes.annotate(str(place + 1), point[0], (5, 5), textcoords="offset points", size=FONT)
+        _surround(axes, result, pair, points)
+
+    figure = style.panels(pairs, draw) if len(pairs) > 1 else style.panels(pairs, draw, (5.2, 3.8))
+    style.figure_legend(figure, 5 if len(pairs) > 1 else 3)
+    return figure
+
+
+def requirements(result: ResultData) -> Figure:
+    """A panel for each required metric, against the first other metric that steers the search."""
+    setup = result.setup
+
+    def draw(axes: Axes, name: str) -> None:
+        pair = name, next((other for other in setup.needed if other != name), name)
+        point = _point(result.estimates, pair)
+        _mark(axes, point, _title(result), marker="*", ms=12, color=GREEN)
+        axes.set_title(f"Requirement: {_VERDICTS[result.met[name]]}", size=FONT, loc="left")
+        _surround(axes, result, pair, [point], with_tested=True)
+
+    figure = style.panels([one.name for one in setup.requirements], draw)
+    style.figure_legend(figure, 2 if len(setup.requirements) == 1 else 4)
+    return figure
+
+
+def along_front(result: ResultData, names: Sequence[str]) -> Figure:
+    numbers = np.arange(len(result.front)) + 1
+    is_best = np.array([one.params == result.best for one in result.front])
+    defaults = result.setup.defaults or {}
+
+    def draw(axes: Axes, name: str) -> None:
+        units = units_along(result, name)
+        axes.plot(numbers, units, "o-", color=BLUE, ms=4, lw=1, clip_on=False)
+        axes.plot(
+            numbers[is_best], units[is_best], "*", color=GREEN, ms=12, label="compromise", clip_on=False
+        )
+        if name in defaults:
+            unit = result.space[name].encode(defaults[name], defaults)
+            axes.axhline(unit, color=RED, ls="--", lw=1, label="default")
+        style.parameter_axis(axes.yaxis, result.space, name, (-0.05, 1.07))
+        axes.set(xticks=numbers, xlim=(0.6, len(numbers) + 0.4))
+        axes.set_xlabel(f"Trade-off (1 has the best {style.short(result.setup.objective, 20)})")
+        style.legend(axes)
+
+    return style.panels(names, draw)
+
+
+def _title(result: ResultData) -> str:
+    return "compromise" if result.setup.further_objectives else "winner"
+
+
+def _point(estimates: dict[str, Estimate], pair: Pair) -> np.ndarray:
+    """Rows of the utility and its interval's two ends, with a column for each metric."""
+    found = [estimates.get(name) for name in pair]
+    return style.clipped([(np.nan,) * 3 if one is None else _with_interval(one) for one in found]).T
+
+
+def _with_interval(estimate: Estimate) -> tuple[float, float, float]:
+    """Only a mean and a median have an interval."""
+    if estimate.utility == estimate.mean:
+        return estimate.mean, estimate.low, estimate.high
+    if estimate.utility == estimate.median:
+        return estimate.median, estimate.median_low, estimate.median_high
+    return (estimate.utility,) * 3
+
+
+def _mark(axes: Axes, point: np.ndarray, label: str, **look: Any) -> None:
+    (x, y), ends = point[0], point[1:]
+    axes.plot(ends[:, 0], [y, y], [x, x], ends[:, 1], color="black", lw=0.8, zorder=5)
+    axes.plot(x, y, ls="", label=label, zorder=4, **look)
+
+
+def _surround(
+    axes: Axes, result: ResultData, pair: Pair, points: list[np.ndarray], with_tested: bool = False
+) -> None:
+    """Add the defaults, the tested vectors and the required bounds, and frame what matters of it all."""
+    setup, tested = result.setup, _tested(result, pair)
+    if result.baselines:
+        points = [*points, _point(result.baselines, pair)]
+        _mark(axes, points[-1], "defaults", marker="s", ms=5, color=RED)
+    if len(tested):
+        style.dots(axes, tested[:, 0], tested[:, 1], label="tested in the search")
+    for column, (axis, name) in enumerate(zip((axes.xaxis, axes.yaxis), pair, strict=True)):
+        bounds = next((one.bounds for one in setup.requirements if one.name == name), (-np.inf, np.inf))
+        values = np.array(points)[:, :, column]
+        centres = [*values[:, 0], *filter(np.isfinite, bounds)]
+        if len(tested) and (with_tested or len(points) < 3):
+            centres += np.quantile(tested[:, column], [0.1, 0.9]).tolist()
+        ends = values[:, 1:][np.abs(values[:, 1:]) < style.LARGEST]  # a few tests give an unbounded interval
+        # On a linear axis, poor defaults would squeeze the front into a corner.
+        if 0 < 8 * np.nanmin([np.inf, *centres]) < np.nanmax([0, *centres]):
+            style.log_axis(axis, [*centres, *ends[ends > 0]])
+        else:
+            style.frame(axis, [*centres, *ends])
+        is_objective = any(one.name == name for one in setup.objectives)
+        axis.set_label_text(
+            style.utility_label(setup.on(name)) if is_objective else f"Mean {style.short(name)}"
+        )
+        _shade_outside(axes, column, bounds)
+
+
+def _shade_outside(axes: Axes, column: int, bounds: tuple[float, float]) -> None:
+    view = (axes.get_xlim, axes.get_ylim)[column]()
+    for bound, end in zip(bounds, view, strict=True):
+        if np.isfinite(bound):
+            look: Any = {"color": GREY, "alpha": 0.2, "lw": 0, "zorder": 0, "label": "outside the bounds"}
+            (axes.axvspan, axes.axhspan)[column](bound, end, **look)
+            (axes.axvline, axes.axhline)[column](bound, color="black", lw=0.7)
+    (axes.set_xlim, axes.set_ylim)[column](view)
+
+
+def _tested(result: ResultData, pair: Pair) -> np.ndarray:
+    """A row for each vector of the search. There are none if validation used other instances."""
+    numbers = style.thinned([n for n, one in enumerate(result.history.candidates) if one.works])
+    if result.setup.test_instances or not numbers:
+        return np.empty((0, 2))
+    seen = [views.on(result.history, name) for name in pair]
+    found = np.column_stack([view.setup.sign * scores.observed(view, numbers) for view in seen])
+    return style.clipped(found[np.isfinite(found).all(1)])
