@@ -3,17 +3,18 @@ import io
 import json
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
-from tests.execution.support import ECHO, eventually
+from tests.execution.support import PYTHON, assert_all_end, end, eventually, in_terminal, paste
 from tuning import load
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+RUN = [sys.executable, "-m", "tuning.cli", "run"]
 SCENARIO = """
 budget = 20
 seed = 1
@@ -29,6 +30,12 @@ x = {{ type = "real", low = -2, high = -1 }}
 
 def write(target, file="scenario.toml"):
     Path(file).write_text(SCENARIO.format(target=target))
+
+
+def python(code):
+    """A target whose code has `x`, and `calls`: the number of its calls so far, this one included."""
+    start = "import sys, time; x = sys.argv[2]; f = open('calls', 'ab', 0); f.write(b'.'); calls = f.tell()"
+    return f"command = {json.dumps([*PYTHON, f'{start}; {code}', '{params}'])}"
 
 
 def test_init_writes_a_scenario_that_runs_and_overwrites_nothing(evotune):
@@ -57,17 +64,17 @@ def test_the_c_example_is_tuned_from_elsewhere_then_moved_and_extended(evotune):
     shown = evotune("show", folder / "scenario.study").out
     result = load(folder / "scenario.study")
     assert [test.value for test in result.tests[:60]] == [test["value"] for test in first["tests"]]
-    pasted = subprocess.check_output(["sh", "-c", shown.splitlines()[-1]], cwd=folder, text=True)
+    pasted = paste(shown.splitlines()[-1], cwd=folder)
     assert float(pasted.split()[-1]) in [test.value for test in result.checks[0]]
 
 
 def test_csv_keeps_numbers_and_defuses_text_and_a_changed_command_needs_consent(evotune):
-    write('command = ["sh", "-c", "echo $2", "sh", "{params}"]')
+    write(python("print(x)"))
     evotune("run")
     rows = list(csv.DictReader(io.StringIO(evotune("show", "--csv").out)))
     assert len(rows) == 20 and all(-2 <= float(row["x"]) == float(row["value"]) for row in rows)
     assert {row["'=kind"] for row in rows} == {"'=1+1", "'@a b;c"}
-    write('command = ["sh", "-c", "echo best $2", "sh", "{params}"]')
+    write(python("print('best', x)"))
     assert "--accept-changed-target" in evotune("run", status=1).err
     assert "20 tests" in evotune("run", "--accept-changed-target").out
 
@@ -89,33 +96,59 @@ def test_a_function_runs_in_its_folder_and_apart_from_the_study(evotune):
 
 @pytest.mark.parametrize("command", ["check", "run"])
 def test_a_program_without_a_number_is_shown_early_and_in_full(evotune, command):
-    write('command = ["sh", "-c", "echo >> calls; echo no licence >&2", "{params}"]')
+    write(python("print('no licence', file=sys.stderr)"))
     error = evotune(command, *(["--budget", 500] if command == "run" else []), status=1).err
-    for part in ("no number", "Command: sh -c", f"Folder: {Path.cwd()}", "status 0", "with:\nno licence"):
+    for part in ("no number", " -S -c ", f"Folder: {Path.cwd()}", "status 0", "with:\nno licence"):
         assert part in error
     assert len(Path("calls").read_text()) <= 30
 
 
 def test_ctrl_c_says_how_to_go_on_and_loses_nothing(evotune):
-    script = "echo >> calls; [ $(wc -l < calls) = 8 ] && sleep 60; echo $2"
-    write(f'command = ["sh", "-c", "{script}", "sh", "{{params}}"]')
-    with subprocess.Popen(
-        [sys.executable, "-m", "tuning.cli", "run"],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs ignore it.
-    ) as study:
+    write(python("calls == 8 and time.sleep(60); print(x)"))
+    with in_terminal(RUN, stderr=subprocess.PIPE, text=True) as study:
         try:
             eventually(lambda: Path("calls").exists() and len(Path("calls").read_text()) == 8)
             assert "7 tests of 20" in evotune("show").out
         finally:
-            study.send_signal(signal.SIGINT)
+            end(study, "ctrl-c")
         advice = study.stderr.read()
         assert "Run the same command to go on" in advice and "evotune finish" in advice
     assert study.returncode == 130
     evotune("run")
     assert [test.status for test in load("scenario.study").tests] == ["ok"] * 20
     assert len(Path("calls").read_text()) == 21
+
+
+def test_a_killed_study_with_two_workers_leaves_no_process_and_resumes_to_the_same_result(evotune):
+    write(python("import os; calls > 8 and os.path.exists('stall') and time.sleep(90); print(x)"))
+    Path("stall").touch()
+    with in_terminal([*RUN, "--workers", "2"]) as study:
+        try:
+            eventually(lambda: Path("calls").exists() and len(Path("calls").read_text()) >= 10)
+            family = psutil.Process(study.pid).children(recursive=True)
+            assert sum("stall" in " ".join(one.cmdline()) for one in family) == 2
+        finally:
+            end(study, "kill", alone=True)
+    assert_all_end([one.pid for one in family])
+    assert len(load("scenario.study").tests) == 8
+    Path("stall").unlink()
+    evotune("run", "--workers", 2)
+    assert len(Path("calls").read_text()) == 22
+    evotune("run", "--path", "unbroken")
+    resumed, unbroken = load("scenario.study"), load("unbroken")
+    assert (resumed.tests, resumed.best) == (unbroken.tests, unbroken.best)
+
+
+def test_scripts_named_like_standard_modules_may_lie_beside_the_scenario(tmp_path):
+    for name in ("random", "queue", "uuid", "select"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('A script of the user was imported.')")
+    (tmp_path / "mine.py").write_text(
+        "import os\ndef target(params, seed):\n    return params['x'] + ('PYTHONSAFEPATH' in os.environ)"
+    )
+    write('function = "mine:target"', tmp_path / "scenario.toml")
+    done = subprocess.run([RUN[0], "-P", *RUN[1:]], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "of the user" not in done.stderr, done.stderr
+    assert all(test.value == test.params["x"] for test in load(tmp_path / "scenario.study").tests)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +177,7 @@ def test_the_options_for_reproducibility_replace_the_scenarios_keys(evotune):
 
 
 def test_named_output_is_checked_and_tuned_and_a_missing_objective_shows_the_command(evotune):
-    target = f"command = {json.dumps([*ECHO, 'cost', '{x}', 'nodes', '7'])}\n"
+    target = f"command = {json.dumps(['echo', 'cost', '{x}', 'nodes', '7'])}\n"
     write(target + r"output = { cost = 'cost (\S+)', nodes = 'nodes (\d+)', gap = 'gap (\S+)' }")
     scenario = Path("scenario.toml").read_text()
     Path("scenario.toml").write_text(f"objective = 'gap'{scenario}")

@@ -25,6 +25,6 @@ def test_a_refused_resume_prints_the_command_that_carries_the_tests_over(evotune
     (folder / "old.csv").unlink()
     (folder / "scenario.toml").write_text(SCENARIO.replace("high = 1", "high = 2"))
     command = shlex.split(evotune(*words, status=1).err.splitlines()[-1])
-    paths = ["--earlier", "my runs/scenario.study", "--path", "my runs/scenario-2.study"]
+    paths = ["--earlier", str(folder / "scenario.study"), "--path", str(folder / "scenario-2.study")]
     assert command == ["evotune", *words, *paths]
     assert "13 of 13 earlier tests" in evotune(*command[1:]).out

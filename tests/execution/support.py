@@ -18,8 +18,6 @@ posix = pytest.mark.skipif(WINDOWS, reason="needs sh, fork, signals or resource 
 windows = pytest.mark.skipif(not WINDOWS, reason="needs Windows")
 
 PYTHON = [sys.executable, "-S", "-c"]
-ECHO = ["cmd", "/c", "echo"] if WINDOWS else ["echo"]
-SHELL = ["cmd", "/c"] if WINDOWS else ["sh", "-c"]
 SLOW = 4 if WINDOWS else 1  # a factor on timeouts within which processes must start
 
 # Starts three sleepers that are hard to find, writes their ids and its own to argv[1], and ignores SIGTERM.
@@ -78,6 +76,18 @@ def end(process, how, alone=False):
         subprocess.run([*PYTHON, _CTRL_C, str(process.pid)], check=True)
     else:
         process.kill()
+
+
+def printing(data):
+    """The arguments of a program that prints these bytes."""
+    if WINDOWS:
+        return [*PYTHON, f"import os; os.write(1, bytes.fromhex({data.hex()!r}))"]
+    return ["printf", "".join(f"\\{byte:03o}" for byte in data)]
+
+
+def paste(line, **keywords):
+    """What a line prints when it is pasted into the shell."""
+    return subprocess.run(line, shell=True, check=True, stdout=subprocess.PIPE, text=True, **keywords).stdout
 
 
 def batch(*params, instance=None):

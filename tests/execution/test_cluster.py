@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.execution.support import ECHO, FAMILY, WINDOWS, assert_all_end, batch, outcomes, pids_in
+from tests.execution.support import FAMILY, WINDOWS, assert_all_end, batch, outcomes, pids_in
 from tuning import Command, Racing, RandomSearch, Real, Repeat, Space, TuningError, estimate, tune
 
 distributed = pytest.importorskip("distributed")
@@ -60,7 +60,7 @@ def test_a_closed_client_is_refused(client):
     closed = distributed.Client(client.scheduler.address, set_as_default=False)
     closed.close()
     with pytest.raises(TuningError, match="Dask cluster cannot run tests"):
-        outcomes(Command([*ECHO, "1"]), batch({}), workers=closed)
+        outcomes(Command(["echo", "1"]), batch({}), workers=closed)
 
 
 def test_one_history_on_one_worker_two_workers_and_dask_that_loses_a_worker(client, tmp_path):

@@ -1,4 +1,5 @@
 import math
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -19,8 +20,9 @@ from tests.execution.support import (
     eventually,
     outcomes,
     pids_in,
+    posix,
 )
-from tuning import TuningError
+from tuning import Command, TuningError
 from tuning.execution import open_executor
 
 
@@ -157,6 +159,27 @@ def test_ctrl_c_that_the_target_hides_still_stops_the_batch(reaction):
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@posix
+def test_a_crash_is_a_failure_where_sigchld_is_ignored():
+    previous = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        results = outcomes(make_moody(), batch({"mood": "crashes"}, {"mood": "fine"}), timeout=20)
+        [program] = outcomes(Command(["sh", "-c", "echo 1; exit 3"]), batch({}))
+    finally:
+        signal.signal(signal.SIGCHLD, previous)
+    assert [result.status for result in results] == ["failed", "ok"] and "SIGCHLD" in results[0].error
+    assert "status 3" in program.error
+
+
+def test_workers_come_from_loky_itself_whoever_has_its_name_in_multiprocessing(monkeypatch):
+    from joblib.externals.loky.backend.context import ctx_loky
+
+    import tuning.execution.worker  # noqa: F401 (it imports loky, which registers the name too)
+
+    monkeypatch.setitem(multiprocessing.context._concrete_contexts, "loky", ctx_loky)
+    assert outcomes(lambda params, seed: "joblib" in sys.modules, batch({}), timeout=60)[0].value == 0
 
 
 class Unloadable:

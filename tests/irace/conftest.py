@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -5,6 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.cli.conftest import evotune  # noqa: F401
+from tests.execution.support import WINDOWS
+
+_ECHO = """#!python
+import sys
+print("".join(f"[{word}]" for word in sys.argv[1:]), file=open("calls", "a"), flush=True)
+print(*(sys.argv[int(word[1])] if word[0] == "$" else word for word in "ANSWER".split()))
+"""
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +53,14 @@ def folder(tmp_path, write):
     ):
         write("parameters.txt", parameters)
         write("instances.txt", instances)
-        write("target-runner", f"#!/bin/sh\nprintf '[%s]' \"$@\" >> calls; echo >> calls\n{answer}\n", True)
+        if not WINDOWS:
+            write(
+                "target-runner", f"#!/bin/sh\nprintf '[%s]' \"$@\" >> calls; echo >> calls\n{answer}\n", True
+            )
+        elif re.fullmatch(r"echo( [-\w.,]+| \$\d)+", answer):
+            write("target-runner", _ECHO.replace("ANSWER", answer.removeprefix("echo ")))
+        else:
+            pytest.skip("the runner needs sh")
         return write("scenario.txt", f'maxExperiments = 30\ntrainInstancesFile = "instances.txt"\n{lines}\n')
 
     return folder

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.execution.support import paste
 from tuning import Test, load, tune
 from tuning.irace import read_scenario
 
@@ -71,7 +72,7 @@ def test_no_shell_reads_an_instance_or_a_choice(folder, tmp_path, text, argument
     assert run_once(scenario, {"c": text}).value == 1.5
     assert calls(tmp_path) == [f"[1][1][9]{arguments}{arguments}"]
     pasted = scenario.target.for_shell(Test(0, 0, {"c": text}, 9, text, 0))
-    subprocess.run(["sh", "-c", pasted], check=True, capture_output=True)
+    paste(pasted)
     assert calls(tmp_path)[1] == calls(tmp_path)[0]
     assert not (tmp_path / "hit").exists()
 
@@ -104,7 +105,7 @@ def test_the_command_tunes_resumes_moves_and_shows(evotune, folder, write, tmp_p
     out = evotune("irace", "--seed", 1, "--max-experiments", 40).out
     result = load(tmp_path / "scenario.study")
     assert len(calls(tmp_path / "arena")) - 1 == len(result.tests) <= 40
-    assert f"[1t][{result.tests[-1].seed}][{tmp_path}/unseen/u v]" in calls(tmp_path / "arena")[-1]
+    assert f"[1t][{result.tests[-1].seed}][{tmp_path / 'unseen'}/u v]" in calls(tmp_path / "arena")[-1]
     assert out.partition("each after its ID:")[2].split()[1:4:2] == ["--x", f"-n{result.best['n']}"]
 
     moved = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name} moved"))
@@ -112,8 +113,7 @@ def test_the_command_tunes_resumes_moves_and_shows(evotune, folder, write, tmp_p
     longer = load(moved / "scenario.study")
     assert longer.tests[: len(result.tests)] == result.tests and 40 < len(longer.tests) <= 60
     pasted = evotune("show", moved / "scenario.study").out.splitlines()[-1]
-    done = subprocess.run(["sh", "-c", pasted], cwd=moved, capture_output=True, text=True)
-    assert float(done.stdout) == longer.best["x"]
+    assert float(paste(pasted, cwd=moved)) == longer.best["x"]
     loading = f"import sys, tuning; tuning.load({str(moved / 'scenario.study')!r}); print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", loading], capture_output=True, text=True, check=True

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from experiments.bench.irace import calls
+from tests.execution.support import posix
 from tuning import Test, TuningError, load, tune
 from tuning.irace import read_scenario
 from tuning.irace.runner import Runner
@@ -35,6 +36,7 @@ def limited(limit):
         ("scenario-evaluator.txt", {"maxExperiments": 0, "maxTime": 10}),
     ],
 )
+@posix
 def test_the_examples_make_calls_of_irace_s_forms(name, smaller):
     assert calls.forms_of(calls.recorded(EXAMPLE / name, None, **smaller)) == FORMS[name]
 

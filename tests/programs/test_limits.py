@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.execution.support import batch
+from tests.execution.support import PYTHON, SLOW, WINDOWS, batch, posix
 from tuning import Command, Real, Space, TuningError, tune
 from tuning._base.records import Outcome
 from tuning.cli import show
@@ -26,9 +26,10 @@ def limited(limit, params=None):
 
 @pytest.mark.parametrize(("measure", "tries"), [("time", 1), ("output", 2)])
 def test_a_run_is_stopped_at_its_limit_and_a_timed_one_is_not_tried_again(tmp_path, measure, tries):
-    command = Command(["sh", "-c", "echo >> tries; sleep 60"], measure=measure, cwd=tmp_path, retries=1)
-    outcome = command.run_test(limited(0.1), 60)
-    assert outcome.status == "timeout" and "killed at its limit of 0.1 s" in outcome.error
+    code = "import time; print(file=open('tries', 'a'), flush=True); time.sleep(60)"
+    command = Command([*PYTHON, code], measure=measure, cwd=tmp_path, retries=1)
+    outcome = command.run_test(limited(0.25 * SLOW), 60)
+    assert outcome.status == "timeout" and f"killed at its limit of {0.25 * SLOW:g} s" in outcome.error
     assert (tmp_path / "tries").read_text() == "\n" * tries
 
 
@@ -91,10 +92,12 @@ def test_the_winner_s_command_has_the_timeout_as_its_limit():
         ("echo {limit:d}; exit 3", {}, "failed"),
     ],
 )
+@posix
 def test_a_program_that_stops_itself_at_its_limit_has_timed_out(script, settings, status):
     assert shell(script, measure="cpu", **settings).run_test(limited(0.05), 60).status == status
 
 
+@posix
 def test_cpu_time_counts_every_process_of_the_tree_once(tmp_path):
     # Each one signals when it is done, so that a busy machine changes nothing.
     script = f"""
@@ -111,18 +114,25 @@ def test_cpu_time_counts_every_process_of_the_tree_once(tmp_path):
 
 
 def test_the_cutoff_is_in_cpu_time_and_adds_up_the_children():
-    outcome = shell(f"sleep 0.3; {BURN} 60 & {BURN} 60 & wait", measure="cpu").run_test(limited(0.2), 60)
-    assert outcome.status == "timeout" and "killed at its limit of 0.2 s of CPU time" in outcome.error
-    assert 0.2 <= outcome.metrics["time"] < 0.4 < outcome.seconds + 0.01
+    start = f"[subprocess.Popen({[*PYTHON, 'while True: pass']}) for _ in range(2)]"
+    command = Command(
+        [*PYTHON, f"import subprocess, time; time.sleep(0.3); {start}[0].wait()"], measure="cpu"
+    )
+    outcome = command.run_test(limited(limit := 0.25 * SLOW), 60)
+    assert outcome.status == "timeout" and f"killed at its limit of {limit:g} s of CPU time" in outcome.error
+    assert limit <= outcome.metrics["time"] < 2 * limit and outcome.seconds > 0.39
 
 
 def test_a_failure_reports_its_cpu_time_too():
-    outcome = shell(f"{BURN} 0.05; exit 1", measure="cpu").run_test(limited(None), 60)
-    assert outcome.status == "failed" and 0.05 <= outcome.metrics["time"] < 0.1
+    # Under Wine, only what a poll has seen counts.
+    code = f"import time\nwhile time.process_time() < {0.1 * SLOW}: pass\ntime.sleep({int(WINDOWS)}); 1 / 0"
+    outcome = Command([*PYTHON, code], measure="cpu").run_test(limited(None), 60)
+    assert outcome.status == "failed" and 0.095 <= outcome.metrics["time"] / SLOW < 0.15
 
 
 def test_a_program_that_hangs_is_stopped_by_the_wall_clock(monkeypatch):
     monkeypatch.setattr("tuning.programs.command._BACKSTOP_SECONDS", 0)
-    outcome = shell("sleep 60", measure="cpu").run_test(limited(0.02), 60)
+    limit = 0.5 if WINDOWS else 0.04
+    outcome = Command([*PYTHON, "import time; time.sleep(60)"], measure="cpu").run_test(limited(limit), 60)
     assert outcome.status == "timeout" and "hung or waited" in outcome.error
-    assert outcome.metrics["time"] < 0.02 and outcome.seconds >= 0.2
+    assert outcome.metrics["time"] < limit and outcome.seconds >= 10 * limit

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.execution.support import batch
+from tests.execution.support import PYTHON, SLOW, batch, printing
 from tuning import Command, TuningError
 from tuning.programs.json_line import JsonLine
 
@@ -19,15 +19,15 @@ MB = 2**20
 
 
 def python(code, **settings):
-    return Command([sys.executable, "-S", "-c", code], **settings)
+    return Command([*PYTHON, code], **settings)
 
 
 def run(command, timeout=math.inf, limit=None):
     return command.run(replace(batch({})[0], limit=limit), timeout, guarded=False).outcome
 
 
-def printing(text, **settings):
-    return python(f"print(bytes.fromhex({text.encode().hex()!r}).decode())", **settings)
+def saying(text, **settings):
+    return Command(printing(text.encode()), **settings)
 
 
 def own(outcome):
@@ -35,17 +35,17 @@ def own(outcome):
 
 
 def test_each_pattern_gives_its_last_match_and_the_study_picks_the_objective():
-    command = printing("cost 9 nodes 70\ncost 4", output=PATTERNS)
+    command = saying("cost 9 nodes 70\ncost 4", output=PATTERNS)
     outcome = run(command)
     assert (outcome.status, outcome.value, own(outcome)) == ("ok", None, {"cost": 4, "nodes": 70})
     assert Command(**json.loads(json.dumps(command.identity())))({}, 1).keys() == {*PATTERNS, *UNASKED}
 
 
 def test_a_missing_metric_is_no_failure_unless_all_are_missing():
-    outcome = run(printing("cost 3,14 nodes 7", output=PATTERNS))
+    outcome = run(saying("cost 3,14 nodes 7", output=PATTERNS))
     assert (outcome.status, own(outcome)) == ("ok", {"nodes": 7})
     assert "For 'cost': The program printed '3,14'" in outcome.error and "Command: " in outcome.error
-    outcome = run(printing("nothing", output=PATTERNS))
+    outcome = run(saying("nothing", output=PATTERNS))
     assert outcome.status == "failed" and outcome.metrics.keys() >= {"wall_time", "cpu_time"}
 
 
@@ -65,7 +65,7 @@ def test_a_missing_metric_is_no_failure_unless_all_are_missing():
     ],
 )
 def test_a_line_of_json_gives_metrics_and_a_plain_number_is_still_the_value(text, value, metrics):
-    outcome = run(printing(text))
+    outcome = run(saying(text))
     assert (outcome.value, own(outcome)) == (value, metrics)
 
 
@@ -84,16 +84,16 @@ def test_the_json_line_is_found_wherever_the_stream_is_cut(cuts):
 
 
 def test_a_timed_run_has_side_metrics_and_only_a_pattern_replaces_its_time():
-    outcome = run(printing('{"nodes": 5, "time": 900}', measure="time"))
+    outcome = run(saying('{"nodes": 5, "time": 900}', measure="time"))
     assert outcome.value == outcome.seconds and own(outcome) == {"nodes": 5}
-    assert own(run(printing("best 4", measure="time", output=r"best (\S+)"))) == {"value": 4}
-    reporting = printing("0.0002 s", measure="time", output={"time": r"(\S+) s"})
+    assert own(run(saying("best 4", measure="time", output=r"best (\S+)"))) == {"value": 4}
+    reporting = saying("0.0002 s", measure="time", output={"time": r"(\S+) s"})
     assert run(reporting, 60, limit=0.0003).value == 0.0002
     assert run(reporting, 60, limit=0.0001).status == "timeout"
 
 
 def test_a_name_that_the_program_gives_wins_even_where_it_is_missing():
-    outcome = run(printing("cpu 900", output={"cpu_time": r"cpu (\S+)", "memory": r"MB (\S+)"}))
+    outcome = run(saying("cpu 900", output={"cpu_time": r"cpu (\S+)", "memory": r"MB (\S+)"}))
     kept = outcome.judged(["cpu_time"]).metrics
     assert kept == {"cpu_time": 900, "wall_time": pytest.approx(outcome.seconds, abs=1e-6)}
 
@@ -101,7 +101,8 @@ def test_a_name_that_the_program_gives_wins_even_where_it_is_missing():
 def test_memory_is_that_of_this_run_and_not_of_its_parent_or_an_earlier_run():
     ballast = b"." * (200 * MB)
     large, small = (
-        run(python(f"import time; held = b'.' * {size}; time.sleep(0.1); 1 / 0")) for size in (60 * MB, 0)
+        run(python(f"import time; held = b'.' * {size}; time.sleep({0.1 * SLOW}); 1 / 0"))
+        for size in (60 * MB, 0)
     )
     assert large.status == "failed" and small.metrics["memory"] < len(ballast) / 5
     assert large.metrics["memory"] - small.metrics["memory"] == pytest.approx(60 * MB, abs=4 * MB)
@@ -123,7 +124,7 @@ os.read(read, 1), os.read(read, 1), time.sleep(1), print(1)"""
 
 
 def test_a_run_that_is_killed_has_its_measures_too():
-    outcome = run(python("while True: pass"), timeout=0.4)
+    outcome = run(python("while True: pass"), timeout=0.4 * SLOW)
     assert outcome.status == "timeout" and outcome.metrics.keys() == UNASKED
     assert 0 < outcome.metrics["cpu_time"] <= outcome.metrics["wall_time"] + 0.1
 

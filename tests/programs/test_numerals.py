@@ -2,13 +2,14 @@ import re
 
 import pytest
 
+from tests.execution.support import PYTHON, printing
 from tuning import Command, TuningError
 from tuning._base.records import Test
 from tuning.programs.output import Capture, as_number
 
 
 def read(text, output=None):
-    return Command(["printf", "%s\\n", text], output).run(TEST, guarded=False).outcome
+    return Command(printing(f"{text}\n".encode()), output).run(TEST, guarded=False).outcome
 
 
 TEST = Test(0, 0, {}, seed=1)
@@ -149,4 +150,4 @@ def test_a_timed_run_s_output_is_searched_only_after_it_has_ended():
 
 def test_a_timed_flood_without_a_match_fails():
     with pytest.raises(TuningError, match="nothing that matches 'SOLVED'"):
-        Command(["sh", "-c", "yes | head -c 20000000"], "SOLVED", measure="time")({}, 1)
+        Command([*PYTHON, "print('y' * 20_000_000)"], "SOLVED", measure="time")({}, 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.execution.support import PYTHON, posix
 from tests.pages import ROOT
 from tuning import Command, RandomSearch, Real, Space, TuningError, load, tune
 from tuning.cli import main
@@ -50,6 +51,7 @@ def stored():
 
 
 @pytest.mark.parametrize("old", [False, True])
+@posix
 def test_a_value_is_not_written_or_shown(old, capsys):
     if old:
         shutil.copytree(OLD, ".", dirs_exist_ok=True)
@@ -71,6 +73,7 @@ def test_a_value_is_not_written_or_shown(old, capsys):
     assert stored().count(SECRET) == before and len(list(Path("c").glob("defaults-*"))) == 1
 
 
+@posix
 def test_the_winning_command_takes_the_values_from_the_shell(capsys):
     study(30)
     line = shown(capsys).splitlines()[-1]
@@ -82,16 +85,18 @@ def test_the_winning_command_takes_the_values_from_the_shell(capsys):
 @pytest.mark.parametrize(
     ("value", "script"),
     [
-        ("zq-first-line\nzq-second-line", 'echo "$K"; exit 1'),
-        ("zq" * 1500, 'echo "$K"; exit 1'),
-        ("zq" * 60, 'echo "cost $K"'),
-        ("zq57", 'echo "pin $K."; exit 1'),
-        ("zq", "env | grep ^K=; exit 1"),
+        ("zq-first-line\nzq-second-line", "print(K); 1 / 0"),
+        pytest.param("zq" * 1500, "print(K); 1 / 0", id="long"),
+        ("zq" * 60, "print('cost', K)"),
+        ("zq57", "print('pin ' + K + '.'); 1 / 0"),
+        ("zq", "print('K=' + K); 1 / 0"),
     ],
 )
 def test_no_piece_of_a_value_is_left_in_an_error(value, script):
     with pytest.raises(TuningError) as failure:
-        Command(["sh", "-c", script], output=r"cost (\S+)", env={"K": value})({}, 1)
+        Command(
+            [*PYTHON, f"import os; K = os.getenv('K'); {script}"], output=r"cost (\S+)", env={"K": value}
+        )({}, 1)
     assert "zq" not in str(failure.value) and "ends with" in str(failure.value)
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from tuning._base.errors import TuningError
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC, errno.ENOBUFS)
+_WINDOWS_SHORTAGES = (14, 1450, 1455)  # ERROR_OUTOFMEMORY, ERROR_NO_SYSTEM_RESOURCES, ERROR_COMMITMENT_LIMIT
 
 
 class ResourceError(TuningError):
@@ -15,7 +16,9 @@ class ResourceError(TuningError):
 
 def is_shortage(error: BaseException) -> bool:
     """Whether the machine has run out of open files, memory, processes or disk space."""
-    return isinstance(error, OSError) and error.errno in _SHORTAGES
+    return isinstance(error, OSError) and (
+        error.errno in _SHORTAGES or getattr(error, "winerror", None) in _WINDOWS_SHORTAGES
+    )
 
 
 def resource_error(action: str, error: BaseException) -> ResourceError:
