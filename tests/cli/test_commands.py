@@ -32,10 +32,25 @@ def write(target, file="scenario.toml"):
     Path(file).write_text(SCENARIO.format(target=target))
 
 
+NUMBERING = """
+import os, sys, time
+x = sys.argv[2]
+for call in range(1, 999):
+    try:
+        os.makedirs(os.path.join("calls", str(call)))
+        break
+    except FileExistsError:
+        pass
+"""
+
+
 def python(code):
-    """A target whose code has `x`, and `calls`: the number of its calls so far, this one included."""
-    start = "import sys, time; x = sys.argv[2]; f = open('calls', 'ab', 0); f.write(b'.'); calls = f.tell()"
-    return f"command = {json.dumps([*PYTHON, f'{start}; {code}', '{params}'])}"
+    """A target whose code has the parameter `x`, and `call`: the number of this call, from 1."""
+    return f"command = {json.dumps([*PYTHON, NUMBERING + code, '{params}'])}"
+
+
+def calls():
+    return len(list(Path().glob("calls/*")))
 
 
 def test_init_writes_a_scenario_that_runs_and_overwrites_nothing(evotune):
@@ -79,6 +94,19 @@ def test_csv_keeps_numbers_and_defuses_text_and_a_changed_command_needs_consent(
     assert "20 tests" in evotune("run", "--accept-changed-target").out
 
 
+def test_csv_is_utf_8_with_one_line_end_a_row_whatever_the_console_s_encoding(evotune, monkeypatch):
+    write('command = ["echo", "{x}"]')
+    text = Path("scenario.toml").read_text().replace("=1+1", "\u03bb\u00e9")
+    Path("scenario.toml").write_text(text, encoding="utf-8")
+    evotune("run")
+    for options, expected in ((["--csv"], "\u03bb\u00e9".encode()), ([], b"20 tests")):
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252", newline="\r\n"))
+            evotune("show", *options)
+            sys.stdout.flush()
+            assert expected in printed.getvalue() and b"\r\r" not in printed.getvalue()
+
+
 def test_a_function_runs_in_its_folder_and_apart_from_the_study(evotune):
     Path("sub").mkdir()
     Path("sub/offset").write_text("10")
@@ -100,14 +128,14 @@ def test_a_program_without_a_number_is_shown_early_and_in_full(evotune, command)
     error = evotune(command, *(["--budget", 500] if command == "run" else []), status=1).err
     for part in ("no number", " -S -c ", f"Folder: {Path.cwd()}", "status 0", "with:\nno licence"):
         assert part in error
-    assert len(Path("calls").read_text()) <= 30
+    assert calls() <= 30
 
 
 def test_ctrl_c_says_how_to_go_on_and_loses_nothing(evotune):
-    write(python("calls == 8 and time.sleep(60); print(x)"))
+    write(python("call == 8 and time.sleep(60); print(x)"))
     with in_terminal(RUN, stderr=subprocess.PIPE, text=True) as study:
         try:
-            eventually(lambda: Path("calls").exists() and len(Path("calls").read_text()) == 8)
+            eventually(lambda: calls() == 8)
             assert "7 tests of 20" in evotune("show").out
         finally:
             end(study, "ctrl-c")
@@ -116,15 +144,15 @@ def test_ctrl_c_says_how_to_go_on_and_loses_nothing(evotune):
     assert study.returncode == 130
     evotune("run")
     assert [test.status for test in load("scenario.study").tests] == ["ok"] * 20
-    assert len(Path("calls").read_text()) == 21
+    assert calls() == 21
 
 
 def test_a_killed_study_with_two_workers_leaves_no_process_and_resumes_to_the_same_result(evotune):
-    write(python("import os; calls > 8 and os.path.exists('stall') and time.sleep(90); print(x)"))
+    write(python("call > 8 and os.path.exists('stall') and time.sleep(90); print(x)"))
     Path("stall").touch()
     with in_terminal([*RUN, "--workers", "2"]) as study:
         try:
-            eventually(lambda: Path("calls").exists() and len(Path("calls").read_text()) >= 10)
+            eventually(lambda: calls() >= 10)
             family = psutil.Process(study.pid).children(recursive=True)
             assert sum("stall" in " ".join(one.cmdline()) for one in family) == 2
         finally:
@@ -133,7 +161,7 @@ def test_a_killed_study_with_two_workers_leaves_no_process_and_resumes_to_the_sa
     assert len(load("scenario.study").tests) == 8
     Path("stall").unlink()
     evotune("run", "--workers", 2)
-    assert len(Path("calls").read_text()) == 22
+    assert calls() == 22
     evotune("run", "--path", "unbroken")
     resumed, unbroken = load("scenario.study"), load("unbroken")
     assert (resumed.tests, resumed.best) == (unbroken.tests, unbroken.best)

@@ -76,6 +76,7 @@ COMMAND = 'command = ["echo", "{instance}", "{params}"]'
         ("batch", "bacth", "Did you mean 'batch'?"),
         ("[1, 2]", "'none/*.txt'", "matches no file"),
         ("[1, 2]", "'scenario.toml'", "instances_file = 'scenario.toml'"),
+        ('"echo"', r'"C:\Users\solver.exe"', "between single quotes"),
         ('"echo"', '"./gone"', "'./gone' was not found"),
         ("{params}", "{sise}", "Did you mean 'size'?"),
         (COMMAND, "", "target: give a `command` or a `function`"),
@@ -118,10 +119,11 @@ def test_an_instance_list_names_files_beside_itself_or_holds_plain_values(tmp_pa
     (tmp_path / "sets").mkdir()
     for name in ("a b.txt", "é#1.txt"):
         (tmp_path / "sets" / name).touch()
-    assert read('\ufeff# note\r\n\r\n  a b.txt\t\r\n"é#1.txt"'.encode()) == ["sets/a b.txt", "sets/é#1.txt"]
+    listed = read('\ufeff# note\r\n\r\n  a b.txt\t\r\n"é#1.txt"'.encode())
+    assert listed == [str(Path("sets", name)) for name in ("a b.txt", "é#1.txt")]
     assert read(b"f1 20\nf2; $(x)\n") == ["f1 20", "f2; $(x)"]
     for content, message in [
-        (b"a b.txt\n\ngone.txt", "line 3: there is no file 'sets/gone.txt'"),
+        (b"a b.txt\n\ngone.txt", "line 3: there is no file 'sets.+gone.txt'"),
         ("a b.txt".encode("utf-16"), "not UTF-8"),
         (b"# nothing\n", "no instances"),
     ]:

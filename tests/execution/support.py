@@ -101,7 +101,7 @@ def outcomes(target, tests, **settings):
 
 
 def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * SLOW
     while not condition():
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.02)

@@ -10,6 +10,9 @@ from tuning._base.errors import TuningError
 from tuning._base.files import read_text
 
 _DEEPEST = 32
+_BACKSLASH = (
+    "\nWrite a Windows path or a pattern between single quotes, where a backslash is only a backslash."
+)
 # tomllib takes quadratic time and memory in the number of a key's parts.
 _DEEP_KEY = re.compile(
     rf"""(?:^|[{{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){{{_DEEPEST}}}""",
@@ -29,7 +32,8 @@ def read_toml(file: Path) -> dict[str, Any]:
     except ValueError as error:
         line = re.search(r"at line (\d+)", str(error))
         quoted = ": " + repr(text.split("\n")[int(line[1]) - 1][:100]) if line else "."
-        raise TuningError(f"{file} is not valid TOML. {error}{quoted}") from None
+        is_escape = re.match("Unescaped|Invalid hex", str(error)) is not None
+        raise TuningError(f"{file} is not valid TOML. {error}{quoted}{_BACKSLASH * is_escape}") from None
     for _ in range(_DEEPEST):
         tables = [item.values() if isinstance(item, dict) else item for item in level]
         level = [item for table in tables for item in table if isinstance(item, dict | list)]

@@ -1,6 +1,7 @@
 """`evotune show` and `evotune report`, which read a stored study."""
 
 import dataclasses
+import io
 import json
 import math
 import sys
@@ -40,6 +41,8 @@ def show(
     elif not as_csv:
         typer.echo(summary(result, with_top=True))
     elif rows := result.to_rows():
+        if isinstance(sys.stdout, io.TextIOWrapper):  # as in a CSV file of ours, whatever the system
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         write_csv(sys.stdout, rows[0], (row.values() for row in rows))
 
 
