@@ -44,6 +44,7 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "members": [rows[candidate] for candidate in members(surface)],
         "modelled": np.flatnonzero(surface.varied).tolist(),
         "held": [[at, surface.held[at]] for at in np.flatnonzero(surface.fixed).tolist()],
+        "leftOut": [at for at, name in enumerate(surface.space) if name not in surface.names],
         "mean": surface.mean,
         "spread": surface.spread,
         "knownBelow": float(surface.known_below),

@@ -125,6 +125,7 @@ export class Panel {
   /** The means. Until `refine` has run, the band keeps the width that it had at the previous point. */
   showCurve(view) {
     if (view.model !== this.view?.model) this.deviations = [];
+    this.parts.leftOut.hidden = !view.model.leftOut.includes(this.parameter.index);
     if (view.axis !== this.view?.axis) {
       const ticks = view.axis.ticks(4);
       drawTicks(this.parts.up, "bottom", ticks);

@@ -41,7 +41,7 @@ export class Grid {
   }
 }
 
-/** Full where the model has data, and faintest where its deviation is 2.5 times the limit for that. */
+/** Full where the model is sure, and faintest where its deviation is 2.5 times the limit for that. */
 export function opacityAt(deviation, knownBelow) {
   if (deviation >= 2.5 * knownBelow) return FAINTEST;
   return 1 - (1 - FAINTEST) * clamp((deviation / knownBelow - 1) / 1.5, 0, 1);

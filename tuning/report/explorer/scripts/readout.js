@@ -14,8 +14,8 @@ function verdict({ point, model }, { low, known }) {
   if (point.fault) return ["forbidden", `Because ${point.fault}.`];
   if (!model.process) return ["guess", "The tests show no effect of any parameter."];
   if (low === undefined) return ["", ""];
-  if (known) return ["known", "The model has data near this point."];
-  return ["guess", "A guess: the model has little data here."];
+  if (known) return ["known", "The model is fairly sure here."];
+  return ["guess", "A guess: the model is unsure here."];
 }
 
 /** The utility alone, which needs no Cholesky factor; undefined if the model has none to give. */
