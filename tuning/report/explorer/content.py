@@ -22,7 +22,7 @@ from tuning.report.explorer.packing import packed
 from tuning.report.explorer.space import space_data, too_large, vector_row
 from tuning.space import Choice
 
-_MOST_VALUES = 50_000  # vectors times parameters, unless the models need more; each adds 11 bytes
+_MOST_VALUES = 30_000  # vectors times parameters, unless the models need more; each adds 11 bytes
 _MOST_TABLES = 48  # instances times metrics; each adds 13 kB
 _MOST_SIDE_METRICS = 4  # each needs a model of its own
 _SIDE_WORK = 60  # side metrics times parameters, since a model takes longer to fit in a larger space
