@@ -48,7 +48,9 @@ def test_each_line_is_parsed_once(tmp_path, monkeypatch):
 
 def test_it_starts_again_when_the_study_is_replaced_damaged_or_removed(tmp_path):
     follower = Follower(folder := tmp_path / "study")
-    shutil.copytree(Path(__file__).parents[1] / "tuning" / "stored" / "format-1", folder)
+    shutil.copytree(
+        Path(__file__).parents[1] / "tuning" / "stored" / "format-1", folder, copy_function=shutil.copy
+    )
     assert followed(follower) == load(folder).tests
     for seed, budget in (1, 30), (2, 60), (3, 20):
         shutil.rmtree(folder)
