@@ -8,7 +8,6 @@ from tuning._base.text import show
 from tuning.api.result import Result
 from tuning.report.page import Picture, Section, picture
 from tuning.report.plots import style
-from tuning.report.plots.study import Plots
 
 _MOST_METRICS = 4
 _MOST_EFFECTS = 4  # or half as many for each of several metrics
@@ -19,32 +18,33 @@ def sections(result: Result) -> Iterator[Section]:
         return
     after, names = f"after {len(result.tests)} tests", result.setup.needed[:_MOST_METRICS]
     if len(names) < 2:
-        search = picture(result.plot.progress(), "Every test, and the best vector so far.")
-        words, pictures = _landscape(result, None)
-        yield Section(f"Search and landscape {after}", [words], [search, *pictures])
+        yield _landscape(f"Search and landscape {after}", result, None)
         return
     yield Section(
         f"Search {after}", [], [_scatter(result, *pair) for pair in itertools.combinations(names, 2)]
     )
     for name in names:
-        words, pictures = _landscape(result, name)
-        yield Section(f"Landscape of {show(name)}", [words], pictures)
+        yield _landscape(f"Landscape of {show(name)}", result, name)
 
 
-def _landscape(result: Result, metric: str | None) -> tuple[str, list[Picture]]:
+def _landscape(title: str, result: Result, metric: str | None) -> Section:
+    """`metric` is None where only one counts. That leaves room for more figures."""
     try:
         landscape = result.landscape(metric)
     except TuningError as error:
-        return str(error), []
-    plot = Plots(landscape.result, lambda: landscape)
-    names = list(landscape.importance())[: _MOST_EFFECTS if metric is None else _MOST_EFFECTS // 2]
-    pictures = [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
-    if landscape.found:
-        pictures.insert(0, picture(plot.importance(), "What matters, with 95% intervals."))
-    if landscape.found and metric is None:
-        caption = "The two that interact most, with the others at the best vector."
+        return Section(title, [str(error)])
+    plot, found, pictures = result.plot if metric is None else result.plot.on(metric), landscape.found, []
+    if metric is None:
+        caption = "Every test, and the vector that the tuner thought best then. Noise can mislead it."
+        pictures.append(picture(plot.progress(modelled=found), caption))
+    if found:
+        pictures.append(picture(plot.importance(), "What matters, with 95% intervals."))
+    names = landscape.importance().modelled[: _MOST_EFFECTS if metric is None else _MOST_EFFECTS // 2]
+    pictures += [picture(plot.effects(name), f"The effect of {show(name)}.") for name in names]
+    if found and metric is None:
+        caption = "The two parameters that interact most, with the others at the best vector."
         pictures += [picture(plot.contour(*pair), caption) for pair in landscape.pairs(1)]
-    return str(landscape.quality), pictures
+    return Section(title, [str(landscape.quality)], pictures)
 
 
 def _scatter(result: Result, first: str, second: str) -> Picture:
