@@ -71,6 +71,6 @@ def subset(scaled: np.ndarray, size: int) -> list[int]:
 def chebyshev(differences: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The largest weighted difference along the last axis. Unlike a sum, it reaches a concave front.
 
-    A little of their mean is added, so that a gain in any objective counts.
+    A weight of 0 leaves an objective out. A little of their mean is added, so that a gain in any counts.
     """
-    return (weights * differences).max(-1) + 0.05 * differences.mean(-1)
+    return np.where(weights > 0, weights * differences, -np.inf).max(-1) + 0.05 * differences.mean(-1)

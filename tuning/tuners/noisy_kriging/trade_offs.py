@@ -21,6 +21,7 @@ from tuning.tuners.noisy_kriging.model import REFIT_GROWTH
 from tuning.tuners.noisy_kriging.observations import Observations
 
 _AT_MEMBERS = 0.6  # the share of directions that lead to a vector that would be chosen now
+_ALONE = 0.15  # and of those that heed one objective alone
 _JITTER = 0.05  # of such a direction, on the front's own scale
 _SPREADS = 0.0, 1.0, 2.0  # the draws' deviations, in turn, as multiples of the posterior's
 _KAPPA = 2.0  # standard deviations of hope, while the points to draw at are sought
@@ -143,12 +144,12 @@ class Directions:
             np.resize(rng.permutation(len(chosen)), count)
         ]
         near = members + _JITTER * rng.standard_normal((count, size))
-        # These reach beyond the front's ends, which may not be known yet.
-        weights = rng.dirichlet(np.full(size, 0.7), count)
-        anywhere = pareto.REFERENCE * (1 - weights)
-        ways = pareto.REFERENCE - np.where(rng.random((count, 1)) < _AT_MEMBERS, near, anywhere)
-        ways = ways.clip(min=0.03)
-        self._weights = ways.max(1, keepdims=True) / ways
+        anywhere = pareto.REFERENCE * (1 - rng.dirichlet(np.full(size, 0.7), count))
+        kinds = rng.random((count, 1))
+        ways = (pareto.REFERENCE - np.where(kinds < _AT_MEMBERS, near, anywhere)).clip(min=0.03)
+        # The front may go on beyond its known ends, so some directions heed one objective alone.
+        alone = np.eye(size)[rng.integers(size, size=count)]
+        self._weights = np.where(kinds > 1 - _ALONE, alone, ways.max(1, keepdims=True) / ways)
 
     def picks(self, known: np.ndarray) -> np.ndarray:
         """A point for each direction, all distinct."""
