@@ -89,6 +89,16 @@ def _mixed(params: Params, seed: int) -> float:
     return float(cost + abs(params["size"] - 30) / 200 + 0.01 * _noise(params, seed))
 
 
+def _trading(params: Params, seed: int) -> dict[str, float]:
+    """Its front is concave, and runs along x at y = 0.7."""
+    cost = 1 - (1 - params["x"]) ** 2 + 2 * (params["y"] - 0.7) ** 2
+    return {"quality": params["x"] + 0.01 * _noise(params, seed), "cost": cost + 0.01 * _noise(params, -seed)}
+
+
+_FRONT: dict[str, Any] = {"objective": ["quality", "cost"], "maximize": ["quality"]}
+_BOUND: dict[str, Any] = {"objective": "quality", "maximize": True, "require": {"cost": (None, 0.6)}}
+
+
 def solves_a_noisy_bowl(subject: Subject) -> None:
     def global_state() -> str:
         return repr((random.getstate(), np.random.get_state(legacy=False)))
@@ -102,16 +112,21 @@ def solves_a_noisy_bowl(subject: Subject) -> None:
     subject.require(_distance(result.best) < _NEAR, f"{result.best} is far from the optimum of a noisy bowl")
 
 
+def _in_random_order(study: Study, workers: int, answer: Callable[[Test], Any]) -> list[Test]:
+    """The history when `workers` tests are out at once. Every eleventh seed fails."""
+    rng, out = random.Random(0), list[Test]()
+    while not study.finished:
+        while len(out) < workers and (test := study.next()):
+            out.append(test)
+        test = out.pop(rng.randrange(len(out)))
+        study.tell(test, answer(test) if test.seed % 11 else None)
+    return study.result().tests
+
+
 def gives_one_history_in_any_order_of_answers(subject: Subject) -> None:
     def history(workers: int, seed: int = 1) -> list[Test]:
         study = Study(_MIXED, instances=[1, 10, 100], **subject.options(100, seed=seed))
-        rng, out = random.Random(0), list[Test]()
-        while not study.finished:
-            while len(out) < workers and (test := study.next()):
-                out.append(test)
-            test = out.pop(rng.randrange(len(out)))
-            study.tell(test, _mixed(test.params, test.seed) * test.instance if test.seed % 11 else None)
-        return study.result().tests
+        return _in_random_order(study, workers, lambda test: _mixed(test.params, test.seed) * test.instance)
 
     first = history(workers=1)
     subject.require(first == history(workers=16), "one seed gave two histories. Draw from search.rng alone")
@@ -125,15 +140,20 @@ def handles_a_mixed_and_conditional_space(subject: Subject) -> None:
     )
 
 
-def resumes_from_a_cut_anywhere(subject: Subject) -> None:
+def _resumes(subject: Subject, target: Callable[..., Any], space: Space, **options: Any) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        whole = subject.tune(_mixed, _MIXED, 120, path=folder)
+        whole = subject.tune(target, space, 120, path=folder, **options)
         journal = (file := Path(folder, FILE_NAME)).read_bytes()
         for share in (0.31, 0.58, 0.87):
             file.write_bytes(journal[: int(share * len(journal))])
-            resumed = subject.tune(_mixed, _MIXED, 120, path=folder)
+            resumed = subject.tune(target, space, 120, path=folder, **options)
             fault = "a resumed study went another way. Keep in search.cache only what can be rebuilt"
             subject.require(resumed.tests == whole.tests == load(folder).tests, fault)
+            subject.require(resumed.front == whole.front == load(folder).front, fault)
+
+
+def resumes_from_a_cut_anywhere(subject: Subject) -> None:
+    _resumes(subject, _mixed, _MIXED)
 
 
 def fits_every_budget_from_its_minimum(subject: Subject) -> None:
@@ -173,6 +193,44 @@ def ends_on_a_constant_target_and_in_a_tiny_space(subject: Subject) -> None:
     subject.require(best == {"a": True, "b": False}, "it missed the best of four vectors")
 
 
+def ignores_side_metrics(subject: Subject) -> None:
+    def target(params: Params, seed: int) -> dict[str, Any]:
+        sides = {"time": params["x"], "curve": [seed, 1], "odd": math.nan} if seed % 3 else {}
+        return {"value": _bowl(params, seed)} | sides
+
+    plain = subject.tune(_bowl, _PLANE, 100).tests
+    subject.require(subject.tune(target, _PLANE, 100).tests == plain, "side metrics changed its history")
+
+
+def finds_a_front_beside_a_region_that_fails(subject: Subject) -> None:
+    def target(params: Params, seed: int) -> dict[str, float] | None:
+        return None if params["y"] > 0.9 else _trading(params, seed)
+
+    result = subject.tune(target, _PLANE, 400, **_FRONT)
+    subject.require(len(result.tests) <= (result.budget or 0), "it overran the budget of a front")
+    places = [one.params["x"] for one in result.front if abs(one.params["y"] - 0.7) < _NEAR]
+    subject.require(len(places) > 2 and max(places) - min(places) > 0.4, "it missed most of a concave front")
+    seeds, *others = ([test.seed for test in one.tests if not test.failed] for one in result.front)
+    is_fresh = set(seeds).isdisjoint(test.seed for test in result.tests if test.phase == "search")
+    subject.require(seeds and is_fresh and others == [seeds] * len(others), "its front was not validated")
+
+
+def meets_a_requirement_that_binds(subject: Subject) -> None:
+    best = subject.tune(_trading, _PLANE, 300, **_BOUND).best
+    cost = 1 - (1 - best["x"]) ** 2 + 2 * (best["y"] - 0.7) ** 2
+    subject.require(cost <= 0.6, "its winner misses a requirement")
+    subject.require(best["x"] > 0.2, "its winner gives up far more than a requirement asks")  # 0.37 would do
+
+
+def repeats_and_resumes_with_trade_offs(subject: Subject) -> None:
+    def history(workers: int) -> list[Test]:
+        study = Study(_PLANE, **subject.options(100, **_FRONT, require=_BOUND["require"]))
+        return _in_random_order(study, workers, lambda test: _trading(test.params, test.seed))
+
+    subject.require(history(workers=1) == history(workers=16), "one seed gave two histories of a front")
+    _resumes(subject, _trading, _PLANE, **_FRONT)
+
+
 CHECKS = (
     solves_a_noisy_bowl,
     gives_one_history_in_any_order_of_answers,
@@ -182,4 +240,8 @@ CHECKS = (
     ignores_scale_and_sign,
     avoids_a_region_that_fails,
     ends_on_a_constant_target_and_in_a_tiny_space,
+    ignores_side_metrics,
+    finds_a_front_beside_a_region_that_fails,
+    meets_a_requirement_that_binds,
+    repeats_and_resumes_with_trade_offs,
 )

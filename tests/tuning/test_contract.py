@@ -59,6 +59,10 @@ def test_the_rest_of_the_contract(tuner, check):
     check(testing.Subject(tuner))
 
 
+def test_a_front_is_found_under_both_add_ons(tuner):
+    testing.finds_a_front_beside_a_region_that_fails(testing.Subject(tuner, ESTIMATORS["both"]))
+
+
 def test_every_budget_fits_under_both_add_ons(tuner):
     testing.fits_every_budget_from_its_minimum(testing.Subject(tuner, ESTIMATORS["both"]))
 

@@ -29,7 +29,8 @@ def headline(result: Any) -> str:
     )
     aims = [
         f"a {'higher' if one.maximize else 'lower'} {aim_of(setup.quantile)}"
-        + f" {show(one.name)}" * (one.name != "value" or bool(setup.further_objectives))
+        + (" time" if one.name == "time" else f" of {show(one.name)}")
+        * (one.name != "value" or bool(setup.further_objectives))
         for one in setup.objectives
     ]
     return (

@@ -16,10 +16,13 @@ class Row(NamedTuple):
     instance: int | None = None  # a place in the study's instances; None if the source names none
     seed: int | None = None
     is_bound: bool = False  # whether the test was capped, so that its time is at least `value`
+    metrics: dict[str, float] | None = (
+        None  # the further objectives and the required metrics, if there are any
+    )
 
     def dump(self, space: Space) -> list[Any]:
         """As the journal holds it."""
-        return [stored.dump_params(space, self.params), *self[1:]]
+        return [stored.dump_params(space, self.params), *self[1:-1], *filter(None, [self.metrics])]
 
 
 @dataclass

@@ -140,9 +140,12 @@ class Ledger:
         if count is None:
             setup = history.setup
             instances = max(1, len(setup.test_instances or setup.instances))
+            most = 100 if setup.requirements else 50
             affordable = (budget.tests - self.spent) // (max(2, min(3, setup.front_size)) * self._validated)
             count = max(
-                2, min(self._usual(budget.tests), 50, affordable), instances if instances <= affordable else 0
+                2,
+                min(self._usual(budget.tests), most, affordable),
+                instances if instances <= affordable else 0,
             )
             count = min(count, instances) if setup.deterministic else count
         return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
@@ -207,8 +210,8 @@ class Ledger:
         return self.history.setup.front_size + len(self.history.default_numbers)
 
     def _usual(self, tests: int) -> int:
-        """Validation tests for each vector: a tenth of all, or for a whole front a fifth."""
-        return tests // max(10, 5 * self._validated)
+        """Validation tests for each vector: a tenth of all. A front or a requirement gets a fifth in all."""
+        return tests // (5 * self._validated if self.history.setup.has_trade_offs else 10)
 
     def _validation_start(self, stage: Stage) -> int:
         return stage.end - self._validated * stage.validation

@@ -198,7 +198,13 @@ class FinalSelection:
     def front(self) -> list[int]:
         """The candidates to validate, the winner first. Those that have stood the race are preferred."""
         history, predictions = self._history, self._predictions
-        is_proven = np.isin(self._pool, list(self._raced)) & ~scores.blamed(history, self._pool.tolist())
+        is_proven = np.isin(self._pool, list(self._raced))
+        if history.setup.price is None:
+            is_proven &= ~scores.blamed(history, self._pool.tolist())
         rows = np.intersect1d(np.flatnonzero(is_proven), _feasible(history, predictions, _RACED))
-        is_exact = history.setup.deterministic and len(history.setup.instances) < 2
-        return self._pool[choose(history, predictions, rows if len(rows) and not is_exact else None)].tolist()
+        of_all = choose(history, predictions)
+        if not len(rows) or (history.setup.deterministic and len(history.setup.instances) < 2):
+            return self._pool[of_all].tolist()
+        if len(chosen := choose(history, predictions, rows)) < len(of_all):
+            chosen = choose(history, predictions, np.union1d(rows, of_all))
+        return self._pool[chosen].tolist()

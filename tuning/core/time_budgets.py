@@ -112,7 +112,9 @@ class TimeBudget(ABC):
         history, stage, pair = self._history, self._stage, self._pair_cost
         if not stage.is_flexible:
             return min(_SAFETY * stage.validation * pair, self._span / 2)
-        share = _VALIDATION_SHARE * min(2, len(history.to_validate)) * self._span
+        share = (
+            _VALIDATION_SHARE * self._span * (2 if history.setup.has_trade_offs else len(history.to_validate))
+        )
         every_instance = len(history.setup.test_instances or history.setup.instances) * pair
         share = max(share, 2 * pair, every_instance if every_instance <= self._span / 4 else 0)
         # However cheap its tests are, one slow test before it must not take all of its time.

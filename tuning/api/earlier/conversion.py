@@ -28,6 +28,7 @@ class Record(NamedTuple):
     instance: Any = None
     seed: int | None = None
     is_validation: bool = False
+    metrics: Mapping[str, float | None] = {}  # those that the study needs beside the value
 
 
 @dataclass
@@ -84,7 +85,14 @@ class _Converter:
                 raise _Unusable("have a negative time")
             if timeout is not None and value >= timeout:
                 value = None
-        return Row(params, value, instance, record.seed, record.is_bound and value is not None)
+        metrics = {}
+        for name in self.setup.needed[1:] if value is not None else ():
+            if (number := record.metrics.get(name)) is None:
+                raise _Unusable(f"have no value for the metric {name}")
+            metrics[name] = number
+        return Row(
+            params, value, instance, record.seed, record.is_bound and value is not None, metrics or None
+        )
 
     def instance(self, record: Record) -> int | None:
         cell, count = record.instance, len(self.setup.instances)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from tuning._base.records import Params, Test
 from tuning.api.earlier import tables
 from tuning.api.earlier.conversion import Record, Source
 from tuning.core.history import History
+from tuning.core.objectives import Objective
 from tuning.core.setup import Setup
 from tuning.space import Choice
 from tuning.storage import journal
@@ -19,7 +21,7 @@ from tuning.storage import journal
 def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
     old = history.setup
     source = Source("the result" if folder is None else str(folder), old.space.keys())
-    _check_direction(source.name, old.maximize, setup, "load(path).to_rows(), or `evotune show --csv`")
+    _check_directions(source.name, old.objectives, setup, "load(path).to_rows(), or `evotune show --csv`")
     if not old.space.keys() & setup.space.keys():
         raise TuningError(f"{source.name} has none of this study's parameters, but: {', '.join(old.space)}.")
     # Only the journal's header tells apart objects of one label, such as two instances of a user's class.
@@ -42,17 +44,29 @@ def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
         source.records.append(Record("a test", params, value, is_bound, instance, *rest))
 
     for row in history.earlier.rows:
-        if old.timed == setup.timed:
-            add(row.params, row.value, row.is_bound, row.instance, row.seed)
+        known = {old.objective: row.value} | (row.metrics or {})
+        if setup.objective in (old.needed if row.value is None else known) and (
+            setup.timed or not row.is_bound
+        ):
+            add(row.params, known.get(setup.objective), row.is_bound, row.instance, row.seed, False, known)
         else:
             source.unused["measured another objective"] += 1
     for test in _telling_tests(history):
+        known = {name: old.measure(test, name) for name in setup.needed}
         is_bound = setup.timed and test.status in ("capped", "timeout") and test.limit is not None
-        value = test.limit if is_bound else _value(test, old, setup)
+        value = test.limit if is_bound else known[setup.objective]
         if value is None and not test.failed:
             source.unused["measured another objective"] += 1
         else:
-            add(test.params, value, is_bound, test.instance_index, test.seed, test.phase == "validation")
+            add(
+                test.params,
+                value,
+                is_bound,
+                test.instance_index,
+                test.seed,
+                test.phase == "validation",
+                known,
+            )
     return source
 
 
@@ -66,13 +80,6 @@ def _telling_tests(history: History) -> list[Test]:
         if test.status not in ("pending", "skipped") and history.counts(test.number)
         if test.number not in outage
     ]
-
-
-def _value(test: Test, old: Setup, new: Setup) -> float | None:
-    """What the test would have given under the new study's objective."""
-    if test.value is None or old.timed == new.timed:
-        return test.value
-    return test.time if new.timed else test.metrics.get("value")
 
 
 def _counterparts(old: Sequence[Any], stored: list[Any], new: Sequence[Any]) -> list[Any]:
@@ -101,13 +108,12 @@ def _is_object(data: Any) -> bool:
 
 def of_optuna(study: Any, setup: Setup) -> Source:
     name = "the Optuna study"
-    if len(study.directions) > 1:
-        raise TuningError(
-            f"{name} has several objectives. Pass its trials_dataframe(), with one of them renamed to value."
-        )
-    _check_direction(name, study.direction.name == "MAXIMIZE", setup, "its trials_dataframe()")
+    names = _objective_names(study, setup)
+    aims = [Objective(one, way.name == "MAXIMIZE") for one, way in zip(names, study.directions, strict=True)]
+    _check_directions(name, aims, setup, "its trials_dataframe()")
     rows = [
-        {"number": trial.number, "state": trial.state.name, "value": trial.value}
+        {"number": trial.number, "state": trial.state.name}
+        | {f"values_{one}": value for one, value in zip_longest(names, trial.values or ())}
         | {f"params_{key}": value for key, value in trial.params.items()}
         | {f"user_attrs_{key}": value for key, value in trial.user_attrs.items()}
         for trial in study.get_trials(deepcopy=False)
@@ -115,11 +121,27 @@ def of_optuna(study: Any, setup: Setup) -> Source:
     return tables.of_dicts(rows, setup, name)
 
 
-def _check_direction(name: str, maximize: bool, setup: Setup, as_table: str) -> None:
-    """Either the direction or the sign of the values has changed, and a wrong guess would turn them over."""
-    if maximize != setup.maximize:
-        then, now = ("maximised", "minimises") if maximize else ("minimised", "maximises")
+def _objective_names(study: Any, setup: Setup) -> list[str]:
+    """Those that the Optuna study has set, if they are ours too, or else ours in the same order."""
+    ours, theirs = [objective.name for objective in setup.objectives], list(study.metric_names or ())
+    if set(ours) <= set(theirs):
+        return theirs
+    if len(ours) != len(study.directions):
         raise TuningError(
-            f"{name} {then} its values, but this study {now}. Check `maximize`. If it is right, pass the "
-            f"tests as a table, with their values as the target gives them now. Start from {as_table}."
+            f"the Optuna study has {'several objectives' if len(study.directions) > 1 else 'one objective'}, "
+            f"but this study has {len(ours)}. Pass its trials_dataframe(), with columns renamed to "
+            f"{', '.join(ours)}."
         )
+    return ours
+
+
+def _check_directions(name: str, old: Sequence[Objective], setup: Setup, as_table: str) -> None:
+    """Either the direction or the sign of the values has changed, and a wrong guess would turn them over."""
+    for before, now in product(old, setup.objectives):
+        if before.name == now.name and before.maximize != now.maximize:
+            then, does = ("maximised", "minimises") if before.maximize else ("minimised", "maximises")
+            what = "its values" if now.name == "value" else repr(now.name)
+            raise TuningError(
+                f"{name} {then} {what}, but this study {does}. Check `maximize`. If it is right, pass the "
+                f"tests as a table, with their values as the target gives them now. Start from {as_table}."
+            )

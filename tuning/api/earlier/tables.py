@@ -74,15 +74,25 @@ class Columns:
                 spellings = [f"params.{name}", f"params_{name}", *plain]
                 if name not in self.parameters and (place := self._take(spellings, is_exact)) is not None:
                     self.parameters[name] = place
-        times = ["time", *["seconds"] * self.is_exported] if setup.timed else []
-        # Optuna's column is value_loss, say, if the study has named its metric.
-        named = [key for key in keys if key.startswith("value_") and self.is_optunas]
-        self.value = self._take([*times, "value", *named])
+        self.metrics = {name: self._take(self._spellings(name, setup)) for name in setup.needed}
+        # Our export's `value` is that study's objective, so it must not pass for a metric of another name.
+        if self.metrics[setup.objective] is None and not self.is_exported and not setup.further_objectives:
+            # Optuna's column is value_loss, say, if the study has named its metric.
+            named = [key for key in keys if key.startswith("value_") and self.is_optunas]
+            self.metrics[setup.objective] = self._take(["value", *named])
+        self.value = self.metrics[setup.objective]
         self.status = self._take(["status", "state"])
         self.instance = self._take(["instance", "user_attrs_instance"])
         self.seed = self._take(["seed", "user_attrs_seed"])
         self.limit, self.phase = self._take(["limit"]), self._take(["phase"])
         self.candidate = self._take(["candidate"])
+
+    def _spellings(self, metric: str, setup: Setup) -> list[str]:
+        """The names that a metric's column may have: in our export, as typed, and in Optuna's."""
+        place = [f"values_{n}" for n, objective in enumerate(setup.objectives) if objective.name == metric]
+        seconds = ["seconds"] * (self.is_exported and metric == "time")
+        optunas = [f"values_{metric}", f"user_attrs_{metric}", *place * bool(setup.further_objectives)]
+        return [f"metrics.{metric}", metric, *seconds, *optunas]
 
     def _take(self, spellings: list[str], is_exact: bool = False) -> int | None:
         names = self.names if is_exact else self._folded
@@ -97,8 +107,12 @@ class Columns:
 
     def check(self, name: str, setup: Setup) -> None:
         listed = f"Its columns are: {', '.join(filter(None, self.names)):.500}."
-        if self.value is None:
-            raise TuningError(f"{name} has no column `value`. Give that name to the one to tune. {listed}")
+        for metric, place in self.metrics.items():
+            if place is None:
+                which = "to tune" if metric == setup.objective else "with that metric"
+                raise TuningError(
+                    f"{name} has no column `{metric}`. Give that name to the one {which}. {listed}"
+                )
         if not self.parameters:
             raise TuningError(
                 f"{name} has no column for a parameter ({', '.join(setup.space):.200}). {listed}"
@@ -134,7 +148,7 @@ def of_table(
             raise TuningError(f"{name} has more than the limit of {MOST_ROWS:,} rows.")
     numeric = [n for key, n in columns.parameters.items() if not isinstance(setup.space[key], Choice)]
     numerals = Numbers(
-        (cells[n] for _, cells in rows for n in (*numeric, columns.value) if n is not None), mark
+        (cells[n] for _, cells in rows for n in (*numeric, *columns.metrics.values()) if n is not None), mark
     )
     source = Source(name, columns.parameters.keys(), numerals=numerals, is_from_study=columns.is_from_study)
     for place, cells in _without_reruns(rows, columns) if columns.is_exported else rows:
@@ -147,7 +161,7 @@ def of_table(
         else:
             source.records.append(record)
     if rows and columns.status is None and all(record.value is None for record in source.records):
-        raise TuningError(f"{name} has no number in its column `value`.")
+        raise TuningError(f"{name} has no number in its column `{setup.objective}`.")
     return source
 
 
@@ -187,7 +201,9 @@ def _record(
     params = {name: _cell(cells, n) for name, n in columns.parameters.items() if cells[n] is not ABSENT}
     seed = re.fullmatch(r"(\d{1,40})([.,]0*)?", _word(cells, columns.seed))
     instance, is_validation = _cell(cells, columns.instance), _word(cells, columns.phase) == "validation"
-    return Record(place, params, value, is_bound, instance, seed and int(seed[1]), is_validation)
+    numbers = {name: numerals.read(_cell(cells, n)) for name, n in list(columns.metrics.items())[1:]}
+    metrics = {name: float(one) for name, one in numbers.items() if one is not None and is_finite(one)}
+    return Record(place, params, value, is_bound, instance, seed and int(seed[1]), is_validation, metrics)
 
 
 def _cell(cells: Sequence[Any], column: int | None) -> Any:

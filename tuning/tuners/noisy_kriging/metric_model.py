@@ -34,7 +34,7 @@ class MetricModel(Model):
         fenced = _fenced(seen.losses, self._groups)
         self._scales = scales(fenced, self._groups)
         self._scale_name = None if fit_with else state.get("scale")
-        super().__init__(seen, None, anchor, state.get("theta"), fit_with, state.get("agreement", 0.9))
+        super().__init__(seen, None, anchor, state.get("theta"), fit_with, state.get("agreement") or 0.9)
         if fit_with is not None:  # The hyperparameters may now favour another scale.
             self._scale_name = None
             self._warp()

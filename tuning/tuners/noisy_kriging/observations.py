@@ -30,7 +30,7 @@ _LARGEST = 1e300  # excess, so that nothing overflows
 @dataclass(frozen=True)
 class Observations:
     # For each row:
-    numbers: np.ndarray  # of the tests
+    numbers: np.ndarray  # of the tests; for earlier rows, their places among those
     candidates: np.ndarray
     points: np.ndarray
     features: np.ndarray
@@ -74,7 +74,7 @@ class Observations:
         losses[failed] = failures.price_among(history, losses[~failed])
         return cls._scaled(
             search,
-            *(none, none, np.array([setup.space.encode(row.params) for row in rows])),
+            *(order, none, np.array([setup.space.encode(row.params) for row in rows])),
             np.array([unnamed if row.instance is None else row.instance for row in rows]),
             np.array(
                 [2**31 + place if row.seed is None else row.seed % 2**31 for place, row in enumerate(rows)]
@@ -92,8 +92,9 @@ class Observations:
         rows = numbers, candidates, points, features(search.space, points), instances, seeds
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
 
-    def take(self, rows: np.ndarray) -> Self:
-        """Some of the rows, with only the instances that those have."""
+    def worked(self) -> Self:
+        """The rows that have a value, with only the instances that those have."""
+        rows = ~self.failed & ~self.capped
         places, instances = np.unique(self.instances[rows], return_inverse=True)
         kept = {name: getattr(self, name)[rows] for name in _BY_ROW} | {"instances": instances}
         return dataclasses.replace(self, **kept, indices=self.indices[places], shares=self.shares[places])

@@ -6,6 +6,7 @@ that is best in that direction, and meets the requirements, in a draw from the m
 
 import dataclasses
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,30 +37,45 @@ class Surrogate:
 
     def __init__(self, search: Search) -> None:
         history, setup = search.history, search.history.setup
-        state: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
-        refit = len(history.seen) >= REFIT_GROWTH * state["fitted"]
-        self.search, self.seen, anchor = search, Observations.of(search), design.anchor(search)
-        states = {}
-
-        def fit(key: str, rows: Observations, quantile: float | None) -> MetricModel:
-            old = state["models"].get(key, {})
-            model = MetricModel(rows, quantile, anchor, old, search.rng if refit or not old else None)
-            states[key] = model.state
-            return model
-
-        worked = self.seen.take(~self.seen.failed & ~self.seen.capped)
-        self.models = []
-        for column, name in enumerate(setup.needed):
-            view = views.on(history, name)
-            values = (setup.measure(history.tests[number], name) for number in worked.numbers.tolist())
-            rows = dataclasses.replace(worked, losses=np.array(list(map(view.loss, values))))
-            self.models.append(fit(str(column), rows, view.setup.loss_quantile))
+        self.search, self.seen = search, Observations.of(search)
+        self._old: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
+        self._refit = len(history.seen) >= REFIT_GROWTH * self._old["fitted"]
+        self.state: Any = {"fitted": len(history.seen) if self._refit else self._old["fitted"], "models": {}}
+        self.models = [self._of_metric(name) for name in setup.needed]
         self.failures = None
         if self.seen.failed.any():
-            self.failures = fit(
-                "failures", dataclasses.replace(self.seen, losses=1.0 * self.seen.failed), None
-            )
-        self.state = {"fitted": len(history.seen) if refit else state["fitted"], "models": states}
+            self.failures = self._fit("", dataclasses.replace(self.seen, losses=1.0 * self.seen.failed), None)
+
+    def _of_metric(self, name: str) -> MetricModel:
+        history = self.search.history
+        view, worked = views.on(history, name), self.seen.worked()
+        losses = [view.loss(history.setup.measure(history.tests[n], name)) for n in worked.numbers.tolist()]
+        rows = dataclasses.replace(worked, losses=np.array(losses))
+        has_disagreed = self._old["models"].get(name, {}).get("agreement") == 0
+        if self.earlier is not None and (self._refit or not has_disagreed):
+            known = (history.earlier.rows[place] for place in self.earlier.numbers.tolist())
+            losses = [view.loss((row.metrics or {}).get(name, row.value)) for row in known]
+            earlier = dataclasses.replace(self.earlier, losses=np.array(losses))
+            model = self._fit(name, rows.followed_by(earlier, self.search), view.setup.loss_quantile)
+            if not (has_disagreed := model.agreement == 0):
+                return model
+        model = self._fit(name, rows, view.setup.loss_quantile)
+        self.state["models"][name] |= {"agreement": 0} if has_disagreed else {}
+        return model
+
+    @cached_property
+    def earlier(self) -> Observations | None:
+        rows = self.search.history.earlier.rows
+        earlier = Observations.earlier(self.search).worked() if rows else None
+        return earlier if earlier is not None and len(earlier.losses) else None
+
+    def _fit(self, key: str, rows: Observations, quantile: float | None) -> MetricModel:
+        old, search = self._old["models"].get(key, {}), self.search
+        model = MetricModel(
+            rows, quantile, design.anchor(search), old, search.rng if self._refit or not old else None
+        )
+        self.state["models"][key] = model.state
+        return model
 
     def bounds(self, points: np.ndarray, kappa: float, candidates: np.ndarray | None = None) -> np.ndarray:
         """Losses `kappa` standard errors below the posterior mean, at it and above; then deviations."""
@@ -116,7 +132,7 @@ def next_contest(search: Search, size: int) -> Contest | None:
     explorers = design.explorers(search, size)
     aim = Directions(surrogate, predictions, chosen, max(1, size - explorers))
     points = np.array([search.candidates[number].point for number in known])
-    picks = aim.picks(points)
+    picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
     order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
     redrawn = sampling.redrawn(search, points[order], explorers)
     points = sampling.distinct(search, np.vstack([picks, redrawn]), history.setup.deterministic)[:size]
