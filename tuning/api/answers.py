@@ -1,4 +1,4 @@
-"""From what a test gave to the event that records it."""
+"""From what a test gave to the event that records it, or to the error that stops the study."""
 
 import dataclasses
 import math
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tuning._base import metrics as named
-from tuning._base.errors import TuningError
+from tuning._base.errors import Outage, TuningError
 from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
 from tuning.core.history import Event, History
@@ -58,3 +58,23 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     if test.limit != history.tests[test.number].limit:
         event["limit"] = test.limit
     return event | {"seconds": round(outcome.seconds, 6), "started": round(time.time() - outcome.seconds, 6)}
+
+
+def halting_error(history: History, failed: list[Test], is_stored: bool) -> TuningError:
+    """Why the study stops, where these tests have failed through no fault of their vectors."""
+    if history.successes:
+        test = next(test for test in failed if test.number in history.repeats)
+        reason = f"its last {len(failed)} tests failed, and so did one that had worked before"
+    else:
+        test = min(failed, key=lambda test: (not test.failed, test.number in history.repeats))
+        reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.setup.caps
+    advice = (
+        "A study with path= can be resumed once the cause is mended."
+        if not is_stored
+        else "Mend the cause and run it again: these failures will not count."
+    )
+    where = "" if test.instance_index is None else f", instance {test.instance!r}"
+    return (Outage if history.successes else TuningError)(
+        f"The study stops because {reason}. {advice}\n"
+        f"With {test.params}, seed {test.seed}{where}:\n{printable(test.error or '')}"
+    )

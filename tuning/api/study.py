@@ -10,14 +10,14 @@ from os import PathLike
 from typing import Any, Self
 
 from tuning._base import checks, labels
-from tuning._base.errors import Outage, TuningError
+from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
-from tuning._base.text import printable
 from tuning.api import answers, arguments, stages
 from tuning.api.earlier import read_for_study
 from tuning.api.objectives import objectives_of, requirements_of
 from tuning.api.queue import Queue
+from tuning.api.receipts import Receipts
 from tuning.api.result import Result
 from tuning.core import gate
 from tuning.core.budget import Budget
@@ -26,11 +26,10 @@ from tuning.core.planner import Planner, Wishes
 from tuning.core.protocols import Estimator, Tuner
 from tuning.core.setup import Setup
 from tuning.core.time_budgets import WallTime
-from tuning.space import Space, stored
+from tuning.space import Space
 from tuning.storage import identity, resuming
 from tuning.storage.journal import Journal, exists
 
-_CHANGEABLE = ("target", "timeout", "overlap", "capping")
 _EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; later, of each further thousandth
 
 
@@ -151,8 +150,7 @@ class Study:
         except BaseException:
             self._release()
             raise
-        fixed = {key: value for key, value in self.history.setup.dump().items() if key not in _CHANGEABLE}
-        self._digest = labels.digest(repr(fixed).encode())
+        self._receipts = Receipts(self.history)
 
     def _open(self, setup: Setup, budget: Budget | None, goal: float | None, is_resumed: bool) -> None:
         """Nothing is written until all is found in order."""
@@ -187,7 +185,7 @@ class Study:
             if not self.plan(max(self._most_out, out + 1)):
                 return None
         self._most_out = max(self._most_out, out + 1)
-        return self._with_receipt(test)
+        return self._receipts.attach(test)
 
     def ask(self) -> list[Test]:
         """The tests that await a value, or an empty list when the study is over."""
@@ -197,7 +195,7 @@ class Study:
                 pass
             if self.history.pending:
                 out = [self._queue.handed_out(number, self.clock())[0] for number in self.history.pending]
-                return list(map(self._with_receipt, out))
+                return list(map(self._receipts.attach, out))
         return []
 
     @property
@@ -209,7 +207,7 @@ class Study:
 
     def tell(self, test: Test, value: Any) -> None:
         """Record a test's value, or a dict of named numbers. An exception, None or NaN is a failure."""
-        if not self._is_ours(test):
+        if not self._receipts.is_ours(test):
             raise TuningError(f"tell takes a test that this study's ask gave, or its next, not {test!r}.")
         if test.number not in self.history.pending:
             raise TuningError(f"Test {test.number} has been told already.")
@@ -324,22 +322,6 @@ class Study:
         self._record(event | {"clock": round(self.elapsed, 6), **clock})
         self._queue.forget(test.number)
 
-    def _with_receipt(self, test: Test) -> Test:
-        # Its receiver may change the params.
-        return dataclasses.replace(test, params=dict(test.params), receipt=self._receipt(test))
-
-    def _receipt(self, test: Test) -> str:
-        vector = stored.dump_params(self.history.setup.space, test.params)
-        return labels.digest(repr((self._digest, test.number, test.seed, vector)).encode())
-
-    def _is_ours(self, test: Any) -> bool:
-        if not isinstance(test, Test) or not 0 <= test.number < len(self.history.tests):
-            return False
-        ours = self.history.tests[test.number]
-        if test.receipt:
-            return test.receipt == self._receipt(ours)
-        return len({repr(labels.dump([t.seed, t.params, t.instance])) for t in (test, ours)}) == 1
-
     def note_time(self) -> None:
         """Store the wall time, from any thread, so that a kill during a long test does not lose it."""
         with self._recording:
@@ -366,23 +348,7 @@ class Study:
 
     def _give_up(self, failed: list[Test]) -> None:
         """Stop, with the cause of a failure that is not its vector's fault."""
-        history = self.history
-        if history.successes:
-            test = next(test for test in failed if test.number in history.repeats)
-            reason = f"its last {len(failed)} tests failed, and so did one that had worked before"
-        else:
-            test = min(failed, key=lambda test: (not test.failed, test.number in history.repeats))
-            reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.setup.caps
-        advice = (
-            "A study with path= can be resumed once the cause is mended."
-            if self._journal is None
-            else "Mend the cause and run it again: these failures will not count."
-        )
-        where = "" if test.instance_index is None else f", instance {test.instance!r}"
-        self._refusal = (Outage if history.successes else TuningError)(
-            f"The study stops because {reason}. {advice}\n"
-            f"With {test.params}, seed {test.seed}{where}:\n{printable(test.error or '')}"
-        )
+        self._refusal = answers.halting_error(self.history, failed, is_stored=self._journal is not None)
         self._refusal.result = self._so_far()
         self.close()
         raise self._refusal
