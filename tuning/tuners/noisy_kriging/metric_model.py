@@ -50,6 +50,11 @@ class MetricModel(Model):
         self._to_loss, self.to_deviation = smearing.table(), smearing.deviations()
         self._outliers = Outliers(seen, (seen.losses - fenced)[self._fresh] * (quantile is None))
 
+    @property
+    def shares(self) -> np.ndarray:
+        """Of the metric's mean, for each instance."""
+        return self._seen.shares
+
     def to_loss(self, latent: np.ndarray) -> np.ndarray:
         return self._to_loss(latent)
 

@@ -37,7 +37,8 @@ class Surrogate:
 
     def __init__(self, search: Search) -> None:
         history, setup = search.history, search.history.setup
-        self.search, self.seen = search, Observations.of(search)
+        self.search = search
+        self.seen = Observations.of(dataclasses.replace(search, history=views.on(history, setup.objective)))
         self._old: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
         self._refit = len(history.seen) >= REFIT_GROWTH * self._old["fitted"]
         self.state: Any = {"fitted": len(history.seen) if self._refit else self._old["fitted"], "models": {}}
@@ -68,6 +69,12 @@ class Surrogate:
         rows = self.search.history.earlier.rows
         earlier = Observations.earlier(self.search).worked() if rows else None
         return earlier if earlier is not None and len(earlier.losses) else None
+
+    @property
+    def shares(self) -> Observations:
+        """The rows that worked. Each instance has the largest share that it has of any metric's mean."""
+        shares = np.max([model.shares for model in self.models], axis=0)
+        return dataclasses.replace(self.seen.worked(), shares=shares / shares.sum())
 
     def _fit(self, key: str, rows: Observations, quantile: float | None) -> MetricModel:
         old, search = self._old["models"].get(key, {}), self.search
@@ -141,7 +148,7 @@ def next_contest(search: Search, size: int) -> Contest | None:
     return Contest(
         points,
         fresh=True,
-        instances=design.instances(search, len(points), surrogate.seen),
+        instances=design.instances(search, len(points), surrogate.shares),
         favourites=[known[row] for row in chosen],
         state=surrogate.state,
     )
