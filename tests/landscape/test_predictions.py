@@ -158,8 +158,9 @@ def test_choices_conditions_log_scales_and_forbidden_vectors():
 
 
 def test_far_from_a_crowd_of_tests_the_model_says_it_has_no_data():
-    def target(params, seed):
-        return sum((value - 0.3) ** 2 for value in params.values()) + 0.01 * own_noise(params, seed)
+    def target(params, seed):  # Without ripples, the model can be nearly as sure of a bowl's far corner.
+        offsets = np.array([*params.values()]) - 0.3
+        return (offsets**2 - 0.02 * np.cos(20 * offsets)).sum() + 0.01 * own_noise(params, seed)
 
     result = tune(target, CUBE, budget=400, seed=1, tuner=CMAES())
     near, far = map(result.landscape().predict, (result.best, dict.fromkeys(CUBE, 1.0)))
