@@ -3,7 +3,12 @@
     limit = slack * hardness of the instance * the incumbent's mean of (time / hardness)
 
 A capped test gives a lower bound. It is run again with a higher limit where that bound could mislead: in the
-final race, and for vectors that the tuner thinks good. docs/time.md gives the method.
+final race, and for vectors that the tuner thinks good.
+
+Low limits would hide that a fast vector times out now and then. So the incumbent gets tests of full length,
+and if leaders do time out, limits rise and vectors that were capped before get another try: a slower but
+safer one may have the better PAR10. In a ranking, a capped test counts as slower than every test that
+finished on its instance.
 """
 
 import math

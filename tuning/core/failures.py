@@ -1,4 +1,10 @@
-"""Which failures count against a vector, and at what price. docs/failures.md gives the method."""
+"""Which failures count against a vector, and at what price.
+
+A tree (`models.failure_tree`) splits the space by the rate of failures. In a riskier part failures count, and
+a vector with few tests is also charged those to expect: its part's rate counts as ten tests of its own. In
+the safest part they are put down to chance, unless one vector fails significantly more often than the rest.
+With a mild penalty, that takes good evidence that failures strike everywhere alike.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,6 +1,11 @@
 """The race among the leaders that ends every search: successive halving on shared seeds and instances.
 
 Before it, *screening* takes the leader to seeds and instances that the search has not met, where it may fail.
+
+Each rung costs the same. Instances of a much larger scale than the median's carry the mean, and get half the
+tests. A dropped finalist returns if the leader's later tests put it ahead again. With many workers there are
+fewer and larger rungs, and a rung ends once most of its tests are back. The winner must have nearly all of
+its own back, since late tests may be ones that hang.
 """
 
 import itertools

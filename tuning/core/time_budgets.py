@@ -5,7 +5,12 @@
 
 The phases' ends are planned from the tests' mean lengths, and move as those become known. What guarantees the
 total is that a test starts only if its limit fits. The *allowance* is the time that must be left for a test
-of full length to start. docs/time.md gives the rules.
+of full length to start.
+
+the study has                              the allowance is
+    a timeout, with time tuned or reported     the whole timeout, so up to one timeout stays unused
+    any other timeout                          three times the longest test so far, or the timeout if less
+    no timeout                                 the winner's mean time, so running tests can overrun
 """
 
 import itertools

@@ -1,6 +1,10 @@
 """The response surface: a Gaussian process of a study's tests, on the scale that predicts them best.
 
 The process gives *latent* values, on its own scale. `Surface.to_loss` turns them into losses on the user's.
+
+The scale is the one with the best leave-one-out likelihood. An effect counts as found if leave-one-out
+predictions follow the means among vectors that shared a seed. With capped tests, that is judged on times
+filled in as if no parameter mattered, so that the model cannot confirm its own guesses.
 """
 
 from collections.abc import Callable

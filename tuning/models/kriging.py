@@ -7,6 +7,9 @@
 
 Equations are Rasmussen and Williams's, in "Gaussian Processes for Machine Learning".
 Importing this module loads scipy, so import it where it is used.
+
+scikit-learn's process is only the oracle in tests: its gradient builds an (n, n, k) array, which would take
+most of a study's time.
 """
 
 from collections.abc import Callable, Iterator, Sequence

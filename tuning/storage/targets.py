@@ -1,4 +1,16 @@
-"""A target's stored description, and how two are compared. docs/changed-targets.md gives the format."""
+"""A target's stored description, and how two are compared.
+
+A description holds a function's `name` and a digest of its `source`, or a command's settings, and `digests`:
+
+    parts     for each function, variable and file, by name: a digest for each spelling of its paths, or null
+              if it is state. No value is stored.
+    lists     such digests of `instances`, `test_instances` and `arguments`, which tell a moved folder from
+              another list
+    python    the version of the bytecode
+    replaces  which of `source` and a partial's `bound` are not compared, since `parts` says more
+
+A comparison's `target` event has `"same": true` if it describes the same target as the one before it.
+"""
 
 from collections.abc import Iterable
 from typing import Any

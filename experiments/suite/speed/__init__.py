@@ -1,4 +1,12 @@
-"""The tasks on which tuners are compared for speed. Changing one voids the peers' stored results for it."""
+"""The tasks on which tuners are compared for speed. Changing one voids the peers' stored results for it.
+
+task        algorithm                    parameters  instances  timeout / tuned mean  random runs timed out
+sat         WalkSAT and probSAT                   6         20                    39                    23%
+ea          the paper's EA on Rastrigin           6                               90                    52%
+quasigroup  backtracking with restarts            7         20                    54                    28%
+colouring   tabu search                          12         30                    65                    85%
+tours       iterated local search                18         12                    47                    17%
+"""
 
 from experiments.suite.speed import colouring, evolution, quasigroup, satisfiability, tours
 from experiments.suite.speed.task import PAR, SpeedTask

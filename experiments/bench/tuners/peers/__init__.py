@@ -1,4 +1,21 @@
-"""The tuners that ours are compared with, and the run that stores their results."""
+"""The tuners that ours are compared with, and the run that stores their results.
+
+Settings not named here are the peer's defaults. A task's defaults are every peer's first vector.
+
+    evotune-0.1.0  the default tuner of commit a3e91e5, which needs the git history
+    irace          the F-test, which its guide advises for solution cost; its best elite wins
+    irace-t        the t-test, which its guide advises for running time and for the best mean
+    smac3          AlgorithmConfigurationFacade, not deterministic, with each instance's index as its feature
+    optuna-tpe     multivariate TPE, grouped where there are conditions; a trial is the mean of 5 tests
+    optuna-gp      GPSampler; a trial is 5 tests up to test 250, and 10 from there on
+    random-5       uniform vectors with 5 tests each; random-1, with one, runs only in `--part random`
+
+Optuna and random search know nothing of instances, so all trials of a run take the same ones.
+
+SMAC3 takes minutes for a tuning and the GP sampler about one, so they have few repeats. SMAC3's stored runs
+had its forest on one thread and quicker look-ups, which gave the same winners in spot checks. The same seed
+does not always give it the same winner in another process. A new task needs `--fix-floors`.
+"""
 
 import importlib.metadata
 import json
@@ -76,7 +93,7 @@ def turns(
 ) -> Iterator[tuple[str, _Task, int]]:
     """A peer's version with each task and repeat, a repeat at a time, so that a part is of use too."""
     if version is None:
-        print(f"{name} is not installed, so it is skipped. See docs/benchmark.md.", file=sys.stderr)
+        print(f"{name} is not installed, so it is skipped. See docs/measurements/tuners.md.", file=sys.stderr)
         return
     with progress_bar(len(repeats) * len(tasks), f"tunings with {name}") as advance, threadpool_limits(1):
         for repeat in repeats:
