@@ -4,9 +4,6 @@ The phases are in order: the opening, the tuner's contests, the final race and v
 the next event, or None if it must first see another result.
 """
 
-import dataclasses
-import itertools
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -19,14 +16,12 @@ from tuning.core import capping, controls, final_race, gate, goal, selection
 from tuning.core.contests import Contests
 from tuning.core.history import Event, History
 from tuning.core.ledger import Ledger
+from tuning.core.opening import FIRST_TESTS, Opening
 from tuning.core.pairs import Pairs
 from tuning.core.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
 from tuning.core.step import Step
 
-_OPENING = 8  # tests that may fail before the study doubts the target, unless a batch or lookahead is larger
-_PILOT = 4  # random vectors
 _EARLIER_LEADERS = 4  # of the earlier vectors are tested afresh, and fewer under a small budget
-_PROBES = 12  # random vectors, each on a seed of its own, to try if all of those fail
 _IDLE = 30  # contests in a row that need no test, after which the search is over
 _SMALL_SHARE = 0.05  # of the search's tests: so few may be unseen, or left unspent, when it ends
 _RETRY_SHARE = 0.1  # of the final race is kept for running capped tests again
@@ -62,7 +57,7 @@ class Planner:
         self._contests = Contests(self._pairs, self._estimator, self._ledger, parallelism)
         # A large contest is planned in parts where the goal's check, or the limits, need its first results.
         if self._goal is not None or self._history.setup.caps:
-            self._contests.at_once = max(_OPENING, parallelism)
+            self._contests.at_once = max(FIRST_TESTS, parallelism)
 
     def first_cost(self) -> int:
         """The tests in the smallest first contest that the tuner will pose."""
@@ -127,67 +122,12 @@ class Planner:
         vectors, first = self._untested[: search.room], self._first_pair
         return self._contests.pose("start", Contest([]), first, search.tests_per_vector, search.rng, vectors)
 
-    # 1. The opening, until a test gives a value. It is short, so that a broken target costs little.
+    # 1. The opening, until a test gives a value.
 
     def _opening(self) -> Event | None:
-        history = self._history
-        last = history.steps[-1] if history.steps else None
-        is_timing = history.setup.caps or history.stage.budget.has_time
-        if last is None and is_timing:
-            return self._pilot()
-        if last is not None and last.kind in ("start", "pilot") and is_timing:
-            if wanted := self._contests.allot(last)[: self._ledger.left_for_open_contests]:
-                return self._contests.admitted(wanted, last, capped=True)
-            if history.unseen:
-                return None
-            if any(history.tests[number].status == "capped" for number in last.tests):
-                return self._pilot()
-        was_probed = last is not None and last.kind == "probe"
-        if was_probed or (history.tests and not history.unseen):
-            return None if history.unseen else self._probe(was_probed)
-        size = max(_OPENING, getattr(self._tuner, "batch", None) or 0, (history.lookahead or 0) + 1)
-        # Without a lookahead, every worker that asks gets a test until that many have failed.
-        count = max(size - len(history.tests), history.lookahead is None and history.failures < size)
-        if count <= 0:
-            return None
-        for step in history.open.values():
-            if wanted := step.backlog or ([] if step.tests else self._contests.allot(step)):
-                return self._contests.tests(step, wanted, count)
-        return self._next_contest()[1] if self._may_pose() else None
-
-    def _pilot(self) -> Event:
-        """A few random vectors and the defaults. Under capping, each pilot has twice the last one's limit."""
-        history, setup, left = self._history, self._history.setup, self._ledger.left_for_open_contests
-        if not left:
-            raise TuningError(
-                f"The budget ran out before any of {len(history.tests)} tests had finished within its limit. "
-                "Raise the budget, give defaults= that finish, or set capping=False."
-            )
-        size = max(_PILOT, self._workers if self._ledger.deadline else self._contests.parallelism)
-        if setup.caps and setup.cutoff == math.inf:  # Nothing bounds the first test.
-            size = 1 - len(history.default_numbers)
-        size, search = min(size, max(1, left // 8)), self._view(room=0)
-        starts = [number for step in history.starts for number in step.entrants][:_PILOT]
-        again = list(dict.fromkeys([*history.default_numbers, *starts]))
-        count = size + len(again)
-        instances = [self._pairs.instance(history.next_pair + turn) or 0 for turn in range(count)]
-        contest = Contest(search.hypercube(size) if size else [], again, instances=instances)
-        return self._contests.pose("pilot", contest, history.next_pair, 1, search.rng)
-
-    def _probe(self, was_probed: bool) -> Event:
-        """Every test has failed: find out whether the vectors, the seeds or the target are to blame."""
-        history, step, left = self._history, self._history.steps[-1], self._ledger.left_before_validation
-        if was_probed:
-            own = zip(step.entrants, itertools.cycle(self._pairs.window(step.first_pair, len(step.entrants))))
-            wanted = [(n, pair) for n, pair in dict.fromkeys(own) if pair not in history.candidates[n].tests]
-            wanted = wanted[:left]
-            return self._contests.admitted(wanted, step) if wanted else controls.halt(history, self._workers)
-        if not left:
-            return controls.halt(history, self._workers)
-        # After a halt, other vectors are tried: the target may work in a small part of the space.
-        rng = np.random.default_rng([len(history.steps), history.setup.seed, history.halts])
-        points = dataclasses.replace(self._view(room=0), rng=rng).hypercube(min(_PROBES, left))
-        return self._contests.pose("probe", Contest(points), history.next_pair, 1, rng)
+        opening = Opening(self._view(room=0), self._pairs, self._contests, self._ledger, self._workers)
+        batch = getattr(self._tuner, "batch", None) or 0
+        return opening.next_event(batch, lambda: self._next_contest()[1] if self._may_pose() else None)
 
     # At any time after that: when many tests fail in a row, repeat some that worked.
 
