@@ -7,10 +7,11 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import PdfPages
 
 from tests.landscape.support import own_noise
-from tuning import Choice, Real, Space, survey, tune
+from tuning import Choice, Real, Space, scan, survey, tune
 
 NAME = "rate_1 & 50%"
 
@@ -60,23 +61,29 @@ def test_parallel_coordinates_write_each_choice_where_its_lines_pass():
     assert set(kinds) <= set(places) and list(places["roulette"]) in axes.lines[0].get_xydata().tolist()
 
 
-@pytest.fixture(scope="module")
-def tuned():
+def test_a_map_fades_where_the_model_is_unsure():
+    def target(params, seed):
+        return params["x"] + params["y"]
+
+    corner = {"x": np.linspace(0, 0.4, 5), "y": np.linspace(0, 0.4, 5)}
+    space, through = Space(x=Real(0, 1), y=Real(0, 1)), {"x": 0, "y": 0}
+    result = scan(target, space, "x", "y", through=through, points=corner, deterministic=True, seed=1).result
+    grid = result.landscape().interaction("x", "y", "best")
+    figure = result.plot.contour("x", "y")
+    (axes := figure.axes[0]).lines[0].remove()  # the dots
+    (canvas := FigureCanvasAgg(figure)).draw()
+    nodes = np.stack(np.meshgrid(*(units[2:-2] for units in grid.units), indexing="ij"), -1).reshape(-1, 2)
+    columns, rows = axes.transData.transform(nodes).astype(int).T
+    whiteness = np.asarray(canvas.buffer_rgba())[::-1][rows, columns, :3].min(1) / 255
+    certainty = grid.certainty[2:-2, 2:-2].ravel()
+    assert np.median(whiteness[certainty < 0.5]) > np.median(whiteness[certainty == 1]) + 0.2
+
+
+def test_the_modelled_line_of_progress_is_nearer_the_truth_than_single_tests():
     def target(params, seed):
         return (params["x"] - 0.1) ** 2 + (params["y"] - 0.1) ** 2 + 0.02 * own_noise(params, seed)
 
-    return tune(target, Space(x=Real(0, 1), y=Real(0, 1)), budget=100, seed=1)
-
-
-def test_a_map_fades_where_the_model_is_unsure(tuned):
-    grid = tuned.landscape().interaction("x", "y", "best")
-    colours = tuned.plot.contour("x", "y").axes[0].collections[0].get_array()
-    darkest = colours.min(2).T  # white has 1 in every channel, and viridis at most 0.56 in its lowest
-    assert (darkest[grid.known] < 0.57).all() and np.ptp(grid.certainty) > 0.3
-    assert (darkest >= 0.85 * (1 - grid.certainty)).all() and len(np.unique(grid.certainty)) > 5
-
-
-def test_the_modelled_line_of_progress_is_nearer_the_truth_than_single_tests(tuned):
+    tuned = tune(target, Space(x=Real(0, 1), y=Real(0, 1)), budget=100, seed=1)
     truth = [(p["x"] - 0.1) ** 2 + (p["y"] - 0.1) ** 2 for _, p in tuned.incumbents]
 
     def error(modelled):

@@ -25,8 +25,8 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
             ),
             picture(
                 plots.beliefs(comparison),
-                "A search overrates its winner, which it picked for its good results. New tests show by how "
-                "much.",
+                "A search tends to overrate its winner, which it picked for its good results. New tests show "
+                "by how much.",
             ),
         ]
         if by_name["anytime"].rows:
@@ -78,11 +78,8 @@ def _tiles(comparison: ComparisonData) -> list[Tile]:
         return [Tile("The best variant", "None", "Every repeat failed.")]
     leader = min(medians, key=lambda name: median(comparison.losses[name]))
     beaten = sum(pair.first == leader and pair.differs for pair in comparison.pairs)
-    note = (
-        f"It is significantly better than {beaten} of the {len(medians) - 1} other variants."
-        if beaten
-        else "Its lead over the other variants may be chance."
-    )
+    rivals = "every other variant" if beaten == len(medians) - 1 else f"{beaten} of the other variants"
+    note = f"It is significantly better than {rivals}." if beaten else "Its lead may be chance."
     tiles = [
         Tile(
             "The best variant, by its median",

@@ -53,7 +53,7 @@ class Changes(Displayed):
             ]
         notes.append(
             f"If the rest {'is' if count - kept == 1 else 'are'} reset to the defaults, the predicted loss "
-            f"is only {interval(*self.cost)}. That simpler vector has not been tested. To test it, compare "
+            f"is {interval(*self.cost)}. That simpler vector has not been tested. To test it, compare "
             "estimate(target, result.changes().params, seed=1) with the same call for result.best, "
             "and give both the study's settings, such as its instances."
         )

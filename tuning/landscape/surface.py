@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import fdtrc, stdtr
 
 from tuning.core.setup import Setup
@@ -29,6 +30,7 @@ _FEWEST = 6  # vectors that can be cross-validated
 _MOST_VECTORS = 1_000  # in a model, which bounds the time that a large study takes
 _SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
 _LEAST_EXPLAINED = 0.02
+_FAIR_FIT, _GOOD_FIT = 0.5, 0.8  # cross-validated R^2
 _ENOUGH_COVERAGE = 0.8
 
 
@@ -52,6 +54,8 @@ class Quality:
                 "Either the parameters make no difference, or these tests are too few to show it."
             )
         sentences = [f"The model is fitted to {evidence}.", self.fit]
+        if _LEAST_EXPLAINED <= self.explained < _GOOD_FIT:
+            sentences.append("Noise in the results lowers that figure too, since no model can predict it.")
         if self.coverage < _ENOUGH_COVERAGE:
             sentences.append(
                 f"It is unsure in {1 - self.coverage:.0%} of the space, where too few vectors were tested; "
@@ -70,7 +74,7 @@ class Quality:
         """How well the model predicts, in a sentence."""
         if self.explained < _LEAST_EXPLAINED:
             return "The tested vectors differ by more than noise, but the model cannot predict untested ones."
-        grade = "good" if self.explained >= 0.8 else "fair" if self.explained >= 0.5 else "poor"
+        grade = "good" if self.explained >= _GOOD_FIT else "fair" if self.explained >= _FAIR_FIT else "poor"
         figure = "over 0.99" if self.explained > 0.99 else f"{self.explained:.2f}"
         return f"Model fit: cross-validated R² of {figure} ({grade})."
 
@@ -229,7 +233,7 @@ def representatives(data: Observations) -> np.ndarray:
     distances, order = np.full(len(keys), np.inf), []
     for turn in range(min(len(keys), _MOST_VECTORS)):
         order.append(vector := distances.argmax() if turn % 2 else keys.argmin())
-        distances = np.minimum(distances, ((data.points - data.points[vector]) ** 2).sum(1))
+        distances = np.minimum(distances, cdist(data.points[[vector]], data.points, "sqeuclidean")[0])
         keys[vector], distances[vector] = np.inf, -1
     return np.array(order)
 

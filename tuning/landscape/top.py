@@ -33,10 +33,12 @@ class Top(Displayed, list[Ranked]):
 
     aim = basis = ""
 
-    def blocks(self) -> list[Block]:
+    def blocks(self, order: Iterable[str] = ()) -> list[Block]:
+        """The parameters in `order` come first."""
         if not self:
             return ["There is no best vector yet: no test has given a value."]
-        names = list(dict.fromkeys(name for one in self for name in one.params))
+        used = dict.fromkeys(name for one in self for name in one.params)
+        names = [name for name in dict.fromkeys([*order, *used]) if name in used]
         values = [
             [show(n), *(show(one.params[n]) if n in one.params else "-" for one in self)] for n in names
         ]
@@ -83,6 +85,7 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         utilities = [history.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
         chances = [*_chances(samples[rows], model.deviations(points[rows]))]
         basis = "The figures are the model's estimates, from each vector's tests and those of similar ones."
+        basis += " The winner is listed first even if another is estimated to be better." * result.finished
     else:
         chosen = _different(result, [best, *(scores.rank(history, others) if others else [])], count)
         losses = scores.observed(history, chosen).tolist() if others else []

@@ -1,5 +1,6 @@
 """A report's first screen: which values won, how good they are, how much better, and what mattered."""
 
+import math
 from typing import NamedTuple
 
 from tuning._base.text import interval, listed, show
@@ -55,6 +56,8 @@ def _interval(estimate: Estimate, quantile: float | None) -> str:
     ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
     if quantile not in ends or estimate.scope == "exact":
         return ""
+    if not all(map(math.isfinite, ends[quantile])):
+        return "The tests are too few for an interval. "
     return "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends[quantile]))
 
 
@@ -82,6 +85,8 @@ def _objective(result: ResultData, name: str) -> Tile:
     note = _interval(estimate, result.setup.quantile)
     if name in result.baselines:
         note += f"The defaults have {show(result.baselines[name].utility)}."
+    if estimate.failures:
+        note += f" {estimate.failures} of its {len(result.checks[0])} validation tests failed."
     return Tile(f"The compromise's {aim}", show(estimate.utility), note.strip())
 
 

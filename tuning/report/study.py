@@ -46,7 +46,7 @@ def write_report(
     sections = [Section("What to do next", advice.blocks)] if advice.blocks else []
     sections += _validated(plot, result, get_landscape)
     if landscape is not None and not setup.further_objectives:
-        sections.append(Section("Best vectors", advice.top(5).blocks()))
+        sections.append(Section("Best vectors", advice.top(5).blocks(landscape.importance())))
     if setup.has_trade_offs:
         sections += [_one_of_several(plot.on(name), one) for name, one in landscapes.items()]
     elif landscape is not None:

@@ -10,6 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from scipy.ndimage import gaussian_filter
 
 from tuning.core.setup import Setup
 from tuning.landscape import Effect, Importance, Landscape
@@ -21,8 +22,9 @@ from tuning.space import Choice
 
 _MOST_BARS, _MOST_AXES, _MOST_LINES = 15, 10, 150
 
-_LEVELS = 10  # of a contour plot
-_PALEST = 0.15  # the share of its colour that a map keeps where the model knows nothing
+_LEVELS = 14  # of a contour plot
+_MOST_FADING = 0.85  # the share of white in a map's colours where the model knows nothing
+_BLUR = 0.06  # of a range
 
 
 def importance(shares: Importance) -> Figure:
@@ -112,7 +114,9 @@ def parallel(landscape: Landscape) -> Figure:
     """Each parameter has a horizontal axis, with its values written where they lie."""
     space = landscape.space
     names = landscape.importance().modelled[:_MOST_AXES]
-    figure, axes = style.panel(max(1.6, 0.7 + 0.45 * len(names)), style.PAGE)
+    ticks = [style.parameter_ticks(space[name], most=12) for name in names]
+    letters = [len(labels) * max(map(len, labels), default=0) for _, labels in ticks]  # that an axis must fit
+    figure, axes = style.panel(max(1.6, 0.7 + 0.45 * len(names)), style.PAGE if max(letters) > 60 else 5.2)
     order = np.argsort(-landscape.surface.tested, kind="stable")  # the best are drawn last
     shown = order[np.unique(np.linspace(0, len(order) - 1, _MOST_LINES).astype(int))]
     units = np.column_stack([np.where(*_tested_at(landscape, name), np.nan) for name in names])[shown]
@@ -129,13 +133,11 @@ def parallel(landscape: Landscape) -> Figure:
     best[[name not in landscape.best for name in names]] = np.nan
     axes.plot(best, range(len(names)), "o-", color=RED, ms=4, lw=1.4)
     backing = {"boxstyle": "round,pad=0.12", "fc": "white", "lw": 0, "alpha": 0.85}
-    for row, name in enumerate(names):
-        places, labels = style.parameter_ticks(space[name], most=12)
+    for row, (places, labels) in enumerate(ticks):
         axes.plot([0, 1], [row, row], color=GREY, lw=0.7)
         axes.plot(places, [row] * len(places), "|", color="black", ms=4, mew=0.7)
-        is_crowded = len(labels) * max(map(len, labels), default=0) > 100  # then every other label goes below
         for number, (place, label) in enumerate(zip(places, labels, strict=True)):
-            shift = -10 if is_crowded and number % 2 else 5
+            shift = -10 if letters[row] > 100 and number % 2 else 5  # in a crowd, every other one goes below
             options: Any = {"textcoords": "offset points", "ha": "center", "size": FONT - 1, "bbox": backing}
             axes.annotate(label, (place, row), (0, shift), **options)
     axes.set_yticks(range(len(names)), [style.short(name, 28) for name in names])
@@ -185,7 +187,7 @@ def ablation(setup: Setup, labels: Sequence[str], estimates: Sequence[Estimate |
         axes.set_xlim(axes.get_xlim())
         axes.hlines(rows, low, high, color="black", lw=0.8)
     axes.set_yticks(rows, [style.short(label, 40) for label in labels])
-    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=style.utility_label(setup))
+    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=style.utility_label(setup, is_upright=False))
     return figure
 
 
@@ -195,7 +197,7 @@ def shading(setup: Setup, utilities: np.ndarray) -> ScalarMappable:
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
     if high - low <= 1e-12 * abs(high):
         low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
-    name, settings = style.value_scale(finite)
+    name, settings = style.value_scale(finite, ratio=20)
     norm = {"linear": colors.Normalize, "log": colors.LogNorm, "symlog": colors.SymLogNorm}[name]
     return ScalarMappable(norm(**settings, vmin=low, vmax=high), "viridis" if setup.maximize else "viridis_r")
 
@@ -211,18 +213,22 @@ def paint(
 ) -> None:
     """A model's map, which fades with its `certainty`; without that, a cell for each measured vector."""
     heights = np.ma.masked_invalid(shades.norm(utilities.T.ravel())).reshape(utilities.T.shape).clip(0, 1)
-    strength = 1 if certainty is None else _PALEST + (1 - _PALEST) * certainty.T[..., None]
-    pixels = 1 - strength * (1 - shades.cmap(heights)[..., :3])  # mixed with white
-    pixels[np.ma.getmaskarray(heights)] = 1
-    stepped = any(isinstance(setup.space[name], Choice) for name in names) or min(map(len, units)) < 10
-    if certainty is None or stepped:
-        views = [_cell_edges(one) for one in units]
-        axes.pcolormesh(*views, pixels, rasterized=True)
+    are_choices = [isinstance(setup.space[name], Choice) for name in names]
+    fading = np.zeros(heights.shape)
+    if certainty is not None:  # blurred along numbers, or each gap between tests would show as a patch
+        widths = [
+            0 if is_choice else _BLUR * len(one) for is_choice, one in zip(are_choices, units, strict=True)
+        ]
+        fading = _MOST_FADING * (1 - gaussian_filter(certainty, widths).T)
+    if certainty is None or any(are_choices) or min(map(len, units)) < 10:
+        views, cells = [_cell_edges(one) for one in units], shades.cmap(heights)
+        cells[..., :3] += fading[..., None] * (1 - cells[..., :3])
+        axes.pcolormesh(*views, cells, rasterized=True)
     else:
-        views = list(units)
-        axes.pcolormesh(*units, pixels, shading="gouraud", rasterized=True)
-        levels = np.linspace(0, 1, _LEVELS + 1)[1:-1]
-        axes.contour(*units, heights, levels, colors="black", linewidths=0.4, alpha=0.35)
+        views, steps = list(units), np.linspace(0, 1 + 1e-9, _LEVELS + 1)
+        axes.contourf(*units, heights, steps, cmap=shades.cmap)
+        veils = [(1, 1, 1, _MOST_FADING * step) for step in steps[1:-1]]
+        axes.contourf(*units, fading, _MOST_FADING * steps[1:], colors=veils, antialiased=True)
     for axis, name, view in zip((axes.xaxis, axes.yaxis), names, views, strict=True):
         style.parameter_axis(axis, setup.space, name, view[[0, -1]])
 
@@ -239,5 +245,7 @@ def colour_bar(axes: Axes, setup: Setup, shades: ScalarMappable) -> None:
     bar = axes.figure.colorbar(shades, ax=axes, pad=0.03)
     bar.set_label(style.utility_label(setup), size=style.FONT)
     bar.ax.tick_params(labelsize=style.FONT)
+    if isinstance(shades.norm, colors.LogNorm):
+        bar.locator = style.log_ticks(*bar.ax.get_ylim())
     if type(shades.norm) is not colors.Normalize:
         style.plain_numbers(bar.ax.yaxis)

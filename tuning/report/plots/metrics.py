@@ -81,7 +81,7 @@ def front(result: ResultData) -> Figure:
         _surround(axes, result, pair, points)
 
     figure = style.panels(pairs, draw) if len(pairs) > 1 else style.panels(pairs, draw, (5.2, 3.8))
-    style.figure_legend(figure, 5 if len(pairs) > 1 else 3)
+    style.figure_legend(figure, 5 if len(pairs) > 1 else 4)
     return figure
 
 
@@ -172,7 +172,9 @@ def _surround(
             style.frame(axis, [*centres, *ends])
         is_objective = any(one.name == name for one in setup.objectives)
         axis.set_label_text(
-            style.utility_label(setup.on(name)) if is_objective else f"Mean {style.short(name)}"
+            style.utility_label(setup.on(name), is_upright=column == 1)
+            if is_objective
+            else f"Mean {style.short(name)}"
         )
         _shade_outside(axes, column, bounds)
 

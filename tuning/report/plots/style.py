@@ -157,10 +157,10 @@ def short(value: Any, width: int = 32) -> str:
     return literal(text if len(text) <= width else f"{text[: width - tail - 1]}…{text[len(text) - tail :]}")
 
 
-def utility_label(setup: Setup) -> str:
+def utility_label(setup: Setup, is_upright: bool = True) -> str:
     """Such as "Mean cost (lower is better)", on two lines if it is too long for a panel's side."""
     name = short(capitalised(display.quantity(setup)), 36)
-    return name + (" " if len(name) <= 10 else "\n") + direction(setup)
+    return name + ("\n" if len(name) > (10 if is_upright else 26) else " ") + direction(setup)
 
 
 def direction(setup: Setup) -> str:
@@ -198,22 +198,22 @@ def parameter_ticks(
         5, integer=isinstance(parameter, Integer), steps=[1, 2, 5, 10]
     )
     if parameter.log and high > 8 * low:
-        locator = ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
+        locator = log_ticks(low, high)
     ticks: list[Any] = sorted({low, high})
     if float(low) < float(high) and max(-low, high) <= LARGEST:
         ticks = [tick for tick in locator.tick_values(float(low), float(high)) if low <= tick <= high]
     return [parameter.encode(tick, {}) for tick in ticks], [f"{tick:g}" for tick in ticks]
 
 
-def value_scale(values: Any) -> tuple[str, dict[str, float]]:
-    """A matplotlib scale and its settings: logarithmic where the values span orders of magnitude."""
+def value_scale(values: Any, ratio: float = 100) -> tuple[str, dict[str, float]]:
+    """A matplotlib scale and its settings: logarithmic where the values span more than this `ratio`."""
     values = np.ravel(values)
     values = values[np.isfinite(values)]
     sizes = np.abs(values[values != 0])
     if not len(sizes):
         return "linear", {}
     lower = float(np.quantile(sizes, 0.25, method="lower"))
-    if values.min() > 0 and sizes.max() > 100 * sizes.min():
+    if values.min() > 0 and sizes.max() > ratio * sizes.min():
         return "log", {}
     return ("symlog", {"linthresh": lower}) if sizes.max() > 300 * lower else ("linear", {})
 
@@ -236,12 +236,16 @@ def frame(axis: Axis, values: Any, margin: float = 0.1) -> None:
 
 
 def log_axis(axis: Axis, values: Any, margin: float = 0.1) -> None:
-    """Make an axis logarithmic, and keep its view to these values. A short one also gets ticks at 2 and 5."""
+    """Make an axis logarithmic, and keep its view to these values."""
     (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
     frame(axis, values, margin)
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7))
+    axis.set_major_locator(log_ticks(*axis.get_view_interval()))
     plain_numbers(axis)
+
+
+def log_ticks(low: float, high: float) -> ticker.Locator:
+    """At powers of ten and, on a short axis, at 2 and 5 times those."""
+    return ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
 
 
 def plain_numbers(axis: Axis) -> None:
