@@ -22,6 +22,7 @@ _RACED = 0.75  # of that margin is enough for a vector that the race has tested
 _CAUTION = 0.5  # standard errors that are added to the objectives
 _RESOLUTION = 4  # standard errors below which a front's range is taken for noise
 _LEAST_VIOLATING = 20  # vectors that stand for the feasible ones, while there are none
+_NEARLY = 1.05  # times the least violation is as good, so that the objectives still count
 _RUNGS = 4
 _RESCALE_GROWTH = 1.5  # the weights' scale is set again once the results have grown by this factor
 
@@ -95,7 +96,7 @@ def violations(history: History, lowest: np.ndarray, highest: np.ndarray, margin
     return missed
 
 
-def _feasible(history: History, predictions: Predictions, share: float) -> np.ndarray:
+def feasible(history: History, predictions: Predictions, share: float) -> np.ndarray:
     """The rows that meet every requirement with this share of their margins to spare."""
     spare = share * margins(history, predictions)
     return np.flatnonzero((violations(history, predictions.means, predictions.means, spare) <= 0).all(1))
@@ -104,12 +105,13 @@ def _feasible(history: History, predictions: Predictions, share: float) -> np.nd
 def eligible(history: History, predictions: Predictions, at_least: int = 1) -> np.ndarray:
     """The rows that meet the requirements, with their margins if any do. If none does, the nearest."""
     for share in (1.0, 0.5, 0.0):
-        if len(rows := _feasible(history, predictions, share)):
+        if len(rows := feasible(history, predictions, share)):
             return rows
     means = predictions.means
     columns = [history.setup.needed.index(requirement.name) for requirement in history.setup.requirements]
     missed = violations(history, means, means, predictions.errors).clip(min=0) / spreads(means)[columns]
-    return np.lexsort((means[:, 0], missed.sum(1)))[:at_least]
+    order = np.argsort(total := missed.sum(1), kind="stable")
+    return order[: max(at_least, np.count_nonzero(total <= _NEARLY * total.min()))]
 
 
 def spreads(means: np.ndarray) -> np.ndarray:
@@ -129,15 +131,19 @@ def frame(history: History, predictions: Predictions) -> pareto.Frame:
     return pareto.Frame.of(means[:, :count], _RESOLUTION * errors[front, :count].min(0))
 
 
-def choose(history: History, predictions: Predictions, rows: np.ndarray | None = None) -> list[int]:
-    """The rows of the front, the compromise first, or the one best row. By default all are eligible ones."""
+def choose(
+    history: History, predictions: Predictions, rows: np.ndarray | None = None, on: pareto.Frame | None = None
+) -> list[int]:
+    """The rows of the front, the compromise first, or the one best row.
+
+    By default they come from all eligible `rows`, and are judged `on` the scale of their own front.
+    """
     rows, count = eligible(history, predictions) if rows is None else rows, len(history.setup.objectives)
     cautious = (predictions.means + _CAUTION * predictions.errors)[rows, :count]
     if count == 1:
         return [int(rows[cautious.argmin()])]
-    return rows[
-        pareto.subset(frame(history, predictions).scaled(cautious), history.setup.front_size)
-    ].tolist()
+    scaled = (on or frame(history, predictions)).scaled(cautious)
+    return rows[pareto.subset(scaled, history.setup.front_size)].tolist()
 
 
 def new_weights(history: History, share: float) -> Event | None:
@@ -201,7 +207,7 @@ class FinalSelection:
         is_proven = np.isin(self._pool, list(self._raced))
         if history.setup.price is None:
             is_proven &= ~scores.blamed(history, self._pool.tolist())
-        rows = np.intersect1d(np.flatnonzero(is_proven), _feasible(history, predictions, _RACED))
+        rows = np.intersect1d(np.flatnonzero(is_proven), feasible(history, predictions, _RACED))
         of_all = choose(history, predictions)
         if not len(rows) or (history.setup.deterministic and len(history.setup.instances) < 2):
             return self._pool[of_all].tolist()

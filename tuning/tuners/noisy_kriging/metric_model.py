@@ -9,14 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tuning.models.failure_tree import Regions
-from tuning.models.scales import scales
+from tuning.models.scales import Scale, scales
 from tuning.models.smearing import Smearing
 from tuning.tuners.noisy_kriging.model import Model
 from tuning.tuners.noisy_kriging.observations import Observations
-
-_FENCE = 3  # ranges of the better 90% above which a loss is an outlier, and is modelled apart
-_OWN_TESTS = 10  # tests of a vector's own that weigh as much as the outlier rate around it
+from tuning.tuners.noisy_kriging.outliers import Outliers
 
 
 class MetricModel(Model):
@@ -31,8 +28,8 @@ class MetricModel(Model):
         fit_with: np.random.Generator | None,
     ) -> None:
         self._groups = np.unique(seen.instances, return_inverse=True)[1]  # those of earlier rows come first
-        fenced = _fenced(seen.losses, self._groups)
-        self._scales = scales(fenced, self._groups)
+        self._outliers = Outliers(seen)
+        self._scales, self._is_mean = scales(self._outliers.fenced, self._groups), quantile is None
         self._scale_name = None if fit_with else state.get("scale")
         super().__init__(seen, None, anchor, state.get("theta"), fit_with, state.get("agreement") or 0.9)
         if fit_with is not None:  # The hyperparameters may now favour another scale.
@@ -45,18 +42,20 @@ class MetricModel(Model):
         residuals = self._chosen.scaled[self._fresh] - self.utilities
         effects = np.bincount(instances, residuals) / np.bincount(instances)
         inverse = self._chosen.inverse
-        scale = dataclasses.replace(self._chosen, inverse=lambda z, instance: inverse(z, instance + first))
+        scale = dataclasses.replace(
+            self._chosen, scaled=self._values, inverse=lambda z, n: inverse(z, n + first)
+        )
         smearing = Smearing(quantile, scale, self.utilities, residuals - effects[instances], effects)
-        self._to_loss, self.to_deviation = smearing.table(), smearing.deviations()
-        self._outliers = Outliers(seen, (seen.losses - fenced)[self._fresh] * (quantile is None))
+        self.to_loss, self.to_deviation = smearing.table(), smearing.deviations()
 
     @property
     def shares(self) -> np.ndarray:
         """Of the metric's mean, for each instance."""
         return self._seen.shares
 
-    def to_loss(self, latent: np.ndarray) -> np.ndarray:
-        return self._to_loss(latent)
+    def added(self, features: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
+        """What outliers add to the losses from `to_loss`. A quantile ignores them."""
+        return self._outliers.added(features, candidates) * self._is_mean
 
     def _warp(self) -> None:
         known = [scale for scale in self._scales if scale.name == self._scale_name]
@@ -73,7 +72,7 @@ class MetricModel(Model):
         """Without the instances' levels, which may dwarf all else."""
         return scaled - (np.bincount(self._groups, scaled) / np.bincount(self._groups))[self._groups]
 
-    def _negative_log_density(self, scale: Any) -> float:
+    def _negative_log_density(self, scale: Scale) -> float:
         """Of the losses themselves, so that scales can be compared. Ties would favour the steepest."""
         if len(np.unique(self._seen.losses)) < 6:
             return 0.0
@@ -85,42 +84,3 @@ class MetricModel(Model):
 
     def _variance_weights(self, best: np.ndarray) -> np.ndarray:
         return self._seen.shares
-
-    def outliers(self, features: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
-        return self._outliers.added(features, candidates)
-
-
-class Outliers:
-    """What the losses above the fence add to a vector's mean. `excess` has each row's part above it."""
-
-    def __init__(self, seen: Observations, excess: np.ndarray) -> None:
-        rows = slice(len(excess))
-        self._candidates, self._excess = seen.candidates[rows], excess
-        self._regions = None
-        if excess.any():
-            self._regions = Regions.of(
-                seen.features[rows], excess > 0, seen.seeds[rows], self._candidates, False
-            )
-
-    def added(self, features: np.ndarray, candidates: np.ndarray | None) -> np.ndarray:
-        if (regions := self._regions) is None:
-            return np.zeros(len(features))
-        # In the safest part of the space, one or two outliers are too few to tell a rate from.
-        everywhere = regions.failures / regions.tests if regions.failures > 2 else 0.0
-        added = (everywhere + np.nan_to_num(regions.excess(features))) * np.median(
-            self._excess[self._excess > 0]
-        )
-        if candidates is None:
-            return added
-        own = candidates[:, None] == self._candidates
-        return (_OWN_TESTS * added + own @ self._excess) / (_OWN_TESTS + own.sum(1))
-
-
-def _fenced(losses: np.ndarray, instances: np.ndarray) -> np.ndarray:
-    """The losses, with those far above the others of their instance lowered to a fence."""
-    fenced = losses.copy()
-    for instance in range(instances.max() + 1):
-        own = losses[instances == instance]
-        if (spread := np.quantile(own, 0.9, method="lower") - own.min()) > 0 and len(own) >= 10:
-            fenced[instances == instance] = np.minimum(own, own.min() + (1 + _FENCE) * spread)
-    return fenced

@@ -24,8 +24,11 @@ from tuning.tuners.noisy_kriging.observations import Observations
 _AT_MEMBERS = 0.6  # the share of directions that lead to a vector that would be chosen now
 _ALONE = 0.15  # and of those that heed one objective alone
 _JITTER = 0.05  # of such a direction, on the front's own scale
-_SPREADS = 0.0, 1.0, 2.0  # the draws' deviations, in turn, as multiples of the posterior's
-_KAPPA = 2.0  # standard deviations of hope, while the points to draw at are sought
+# The draws' deviations, in turn, as multiples of the posterior's. Plain draws explore too little, since a
+# model is too sure of a plateau.
+_SPREADS = 1.0, 2.0, 3.0
+_KAPPA = 3.0  # standard deviations of hope, while the points to draw at are sought
+_POLISHES = 6  # generations in which the chosen vectors are improved on the models
 _SAMPLE = 200  # points scored in each generation
 _MOST_POINTS = 300  # at which to draw, since the cost is cubic in them
 _FAILURE = 2.0  # front ranges that a failure costs in the search, if it has no penalty
@@ -90,7 +93,7 @@ class Surrogate:
         for model in self.models:
             latent, spread = model.predict(inputs)
             losses = model.to_loss(latent + kappa * np.outer([-1, 0, 1], spread))
-            columns.append([*losses + model.outliers(inputs, candidates), model.to_deviation(latent)])
+            columns.append([*losses + model.added(inputs, candidates), model.to_deviation(latent)])
         return np.moveaxis(np.array(columns), 0, -1)
 
     def predict(self, candidates: Sequence[int]) -> Predictions:
@@ -114,13 +117,21 @@ class Surrogate:
             jitter = 1e-6 * np.diag(covariance).max(initial=0) + 1e-12
             root = np.linalg.cholesky(covariance + jitter * np.eye(len(points)))
             noise = self.search.rng.standard_normal((len(spreads), len(points))) @ root.T
-            columns.append(model.to_loss(latent + spreads[:, None] * noise) + model.outliers(inputs))
+            columns.append(model.to_loss(latent + spreads[:, None] * noise) + model.added(inputs))
         return np.stack(columns, axis=-1)
 
-    def failure_rates(self, points: np.ndarray) -> np.ndarray:
+    def failure_costs(
+        self, points: np.ndarray, losses: np.ndarray, frame: pareto.Frame
+    ) -> np.ndarray | float:
+        """What failures add to the objectives among `losses`, on the frame's scale."""
         if self.failures is None:
-            return np.zeros(len(points))
-        return self.failures.to_loss(self.failures.predict(features(self.search.space, points))[0]).clip(0, 1)
+            return 0.0
+        history, inputs = self.search.history, features(self.search.space, points)
+        rates = self.failures.to_loss(self.failures.predict(inputs)[0]).clip(0, 1)
+        aims = [views.on(history, objective.name) for objective in history.setup.objectives]
+        prices = np.array([view.loss(view.setup.price) for view in aims])  # NaN without a penalty
+        costs = np.nan_to_num((prices - losses[..., : len(aims)]) / frame.ranges, nan=_FAILURE)
+        return rates[:, None] * costs.clip(max=10 * _FAILURE)
 
 
 @one_thread
@@ -136,13 +147,19 @@ def next_contest(search: Search, size: int) -> Contest | None:
         return design.contest(search, size)
     predictions = surrogate.predict(known)
     chosen = selection.choose(history, predictions)
-    explorers = design.explorers(search, size)
-    aim = Directions(surrogate, predictions, chosen, max(1, size - explorers))
-    points = np.array([search.candidates[number].point for number in known])
+    points, explorers = np.array([search.candidates[n].point for n in known]), design.explorers(search, size)
+    first = points[:0]
+    if not len(selection.feasible(history, predictions, 0)):  # The models may not know where to look.
+        first = search.hypercube(size // 2) if size > 1 else first
+    elif not design.is_early(search):  # Only a vector that has been tested can be chosen in the end.
+        polished = _polished(surrogate, points[chosen], selection.frame(history, predictions))
+        first = polished[search.rng.permutation(len(polished))[: (size + 1) // 2]]
+    aim = Directions(surrogate, predictions, chosen, max(1, size - explorers - len(first)))
     picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
-    order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
-    redrawn = sampling.redrawn(search, points[order], explorers)
-    points = sampling.distinct(search, np.vstack([picks, redrawn]), history.setup.deterministic)[:size]
+    redrawn = sampling.redrawn(
+        search, points[np.argsort(aim.scores(points, 0).min(0), kind="stable")], explorers
+    )
+    points = sampling.distinct(search, np.vstack([first, picks, redrawn]), history.setup.deterministic)[:size]
     if not len(points):
         return None
     return Contest(
@@ -152,6 +169,19 @@ def next_contest(search: Search, size: int) -> Contest | None:
         favourites=[known[row] for row in chosen],
         state=surrogate.state,
     )
+
+
+def _polished(surrogate: Surrogate, points: np.ndarray, frame: pareto.Frame) -> np.ndarray:
+    """The points that would be chosen if all near these had been tested."""
+    search = surrogate.search
+    for _ in range(_POLISHES):
+        pool = sampling.distinct(search, np.vstack([points, sampling.mutants(search, points, _SAMPLE)]))
+        low, means, high, deviations = surrogate.bounds(pool, 1)
+        means[:, : len(frame.ideal)] += frame.ranges * surrogate.failure_costs(pool, means, frame)
+        points = pool[
+            selection.choose(search.history, Predictions(means, (high - low) / 2, deviations), on=frame)
+        ]
+    return points
 
 
 class Directions:
@@ -199,12 +229,7 @@ class Directions:
     ) -> np.ndarray:
         history, size = self._surrogate.search.history, len(self._frame.ideal)
         setup = history.setup
-        scaled = self._frame.scaled(low[..., :size])
-        if self._surrogate.failures is not None:
-            aims = [views.on(history, objective.name) for objective in setup.objectives]
-            prices = np.array([view.loss(view.setup.price) for view in aims])  # NaN without a penalty
-            costs = np.nan_to_num(self._frame.scaled(prices) - scaled, nan=_FAILURE).clip(max=20)
-            scaled = scaled + self._surrogate.failure_rates(points)[:, None] * costs
+        scaled = self._frame.scaled(low[..., :size]) + self._surrogate.failure_costs(points, low, self._frame)
         scores = pareto.chebyshev(scaled - pareto.REFERENCE, self._weights[:, None])
         margins = selection.margins(history, Predictions(deviations, self._errors, deviations))
         missed = selection.violations(history, low, high, margins).clip(min=0)
