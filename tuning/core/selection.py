@@ -20,6 +20,7 @@ from tuning.models import pareto
 _MARGIN = 2.0  # standard errors to keep from a bound, so that validation can show it to hold
 _RACED = 0.75  # of that margin is enough for a vector that the race has tested
 _CAUTION = 0.5  # standard errors that are added to the objectives
+_TIED_ERRORS, _TIED_SHARE = 2.0, 0.03  # A lead below both, of standard errors and of the range, is a tie.
 _RESOLUTION = 4  # standard errors below which a front's range is taken for noise
 _LEAST_VIOLATING = 20  # vectors that stand for the feasible ones, while there are none
 _NEARLY = 1.05  # times the least violation is as good, so that the objectives still count
@@ -127,8 +128,12 @@ def frame(history: History, predictions: Predictions) -> pareto.Frame:
     means, errors, _ = predictions.take(eligible(history, predictions, _LEAST_VIOLATING))
     if count == 1:
         return pareto.Frame(means[:, :1].min(0), spreads(predictions.means)[:1])
-    front = pareto.nondominated(means[:, :count])
-    return pareto.Frame.of(means[:, :count], _RESOLUTION * errors[front, :count].min(0))
+    means, errors = means[:, :count], errors[:, :count]
+    resolution = _RESOLUTION * errors[pareto.nondominated(means)].min(0)
+    ideal, ranges = pareto.Frame.of(means, resolution)
+    # At an end of the front, a tiny lead that may be the predictions' error must not earn a vector its place.
+    floors = np.minimum((means + _TIED_ERRORS * errors).min(0), ideal + _TIED_SHARE * ranges)
+    return pareto.Frame.of(np.maximum(means, floors), resolution)
 
 
 def choose(
@@ -142,7 +147,7 @@ def choose(
     cautious = (predictions.means + _CAUTION * predictions.errors)[rows, :count]
     if count == 1:
         return [int(rows[cautious.argmin()])]
-    scaled = (on or frame(history, predictions)).scaled(cautious)
+    scaled = (on or frame(history, predictions)).scaled(cautious).clip(min=0)
     return rows[pareto.subset(scaled, history.setup.front_size)].tolist()
 
 
