@@ -11,7 +11,7 @@ import { Readout } from "./readout.js";
 import { Space } from "./space.js";
 import { Tested } from "./tested.js";
 
-const SLICE = 8; // milliseconds
+const SLICE = 4; // milliseconds
 
 /** The inverse of explorer/model.py's `packed`. */
 function unpacked(_, value) {

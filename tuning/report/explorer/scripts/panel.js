@@ -81,7 +81,10 @@ export class Panel {
     Object.assign(this, { space, parameter, parts: partsOf(this.root), units: parameter.grid(NODES) });
     this.isDiscrete = parameter.isDiscrete;
     const { name, number, menu, slider, chart, inactive } = this.parts;
-    const change = (wish) => move({ [parameter.index]: wish });
+    const change = (wish) => {
+      this.setting = undefined; // The controls must be set anew, even if the value stays.
+      move({ [parameter.index]: wish });
+    };
 
     name.textContent = name.title = this.root.ariaLabel = parameter.name;
     number.ariaLabel = menu.ariaLabel = slider.ariaLabel = parameter.name;
@@ -106,6 +109,7 @@ export class Panel {
 
   /** The controls, which are kept up to date even while the curve is out of sight. */
   showSetting(setting) {
+    if (setting === this.setting) return;
     const { parameter, parts } = this;
     const isActive = setting.value !== undefined;
     const label = isActive ? parameter.label(setting.value) : "";
@@ -178,7 +182,10 @@ export class Panel {
           : [],
       here: setting.bounds && !here.fault ? [mark(here.x, here.mean)] : [],
     };
-    for (const [name, pieces] of Object.entries(paths)) parts[name].setAttribute("d", pieces.join(""));
+    for (const [name, pieces] of Object.entries(paths)) {
+      const path = pieces.join("");
+      if (path !== parts[name].getAttribute("d")) parts[name].setAttribute("d", path);
+    }
     parts.forbidden.replaceChildren(...forbiddenCovers(nodes));
   }
 }
