@@ -462,3 +462,15 @@ def test_side_metrics_are_limited_and_the_rest_are_named():
     content = explorer(result, result.landscape, Advice(result))
     assert [metric["name"] for metric in content.data["metrics"]] == ["value", *"abcd"]
     assert "not here (e)" in content.notes[-1]
+
+
+def test_many_metrics_are_not_cut_off(browse, tmp_path):
+    def target(params, seed):
+        names = ["value", "conflicts", "cpu_time", "memory", "decisions", "propagations"]
+        return {name: 10**power * (1 + params["x"]) for power, name in enumerate(names)}
+
+    result = tune(target, Space(x=Real(0, 1)), budget=30, seed=1, require={"memory": (None, 2e9)})
+    page = opened(browse, written(result, tmp_path), viewport={"width": 1000, "height": 800})
+    is_whole = "(one) => one.scrollWidth <= one.clientWidth && one.clientHeight < 30"
+    cells = page.locator(".readout :is(dt, dd)").all()
+    assert len(cells) == 14 and all(cell.evaluate(is_whole) for cell in cells)

@@ -121,6 +121,7 @@ def test_a_missing_or_infinite_objective_is_a_failure(bad):
         (1.0, {"objective": ["a", "b"]}, "a dict such as {'a': ..., 'b': ...}"),
         (1.0, {"require": {"memory": (None, 1)}}, "'memory'"),
         ({"value": [1, 2]}, {}, "a list as 'value'"),
+        ({"a": 1, "b": 2}, {"objective": "a, b"}, "is taken as one name"),
         ({"Cost": 1}, {"objective": "cost"}, "calls it 'Cost'"),
         (dict.fromkeys(range(1_001), 1), {}, "the limit is 1000"),
     ],
@@ -157,3 +158,9 @@ def test_the_other_tools_take_one_named_objective():
     assert list(named.to_rows()[0].values())[:3] == list(plain.to_rows()[0].values())[:3]
     with pytest.raises(TuningError, match="one objective"):
         compare(solver, PLANE, variants, objective=["cost", "nodes"], **options)
+
+
+def test_the_summary_says_how_many_tests_gave_a_side_metric(result):
+    tests, rows = result.checks[0], {row.split(" ")[0]: row for row in str(result).splitlines()}
+    assert f" in {sum(test.seed % 2 for test in tests)} of {len(tests)} tests" in rows["restarts"]
+    assert "tests" not in rows["nodes"]

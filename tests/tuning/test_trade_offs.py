@@ -267,3 +267,62 @@ def test_an_optuna_front_carries_over():
 def test_bad_aims_are_refused_before_any_test(options, message):
     with pytest.raises(TuningError, match=message):
         tune(lambda p, seed: 1 / 0, PLANE, budget=100, **options)
+
+
+def told(answer, budget=200, **options):
+    """A study whose `answer` sees the whole test, so that validation can contradict the search."""
+    study = Study(PLANE, budget=budget, **BOTH | QUICK | options)
+    while tests := study.ask():
+        for test in tests:
+            study.tell(test, answer(test))
+    return study.result()
+
+
+def test_one_failure_does_not_make_distant_vectors_tie():
+    def answer(test):
+        is_first = test.phase == "validation" and next(validated) == 0
+        return None if is_first else solver(test.params, test.seed)
+
+    validated = itertools.count()
+    front = told(answer).front
+    assert sum(test.failed for one in front for test in one.tests) == 1
+    assert not any(one.ties or one.dominated_by for one in front)
+
+
+def test_trade_offs_that_validation_refutes_are_marked():
+    def answer(test):
+        metrics = solver(test.params, test.seed)
+        return metrics if test.phase == "search" else {"error": metrics["cost"], "cost": metrics["cost"]}
+
+    result = told(answer, defaults={"x": 0.0, "y": 1.0}, validation=8)
+    assert [one.dominated_by[:2] for one in result.front[2:]] == [(0, 1)] * 3
+    assert not set(result.front[0].dominated_by) - {"defaults"}
+    assert "did worse than 1, 2, 3, 4 and the defaults" in str(result)
+
+
+def test_a_compromise_that_misses_a_bound_does_not_speak_for_the_others():
+    def answer(test):
+        is_heavy = test.phase == "validation" and 0.2 < test.params["x"] < 0.7
+        return solver(test.params, test.seed) | {"load": 20 if is_heavy else 2}
+
+    result = told(answer, require={"load": (None, 10)})
+    assert result.feasible is False and result.front[-1].feasible
+    assert "Choose another trade-off" in str(result) and "No vector was found" not in str(result)
+
+
+def test_the_nearest_miss_is_not_called_best_in_all_objectives():
+    result = told(lambda test: solver(test.params, test.seed), budget=60, require={"cost": (None, -50)})
+    assert "came nearest to the requirements" in str(result) and "in all objectives" not in str(result)
+
+
+def test_a_front_without_validation_names_its_compromise():
+    result = told(lambda test: solver(test.params, test.seed), budget=60, validation=0)
+    place = [one.params for one in result.front].index(result.best)
+    assert f"Trade-off {place + 1} is the compromise" in str(result)
+
+
+def test_an_unfinished_front_shows_what_its_best_vector_has_given():
+    study = Study(PLANE, budget=200, **BOTH | QUICK)
+    for test in study.ask():
+        study.tell(test, {"error": 3 + test.number, "cost": 70 + test.number})
+    assert "has a mean error of 3 and a mean cost of 70 in 1 test of the search" in str(study.result())

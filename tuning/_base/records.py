@@ -157,8 +157,11 @@ class Outcome:
         spare = {one.casefold(): one for one in self.metrics if one not in needed}
         if alike := difflib.get_close_matches(name.casefold(), spare, 1, 0.85):
             return f"The study needs the metric {name!r}, but the target calls it {spare[alike[0]]!r}.", True
+        if "," in name and all(part.strip() in {"time", *self.metrics} for part in name.split(",")):
+            return f"{name!r} is taken as one name. Give a list of names, or repeat --objective.", True
         given = f"only {', '.join(map(repr, self.metrics)):.300}" if self.metrics else "and no other"
         advice = " To tune one of those, name it as the objective." * (name == "value" and bool(self.metrics))
+        advice += " Evotune measures memory only for a Command." * (name == "memory")
         return f"The target gave no metric {name!r}, {given}.{advice}", False
 
 

@@ -1,13 +1,14 @@
 """Checks the arguments that say what a study aims for: objective, maximize, penalty and require."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.core.objectives import Objective, Requirement
+from tuning.core.objectives import PROGRAM_METRICS, Objective, Requirement
 from tuning.core.setup import measures_time
+from tuning.programs import Command
 
 _MOST_OBJECTIVES, _MOST_REQUIREMENTS = 4, 10
 
@@ -57,6 +58,7 @@ def only_objective_of(caller: str, objective: Any, maximize: Any, penalty: Any, 
     first, *others = objectives_of(objective, maximize, penalty, target)
     if others:
         raise TuningError(f"{caller} takes one objective, not {objective!r:.100}.")
+    check_metrics(target, [first.name])
     return first
 
 
@@ -83,3 +85,24 @@ def requirements_of(require: Any) -> tuple[Requirement, ...]:
             raise TuningError(f"{where} has its lowest mean, {low:g}, above its highest, {high:g}.")
         requirements.append(Requirement(name, low, high))
     return tuple(requirements)
+
+
+def check_metrics(target: Any, needed: Sequence[str]) -> None:
+    """A command's patterns name all that it can give, so no test need fail for want of another metric."""
+    if type(target) is not Command or target.output is None:
+        return
+    own = list(target.output) if isinstance(target.output, Mapping) else ["value"]
+    known = list(dict.fromkeys([*own, "time", *PROGRAM_METRICS]))
+    for name in needed:
+        if name in known or (name == "value" and target.measure != "output"):
+            continue
+        if name == "value":
+            raise TuningError(
+                f"Name the metric to tune as the objective. The command gives {', '.join(known)}."
+            )
+        hint = (
+            "Give a list of names, or repeat --objective." if "," in name else checks.suggestion(name, known)
+        )
+        raise TuningError(
+            f"The command gives no metric {name!r}: its output has no pattern of that name. {hint}"
+        )

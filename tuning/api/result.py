@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
-from tuning._base.text import Block, as_html, as_text, show
-from tuning.core import display, views
+from tuning._base.text import Block, as_html, as_text, listed, show
+from tuning.core import display, validation, views
 from tuning.core.result import ResultData
 from tuning.storage import resuming
 
@@ -92,19 +92,27 @@ class Result(ResultData):
     @shielded()
     def _blocks(self) -> list[Block]:
         """An unfinished study may be printed after every test, so it fits no model."""
-        if self.setup.has_trade_offs:  # The advice looks at the first objective alone.
-            return display.blocks(self)
-        return display.blocks(self) + (self._advice.blocks if self.finished else self._utility_so_far())
+        if not self.finished:
+            return display.blocks(self) + self._utility_so_far()
+        # The advice looks at the first objective alone.
+        return display.blocks(self) + ([] if self.setup.has_trade_offs else self._advice.blocks)
 
     def _utility_so_far(self) -> list[Block]:
         if self.believed is None:
             return []
-        aim = display.aim_of(self.setup.quantile) + " time" * self.setup.timed
-        best = self.history.enter([self.best])[0][0]
-        count = sum(test.candidate == best and test.phase == "search" for test in self.tests)
+        setup, best = self.setup, self.history.enter([self.best])[0][0]
+        tests = [test for test in self.tests if test.candidate == best and test.phase == "search"]
+        figures = f"a {display.aim_of(setup.quantile)}{' time' * setup.timed} of {show(self.believed)}"
+        if setup.has_trade_offs:
+            found = validation.of_metrics(self.history, setup.needed, tests, tests).items()
+            figures = listed(
+                [f"a {display.quantity(setup.on(n))} of {show(one.utility)}" for n, one in found]
+            )
         return [
-            f"The best so far has a {aim} of {show(self.believed)} in {count} test{'s' * (count != 1)} of "
-            "the search. That flatters it, since it was chosen for those results."
+            f"The best so far has {figures} in {len(tests)} test{'s' * (len(tests) != 1)} of the search. "
+            "That flatters it, since it was chosen for those results."
+            + " The trade-offs are chosen when the study ends."
+            * bool(setup.further_objectives)
         ]
 
     def __repr__(self) -> str:

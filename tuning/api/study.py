@@ -15,7 +15,7 @@ from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
 from tuning.api import answers, arguments, stages
 from tuning.api.earlier import read_for_study
-from tuning.api.objectives import objectives_of, requirements_of
+from tuning.api.objectives import check_metrics, objectives_of, requirements_of
 from tuning.api.queue import Queue
 from tuning.api.receipts import Receipts
 from tuning.api.result import Result
@@ -115,6 +115,7 @@ class Study:
             requirements=requirements_of(require),
             capping=checks.flag("capping", capping),
         )
+        check_metrics(target, setup.needed)
         if setup.test_instances and not setup.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
         wishes = Wishes(validation, goal, arguments.start_of(start, space))

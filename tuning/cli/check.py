@@ -10,14 +10,19 @@ import typer
 from tuning._base.errors import TuningError
 from tuning._base.metrics import Curve
 from tuning._base.text import printable
+from tuning.cli.run import ObjectiveOption, RequireOption, requirements
 from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.execution import open_executor
 from tuning.programs import Command
 
 
-def main(scenario: ScenarioArgument = DEFAULT_FILE) -> None:
+def main(
+    scenario: ScenarioArgument = DEFAULT_FILE,
+    objective: ObjectiveOption = None,
+    require: RequireOption = None,
+) -> None:
     """Run one test, and show its command, output, value and metrics. Nothing is stored."""
-    check(read_scenario(scenario))
+    check(read_scenario(scenario, objective=objective or None, require=requirements(require)))
 
 
 def check(scenario: Scenario) -> None:

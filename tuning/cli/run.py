@@ -29,6 +29,14 @@ LookaheadOption = Annotated[
     int | None,
     typer.Option(help="In a reproducible study, how many tests may start after one that has not ended."),
 ]
+ObjectiveOption = Annotated[
+    list[str] | None,
+    typer.Option(help="The metric to tune, or 'time' for speed. Repeat it for several objectives."),
+]
+RequireOption = Annotated[
+    list[str] | None,
+    typer.Option(help="A bound on a metric's mean, such as 'memory<=2e9'. It may be repeated."),
+]
 WorkersOption = Annotated[int | None, typer.Option(help="Tests to run at once.")]
 PathOption = Annotated[Path | None, typer.Option(help="The study's folder.")]
 SchedulerOption = Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")]
@@ -67,14 +75,8 @@ def main(
     finish: Annotated[
         bool | None, typer.Option(help="Stop searching now, then pick the winner and measure it.")
     ] = None,
-    objective: Annotated[
-        list[str] | None,
-        typer.Option(help="The metric to tune, or 'time' for speed. Repeat it for several objectives."),
-    ] = None,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(help="A bound on a metric's mean, such as 'memory<=2e9'. It may be repeated."),
-    ] = None,
+    objective: ObjectiveOption = None,
+    require: RequireOption = None,
     capping: Annotated[
         bool | None, typer.Option(help="When time is tuned, stop tests that are far slower than the best.")
     ] = None,
@@ -110,7 +112,7 @@ def main(
     read = read_scenario(
         scenario,
         **options,
-        require=_requirements(require or []) or None,
+        require=requirements(require),
         finish=finish,
         path=None if path is None else str(path.expanduser().absolute()),
         earlier=[str(source.expanduser().absolute()) for source in earlier] if earlier else None,
@@ -120,19 +122,20 @@ def main(
     announce(run(read, scheduler, accept_changed_target, command))
 
 
-def _requirements(given: list[str]) -> dict[str, dict[str, float]]:
-    """As a scenario file has them."""
+def requirements(given: list[str] | None) -> dict[str, dict[str, float]] | None:
+    """The options `--require`, as a scenario file has them."""
     found: dict[str, dict[str, float]] = {}
-    for text in given:
+    for text in given or []:
         parts = re.fullmatch(r"\s*(.+?)\s*([<>])=?\s*([-+]?[\d.]+(?:e[-+]?\d+)?)\s*", text, re.IGNORECASE)
         try:
             name, side, bound = parts.groups() if parts else ()
             found.setdefault(name, {})["max" if side == "<" else "min"] = float(bound)
         except ValueError:
             raise TuningError(
-                f"--require takes a bound in quotes, such as 'memory<=2e9', not {text!r}."
+                "--require takes a metric, <= or >=, and a number without a unit, all in quotes: "
+                f"'memory<=2e9' allows 2 GB. It cannot read {text!r}."
             ) from None
-    return found
+    return found or None
 
 
 def _command(scenario: Path, options: dict[str, Any]) -> list[str]:

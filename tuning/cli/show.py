@@ -14,6 +14,7 @@ import typer
 from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning._base.files import write_csv
+from tuning._base.records import Params
 from tuning.api.result import Result, load
 from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
@@ -74,18 +75,24 @@ def scenario_at(place: Path) -> Path | None:
 def summary(result: Result, with_top: bool = False) -> str:
     with_top = with_top and not result.setup.further_objectives  # The front takes its place.
     text = f"{result}\n\n{top}" if with_top and len(top := result.top(5)) > 1 else str(result)
-    if (command := _winning_command(result)) is None:
-        return text
     title = f"The {'winner' if result.finished else 'best so far'} as a command"
+    lines = [_command(result, result.best)]
+    if len(result.front) > 1:
+        title, lines = (
+            "The trade-offs as commands, in order",
+            [_command(result, one.params) for one in result.front],
+        )
+    if None in lines:
+        return text
     if variables := (result.setup.target or {}).get("env"):
         title += f" (first set {', '.join(variables)}: the study does not store values of env)"
-    return f"{text}\n\n{title}:\n{command}"
+    return "\n".join([f"{text}\n\n{title}:", *filter(None, lines)])
 
 
-def _winning_command(result: Result) -> str | None:
-    """The command of one of the winner's tests, so that it gives that test's value again."""
+def _command(result: Result, params: Params) -> str | None:
+    """The command of one of a vector's tests, so that it gives that test's value again."""
     identity = settings_of(result.setup.target)
-    test = next((test for test in reversed(result.tests) if test.params == result.best), None)
+    test = next((test for test in reversed(result.tests) if test.params == params), None)
     if test is not None and identity.get("protocol") == "irace":
         return Runner.restore(identity).for_shell(test)
     if test is None or "arguments" not in identity or not identity.keys() <= _COMMAND_FIELDS:
@@ -117,7 +124,8 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "requirements": [one._asdict() | {"met": result.met[one.name]} for one in result.setup.requirements],
         "feasible": result.feasible,
         "front": [
-            {"params": one.params, "estimates": one.estimates, "ties": one.ties, "feasible": one.feasible}
+            {key: getattr(one, key) for key in ("params", "estimates", "ties", "dominated_by", "feasible")}
+            | {"command": _command(result, one.params)}
             for one in result.front
         ],
         "speedup": result.speedup and result.speedup._asdict(),
@@ -125,7 +133,7 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "baseline_solved": _solved(result.baseline),
         "utilisation": result.utilisation,
         "lookahead": result.lookahead,
-        "command": _winning_command(result),
+        "command": _command(result, result.best),
         "by_instance": [row._asdict() for row in result.by_instance],
         "tests": result.tests,
     }

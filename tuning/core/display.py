@@ -196,6 +196,7 @@ def validation(result: Any, most_metrics: int = display_metrics.MOST_ROWS) -> li
         parts = [*display_metrics.front(result), *filter(None, [scope(result)])]
     else:
         parts = _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
+        parts += [display_metrics.compromise(result)] if result.front else []
     return parts + display_metrics.side_metrics(result, most_metrics) + display_metrics.requirements(result)
 
 

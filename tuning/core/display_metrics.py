@@ -1,5 +1,6 @@
 """A result's front, requirements and side metrics in words and tables."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tuning._base.text import Block, interval, listed, show
@@ -37,24 +38,43 @@ def front(result: Any) -> list[Block]:
     ]
     for place, one in enumerate(result.front):
         notes = ["the compromise"] * (one.params == result.best)
-        notes += [f"ties with {listed([str(other + 1) for other in one.ties])}"] * bool(one.ties)
+        notes += [f"ties with {_numbered(one.ties)}"] * bool(one.ties)
+        notes += [f"did worse than {_numbered(one.dominated_by)}"] * bool(one.dominated_by)
         notes += {True: [], None: ["may miss a requirement"], False: ["misses a requirement"]}[one.feasible]
         rows.append(row(str(place + 1), one.estimates, one.tests, "; ".join(notes)))
     if result.checks[1]:
         rows.append(row("Defaults", result.baselines, result.checks[1], ""))
-    words = "The compromise, result.best, is the one that the search found to balance the objectives best."
-    if len(result.front) == 1:
-        words = (
-            "The search found no trade-off: one vector did best in all objectives, as far as it could tell."
-        )
+    words = compromise(result)
     if any(one.ties for one in result.front):
         words += " Two vectors tie if their tests cannot tell them apart in any objective."
+    if any(one.dominated_by for one in result.front):
+        words += (
+            " One did worse than another if its figures are better in no objective, and clearly worse in one."
+        )
     if any(test.failed for one in result.front for test in one.tests):
         is_priced = setup.penalty is not None
         words += (
             " A failed test counts as the penalty." if is_priced else " The figures leave failed tests out."
         )
     return [rows, words]
+
+
+def _numbered(places: Sequence[int | str]) -> str:
+    return listed([f"the {place}" if isinstance(place, str) else str(place + 1) for place in places])
+
+
+def compromise(result: Any) -> str:
+    """Which vector of the front `best` is, or why there is no other."""
+    if len(result.front) > 1:
+        place = [one.params for one in result.front].index(result.best)
+        return (
+            f"Trade-off {place + 1} is the compromise, result.best: "
+            "in the search it balanced the objectives best."
+        )
+    if result.front[0].feasible is False:
+        return "The search found no trade-off: this vector came nearest to the requirements."
+    among = " within the requirements" * bool(result.setup.requirements)
+    return f"The search found no trade-off: one vector{among} seemed best in all objectives."
 
 
 def side_metrics(result: Any, most: int = MOST_ROWS) -> list[Block]:
@@ -66,9 +86,20 @@ def side_metrics(result: Any, most: int = MOST_ROWS) -> list[Block]:
     ]
     if not names:
         return []
-    sides = {"Compromise" if setup.further_objectives else "Tuned": result.estimates}
-    sides |= {"Defaults": result.baselines} if result.checks[1] else {}
-    rows = [[show(name), *(_cell(side.get(name)) for side in sides.values())] for name in names[:most]]
+    winner, defaults = result.checks
+    sides = {"Compromise" if setup.further_objectives else "Tuned": (result.estimates, winner)}
+    sides |= {"Defaults": (result.baselines, defaults)} if defaults else {}
+
+    def cell(estimate: Estimate | None, tests: list[Any]) -> str:
+        """The mean of a metric that only some runs give, such as the time to a solution, flatters."""
+        if estimate is not None and estimate.n < len(tests):
+            return f"{_cell(estimate)} in {estimate.n} of {len(tests)} tests"
+        return _cell(estimate)
+
+    rows = [
+        [show(name), *(cell(estimates.get(name), tests) for estimates, tests in sides.values())]
+        for name in names[:most]
+    ]
     more = len(names) - len(rows)
     heading = ["Metric", *(f"{title}: mean (95% interval)" for title in sides)]
     return [[heading, *rows], *[f"{more} more metrics are in result.estimates."] * (more > 0)]
@@ -81,12 +112,15 @@ def requirements(result: Any) -> list[Block]:
         return [f"Required: {listed(list(map(str, setup.requirements)))}."] * bool(setup.requirements)
     who = "The compromise" if setup.further_objectives else "The winner"
     of_defaults = verdicts(result.history, result.baselines, result.checks[1])
+    has_others = any(one.feasible is not False for one in result.front)
     for requirement in setup.requirements:
         estimate, verdict = result.estimates.get(requirement.name), result.met[requirement.name]
         low, high = requirement.bounds
         found = "" if estimate is None else f"{who} has {_cell(estimate)}"
         if verdict:
             words = f"Requirement met: {requirement}. {found}."
+        elif verdict is False and has_others:
+            words = f"Requirement NOT met: {requirement}. {found}. Choose another trade-off."
         elif verdict is False:
             words = f"Requirement NOT met: {requirement}. No vector was found that meets all bounds. {found}."
         elif estimate is None:

@@ -1,6 +1,8 @@
 """What validation says of the trade-offs that a study has chosen, and of its requirements."""
 
+import operator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tuning._base.records import Params, Test
 from tuning.core import validation, views
@@ -17,6 +19,7 @@ class TradeOff:
     params: Params
     estimates: dict[str, Estimate]  # by metric
     ties: tuple[int, ...]  # places in the front of those that it cannot be told from, in any objective
+    dominated_by: tuple[int | str, ...]  # places of those that did better, and "defaults" if they did
     feasible: bool | None  # whether it meets the requirements; None if its tests leave that open
     tests: list[Test]  # those behind the estimates
 
@@ -25,44 +28,75 @@ class TradeOff:
         return f"TradeOff(params={self.params}, utilities={utilities})"
 
 
+class _Validated(NamedTuple):
+    tests: dict[int, Test]  # by instance-seed pair
+    estimates: dict[str, Estimate]
+    feasible: bool | None
+
+
 def trade_offs(history: History, metrics: list[str], like: list[Test]) -> list[TradeOff]:
     """From the best to the worst in the first objective. `like` has the winner's validation tests."""
-    setup = history.setup
-    checks = {number: validation.tests_of(history, number) for number in history.stage.front}
-    estimates = {n: validation.of_metrics(history, metrics, list(checks[n].values()), like) for n in checks}
 
-    def first_loss(number: int) -> float:
-        found = estimates[number].get(setup.objective)
-        return float("inf") if found is None else setup.sign * found.utility
+    def validated(number: int) -> _Validated:
+        tests = validation.tests_of(history, number)
+        estimates = validation.of_metrics(history, metrics, list(tests.values()), like)
+        return _Validated(tests, estimates, all_met(verdicts(history, estimates, list(tests.values()))))
 
-    numbers = sorted(checks, key=first_loss)
+    found = {number: validated(number) for number in history.stage.front}
+    front = sorted(found.items(), key=lambda item: _losses(history, item[1])[0])
+    rivals: list[tuple[int | str, _Validated]] = [(place, one) for place, (_, one) in enumerate(front)]
+    rivals += [("defaults", validated(n)) for n in history.default_numbers if n not in found]
     return [
         TradeOff(
             dict(history.candidates[number].params),
-            estimates[number],
+            one.estimates,
             tuple(
                 place
-                for place, other in enumerate(numbers)
-                if other != number and not _differ(history, checks[number], checks[other])
+                for place, (_, other) in enumerate(front)
+                if other is not one and not _leads(history, one, other) and not _leads(history, other, one)
             ),
-            all_met(verdicts(history, estimates[number], list(checks[number].values()))),
-            list(checks[number].values()),
+            tuple(place for place, other in rivals if other is not one and _dominates(history, other, one)),
+            one.feasible,
+            list(one.tests.values()),
         )
-        for number in numbers
+        for number, one in front
     ]
 
 
-def _differ(history: History, ours: dict[int, Test], theirs: dict[int, Test]) -> bool:
-    """Whether the 95% interval of their difference, test by test, excludes 0 in some objective."""
-    shared = sorted(ours.keys() & theirs.keys())
-    for name, *_ in history.setup.objectives:
-        sides = (
-            [views.project(history.setup, name, side[pair]) for pair in shared] for side in (ours, theirs)
-        )
-        lead = validation.gain(history.setup.on(name), *sides)
-        if lead is not None and (lead.low > 0 or lead.high < 0):
+def _losses(history: History, vector: _Validated) -> list[float]:
+    return [
+        (-1 if maximize else 1) * vector.estimates[name].utility if name in vector.estimates else float("inf")
+        for name, maximize, _ in history.setup.objectives
+    ]
+
+
+def _leads(history: History, ours: _Validated, theirs: _Validated) -> bool:
+    """Whether in some objective the 95% interval of our lead, test by test, lies above 0.
+
+    Like the estimates, it leaves out failures that have no price.
+    """
+    setup = history.setup
+    shared = [
+        pair
+        for pair in sorted(ours.tests.keys() & theirs.tests.keys())
+        if setup.price is not None or not (ours.tests[pair].failed or theirs.tests[pair].failed)
+    ]
+    for name, *_ in setup.objectives:
+        sides = ([views.project(setup, name, side.tests[pair]) for pair in shared] for side in (ours, theirs))
+        lead = validation.gain(setup.on(name), *sides)
+        if lead is not None and lead.low > 0:
             return True
     return False
+
+
+def _dominates(history: History, ours: _Validated, theirs: _Validated) -> bool:
+    """Whether ours did clearly better in one objective, and worse in none, nor in failures or bounds."""
+
+    def losses(vector: _Validated) -> list[float]:
+        failures = sum(test.failed for test in vector.tests.values())
+        return [*_losses(history, vector), failures, (True, None, False).index(vector.feasible)]
+
+    return all(map(operator.le, losses(ours), losses(theirs))) and _leads(history, ours, theirs)
 
 
 def verdicts(history: History, estimates: dict[str, Estimate], tests: list[Test]) -> dict[str, bool | None]:

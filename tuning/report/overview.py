@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from tuning._base.text import interval, listed, show
-from tuning.core import display
+from tuning.core import display, display_metrics
 from tuning.core.display import quantity
 from tuning.core.front import verdicts
 from tuning.core.result import ResultData
@@ -94,10 +94,10 @@ def _front(result: ResultData) -> Tile:
     if not result.front:
         return Tile("Trade-offs", "None yet", "They are chosen and validated when the study ends.")
     if len(result.front) == 1:
-        return Tile(
-            "Trade-offs", "None", "As far as the search could tell, one vector is best in all objectives."
-        )
+        return Tile("Trade-offs", "None", display_metrics.compromise(result))
     note = "The search found that each is better than the others in some way. The compromise is one of them."
+    if count := sum(bool(one.dominated_by) for one in result.front):
+        note += f" In validation, {count} of them did worse than another vector."
     return Tile("Trade-offs", f"{len(result.front)} vectors", note)
 
 

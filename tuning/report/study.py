@@ -102,12 +102,14 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
     if curves := [name for name in result.curves if name in measured]:
         words = (
             "Each line is the median of the validation runs, and its band holds the middle half of them. "
-            "A run that ended early keeps its last value."
+            "A run that ends early, or turns to NaN or infinity, keeps its last finite value."
         )
         words += " The runs of all instances are pooled." * (len(result.by_instance) > 1)
         if len(curves) > _MOST_CURVES:
             words += f" result.plot.convergence(name) draws any of the {len(curves)} lists."
-        pictures = [picture(plot.convergence(n), f"{show(n)} during a run.") for n in curves[:_MOST_CURVES]]
+        pictures = [
+            picture(plot.convergence(n), f"The list {show(n)}, step by step.") for n in curves[:_MOST_CURVES]
+        ]
         yield Section("Convergence", [words], pictures)
 
 
