@@ -1,9 +1,12 @@
 import os
-import pty
 import re
 import subprocess
 import sys
 from contextlib import suppress
+
+import pytest
+
+pty = pytest.importorskip("pty")
 
 SCRIPT = """
 import os, sys, time

@@ -28,12 +28,16 @@ def _become_program(owner: socket.socket) -> None:
     os.dup2(stderr, 2)
     for file in (stdout, stderr, report):
         os.set_inheritable(file, False)
+    # Searching the PATH is no part of the program's time.
+    places = [] if b"/" in arguments[0] else map(os.fsencode, os.get_exec_path(environment))
+    paths = (os.path.join(folder, place, arguments[0]) for place in places)  # noqa: PTH118
+    found = next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)  # noqa: PTH113
     os.write(report, marshal.dumps((os.getpid(), time.perf_counter(), time.process_time())))
     name = folder
     try:
         os.chdir(folder)
         name = arguments[0]
-        os.execvpe(name, arguments, environment)
+        os.execvpe(found or name, arguments, environment)
     except (OSError, ValueError) as error:
         os.write(report, marshal.dumps((getattr(error, "errno", None), str(error.args[-1]), name)))
 
