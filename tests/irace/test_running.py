@@ -105,7 +105,7 @@ def test_the_command_tunes_resumes_moves_and_shows(evotune, folder, write, tmp_p
     out = evotune("irace", "--seed", 1, "--max-experiments", 40).out
     result = load(tmp_path / "scenario.study")
     assert len(calls(tmp_path / "arena")) - 1 == len(result.tests) <= 40
-    assert f"[1t][{result.tests[-1].seed}][{tmp_path / 'unseen'}/u v]" in calls(tmp_path / "arena")[-1]
+    assert f"[1t][{result.tests[-1].seed}][{tmp_path / 'unseen/u v'}]" in calls(tmp_path / "arena")[-1]
     assert out.partition("each after its ID:")[2].split()[1:4:2] == ["--x", f"-n{result.best['n']}"]
 
     moved = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name} moved"))

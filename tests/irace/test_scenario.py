@@ -3,9 +3,11 @@ import shutil
 
 import pytest
 
+from tests.execution.support import WINDOWS
 from tuning import Study, Test, TuningError
 from tuning.irace import keys, read_scenario
 
+SHELL, NOT_RUNNABLE = ("cmd", "Windows cannot run it") if WINDOWS else ("sh", "not executable")
 CONDITIONAL = 'a "-a " c (on, "o f")\nx "-x " r (0, 1) | a == "on"\nf "-f " c (k)\n[forbidden]\nx > 0.9'
 
 
@@ -27,7 +29,7 @@ def test_every_public_scenario_is_read_or_refused_by_name(shared, tmp_path):
                 # One scenario names its runner by a Windows path, which irace cannot read either.
                 # It also relies on a folder ./Instances, which the corpus lacks.
                 mended = {"targetRunner": str(file), "instances": ["a"]} if "Julia" in str(file) else {}
-                read_scenario(file, targetRunnerLauncher="sh", **mended)
+                read_scenario(file, targetRunnerLauncher=SHELL, **mended)
                 verdicts[name] = "read"
             except TuningError as error:
                 if missing := re.search(r"there is no (file|folder) (.*)\.$", str(error)):
@@ -86,7 +88,7 @@ def test_assignments_as_r_takes_them(folder):
             "needs {bound}",
         ),
         ("minExperiments = 5; maxTime = 60", "one of the two"),
-        ('targetEvaluator = "./parameters.txt"', "not executable"),
+        ('targetEvaluator = "./parameters.txt"', NOT_RUNNABLE),
         ("instances = seq(1, 5, by = -1)", "cannot get from 1 to 5"),
         ("instances = seq(1, 1e300, 1e-300)", "limit"),
         ("seed = round(1.5, places = 1)", "'places'"),
@@ -94,7 +96,7 @@ def test_assignments_as_r_takes_them(folder):
         ("digits = 16", "from 1 to 15"),
         ('targetRunner = "C:\\src\\run.bat"', "escape"),
         ('targetRunner = "./absent"', "no file"),
-        ('targetRunner = "./parameters.txt"', "not executable"),
+        ('targetRunner = "./parameters.txt"', NOT_RUNNABLE),
         ('execDir = "./absent"', "no folder"),
         ('targetCmdline = "{seed} {instance}"', "{targetRunnerArgs}"),
         ('targetCmdline = "{seed} {instance} {targetRunnerArgs} {sed}"', "'seed'"),
@@ -116,9 +118,9 @@ def test_paths_start_at_the_scenario_and_overrides_at_the_current_folder(
     scenario = read_scenario(file, trainInstancesFile="list.txt", trainInstancesDir="in dir")
     assert scenario.target.cwd == tmp_path
     start, end = [str(tmp_path / "target-runner"), "7"], ["--x", "0.0001", "-n3"]
-    assert line(scenario) == [*start, "1", "99", f"{tmp_path}/sub/in dir/one", "--time", "a b", *end]
+    assert line(scenario) == [*start, "1", "99", str(tmp_path / "sub/in dir/one"), "--time", "a b", *end]
     assert [line(scenario, index=index)[2:5] for index in range(2, 5)] == [
-        [f"{place}t", "99", f"{tmp_path}/my set/{name}"]
+        [f"{place}t", "99", str(tmp_path / "my set" / name)]
         for place, name in enumerate(["A é", "b", "deep/c"], 1)
     ]
     assert len(scenario.settings["test_instances"]) == 3
@@ -128,11 +130,12 @@ def test_launcher_cmdline_and_bound(folder, tmp_path):
     runner = str(tmp_path / "target-runner")
     cmdline = "-e {targetRunner} {configurationID}-{seed} {bound} {instance} '{targetRunnerArgs}'"
     scenario = read_scenario(
-        folder(f'targetRunnerLauncher = "sh"\nboundMax = 10\ntargetCmdline = "{cmdline}"')
+        folder(f'targetRunnerLauncher = "{SHELL}"\nboundMax = 10\ntargetCmdline = "{cmdline}"')
     )
-    assert line(scenario) == ["sh", "-e", runner, "7-99", "10", "a", "--x 0.0001 -n3"]
-    old = 'targetRunnerLauncher = "sh"\ntargetRunnerLauncherArgs = "-e {targetRunner} {targetRunnerArgs}"'
-    assert line(read_scenario(folder(old)))[:7] == ["sh", "-e", runner, "7", "1", "99", "a"]
+    assert line(scenario) == [SHELL, "-e", runner, "7-99", "10", "a", "--x 0.0001 -n3"]
+    old = 'targetRunnerLauncherArgs = "-e {targetRunner} {targetRunnerArgs}"'
+    old += f'\ntargetRunnerLauncher = "{SHELL}"'
+    assert line(read_scenario(folder(old)))[:7] == [SHELL, "-e", runner, "7", "1", "99", "a"]
 
 
 def test_what_irace_lets_pass(folder):
@@ -177,8 +180,8 @@ def test_a_scenario_without_times_keeps_the_identity_that_stored_studies_have(fo
 def test_irace_3_s_default_folder_of_instances(folder, write, tmp_path):
     write("Instances/a", "")
     assert line(read_scenario(folder()))[4] == "a"
-    assert line(read_scenario(folder("digits = 2")))[4] == f"{tmp_path}/Instances/a"
-    assert line(read_scenario(folder('trainInstancesFile = ""')))[4] == f"{tmp_path}/Instances/a"
+    assert line(read_scenario(folder("digits = 2")))[4] == str(tmp_path / "Instances/a")
+    assert line(read_scenario(folder('trainInstancesFile = ""')))[4] == str(tmp_path / "Instances/a")
 
 
 def test_starting_configurations(folder, write):

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.execution.support import WINDOWS, posix
 from tests.pages import ROOT
 from tuning import Choice, Command, RandomSearch, Real, Space, TuningError, load, tune
 from tuning.comparison import compare
@@ -19,6 +20,7 @@ from tuning.storage.identity import overlap
 
 SPACE = Space(u=Real(0, 9))
 OLD = Path(__file__).parent / "stored" / "format-1-targets"
+SIX = "#!python\nprint(6)" if WINDOWS else "#!/bin/sh\necho 6"
 HEAD = """
 import argparse, collections, dataclasses, enum, functools, logging, random, tempfile, threading, time
 from pathlib import Path
@@ -238,7 +240,7 @@ def test_a_function_among_the_choices_counts():
 
 def test_a_moved_folder_resumes_in_a_new_process_and_is_still_guarded(tmp_path):
     write("data/one.txt", "7")
-    write("solve.sh", 'cat "$1"')
+    write("solve", SIX)
     write(
         "code/run.py",
         f"""{HEAD}
@@ -250,7 +252,7 @@ PLACES = {{"data": TOP / "data", "shared": {str(tmp_path / "shared")!r}}}
 WORDS = {{word: Path(word) for word in {{"ant", "bee", "cat", "dog", "eel"}}}}, set("abcdefgh")
 def target(p, s, i): return len(PLACES) + len(WORDS) + (i in {{"ant", "bee", "cat", "dog"}})
 space, options = Space(u=Real(0, 1)), dict(seed=1, instances=TOP / "data")
-command = Command(["sh", TOP / "solve.sh", "{{instance}}"], env={{"HOME": TOP}})
+command = Command([TOP / "solve", "{{instance}}"], env={{"HOME": TOP}})
 for name, one in ("f", target), ("p", command):
     tune(one, space, budget=int(sys.argv[1]), tuner=RandomSearch(), path=TOP / name, **options)
 compare(target, space, {{"r": RandomSearch()}}, budget=20, repeats=2, scoring=2, path=TOP / "c", **options)
@@ -274,9 +276,9 @@ compare(target, space, {{"r": RandomSearch()}}, budget=20, repeats=2, scoring=2,
     [
         (["./prog", "{instance}"], "x", "prog"),
         (["on-path", "{instance}"], "x", "bin/on-path"),
-        (["env", "A=1", "on-path", "{instance}"], "x", "bin/on-path"),
-        (["sh", "script.sh", "{instance}"], "x", "script.sh"),
-        (["sh", "-c", "./prog {instance}"], "x", "prog"),
+        pytest.param(["env", "A=1", "on-path", "{instance}"], "x", "bin/on-path", marks=posix),
+        pytest.param(["sh", "script.sh", "{instance}"], "x", "script.sh", marks=posix),
+        pytest.param(["sh", "-c", "./prog {instance}"], "x", "prog", marks=posix),
         (["./prog", "--settings=my.ini", "{instance}"], "x", "my.ini"),
         (["./prog", "{instance}"], Path("a b.dat"), "a b.dat"),
         (["./prog", "{instance}"], ["-f", "a b.dat", 4], "a b.dat"),
@@ -286,10 +288,10 @@ compare(target, space, {{"r": RandomSearch()}}, budget=20, repeats=2, scoring=2,
 def test_an_edited_file_of_a_command_is_refused_by_name(arguments, instance, edited):
     Path("work").mkdir()
     for name in ("prog", "bin/on-path"):
-        write(f"work/{name}", "#!/bin/sh\necho 6")
+        write(f"work/{name}", SIX)
     for name in ("script.sh", "my.ini", "a b.dat", "bin/graph.dat"):
         write(f"work/{name}", "echo 6")
-    command = Command(arguments, cwd="work", env={"PATH": f"{Path.cwd()}/work/bin:{os.defpath}"})
+    command = Command(arguments, cwd="work", env={"PATH": f"{Path.cwd()}/work/bin{os.pathsep}{os.defpath}"})
     study(command, 20, instances=[instance])
     file = Path("work", edited)
     file.write_text(file.read_text())
@@ -300,6 +302,7 @@ def test_an_edited_file_of_a_command_is_refused_by_name(arguments, instance, edi
 
 
 @pytest.mark.parametrize("killed", [False, True])
+@posix
 def test_a_file_that_the_program_writes_is_no_change(killed):
     write("prog", "#!/bin/sh\necho $1 >> $2; echo $1 > $3; echo 6")
     write("old.txt", "from an earlier run")
@@ -310,6 +313,7 @@ def test_a_file_that_the_program_writes_is_no_change(killed):
             cut_off()
 
 
+@posix
 def test_a_script_edited_while_the_study_runs_does_not_pass_for_an_output():
     write("script.sh", "echo 6; echo >> script.sh")
     study(Command(["sh", "script.sh"]), 20)
@@ -317,18 +321,23 @@ def test_a_script_edited_while_the_study_runs_does_not_pass_for_an_output():
         study(Command(["sh", "script.sh"]), 30)
 
 
-@pytest.mark.parametrize("line", ["EXE=./bin/solver; $EXE", 'HERE=$(dirname "$0"); "${HERE}/bin/solver"'])
+@pytest.mark.parametrize(
+    "line",
+    [f'@"{sys.executable}" "%~dp0bin\\solver"']
+    if WINDOWS
+    else ["#!/bin/sh\nEXE=./bin/solver; $EXE", '#!/bin/sh\nHERE=$(dirname "$0"); "${HERE}/bin/solver"'],
+)
 def test_the_solver_behind_a_script_is_guarded(line):
-    write("bin/solver", "#!/bin/sh\necho 6")
-    write("wrapper", f"#!/bin/sh\n{line}")
+    write("bin/solver", SIX)
+    write("wrapper.bat" if WINDOWS else "wrapper", line)
     study(Command(["./wrapper"]), 20)
-    write("bin/solver", "#!/bin/sh\necho 7")
+    write("bin/solver", SIX.replace("6", "7"))
     with pytest.raises(TuningError, match="solver has changed"):
         study(Command(["./wrapper"]), 30)
 
 
 def irace_scenario(**settings):
-    write("runner", "#!/bin/sh\necho 6")
+    write("runner", SIX)
     write("parameters.txt", 'u "-u " r (0, 9)\n')
     write("train/g.dat", "1")
     write("test/g.dat", "1")
@@ -377,6 +386,7 @@ def test_what_release_0_1_stored_resumes_and_is_then_fully_guarded(run):
         run(define(code, 5), 3)
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs symbolic links")
 def test_instances_share_a_key_only_if_they_are_the_same():
     class Hidden:
         def __init__(self, size):

@@ -75,7 +75,7 @@ class Runner(Command):
     def instance_words(self, instance: Any, index: int) -> list[str]:
         line = words.split("" if instance is None else instance)
         if folder := self.folders[index >= self.training]:
-            line[:1] = [f"{folder}/{''.join(line[:1])}"]
+            line[:1] = [f"{folder}/{''.join(line[:1])}".replace("/", os.sep)]
         return line
 
     def judge(self, stdout: Capture, stderr: Capture, seconds: float) -> Outcome:
