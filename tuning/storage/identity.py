@@ -188,7 +188,9 @@ def _digests(text: str, folders: list[tuple[int, Path]], digest: Callable[[str],
     spellings = [text]
     if os.sep in text:
         for height, folder in folders:
-            spellings.append(re.sub(rf"{re.escape(str(folder))}(?![\w.-])", f"<folder {height}>", text))
+            # A repr doubles the backslashes of a Windows path.
+            name = re.escape(str(folder)).replace(r"\\", r"\\{1,2}")
+            spellings.append(re.sub(rf"{name}(?![\w.-])", f"<folder {height}>", text))
     digest = digest or (lambda text: labels.digest(text.encode(errors="backslashreplace")))
     return " ".join(map(digest, dict.fromkeys(spellings)))
 

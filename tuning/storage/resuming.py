@@ -87,9 +87,8 @@ def _carrying_over(folder: Path) -> str:
     stem = re.sub(r"-\d{1,2}$", "", folder.stem)
     names = (folder.with_stem(f"{stem}-{number}") for number in itertools.count(2))
     unused = next(name for name in names if not name.exists())
-    return (
-        f' To carry the tests over to a new study, repeat the call with earlier="{folder}", path="{unused}".'
-    )
+    old, new = folder.as_posix(), unused.as_posix()  # Python would misread a backslash between the quotes.
+    return f' To carry the tests over to a new study, repeat the call with earlier="{old}", path="{new}".'
 
 
 def with_estimators(old: Event, new: Event, own: Description) -> tuple[Event, Event]:

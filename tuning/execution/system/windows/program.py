@@ -34,6 +34,8 @@ class Program:
         readers: Sequence[Callable[[bytes], None]],
         tree: trees.Tree,
     ) -> None:
+        import psutil  # noqa: F401 (it is slow to import, which must not count as the program's time)
+
         self.status: int | None = None
         self.cpu, self.largest = 0.0, 0
         self._tree = tree
@@ -73,7 +75,7 @@ class Program:
             self.end = time.perf_counter()
 
     def poll(self) -> "list[psutil.Process]":
-        import psutil  # slow to import
+        import psutil
 
         members, counted = [], self._tree.job.cpu()
         for pid in self._tree.job.pids():
