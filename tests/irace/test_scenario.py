@@ -35,7 +35,7 @@ def test_every_public_scenario_is_read_or_refused_by_name(shared, tmp_path):
                 if missing := re.search(r"there is no (file|folder) (.*)\.$", str(error)):
                     stub = tmp_path / missing[2] / ("instance" if missing[1] == "folder" else "")
                     stub.parent.mkdir(parents=True, exist_ok=True)
-                    stub.write_text("#!python")
+                    stub.write_text("#!python\ninstance")
                     stub.chmod(0o755)
                 else:
                     verdicts[name] = str(error)
