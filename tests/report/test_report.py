@@ -26,6 +26,7 @@ from tuning import (
 )
 from tuning.cli import show
 from tuning.comparison import compare
+from tuning.report import overview
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -173,6 +174,14 @@ def test_the_first_screen_names_no_parameter_whose_share_may_be_zero(tmp_path):
     assert all(share.total_low == 0 for share in shares.values())
     page = Page(result.report(tmp_path / "report.html"))
     assert "What matteredNot clear yet" in page.first_screen and "100% of the space" not in page.text
+
+
+def test_the_first_screen_hedges_where_the_fit_is_poor():
+    result = survey(
+        lambda p, seed: p["x"] + 0.4 * own_noise(p, seed), Space(x=Real(0, 1)), budget=100, seed=1
+    )
+    tile = overview.tiles(result, result.landscape())[-1]
+    assert tile.figure == "Probably x" and "(poor)" in tile.note
 
 
 def test_the_command_reports_a_running_study_from_its_first_moment(tmp_path, capsys):

@@ -326,3 +326,15 @@ def test_an_unfinished_front_shows_what_its_best_vector_has_given():
     for test in study.ask():
         study.tell(test, {"error": 3 + test.number, "cost": 70 + test.number})
     assert "has a mean error of 3 and a mean cost of 70 in 1 test of the search" in str(study.result())
+
+
+@pytest.mark.parametrize("words", [(True, False), ("TRUE", "FALSE"), ("yes", "no")])
+def test_an_earlier_success_may_be_true_or_false(words):
+    earlier = [
+        {"x": x, "y": 0.5, "cost": 3, "solved": word} for x, word in zip((0.1, 0.9), words, strict=True)
+    ]
+    options = QUICK | {"budget": 60, "earlier": earlier}
+    rows = Study(PLANE, objective="cost", require={"solved": (0.9, None)}, **options).history.earlier.rows
+    assert [row.metrics["solved"] for row in rows] == [1, 0]
+    rows = Study(PLANE, objective="solved", maximize=True, **options).history.earlier.rows
+    assert [row.value for row in rows] == [1, 0]

@@ -15,6 +15,7 @@ from tuning.report.page import Tile
 
 _MATTERS = 0.1  # the total share from which a parameter is named
 _MOST_NAMED = 3
+_TRUSTED_FIT = 0.5  # the cross-validated R² below which the report calls a fit poor
 
 
 class Row(NamedTuple):
@@ -156,7 +157,9 @@ def _mattered(landscape: Landscape | None) -> Tile:
     sure, unsure = ([show(n) for n in large if shares[n].is_clear == is_clear] for is_clear in (True, False))
     if sure:
         perhaps = f"Perhaps also {listed(unsure, _MOST_NAMED)}. " if unsure else ""
-        return Tile(title, listed(sure, _MOST_NAMED), perhaps + fit)
+        # The shares' intervals hold only if the model is right, which a poor fit leaves open.
+        hedge = "Probably " * (landscape.quality.explained < _TRUSTED_FIT)
+        return Tile(title, hedge + listed(sure, _MOST_NAMED), perhaps + fit)
     if not unsure and any(share.is_clear for share in shares.values()):
         return Tile(title, "Many parameters, each a little", fit)
     note = "The parameters make a difference, but the tests are too few to say which of them matter most."

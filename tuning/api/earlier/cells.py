@@ -24,6 +24,7 @@ _NUMERALS = {  # by decimal mark
 }
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")  # the minus sign, and thousands separators
 _GUARD = re.compile(r"(^|[;\t\r\n])'")  # what `write_csv` puts before text that could start a formula
+_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _FLAGS = {True: ("yes", "1", "1.0"), False: ("no", "0", "0.0")}
 
 
@@ -62,6 +63,11 @@ class Numbers:
         text = text.replace("." if mark == "," else ",", "").replace(mark, ".")
         text = text.replace(" ", "").replace("'", "")
         return int(text) if text.lstrip("+-").isdigit() and len(text) < 300 else float(text)
+
+    def read_metric(self, cell: Any) -> float | None:
+        """A metric such as a run's success may also be true or false."""
+        word = str(cell).strip().lower() if isinstance(cell, str | bool) else ""
+        return _TRUTHS[word] if word in _TRUTHS else self.read(cell)
 
 
 def _possible_marks(text: str) -> list[str]:

@@ -194,14 +194,14 @@ def _record(
     if is_bound:
         value = numerals.read(_cell(cells, columns.limit))
     if status in _SUCCEEDED or (is_bound and value is None):
-        value = numerals.read(_cell(cells, columns.value))
+        value = numerals.read_metric(_cell(cells, columns.value))
     value = float(value) if value is not None and is_finite(value) else None
     if status == "capped" and value is None:
         return "were capped before they had a value"
     params = {name: _cell(cells, n) for name, n in columns.parameters.items() if cells[n] is not ABSENT}
     seed = re.fullmatch(r"(\d{1,40})([.,]0*)?", _word(cells, columns.seed))
     instance, is_validation = _cell(cells, columns.instance), _word(cells, columns.phase) == "validation"
-    numbers = {name: numerals.read(_cell(cells, n)) for name, n in list(columns.metrics.items())[1:]}
+    numbers = {name: numerals.read_metric(_cell(cells, n)) for name, n in list(columns.metrics.items())[1:]}
     metrics = {name: float(one) for name, one in numbers.items() if one is not None and is_finite(one)}
     return Record(place, params, value, is_bound, instance, seed and int(seed[1]), is_validation, metrics)
 

@@ -139,6 +139,8 @@ def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
     if data.failed.any() or (setup.timed and setup.price is not None):
         price = "far worse than any value" if setup.price is None else show(setup.price)
         yield f"In the predictions, a test that fails or times out counts as {price}."
+    if setup.test_instances:
+        yield "The predictions are for the instances that were tuned on. Validation used others."
     if instances:
         yield "The model gives each instance its own level and scale, but all of them the same shape."
     if 0 < instances < len(data.instance_indices):
