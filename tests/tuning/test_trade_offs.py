@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from tests.tuning.common import PLANE, noise
 from tuning import Choice, Integer, RandomSearch, Real, Repeat, Space, Study, TuningError, load, tune
@@ -175,6 +176,16 @@ def test_the_result_says_whether_a_requirement_is_met(bounds, feasible, words):
     assert (result.feasible, result.met) == (feasible, {"cost": feasible})
     assert words in repr(result)
     assert feasible is not False or result.best["x"] < 0.05  # the nearest miss
+
+
+def test_a_bound_is_not_claimed_from_a_count_that_only_happened_to_be_zero():
+    study = Study(PLANE, budget=100, seed=1, require={"errors": (None, 0.05)}, **QUICK)
+    while tests := study.ask():
+        for test in tests:
+            study.tell(test, {"value": 1, "errors": 0 if test.phase == "validation" else test.seed % 3})
+    result = study.result()
+    assert result.feasible is None
+    assert result.estimates["errors"].high == pytest.approx(stats.binomtest(0, 20).proportion_ci().high)
 
 
 def test_a_bound_is_not_claimed_from_the_tests_that_did_not_time_out():
