@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.execution.support import PYTHON, SLOW, batch, printing
+from tests.execution.support import PYTHON, SLOW, WINDOWS, batch, printing
 from tuning import Command, TuningError
 from tuning.programs.json_line import JsonLine
 
@@ -99,10 +99,10 @@ def test_a_name_that_the_program_gives_wins_even_where_it_is_missing():
 
 
 def test_memory_is_that_of_this_run_and_not_of_its_parent_or_an_earlier_run():
+    pause = 2 if WINDOWS else 0  # Under Wine, only what a poll has seen counts.
     ballast = b"." * (200 * MB)
     large, small = (
-        run(python(f"import time; held = b'.' * {size}; time.sleep({0.1 * SLOW}); 1 / 0"))
-        for size in (60 * MB, 0)
+        run(python(f"import time; held = b'.' * {size}; time.sleep({pause}); 1 / 0")) for size in (60 * MB, 0)
     )
     assert large.status == "failed" and small.metrics["memory"] < len(ballast) / 5
     assert large.metrics["memory"] - small.metrics["memory"] == pytest.approx(60 * MB, abs=4 * MB)
