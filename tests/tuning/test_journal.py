@@ -262,3 +262,17 @@ def test_a_study_goes_on_where_proposals_would_now_differ(tuner, tmp_path, monke
     monkeypatch.setattr(np.random, "default_rng", lambda seed: np.random.Generator(np.random.Philox(seed)))
     result = finish(Study(**options), bowl)
     assert result.tests[: len(recorded)] == recorded and len(result.tests) == 200
+
+
+def test_a_misspelt_objective_can_be_mended_until_a_test_has_given_a_value(tmp_path):
+    def target(params, seed):
+        return {"error": params["x"], "cost": params["y"]}
+
+    options = {"budget": 30, "tuner": RandomSearch(), "seed": 1, "path": tmp_path}
+    with pytest.raises(TuningError):
+        tune(target, PLANE, objective="eror", **options)
+    before = (tmp_path / "journal.jsonl").read_bytes()
+    assert tune(target, PLANE, objective="error", **options).tests == load(tmp_path).tests
+    assert (tmp_path / "journal.abandoned.jsonl").read_bytes() == before
+    with pytest.raises(TuningError, match=r"because objective was 'error' and is now \['error', 'cost'\]\. "):
+        tune(target, PLANE, objective=["error", "cost"], **options)

@@ -35,9 +35,12 @@ class Licensed:
 def test_an_outage_halts_the_study_and_leaves_no_trace(tuner, calls, tmp_path, monkeypatch):
     options = {"budget": 160, "tuner": tuner, "seed": 2, "defaults": {"x": 0.9, "y": 0.1}}
     monkeypatch.setenv("LICENSED_CALLS", str(calls))
-    with pytest.raises(TuningError, match=r"(?s)had worked before.*OSError: no licence"):
+    with pytest.raises(TuningError, match=r"(?s)had worked before.*OSError: no licence") as halt:
         tune(down := Licensed(), PLANE, path=tmp_path, **options)
-    assert down.calls <= min(160, calls + 65) and not load(tmp_path).finished
+    assert down.calls <= min(160, calls + 65)
+    for halted in (halt.value.result, load(tmp_path)):
+        assert not halted.finished and halted.estimate is None
+        assert sum("no licence" in test.error for test in halted.tests if test.failed) == down.calls - calls
     monkeypatch.setenv("LICENSED_CALLS", "0")
     with pytest.raises(TuningError, match="no licence"):
         tune(Licensed(), PLANE, path=tmp_path, **options)

@@ -9,6 +9,7 @@ ones serve validation alone. docs/journal.md lists the events.
 
 import dataclasses
 import math
+import sys
 from collections import Counter, OrderedDict
 from datetime import UTC, datetime
 from functools import cached_property
@@ -30,6 +31,7 @@ from tuning.space import stored
 Event = dict[str, Any]
 
 DECISIONS = ("contest", "tests", "ranking", "weights", "goal", "validation", "end")  # the planner's events
+TIMEKEEPING = ("clock", "pause")  # events that can follow a halt without a resume
 _LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
 
 
@@ -38,6 +40,11 @@ class Gate(NamedTuple):
 
     reproducible: bool  # whether the user's call asks for that
     lookahead: int | None  # None: as soon as it arrives
+
+
+def _key(data: dict[str, Any]) -> tuple[Any, ...]:
+    """A stored vector as a dict's key. A tuple for each item would take four times the memory."""
+    return *data, *data.values()
 
 
 class History:
@@ -100,6 +107,8 @@ class History:
         self.workers = 0  # the most that there have been
 
         self.halts = 0
+        self.is_halted = False  # until it is resumed
+        self.outage: set[int] = set()  # the failed tests that a resume will leave out
         self.changed_at = 0  # tests spent when a changed target or timeout was last accepted
         self.deaths = 0  # resumes since a test last finished or the study last stopped in good order
         self.cache: dict[str, Any] = {}  # for what is derived from all this, and costly
@@ -181,12 +190,13 @@ class History:
     def enter(self, vectors: list[Params]) -> tuple[list[int], list[dict[str, Any]]]:
         """The numbers that vectors have or will get, and the stored form of those that are new."""
         numbers = []
-        new: dict[tuple[Any, ...], int] = {}
+        new: dict[tuple[Any, ...], tuple[int, dict[str, Any]]] = {}
         for params in vectors:
-            key = tuple(stored.dump_params(self.setup.space, params).items())
-            known = self._numbers.get(key)
-            numbers.append(new.setdefault(key, len(self.candidates) + len(new)) if known is None else known)
-        return numbers, [dict(key) for key in new]
+            key = _key(data := stored.dump_params(self.setup.space, params))
+            if (number := self._numbers.get(key)) is None:
+                number, _ = new.setdefault(key, (len(self.candidates) + len(new), data))
+            numbers.append(number)
+        return numbers, [data for _, data in new.values()]
 
     def loss(self, value: float | None) -> float:
         if value is None:
@@ -205,6 +215,8 @@ class History:
         if "target" in event:
             self.setup = dataclasses.replace(self.setup, target=event["target"])
         self.wall_time = max(self.wall_time, event.get("clock", self.wall_time + event.get("elapsed", 0)))
+        if event["event"] not in TIMEKEEPING:
+            self.is_halted, self.outage = event["event"] == "halt", set(event.get("void", ()))
         match event["event"]:
             case "result":
                 self._add_result(event)
@@ -308,7 +320,8 @@ class History:
                 candidate.tests[pair] = candidate.capped[pair]
 
     def _add(self, data: dict[str, Any]) -> None:
-        self._numbers[tuple(data.items())] = len(self.candidates)
+        data = {sys.intern(name): value for name, value in data.items()}  # or each event has its own copies
+        self._numbers[_key(data)] = len(self.candidates)
         self.candidates.append(Candidate(stored.restore_params(self.setup.space, data), self.setup.space))
 
     def _open_step(self, event: Event) -> None:

@@ -20,7 +20,7 @@ Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' 
 
 def checks_of(history: History) -> Checks | None:
     """The tests behind the estimates, or None while validation is not over."""
-    if not history.stages or (stage := history.stage).winner is None or history.pending:
+    if not history.stages or (stage := history.stage).winner is None or history.pending or history.is_halted:
         return None
     sides = [history.candidates[number].tests for number in (*stage.front, *history.default_numbers)]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)

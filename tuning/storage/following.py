@@ -24,8 +24,6 @@ class Follower:
         self._reader = Reader(self.folder)
         self.history: History | None = None
         self.error: str | None = None  # why the journal cannot be read
-        self.is_halted = False
-        self.last_failure: Event | None = None  # also one that a halt has struck from the history
         self.resumed_at = Budget(0, 0.0, 0.0)  # what was spent when the study was last started
         self.workers: int | None = None  # since then, once a result has told
 
@@ -57,7 +55,7 @@ class Follower:
         if self.history is None or not self._reader.can_read_on():
             return False
         for line, event in self._numbered(self._reader.read_on()):
-            if self.is_halted:
+            if self.history.is_halted:
                 return False
             resuming.apply(self.history, self._reader, line, event)
             self._note(self.history, event)
@@ -73,16 +71,11 @@ class Follower:
             self._note(history, event)
 
     def _numbered(self, events: Iterable[Event]) -> Iterator[resuming.Line]:
-        for event in events:
-            if event.get("error"):
-                self.last_failure = event
-            yield self._reader.line, event
+        return ((self._reader.line, event) for event in events)
 
     def _note(self, history: History, event: Event) -> None:
         match event["event"]:
-            case "halt":
-                self.is_halted = True
             case "resume":
-                self.is_halted, self.resumed_at, self.workers = False, history.done, None
+                self.resumed_at, self.workers = history.done, None
             case "result":
                 self.workers = event.get("workers", self.workers)

@@ -21,6 +21,7 @@ from tuning.storage.lock import Lock
 FORMAT = 2
 FILE_NAME = "journal.jsonl"
 ORIGINAL_NAME = "journal.format-1.jsonl"
+ABANDONED_NAME = "journal.abandoned.jsonl"
 REQUEST_NAME = "finish"  # an empty file, by which another process asks a running study to wind up
 
 _SYNC_SECONDS = 0.5  # a record reaches the system at once, and the disk unless another just did
@@ -153,6 +154,14 @@ class Journal:
         from importlib.metadata import version
 
         self.append({"event": "study", "format": FORMAT, "evotune": version("evotune"), **setup})
+
+    def set_aside(self) -> None:
+        """Make way for a new study in this folder."""
+        try:
+            self.reader.file.replace(self.folder / ABANDONED_NAME)
+        except OSError as error:
+            raise self._unwritable(error) from error
+        self.reader = Reader(self.folder)
 
     def append(self, event: Event) -> None:
         if not self.writable:

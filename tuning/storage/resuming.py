@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tuning._base.errors import TuningError
 from tuning.core import gate
-from tuning.core.history import DECISIONS, Event, History
+from tuning.core.history import DECISIONS, TIMEKEEPING, Event, History
 from tuning.core.setup import Setup
 from tuning.storage import targets
 from tuning.storage.differences import differences
@@ -23,12 +23,13 @@ Line = tuple[int, Event]  # with its number in the file
 
 SETTING_NAMES = {
     "maximize": "the direction (maximize)",
-    "further_objectives": "the list of objectives after the first",
+    "further_objectives": "the further objectives' settings",
     "requirements": "require",
     "quantile": "the utility (its quantile)",
     "forbidden": "the space's forbidden rules",
     "forbidding": "the space's forbidding functions",
 }
+_AIMS = {"objective", "further_objectives", "maximize", "penalty", "requirements"}
 
 
 def read(path: str | PathLike[str]) -> tuple[History, Path]:
@@ -45,7 +46,7 @@ def read(path: str | PathLike[str]) -> tuple[History, Path]:
 def resume(
     journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool, own_estimator: Description
 ) -> History | None:
-    """The stored history, around the live objects of `setup`; None if nothing is stored yet."""
+    """The stored history, around the live objects of `setup`; None if the study starts afresh."""
     reader = journal.reader
     if not reader.file.exists() or (header := next(events := iter(reader), None)) is None:
         return None
@@ -63,14 +64,14 @@ def resume(
         "capping",
         *targets.same_but_for_folder(header["target"], now["target"]),
     }
-    changes = [
-        change
-        for key, value in now.items()
-        if key not in free
-        for change in differences(SETTING_NAMES.get(key, key), header[key], value, ordered=key == "space")
-    ]
+    changed = {key: found for key in now if key not in free and (found := _differences(key, header, now))}
     refusal = f"The study in {journal.folder} cannot be resumed, because "
-    if changes:
+    if changed:
+        # A misspelt objective gives no test a value, and mending it must not need a new path.
+        if changed.keys() <= _AIMS and all(event.get("value") is None for event in events):
+            journal.set_aside()
+            return None
+        changes = [change for found in changed.values() for change in found]
         is_same_aim = all(header[key] == now[key] for key in ("maximize", "objective"))
         remedy = "Undo the change, or give a new path." + _carrying_over(journal.folder) * is_same_aim
         raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {remedy}")
@@ -81,6 +82,15 @@ def resume(
     if guarded and (changes := changes_to(history, setup)):
         raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {targets.REMEDY}")
     return history
+
+
+def _differences(key: str, old: Event, new: Event) -> list[str]:
+    """The objectives' names are told together, as the user gives them."""
+    before, now = ([one["objective"], *(x["name"] for x in one["further_objectives"])] for one in (old, new))
+    if before != now and key in ("objective", "further_objectives"):
+        was, becomes = (names if len(names) > 1 else names[0] for names in (before, now))
+        return [f"objective was {was!r} and is now {becomes!r}"] if key == "objective" else []
+    return list(differences(SETTING_NAMES.get(key, key), old[key], new[key], ordered=key == "space"))
 
 
 def _carrying_over(folder: Path) -> str:
@@ -149,15 +159,18 @@ def without_outages(lines: Iterable[Line], resuming: bool) -> Iterator[Line]:
 
     A `halt` lists the failed tests that were no fault of their vectors. Those results are left out, and so is
     every decision after the first of them. No value is lost, since all tests that those decisions led to have
-    failed too. A halt that ends the journal is undone only if `resuming`, so that a reader sees the failures.
+    failed too. Until the study goes on, a halt is undone only if `resuming`, so that a reader
+    sees the failures.
     """
     held = deque[tuple[Line, int]]()  # each with the tests planned by then if it is a failure, else with -1
     planned, last_success, void = 0, -1, set[int]()
     for line in lines:
-        if void:
-            yield from _undone(held, void)
-            held.clear()
-        event, void = line[1], set(line[1].get("void", ()))
+        event = line[1]
+        if event["event"] not in TIMEKEEPING:
+            if void:
+                yield from _undone(held, void)
+                held.clear()
+            void = set(event.get("void", ()))
         if event["event"] == "tests":
             planned = event["first"] + len(event["tests"])
         elif event["event"] == "result" and event["value"] is not None:

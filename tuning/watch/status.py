@@ -47,7 +47,7 @@ class Status:
             return "waiting"
         if history.stage.finished:
             return "finished"
-        if self.follower.is_halted:
+        if history.is_halted:
             return "halted"
         is_recent, grows = lease.silence < lock.EXPIRY, time.monotonic() - self._grew < lock.EXPIRY
         if not lease.number:  # Earlier releases take no lease.
@@ -75,14 +75,8 @@ class Status:
             "tiles": [*tiles, progress, self._time_tile(history, budget), self._workers_tile(result)],
             "share": share,
             "result": result,
-            "failures": self._cause_of_halt() + _recent_failures(history),
+            "failures": _recent_failures(history),
         }
-
-    def _cause_of_halt(self) -> list[tuple[str, str]]:
-        if self.state != "halted" or self.follower.last_failure is None:
-            return []
-        error = printable(self.follower.last_failure["error"])
-        return [(f"What stopped the study: {error.splitlines()[0][:_LONGEST_CAUSE]}", error)]
 
     def _state_tile(self) -> Tile:
         history, host = (

@@ -72,13 +72,11 @@ def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
 
 def _telling_tests(history: History) -> list[Test]:
     """The finished tests, less those that say nothing of their vectors or were run again."""
-    # Reading a journal undoes its outages, but the result that came with the halt still holds the last one.
-    outage = set(history.later_failures if history.halts and not history.stage.finished else ())
     return [
         test
         for test in map(history.latest, range(len(history.tests)))
         if test.status not in ("pending", "skipped") and history.counts(test.number)
-        if test.number not in outage
+        if test.number not in history.outage
     ]
 
 
