@@ -99,13 +99,25 @@ class MadeUpTarget:
 
 
 def study(read: tuning.pcs.SpaceWithDefaults, budget: int, seed: int) -> list[str]:
-    """The winner's true mean, and the processor time of the study and of its report."""
+    """The winner's true mean, the CPU time of the study and its report, and the landscape's accuracy."""
     target, started = MadeUpTarget(read.space, read.defaults, seed), time.process_time()
     result = tuning.tune(target, read.space, defaults=read.defaults, budget=budget, seed=seed)
     tuned = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         result.report(Path(folder) / "report.html")
-    return [f"{target.mean(result.best):.2f}", f"{tuned - started:.0f}", f"{time.process_time() - tuned:.0f}"]
+    seconds = [f"{tuned - started:.0f}", f"{time.process_time() - tuned:.0f}"]
+    return [f"{target.mean(result.best):.2f}", *seconds, *_accuracy(result, target)]
+
+
+def _accuracy(result: tuning.Result, target: MadeUpTarget) -> list[str]:
+    """At random vectors: the landscape's R², and the share of its intervals that hold the truth."""
+    space, rng = result.space, np.random.default_rng(0)
+    vectors = [space.decode(space.draw(rng)) for _ in range(200)]
+    truth = np.array([target.mean(params) for params in vectors])
+    predictions = map(result.landscape().predict, vectors)
+    mean, low, high = np.array([(one.mean, one.low, one.high) for one in predictions]).T
+    explained = 1 - ((truth - mean) ** 2).mean() / truth.var()
+    return [f"{explained:.2f}", f"{((low <= truth) & (truth <= high)).mean():.0%}"]
 
 
 def main(
@@ -126,7 +138,8 @@ def main(
         rows.append([file.name, str(len(read.space)), *verdict])
         if len(read.space) >= _LARGE:
             large[file.name] = read
-    print(as_text([rows]), "\n\nFile, seed, winner (defaults 1, optimum 0), study's CPU s, report's CPU s")
+    print(as_text([rows]), "\n\nFile, seed, winner (defaults 1, optimum 0), study's CPU s, report's CPU s,")
+    print("and at random vectors: the landscape's R², its intervals that hold the truth")
     for name, read in large.items():
         for seed in range(1, repeats + 1):
             print(name, seed, *study(read, budget, seed), sep="  ", flush=True)

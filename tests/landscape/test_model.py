@@ -66,7 +66,14 @@ def test_shifts_of_seeds_and_instances_are_told_from_the_searchs_progress():
     vectors = np.concatenate([[0, 1, *range(2 + 4 * pair, 6 + 4 * pair)] for pair in range(12)])
     losses = -vectors + np.random.default_rng(5).normal(0, 3, 12)[pairs] + 100 * (pairs % 3)
     found = block_effects(observations(losses, vectors, pairs, pairs % 3), losses)
-    assert np.ptp(losses - found.seeds - found.instances[pairs % 3] + vectors) < 1e-4
+    assert np.ptp(losses - found.seeds - found.instances[pairs % 3] + vectors) < 1e-3
+
+
+def test_a_pair_that_shares_no_vector_with_others_keeps_its_vectors_level():
+    pairs = np.append(np.repeat(np.arange(12), 2), [12] * 20)
+    vectors = np.append(np.tile([0, 1], 12), np.arange(2, 22))
+    losses = 10.0 * (vectors > 1) + np.random.default_rng(5).normal(0, 0.1, 13)[pairs]
+    assert np.abs(block_effects(observations(losses, vectors, pairs), losses).seeds).max() < 0.5
 
 
 def test_a_large_study_is_modelled_by_vectors_that_include_the_lonely_and_the_well_tested():

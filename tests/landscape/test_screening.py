@@ -7,8 +7,8 @@ import pytest
 
 from experiments.sensitivity import FUNCTIONS
 from tests.landscape.support import own_noise
-from tuning import Choice, Real, Space, survey
-from tuning.landscape.screening import forward_selection
+from tuning import Choice, Real, Space, survey, tune
+from tuning.landscape.screening import stepwise_selection
 
 
 @pytest.mark.parametrize(
@@ -23,8 +23,44 @@ from tuning.landscape.screening import forward_selection
 def test_screening_finds_effects_that_are_no_slope(function, acting):
     rng = np.random.default_rng(1)
     features = rng.random((500, 100))
-    kept = set(forward_selection(features, function(features.T) + rng.normal(0, 0.2, 500), 32, thorough=True))
+    kept = set(stepwise_selection(features, function(features.T) + rng.normal(0, 0.2, 500), 32))
     assert acting <= kept and len(kept) <= len(acting) + 2
+
+
+def test_idle_features_do_not_stand_in_for_an_interaction_among_crowded_vectors():
+    rng = np.random.default_rng(1)
+    walk = np.repeat(rng.normal(0, 0.03, (20, 100)).cumsum(0), 25, axis=0)
+    crowd = (rng.random(100) + walk + rng.normal(0, 0.02, walk.shape)).clip(0, 1)
+    x = (features := np.vstack([rng.random((120, 100)), crowd])).T
+    values = 3 * (x[0] - x[1]) ** 2 + 2 * x[2] * x[3] + 0.3 * x[4] + rng.normal(0, 0.05, len(features))
+    kept = set(stepwise_selection(features, values, 32))
+    assert set(range(5)) <= kept and len(kept) <= 8
+
+
+def crowded(weights, noise):
+    """A tuned bowl in 60 parameters, and the truth and the predictions at random vectors."""
+    space = Space({f"x{number}": Real(0, 1) for number in range(60)})
+
+    def mean(params):
+        return (np.array(list(params.values())) - np.linspace(0.2, 0.8, 60)) ** 2 @ weights
+
+    result = tune(lambda params, seed: mean(params) + noise(params, seed), space, budget=400, seed=1)
+    vectors = [space.decode(point) for point in np.random.default_rng(0).random((100, 60))]
+    return result, mean, np.array([*map(mean, vectors)]), [*map(result.landscape().predict, vectors)]
+
+
+def test_lucky_seeds_mislead_neither_the_landscape_nor_the_top_vectors():
+    weights = 1.0 * (np.arange(60) % 15 == 0)
+    result, mean, truth, found = crowded(weights, lambda _, seed: np.random.default_rng(seed).normal(0, 0.05))
+    assert np.mean((truth - [one.mean for one in found]) ** 2) < 0.1 * truth.var()
+    assert all(one.utility > mean(one.params) - 0.03 for one in result.top(5))
+
+
+def test_intervals_allow_for_many_small_effects_that_were_left_out():
+    result, _, truth, found = crowded(np.ones(60), lambda params, seed: 0.05 * own_noise(params, seed))
+    assert np.mean([one.low <= value <= one.high for one, value in zip(found, truth, strict=True)]) > 0.85
+    assert "the truth may lie outside" in repr(found[0]) and "95%" not in repr(found[0])
+    assert "far worse elsewhere" in result.landscape().quality.fit
 
 
 def test_two_hundred_parameters_give_the_true_shares_in_little_memory():

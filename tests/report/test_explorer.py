@@ -32,6 +32,7 @@ from tuning.space.rules import OPERATORS, UNKNOWN
 _READ = """() => ({
     figures: [...document.querySelectorAll(".figures data")].map((datum) => Number(datum.value)),
     kind: document.querySelector(".verdict").dataset.kind,
+    isInterval: document.querySelector("[data-part=interval]").textContent.includes("95%"),
     dict: document.querySelector("[data-part=dict]").textContent,
     line: document.querySelector("[data-part=line]")?.textContent,
 })"""
@@ -89,7 +90,7 @@ def agree(shown, landscape, instance=None):
     assert landscape.space.check(params) == params
     expected = landscape.predict(params, instance)
     assert shown["figures"] == pytest.approx([expected.mean, expected.low, expected.high], rel=1e-6)
-    assert (shown["kind"] == "known") == expected.known
+    assert (shown["kind"] == "known") == shown["isInterval"] == expected.known
 
 
 SIZES = {"<small>": 1, "large": 30}
@@ -225,6 +226,8 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
 
 def test_a_large_space_marks_the_parameters_that_its_model_leaves_out(browse, tmp_path):
     result = survey(hill, Space({**SQUARE} | {f"idle{n}": Real(0, 1) for n in range(70)}), budget=80, seed=1)
+    surface = result.landscape().surface
+    surface.omitted = dataclasses.replace(surface.omitted, slope=0.01)  # Idle parameters may give it none.
     page, left_out = opened(browse, written(result, tmp_path)), result.landscape().importance().left_out
     panel(page, left_out[-1]).scroll_into_view_if_needed()  # Only now is its curve drawn.
     panel(page, left_out[-1]).get_by_text("the model leaves it out").wait_for()

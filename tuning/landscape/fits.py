@@ -1,16 +1,20 @@
 """How the landscape's Gaussian process is fitted to a study's tests, on one scale."""
 
+import dataclasses
+
 import numpy as np
+from scipy import sparse
 
 from tuning.landscape.anova import AnovaKriging, Data
 from tuning.landscape.censored import CensoredTimes
 from tuning.landscape.observations import BlockEffects, Observations, block_effects
-from tuning.landscape.screening import forward_selection
+from tuning.landscape.screening import stepwise_selection
 from tuning.models.scales import LOG, Scale
 
 MOST_FEATURES = 48  # with more, a model takes only those that screening selects
 _MOST_SELECTED = 32
 _FOLDS = 3
+_MOST_CORRECTED = 500  # pairs
 _WORK = 250_000  # vectors^2 * features in a trial fit of theta; the final fit gets four times as much
 # A failure's price is no measurement. Without this noise, the model would oscillate around the step to it.
 _FAILURE_NOISE = 0.25
@@ -21,30 +25,30 @@ class Fit:
 
     def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
         self.scale, self._log_jacobian = scale, data.means(scale.log_jacobian)[members]
+        self._observations, self._features, self._members = data, features, members
         self._rows = np.arange(len(members))
         self.columns = np.arange(features.shape[1])  # the features that the final model takes
         self._theta: np.ndarray | None = None
+        self.excess = np.zeros(len(members))  # of each cross-validated squared error over its variance
         if not data.instances.any() or np.median(data.counts) > 1 or not features.size:
-            self._remove(block_effects(data, scale.scaled), data, features, members)
+            self._remove(block_effects(data, scale.scaled))
             return
         # Vectors with one test cannot be compared across instances, but their neighbours can. So start from
         # the instances' plain means, and correct those by generalised least squares under the model.
         levels = np.bincount(data.instances, scale.scaled) / np.bincount(data.instances)
-        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
+        self._remove(BlockEffects.of_instances(data, levels))
         model = self._trial(self.columns, self._rows, steps=15)
         shares = np.column_stack([data.means(data.instances == number) for number in range(len(levels))])
         levels += model.coefficients(shares[members])
-        self._remove(BlockEffects.of_instances(data, levels), data, features, members)
+        self._remove(BlockEffects.of_instances(data, levels))
 
-    def _remove(
-        self, effects: BlockEffects, data: Observations, features: np.ndarray, members: np.ndarray
-    ) -> None:
-        self.effects = effects
+    def _remove(self, effects: BlockEffects) -> None:
+        self.effects, data, members = effects, self._observations, self._members
         self.values = self.scale.scaled - effects.instances[data.instances] - effects.seeds
         means = data.means(self.values)
         squares = np.bincount(data.vectors, (self.values - means[data.vectors]) ** 2)
         extra_noise = _FAILURE_NOISE * data.means(data.failed)
-        self._data = Data(features, means, data.counts, squares, extra_noise).take(members)
+        self._data = Data(self._features, means, data.counts, squares, extra_noise).take(members)
         self.means, self.columns = means[members], self._screened(self._rows)
 
     def _screened(self, rows: np.ndarray) -> np.ndarray:
@@ -52,7 +56,7 @@ class Fit:
         features, values = self._data.features[rows], self._data.values[rows]
         if features.shape[1] <= MOST_FEATURES:
             return np.arange(features.shape[1])
-        return np.sort(forward_selection(features, values, _MOST_SELECTED, thorough=True) or [0])
+        return np.sort(stepwise_selection(features, values, _MOST_SELECTED) or [0])
 
     def _taking(self, columns: np.ndarray) -> Data:
         return self._data._replace(features=self._data.features[:, columns])
@@ -74,16 +78,38 @@ class Fit:
 
     def cross_validate(self) -> np.ndarray:
         """Each mean as predicted from the others, with features and theta that were chosen without it."""
-        folds, predicted = self._rows % _FOLDS, np.empty(len(self.means))
+        folds, predictions = self._rows % _FOLDS, np.empty((2, len(self.means)))
         for fold in range(_FOLDS):
             others = self._rows[folds != fold]
             model = self._trial(self._screened(others), others, steps=25)
-            predicted[folds == fold] = model.leave_one_out()[0][folds == fold]
+            predictions[:, folds == fold] = np.array(model.leave_one_out())[:, folds == fold]
+        predicted, deviations = predictions
+        self.excess = (self.means - predicted) ** 2 - deviations**2
         return predicted
 
     def final(self) -> AnovaKriging:
+        if self.effects.errors is not None:
+            self._correct_seeds(self.effects.errors)
         rows = self._rows[: 2 * _trial_size(self.columns)]
         return AnovaKriging(self._taking(self.columns), self._theta, rows, steps=40)
+
+    def _correct_seeds(self, errors: np.ndarray) -> None:
+        """Estimate the pairs' effects again, by generalised least squares under the model.
+
+        A tuner tests many similar vectors once, on one pair. Only their neighbours on other pairs can show
+        whether that pair was lucky.
+        """
+        data, columns = self._observations, self.columns
+        model = AnovaKriging(self._taking(columns), self._theta, self._rows[: _trial_size(columns)], steps=5)
+        shares = sparse.csr_array((1 / data.counts[data.vectors], (data.vectors, data.pairs)))[self._members]
+        pairs = np.argsort(-shares.sum(0) * errors)[:_MOST_CORRECTED]
+        deviations = errors[pairs] / (self.means.std() or 1.0)  # in the unit of `coefficients`' prior
+        shifts = np.zeros(len(errors))
+        shifts[pairs] = deviations * model.coefficients(shares[:, pairs].toarray() * deviations)
+        seeds = self.effects.seeds + (shifts - shifts.mean())[data.pairs]
+        self._remove(dataclasses.replace(self.effects, seeds=seeds))
+        if not np.array_equal(columns, self.columns):
+            self._theta = None
 
 
 class CappedFit:
@@ -103,6 +129,10 @@ class CappedFit:
         self.null = Fit(data, Scale(LOG, logs, -logs, self._inverse), features, members)
         self.columns, self._features = self.null.columns, features[:, self.null.columns]
         self._complete()
+
+    @property
+    def excess(self) -> np.ndarray:
+        return self.null.excess
 
     def final(self) -> AnovaKriging:
         model = self._times.fit(self._features, self._members, _trial_size(self.columns))

@@ -10,7 +10,7 @@ import numpy as np
 from tuning._base import checks, labels
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning._base.text import Block, Displayed
+from tuning._base.text import Block, Displayed, show
 from tuning.core.result import ResultData
 from tuning.landscape.importance import Importance, Share, SobolIndices
 from tuning.landscape.observations import Observations
@@ -26,12 +26,22 @@ Through = Literal["best"] | Mapping[str, Any] | None
 _NEAR = 0.1  # of a range: a place is not known unless a test lies this near in the parameters shown
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Prediction:
+    """Far from the tests, a Gaussian process returns to their mean, and its interval covers little more than
+    their range. The truth often lies beyond that, so the interval holds only where the prediction is `known`.
+    """
+
     mean: float  # the utility: the mean, or the quantile that the study asked for
-    low: float  # its 95% interval
+    low: float  # its 95% interval if it is known, else a rough range
     high: float
     known: bool  # whether the model is nearly as sure there as at tested vectors
+
+    def __repr__(self) -> str:
+        mean, low, high = map(show, (self.mean, self.low, self.high))
+        if self.known:
+            return f"{mean} (95% interval: {low} to {high})"
+        return f"{mean} (a guess: the truth may lie outside {low} to {high})"
 
 
 @dataclass(frozen=True, eq=False)

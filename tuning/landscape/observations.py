@@ -17,6 +17,9 @@ from tuning.core import failures, scores
 from tuning.core.history import History
 
 _FREE = 1e-9  # the ridge on an effect that is not shrunk
+# On the pairs. It must be far above _FREE, or a pair whose vectors met no other pair would take their mean
+# for its own effect.
+_LEAST_RIDGE = 1e-4
 _LEAST_FREEDOM = 3
 
 
@@ -39,6 +42,7 @@ class Observations:
     def of(cls, history: History, tests: Sequence[Test]) -> Self:
         # Tests on held-out instances measure another utility than the one that was tuned.
         tests = [test for test in tests if test.phase == "search" or not history.setup.test_instances]
+        tests = [test for test in tests if test.number not in history.outage]
         latest = {(test.candidate, test.seed, test.instance_index): test for test in tests}
         tests = [  # A capped test gives way to a later try with a higher limit.
             test
@@ -103,6 +107,7 @@ class BlockEffects:
     instances: np.ndarray  # of each instance; they sum to zero
     seeds: np.ndarray  # of each test's pair, which sum to zero over the pairs
     variance: float  # of the mean effect of these seeds, an error that all vectors share
+    errors: np.ndarray | None = None  # the standard error of each pair's effect, if seeds have one
 
     @classmethod
     def of_instances(cls, data: Observations, levels: np.ndarray) -> Self:
@@ -127,10 +132,13 @@ def block_effects(data: Observations, values: np.ndarray) -> BlockEffects:
         noise = with_pairs / freedom
         variance = max(0.0, without / repeats - noise)
         if variance > 0:
-            ridge = float(np.clip(noise / variance, _FREE, 1 / _FREE))
+            ridge = float(np.clip(noise / variance, _LEAST_RIDGE, 1 / _FREE))
     by_instance, by_pair, _ = _ridge_fit(data, values, ridge)
+    # A vector's only test says nothing of its pair.
+    telling = np.bincount(data.pairs, data.counts[data.vectors] > 1)
+    errors = np.sqrt(variance * ridge / (ridge + telling)) if variance > 0 else None
     return BlockEffects(
-        by_instance - by_instance.mean(), (by_pair - by_pair.mean())[data.pairs], variance / pairs
+        by_instance - by_instance.mean(), (by_pair - by_pair.mean())[data.pairs], variance / pairs, errors
     )
 
 

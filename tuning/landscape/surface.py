@@ -18,6 +18,7 @@ from scipy.special import fdtrc, stdtr
 from tuning.core.setup import Setup
 from tuning.landscape.fits import MOST_FEATURES, CappedFit, Fit
 from tuning.landscape.observations import Observations
+from tuning.landscape.omitted import Omitted
 from tuning.models import kriging
 from tuning.models.scales import VALUES, scales
 from tuning.models.smearing import LossTable, Smearing
@@ -39,7 +40,7 @@ class Quality:
     """Whether a model knows anything, judged on vectors that it was not fitted to."""
 
     found: bool  # whether the tests show any effect of the parameters
-    explained: float  # cross-validated R^2 of the vectors' means on `scale`; their noise keeps it below 1
+    explained: float  # cross-validated R^2 of the tested vectors' means on `scale`; noise keeps it below 1
     coverage: float  # the share of the space in which the model is nearly as sure as at tested vectors
     scale: str  # on which the model was fitted
     vectors: int
@@ -58,8 +59,8 @@ class Quality:
             sentences.append("Noise in the results lowers that figure too, since no model can predict it.")
         if self.coverage < _ENOUGH_COVERAGE:
             sentences.append(
-                f"It is unsure in {1 - self.coverage:.0%} of the space, where too few vectors were tested; "
-                "survey() would test evenly everywhere."
+                f"The model is unsure in {1 - self.coverage:.0%} of the space, where too few vectors were "
+                "tested; survey() would test evenly everywhere."
             )
         if self.capped:
             sentences.append(
@@ -76,7 +77,8 @@ class Quality:
             return "The tested vectors differ by more than noise, but the model cannot predict untested ones."
         grade = "good" if self.explained >= _GOOD_FIT else "fair" if self.explained >= _FAIR_FIT else "poor"
         figure = "over 0.99" if self.explained > 0.99 else f"{self.explained:.2f}"
-        return f"Model fit: cross-validated R² of {figure} ({grade})."
+        caveat = " It may be far worse elsewhere." * (self.coverage < _ENOUGH_COVERAGE)
+        return f"Model fit among the tested vectors: cross-validated R² of {figure} ({grade}).{caveat}"
 
 
 class Surface:
@@ -88,21 +90,21 @@ class Surface:
         self.sample = cube.redrawn(self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0))
 
         self.members = members = representatives(data)
+        inputs = features[:, self.varied]
         fit: Fit | CappedFit
         if data.capped.any():
-            fit = CappedFit(data, setup.timeout, features[:, self.varied], members)
+            fit = CappedFit(data, setup.timeout, inputs, members)
             _, explained, found = self._select([fit.null], members)
         else:
-            fits = [
-                Fit(data, scale, features[:, self.varied], members)
-                for scale in scales(data.losses, data.instances)
-            ]
+            fits = [Fit(data, scale, inputs, members) for scale in scales(data.losses, data.instances)]
             fit, explained, found = self._select(fits, members)
         self.model = fit.final() if found else None
         self.fixed = ~self.varied  # a prediction that departs from `held` in one of these is a guess
         self.names = list(self.space)  # the parameters that can move a prediction
-        if found and self.varied.sum() > MOST_FEATURES:
-            self._keep(np.flatnonzero(self.varied)[fit.columns])
+        self.omitted: Omitted | None = None
+        if found and len(columns := np.flatnonzero(self.varied)) > MOST_FEATURES:
+            self.omitted = Omitted.of(features[members], np.delete(columns, fit.columns), fit.excess)
+            self._keep(columns[fit.columns])
         self.mean, self.spread = float(fit.means.mean()), float(fit.means.std())
         with_seeds = fit.values + fit.effects.seeds
         # The variance of the error that all predictions share, since the study drew only so many seeds.
@@ -166,13 +168,15 @@ class Surface:
         """The latent means and standard deviations at points of the unit cube."""
         if self.model is None:
             return np.full(len(points), self.mean), np.full(len(points), self.spread)
-        features, untested = self._features(points)
-        means, deviations = self.model.predict(features)
-        return means, np.sqrt(deviations**2 + self.model.nugget + untested * self.spread**2)
+        features = self._features(points)
+        means, deviations = self.model.predict(features[:, self.varied])
+        untested = (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
+        omitted = self.omitted.variances(features) if self.omitted else 0.0
+        return means, np.sqrt(deviations**2 + self.model.nugget + untested * self.spread**2 + omitted)
 
     def samples(self, points: np.ndarray) -> np.ndarray:
         """A row for each point: its latent mean, then its value in each sample from the posterior."""
-        return self._paths(self._features(points)[0])
+        return self._paths(self._features(points)[:, self.varied])
 
     def interval(self, latent: np.ndarray, deviations: np.ndarray, instance: int | None = None) -> np.ndarray:
         """Three rows of losses: the predictions, and the ends of their 95% intervals."""
@@ -215,12 +219,10 @@ class Surface:
         if self.model is None:
             latent = self.mean + self.spread * np.append(0, rng.standard_normal(_SAMPLES))
             return lambda features: np.tile(latent, (len(features), 1))
-        return self.model.sample_paths(self._features(self.sample[:128])[0], _SAMPLES, rng)
+        return self.model.sample_paths(self._features(self.sample[:128])[:, self.varied], _SAMPLES, rng)
 
-    def _features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The features that the tests varied, and whether each point departs in one that they did not."""
-        features = kriging.features(self.space, self.space.snap(points))
-        return features[:, self.varied], (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
+    def _features(self, points: np.ndarray) -> np.ndarray:
+        return kriging.features(self.space, self.space.snap(points))
 
 
 def representatives(data: Observations) -> np.ndarray:

@@ -173,7 +173,7 @@ def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Pi
             f"Each figure shows the predicted {quantity(landscape.result.setup)} as one parameter changes. "
             "Blue is the average over all values of the other parameters, and orange keeps them as in the "
             "chosen vector. Bands and bars are 95% intervals. A dotted line or a hollow mark means that the "
-            f"model is unsure there. {words}"
+            f"model is unsure there, and the truth may lie outside them. {words}"
         )
     if landscape.quality.capped:
         words += " A triangle is a vector with tests that were stopped early, so its true time is higher."

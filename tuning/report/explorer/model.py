@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tuning._base.records import Test
+from tuning.landscape.omitted import Omitted
 from tuning.landscape.surface import Surface
 from tuning.report.explorer.packing import packed
 
@@ -44,6 +45,7 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "members": [rows[candidate] for candidate in members(surface)],
         "modelled": np.flatnonzero(surface.varied).tolist(),
         "held": [[at, surface.held[at]] for at in np.flatnonzero(surface.fixed).tolist()],
+        "omitted": _omitted(surface.omitted),
         "leftOut": [at for at, name in enumerate(surface.space) if name not in surface.names],
         "mean": surface.mean,
         "spread": surface.spread,
@@ -54,6 +56,12 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "isPositive": bool((surface.setup.sign * surface.observations.losses > 0).all()),
         "levels": [float(level) for level in levels],
     }
+
+
+def _omitted(omitted: Omitted | None) -> dict[str, Any]:
+    if omitted is None or not omitted.slope:
+        return {"columns": [], "slope": 0}
+    return {"columns": omitted.columns.tolist(), "slope": omitted.slope}
 
 
 def _table(surface: Surface, place: int | None, number: int | None) -> dict[str, Any]:

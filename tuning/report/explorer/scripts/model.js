@@ -116,6 +116,34 @@ class GaussianProcess {
   }
 }
 
+/** The variance from the features that the model leaves out, as in landscape/omitted.py. */
+class Omitted {
+  /** `vectors` holds the place in the unit cube of each vector that the model was fitted to. */
+  constructor({ columns, slope }, features, vectors) {
+    Object.assign(this, { slope, features: columns.map((at) => features[at]) });
+    this.tested = vectors.map((units) => this.featuresOf(units));
+  }
+
+  featuresOf(units) {
+    return Float64Array.from(this.features, (feature) => feature(units));
+  }
+
+  variance(units) {
+    if (!this.slope) return 0;
+    const own = this.featuresOf(units);
+    // Along a modelled parameter, these features stay the same.
+    if (this.last?.every((value, at) => value === own[at])) return this.slope * this.nearest;
+    let nearest = Infinity;
+    for (const row of this.tested) {
+      let sum = 0;
+      for (let at = 0; at < own.length && sum < nearest; at++) sum += (own[at] - row[at]) ** 2;
+      nearest = Math.min(nearest, sum);
+    }
+    Object.assign(this, { last: own, nearest });
+    return this.slope * nearest;
+  }
+}
+
 export class Model {
   /** `coordinates(row)` gives a tested vector's place in the unit cube. */
   constructor(space, data, coordinates) {
@@ -133,7 +161,9 @@ export class Model {
         (units) =>
           Math.abs(features[at](units) - value) > 1e-9,
     );
-    const rows = data.members.map((row) => this.featuresOf(coordinates(row)));
+    const vectors = data.members.map((row) => coordinates(row));
+    const rows = vectors.map((units) => this.featuresOf(units));
+    this.omitted = new Omitted(data.omitted, features, vectors);
     this.process = data.terms && new GaussianProcess(data.terms, rows);
     this.buffers = Array.from({ length: 4 }, () => new Float64Array(rows.length));
   }
@@ -173,7 +203,8 @@ export class Model {
       for (const [at, units] of batch.entries()) {
         const variance = Math.max(process.signal - dot(buffers[at], 0, buffers[at], 0, process.size), 0);
         const untested = this.held.some((departs) => departs(units)) ? this.spread ** 2 : 0;
-        deviations.push(Math.sqrt(process.scale ** 2 * variance + process.nugget + untested));
+        const unmodelled = process.nugget + untested + this.omitted.variance(units);
+        deviations.push(Math.sqrt(process.scale ** 2 * variance + unmodelled));
       }
     }
     return deviations;

@@ -15,7 +15,7 @@ function verdict({ point, model }, { low, known }) {
   if (!model.process) return ["guess", "The tests show no effect of any parameter."];
   if (low === undefined) return ["", ""];
   if (known) return ["known", "The model is fairly sure here."];
-  return ["guess", "A guess: the model is unsure here."];
+  return ["guess", "A guess: the truth may lie outside."];
 }
 
 /** The utility alone, which needs no Cholesky factor; undefined if the model has none to give. */
@@ -36,13 +36,14 @@ export class Readout {
     const { parts } = this;
     const { metric, model, table, point } = view;
     const prediction = model.prediction(table, view.latent, view.deviation);
-    const { mean, low, high } = prediction;
+    const { mean, low, high, known } = prediction;
     const shown = (number) => datum(number, high - low);
+    const label = known ? "95% interval: " : "Rough range: ";
     parts.aim.textContent = metric.title;
     parts.mean.replaceChildren(point.fault ? "Forbidden" : shown(mean));
     if (point.fault) parts.interval.replaceChildren();
     else if (low === undefined) parts.interval.replaceChildren("Working out the interval…");
-    else parts.interval.replaceChildren("95% interval: ", shown(low), " to ", shown(high));
+    else parts.interval.replaceChildren(label, shown(low), " to ", shown(high));
 
     const [kind, text] = verdict(view, prediction);
     parts.verdict.textContent = parts.verdict.title = text;
