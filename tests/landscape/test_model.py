@@ -76,6 +76,14 @@ def test_a_pair_that_shares_no_vector_with_others_keeps_its_vectors_level():
     assert np.abs(block_effects(observations(losses, vectors, pairs), losses).seeds).max() < 0.5
 
 
+def test_pairs_with_a_single_test_do_not_hide_the_seeds_variance():
+    pairs = np.append(np.repeat(np.arange(12), 2), np.arange(12, 52))
+    vectors = np.append(np.tile([0, 1], 12), np.arange(2, 42))
+    shifts = np.random.default_rng(5).normal(0, 1, 52)
+    found = block_effects(observations(shifts[pairs], vectors, pairs), shifts[pairs])
+    assert found.errors[12:] == pytest.approx(shifts[:12].std(ddof=1), rel=0.01)
+
+
 def test_a_large_study_is_modelled_by_vectors_that_include_the_lonely_and_the_well_tested():
     vectors = np.append(np.arange(3_000), [7] * 500)
     data = observations(np.zeros(3_500), vectors, vectors)

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from tuning._base.errors import TuningError
@@ -126,7 +127,12 @@ def block_effects(data: Observations, values: np.ndarray) -> BlockEffects:
     vectors, instances, pairs = (index.max() + 1 for index in (data.vectors, data.instances, data.pairs))
     ridge, variance = 1 / _FREE, 0.0
     repeats = len(values) - vectors - instances + 1
-    if (freedom := len(values) - vectors - pairs + 1) >= _LEAST_FREEDOM and repeats > freedom:
+    # Each group of vectors and pairs that shares no test with the rest has one effect fewer to estimate.
+    links = sparse.coo_array(
+        (np.ones(len(values)), (data.vectors, vectors + data.pairs)), (vectors + pairs,) * 2
+    )
+    freedom = len(values) - vectors - pairs + connected_components(links, directed=False)[0]
+    if _LEAST_FREEDOM <= freedom < repeats:
         # Henderson's third method: the pairs' variance, from how far they reduce the residual mean square.
         with_pairs, without = (_ridge_fit(data, values, penalty)[2] for penalty in (_FREE, 1 / _FREE))
         noise = with_pairs / freedom
