@@ -182,10 +182,10 @@ def test_a_bound_is_not_claimed_from_a_count_that_only_happened_to_be_zero():
     study = Study(PLANE, budget=100, seed=1, require={"errors": (None, 0.05)}, **QUICK)
     while tests := study.ask():
         for test in tests:
-            study.tell(test, {"value": 1, "errors": 0 if test.phase == "validation" else test.seed % 3})
+            study.tell(test, {"value": 1, "errors": 0 if test.phase == "validation" else 3 * (test.seed % 2)})
     result = study.result()
     assert result.feasible is None
-    assert result.estimates["errors"].high == pytest.approx(stats.binomtest(0, 20).proportion_ci().high)
+    assert result.estimates["errors"].high == pytest.approx(3 * stats.binomtest(0, 20).proportion_ci().high)
 
 
 def test_a_bound_is_not_claimed_from_the_tests_that_did_not_time_out():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -82,23 +83,22 @@ def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]
         return dataclasses.replace(found, low=max(0.0, found.low)) if found.mean >= 0 else found
     if is_binary(history, metric):
         return as_rate(found)
-    return _as_count(history, metric, found) if found.low == found.high and found.scope != "exact" else found
+    return _widened(history, metric, found) if found.low == found.high and found.scope != "exact" else found
 
 
-def _as_count(history: History, metric: str, found: Estimate) -> Estimate:
-    """The interval of a count that came out the same in every test, though it varies from seed to seed.
+def _widened(history: History, metric: str, found: Estimate) -> Estimate:
+    """For a metric that was the same in all of a vector's tests, though the seed changes it for others.
 
-    Another count may be as common as n equal draws leave open, and would differ by at least 1.
+    Another value may be as common as n equal draws leave open, and differ as much as it typically does.
     """
     seen: dict[tuple[int, int | None], set[float]] = {}
     for test in history.tests:
         if (value := history.setup.measure(test, metric)) is not None:
             seen.setdefault((test.candidate, test.instance_index), set()).add(value)
-    values = {found.mean}.union(*seen.values())
-    if all(len(own) == 1 for own in seen.values()) or any(value % 1 for value in values):
+    if not (ranges := [max(own) - min(own) for own in seen.values() if len(own) > 1]):
         return found
-    unseen = 1 - 0.025 ** (1 / found.n)
-    low, high = max(found.mean - unseen, min(values)), min(found.mean + unseen, max(values))
+    margin, values = (1 - 0.025 ** (1 / found.n)) * median(ranges), {found.mean}.union(*seen.values())
+    low, high = max(found.mean - margin, min(values)), min(found.mean + margin, max(values))
     return dataclasses.replace(found, low=low, high=high)
 
 

@@ -30,6 +30,7 @@ class MetricModel(Model):
         self._groups = np.unique(seen.instances, return_inverse=True)[1]  # those of earlier rows come first
         self._outliers = Outliers(seen)
         self._scales, self._is_mean = scales(self._outliers.fenced, self._groups), quantile is None
+        self._is_binary = len(np.unique(seen.losses)) == 2
         self._scale_name = None if fit_with else state.get("scale")
         super().__init__(seen, None, anchor, state.get("theta"), fit_with, state.get("agreement") or 0.9)
         if fit_with is not None:  # The hyperparameters may now favour another scale.
@@ -47,6 +48,8 @@ class MetricModel(Model):
         )
         smearing = Smearing(quantile, scale, self.utilities, residuals - effects[instances], effects)
         self.to_loss, self.to_deviation = smearing.table(), smearing.deviations()
+        if self._is_binary:  # A rate ends at 0 and 1.
+            self.to_loss = self.to_loss._replace(losses=self.to_loss.losses.clip(*np.unique(seen.losses)))
 
     @property
     def shares(self) -> np.ndarray:
@@ -56,6 +59,12 @@ class MetricModel(Model):
     def added(self, features: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
         """What outliers add to the losses from `to_loss`. A quantile ignores them."""
         return self._outliers.added(features, candidates) * self._is_mean
+
+    def _priors(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        centres, spreads = super()._priors(size)
+        if self._is_binary:  # Equal repeats would pass for an absence of noise.
+            centres[size + 1], spreads[size + 1] = np.log(0.5), 0.15
+        return centres, spreads
 
     def _warp(self) -> None:
         known = [scale for scale in self._scales if scale.name == self._scale_name]

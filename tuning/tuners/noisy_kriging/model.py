@@ -111,14 +111,12 @@ class Model:
         )
         self._fresh = slice(np.count_nonzero(~is_earlier))
         size = len(anchor)
-        # The priors' medians. A length scale's grows with the root of k, as distances in the cube do.
-        centres = np.log([1.0, *[0.25 * np.sqrt(size)] * size, 0.1, 0.05, 0.03, 0.02, 0.3])
+        centres, spreads = self._priors(size)
         self._factorise(centres if theta is None else np.array(theta))
         self._warp()
         if fit_with is not None:
             rows = np.sort(fit_with.permutation(len(seen.losses))[:_FITTED_ROWS])
             fitted = partial(likelihood, inputs=self._inputs.take(rows), values=self._standardised[rows])
-            spreads = np.array([1.5, *[1.0] * size, 3.0, 1.5, 2.0, 2.0, 1.5])
             self._factorise(matern_map_fit(fitted, self.theta, centres, spreads, size, _SHORTEST))
             if is_earlier.any():
                 self._inputs = self._inputs._replace(
@@ -182,6 +180,11 @@ class Model:
         means, basis, explained = self._posterior_terms(features)
         prior = self._prior(_matern(features, features, self._hyper.lengths), basis @ basis.T)
         return means, self._scale**2 * (prior - explained.T @ explained)
+
+    def _priors(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The means and deviations of theta. A length scale grows with the root of k, as distances do."""
+        centres = np.log([1.0, *[0.25 * np.sqrt(size)] * size, 0.1, 0.05, 0.03, 0.02, 0.3])
+        return centres, np.array([1.5, *[1.0] * size, 3.0, 1.5, 2.0, 2.0, 1.5])
 
     def _factorise(self, theta: np.ndarray) -> None:
         self.theta, inputs = theta, self._inputs

@@ -21,9 +21,10 @@ from tuning.tuners.noisy_kriging.metric_model import MetricModel
 from tuning.tuners.noisy_kriging.model import REFIT_GROWTH
 from tuning.tuners.noisy_kriging.observations import Observations
 
-_AT_MEMBERS = 0.6  # the share of directions that lead to a vector that would be chosen now
-_ALONE = 0.15  # and of those that heed one objective alone
-_JITTER = 0.05  # of such a direction, on the front's own scale
+_AT_MEMBERS = 0.25  # the share of directions that lead to a vector that would be chosen now
+_ALONE = 0.08  # and of those that heed one objective alone
+_CONCENTRATION = 3.0  # of the other directions around the middle, where most hypervolume is to be gained
+_JITTER = 0.05  # of a direction to a chosen vector, on the front's own scale
 # The draws' deviations, in turn, as multiples of the posterior's. Plain draws explore too little, since a
 # model is too sure of a plateau.
 _SPREADS = 1.0, 2.0, 3.0
@@ -197,7 +198,7 @@ class Directions:
             np.resize(rng.permutation(len(chosen)), count)
         ]
         near = members + _JITTER * rng.standard_normal((count, size))
-        anywhere = pareto.REFERENCE * (1 - rng.dirichlet(np.full(size, 0.7), count))
+        anywhere = pareto.REFERENCE * (1 - rng.dirichlet(np.full(size, _CONCENTRATION), count))
         kinds = rng.random((count, 1))
         ways = (pareto.REFERENCE - np.where(kinds < _AT_MEMBERS, near, anywhere)).clip(min=0.03)
         # The front may go on beyond its known ends, so some directions heed one objective alone.
