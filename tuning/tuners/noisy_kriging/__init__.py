@@ -9,6 +9,7 @@ sampling      the points that a model is asked about
 acquisition   the next vectors
 metric_model  the process for one of several metrics, with predictions in that metric's unit
 outliers      what that process leaves out, and the mean does not
+surrogate     those processes together
 trade_offs    the next vectors, where there are several objectives or requirements
 """
 

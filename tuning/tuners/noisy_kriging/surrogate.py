@@ -1,0 +1,119 @@
+"""The models of all the metrics that steer a study with several objectives or with requirements."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tuning.core import selection, views
+from tuning.core.protocols import Search
+from tuning.core.selection import Predictions
+from tuning.models import pareto
+from tuning.models.kriging import features
+from tuning.tuners.noisy_kriging import design
+from tuning.tuners.noisy_kriging.metric_model import MetricModel
+from tuning.tuners.noisy_kriging.model import REFIT_GROWTH
+from tuning.tuners.noisy_kriging.observations import Observations
+
+_FAILURE = 2.0  # front ranges that a failure costs in the search, if it has no penalty
+
+
+class Surrogate:
+    """The models of the needed metrics, fitted to the tests that worked, and one of whether a test fails."""
+
+    def __init__(self, search: Search) -> None:
+        history, setup = search.history, search.history.setup
+        self.search = search
+        self.seen = Observations.of(dataclasses.replace(search, history=views.on(history, setup.objective)))
+        self._old: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
+        self._refit = len(history.seen) >= REFIT_GROWTH * self._old["fitted"]
+        self.state: Any = {"fitted": len(history.seen) if self._refit else self._old["fitted"], "models": {}}
+        self.models = [self._of_metric(name) for name in setup.needed]
+        self.failures = None
+        if self.seen.failed.any():
+            self.failures = self._fit("", dataclasses.replace(self.seen, losses=1.0 * self.seen.failed), None)
+
+    def _of_metric(self, name: str) -> MetricModel:
+        history = self.search.history
+        view, worked = views.on(history, name), self.seen.worked()
+        losses = [view.loss(history.setup.measure(history.tests[n], name)) for n in worked.numbers.tolist()]
+        rows = dataclasses.replace(worked, losses=np.array(losses))
+        has_disagreed = self._old["models"].get(name, {}).get("agreement") == 0
+        if self.earlier is not None and (self._refit or not has_disagreed):
+            known = (history.earlier.rows[place] for place in self.earlier.numbers.tolist())
+            losses = [view.loss((row.metrics or {}).get(name, row.value)) for row in known]
+            earlier = dataclasses.replace(self.earlier, losses=np.array(losses))
+            model = self._fit(name, rows.followed_by(earlier, self.search), view.setup.loss_quantile)
+            if not (has_disagreed := model.agreement == 0):
+                return model
+        model = self._fit(name, rows, view.setup.loss_quantile)
+        self.state["models"][name] |= {"agreement": 0} if has_disagreed else {}
+        return model
+
+    @cached_property
+    def earlier(self) -> Observations | None:
+        rows = self.search.history.earlier.rows
+        earlier = Observations.earlier(self.search).worked() if rows else None
+        return earlier if earlier is not None and len(earlier.losses) else None
+
+    @property
+    def with_shares(self) -> Observations:
+        """The rows that worked. Each instance has the largest share that it has of any metric's mean."""
+        shares = np.max([model.shares for model in self.models], axis=0)
+        return dataclasses.replace(self.seen.worked(), shares=shares / shares.sum())
+
+    def _fit(self, key: str, rows: Observations, quantile: float | None) -> MetricModel:
+        old, search = self._old["models"].get(key, {}), self.search
+        model = MetricModel(
+            rows, quantile, design.anchor(search), old, search.rng if self._refit or not old else None
+        )
+        self.state["models"][key] = model.state
+        return model
+
+    def bounds(self, points: np.ndarray, kappa: float, candidates: np.ndarray | None = None) -> np.ndarray:
+        """Losses `kappa` standard errors below the posterior mean, at it and above; then deviations."""
+        inputs, columns = features(self.search.space, points), []
+        for model in self.models:
+            latent, spread = model.predict(inputs)
+            losses = model.to_loss(latent + kappa * np.outer([-1, 0, 1], spread))
+            columns.append([*losses + model.added(inputs, candidates), model.to_deviation(latent)])
+        return np.moveaxis(np.array(columns), 0, -1)
+
+    def predict(self, candidates: Sequence[int]) -> Predictions:
+        history = self.search.history
+        points = np.array([history.candidates[number].point for number in candidates])
+        low, means, high, deviations = self.bounds(points, 1, np.array(candidates))
+        predictions = Predictions(means, (high - low) / 2, deviations)
+        predictions = selection.with_failures(history, candidates, predictions)
+        if history.setup.deterministic:  # A vector that has met every instance needs no model.
+            counts = np.array([len(history.candidates[number].losses) for number in candidates])
+            rows = counts >= len(history.setup.instances)
+            for ours, exact in zip(predictions, Predictions.of_tests(history, candidates), strict=True):
+                ours[rows] = exact[rows]
+        return predictions
+
+    def draws(self, points: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+        """Losses at all points together, in one draw for each of `spreads`."""
+        inputs, columns = features(self.search.space, points), []
+        for model in self.models:
+            latent, covariance = model.predict_jointly(inputs)
+            jitter = 1e-6 * np.diag(covariance).max(initial=0) + 1e-12
+            root = np.linalg.cholesky(covariance + jitter * np.eye(len(points)))
+            noise = self.search.rng.standard_normal((len(spreads), len(points))) @ root.T
+            columns.append(model.to_loss(latent + spreads[:, None] * noise) + model.added(inputs))
+        return np.stack(columns, axis=-1)
+
+    def failure_costs(
+        self, points: np.ndarray, losses: np.ndarray, frame: pareto.Frame
+    ) -> np.ndarray | float:
+        """What failures add to the objectives among `losses`, on the frame's scale."""
+        if self.failures is None:
+            return 0.0
+        history, inputs = self.search.history, features(self.search.space, points)
+        rates = self.failures.to_loss(self.failures.predict(inputs)[0]).clip(0, 1)
+        aims = [views.on(history, objective.name) for objective in history.setup.objectives]
+        prices = np.array([view.loss(view.setup.price) for view in aims])  # NaN without a penalty
+        costs = np.nan_to_num((prices - losses[..., : len(aims)]) / frame.ranges, nan=_FAILURE)
+        return rates[:, None] * costs.clip(max=10 * _FAILURE)
