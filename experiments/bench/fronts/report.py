@@ -16,7 +16,7 @@ from experiments.bench.fronts.peers import PEERS, SAMPLERS
 from experiments.bench.fronts.records import MOST_VECTORS, PEER_BUDGET, OurTuning, PeerTuning
 from experiments.suite.fronts import FrontTask
 from tuning.comparison.table import Table
-from tuning.report.plots.style import BLUE, COLOURS, GREY, MARKERS, legend, panels
+from tuning.report.plots.style import BLUE, COLOURS, GREY, MARKERS, figure_legend, panels
 
 
 class Mean(NamedTuple):
@@ -141,7 +141,9 @@ class Report:
         return Table(caption, ["Peer", *(f"{task.name}, {_full_size(task)} vectors" for task in tasks)], rows)
 
     def figure(self) -> Figure:
-        return panels(list(self._tasks), self._panel)
+        figure = panels(list(self._tasks), self._panel)
+        figure_legend(figure, 4)
+        return figure
 
     def _panel(self, axes: Axes, task: str) -> None:
         """Ours, and the best setting of each sampler."""
@@ -153,14 +155,13 @@ class Report:
             value, margin = np.transpose([mean(peers[best][:, count - 1]) for count in counts])
             colour = COLOURS[place] if place else GREY  # The first colour is ours.
             axes.fill_between(counts, value - margin, value + margin, color=colour, alpha=0.1, lw=0)
-            axes.plot(counts, value, color=colour, lw=1, label=best)
+            axes.plot(counts, value, color=colour, lw=1, label=f"Optuna, {sampler}")
         for place, (marker, (budget, made)) in enumerate(
             zip(itertools.cycle(MARKERS), self._ours[task].items())
         ):
             value, margin = mean([one.score for one in made])
             size = np.mean([len(one.means) for one in made]) + 0.08 * place  # so that no bar hides another
             axes.errorbar(
-                size, value, margin, color=BLUE, marker=marker, lw=1.5, label=f"ours, {budget} tests"
+                size, value, margin, color=BLUE, marker=marker, lw=1.5, label=f"Evotune, {budget} tests"
             )
-        axes.set(xlabel="Vectors returned", ylabel=f"True hypervolume on {task}", xticks=counts)
-        legend(axes)
+        axes.set(xlabel="Vectors returned", ylabel="True hypervolume", title=task, xticks=counts)
