@@ -13,6 +13,7 @@ from typer import Option
 import tuning
 from experiments import suite
 from experiments.bench.tuners import regret
+from experiments.options import FirstRepeatOption, SetAsideOption
 from experiments.suite import Task
 from tuning._base.progress import progress_bar
 from tuning._base.records import Params
@@ -66,9 +67,9 @@ def scores(task: Task, budget: int, seed: int) -> dict[str, float]:
 
 def main(
     repeats: Annotated[int, Option(min=1)] = 20,
-    first_repeat: Annotated[int, Option(min=1, help="The first tuning's seed.")] = 1,
+    first_repeat: FirstRepeatOption = 1,
     budget: int = 250,
-    set_aside: Annotated[bool, Option(help="Take in the tasks set aside: only to report.")] = False,
+    set_aside: SetAsideOption = False,
     processes: Annotated[int, Option(min=1)] = 2,
 ) -> None:
     """Compare the regret after earlier tests with that of a cold start, on the tasks of `bench tuners`."""

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 import tuning
 from experiments.bench.tuners import ours
 from experiments.bench.tuners.peers.optuna import suggest
+from experiments.options import TunerOption
 from experiments.tasks import EA_SPACE
 from tuning._base.progress import progress_bar
 from tuning._base.records import Params
@@ -35,7 +36,7 @@ class Cost(NamedTuple):
 
 
 def main(
-    tuner: Annotated[str | None, typer.Option(help="A class of `tuning`; else the default tuner.")] = None,
+    tuner: TunerOption = None,
     part: Annotated[list[Part] | None, typer.Option(help="Only these parts.")] = None,
     tests: Annotated[int, typer.Option(min=100, help="Tests in each study beside Optuna.")] = 1_000,
     repeats: Annotated[int, typer.Option(min=1, help="Studies beside Optuna.")] = 3,

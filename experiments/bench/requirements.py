@@ -12,6 +12,7 @@ import tuning
 from experiments.bench.tuners import chosen_tasks
 from experiments.bench.tuners.ours import Job, cached, identity, named, tuned, warning
 from experiments.bench.tuners.records import Tuning
+from experiments.options import TaskOption, TunerOption, WorkersOption
 from experiments.suite.requirements import TASKS, RequirementTask
 from tuning.comparison.table import Table
 
@@ -49,12 +50,12 @@ def summary(outcomes: Sequence[Outcome]) -> list[Any]:
 
 
 def main(
-    tuner: Annotated[str | None, typer.Option(help="A class of `tuning`; else the default tuner.")] = None,
-    task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
+    tuner: TunerOption = None,
+    task: TaskOption = None,
     budget: Annotated[list[int] | None, typer.Option(help="Tests in a study; else 250.")] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Studies for each task and budget.")] = 20,
     first_repeat: Annotated[int, typer.Option(min=1, help="The first study's seed.")] = 1,
-    workers: Annotated[int, typer.Option(min=1, help="Tests out at once, on a simulated clock.")] = 1,
+    workers: WorkersOption = 1,
     recompute: Annotated[bool, typer.Option(help="Redo cached studies older than `tuning`.")] = False,
     processes: Annotated[int, typer.Option(min=1, help="Studies to run at once.")] = 2,
     out: Annotated[Path, typer.Option(help="For the cache.")] = Path("results/requirements"),

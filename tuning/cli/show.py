@@ -20,12 +20,10 @@ from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.irace.runner import Runner
 from tuning.models.estimate import Estimate
-from tuning.programs import Command
+from tuning.programs.command import stored_command
 from tuning.storage.targets import settings_of
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
-
-_COMMAND_FIELDS = {field.name for field in dataclasses.fields(Command)}
 
 
 def show(
@@ -95,10 +93,8 @@ def _command(result: Result, params: Params) -> str | None:
     test = next((test for test in reversed(result.tests) if test.params == params), None)
     if test is not None and identity.get("protocol") == "irace":
         return Runner.restore(identity).for_shell(test)
-    if test is None or "arguments" not in identity or not identity.keys() <= _COMMAND_FIELDS:
+    if test is None or (command := stored_command(identity, result.space)) is None:
         return None
-    command = Command(**identity)
-    command.note_parameters(result.space)
     return command.for_shell(dataclasses.replace(test, limit=result.setup.timeout))
 
 

@@ -11,6 +11,7 @@ import dataclasses
 import math
 import sys
 from collections import Counter, OrderedDict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -92,9 +93,7 @@ class History:
         self.pair_tests, self.pair_failures = Counter[int](), Counter[int]()
         self.retried: dict[tuple[int, int], float] = {}  # a candidate and a pair, to their first cap
         self.retry_time = 0.0  # also of the incumbents' tests that timed out
-        self.incumbent_tests: set[int] = (
-            set()
-        )  # of a vector while it was the incumbent, so not picked by luck
+        self.incumbent_tests = set[int]()  # of a vector while it was the incumbent, so not picked by luck
         self.incumbent_timeouts: list[int] = []  # among those
 
         # Of the results as they arrive:
@@ -161,13 +160,12 @@ class History:
         """The vectors that validation has or, as far as is known, will have; None for one not yet known."""
         if self.stages and self.stage.front:
             return [*self.stage.front, *self.default_numbers]
-        size, last = self.setup.front_size, self.steps[-1] if self.steps else None
-        front = (
-            [self.incumbent]
-            if size == 1 or last is None
-            else last.favourites or last.entrants * last.is_racing
-        )
-        return [*[*front, *[None] * size][:size], *self.default_numbers]
+        size = self.setup.front_size
+        front: Sequence[int | None] = [self.incumbent]
+        if size > 1 and self.steps:
+            last = self.steps[-1]
+            front = (last.favourites or (last.entrants if last.is_racing else []))[:size]
+        return [*front, *[None] * (size - len(front)), *self.default_numbers]
 
     def latest(self, number: int) -> Test:
         """A test with its result if that has arrived, seen or not. This is for users, never for decisions."""

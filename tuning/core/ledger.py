@@ -163,14 +163,8 @@ class Ledger:
         if self.validation is None:
             setup = self.history.setup
             instances = len(setup.test_instances or setup.instances)
-            count = min(
-                count,
-                max(
-                    _FEWEST_TO_WIND_UP,
-                    self._usual(self.spent),
-                    min(instances, self.spent // (2 * setup.front_size)),
-                ),
-            )
+            covering = min(instances, self.spent // (2 * setup.front_size))
+            count = min(count, max(_FEWEST_TO_WIND_UP, self._usual(self.spent), covering))
         race = self.final_share and max(_FEWEST_TO_WIND_UP, int(self.final_share * self.spent))
         return {"end": min(stage.end, self.spent + int(race) + self._validated * count), "validation": count}
 

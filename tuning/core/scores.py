@@ -34,9 +34,8 @@ def weighted_table(history: History, candidates: Sequence[int], pairs: Sequence[
 
     def losses(view: History) -> np.ndarray:
         found, met = _table(view, candidates, pairs)
-        aligned = np.full(
-            own.losses.shape, np.nan
-        )  # A required metric lacks the pairs where all have failed.
+        # A required metric lacks the pairs where all have failed.
+        aligned = np.full(own.losses.shape, np.nan)
         aligned[:, np.searchsorted(columns, met)] = found.losses
         return aligned
 

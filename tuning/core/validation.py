@@ -64,24 +64,18 @@ def options(setup: Setup, tests: list[Test]) -> dict[str, Any]:
     }
 
 
-def estimate(setup: Setup, tests: list[Test], settings: dict[str, Any]) -> Estimate | None:
-    """A time's interval does not reach below 0."""
-    found = summarise(tests, **settings)
-    if found is None or not setup.timed:
-        return found
-    return dataclasses.replace(found, low=max(0.0, found.low), median_low=max(0.0, found.median_low))
-
-
 def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]) -> Estimate | None:
     """The estimate of any metric. Its interval has the scope that the tests of `like` give."""
     setup = history.setup.on(metric)
     projected = (views.project(history.setup, metric, test) for test in tests)
-    found = estimate(setup, [test for test in projected if test.status != "skipped"], options(setup, like))
+    found = summarise([test for test in projected if test.status != "skipped"], **options(setup, like))
     if found is None:
         return None
+    if setup.timed:  # No interval of a time, or of a program's memory, reaches below 0.
+        return dataclasses.replace(found, low=max(0.0, found.low), median_low=max(0.0, found.median_low))
     if metric in ("time", *PROGRAM_METRICS):
         return dataclasses.replace(found, low=max(0.0, found.low)) if found.mean >= 0 else found
-    if is_binary(history, metric):
+    if _is_binary(history, metric):
         return as_rate(found)
     return _widened(history, metric, found) if found.low == found.high and found.scope != "exact" else found
 
@@ -110,7 +104,7 @@ def of_metrics(
     return {name: estimate for name, estimate in found if estimate is not None}
 
 
-def is_binary(history: History, metric: str) -> bool:
+def _is_binary(history: History, metric: str) -> bool:
     """Whether a metric says yes or no, as "success" does. One that is always 0 may be a count."""
     values = set()
     for test in history.tests:

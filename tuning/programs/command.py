@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -312,6 +312,15 @@ def _as_text(output: Any) -> Any:
     if isinstance(output, Mapping):
         return {name: _as_text(pattern) for name, pattern in output.items()}
     return getattr(output, "pattern", output)
+
+
+def stored_command(identity: Mapping[str, Any], parameters: Collection[str]) -> Command | None:
+    """The Command that has this `identity`, in a study with these parameters. None for any other target."""
+    if "arguments" not in identity or not identity.keys() <= {field.name for field in fields(Command)}:
+        return None
+    command = Command(**identity)
+    command.note_parameters(parameters)
+    return command
 
 
 def _not_started(error: Exception) -> str:

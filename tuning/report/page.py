@@ -48,16 +48,21 @@ def picture(figure: Figure, caption: str) -> Picture:
     return Picture(source, caption, figure.get_figwidth() > 5)
 
 
-def write(template: str, path: str | PathLike[str], **content: Any) -> Path:
+def templates(*packages: str) -> jinja2.Environment:
+    """The templates of these packages, and then the report's. They escape all text."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tuning.report"),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(one) for one in (*packages, "tuning.report")]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["script_hash"] = _script_hash
-    page = environment.get_template(template).render(version=metadata.version("evotune"), **content)
+    return environment
+
+
+def write(template: str, path: str | PathLike[str], **content: Any) -> Path:
+    page = templates().get_template(template).render(version=metadata.version("evotune"), **content)
     file = Path(path).expanduser()
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

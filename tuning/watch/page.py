@@ -6,9 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 
-import jinja2
-
 from tuning.api.result import Result
+from tuning.report.page import templates
 from tuning.report.plots import style
 from tuning.storage.following import Follower
 from tuning.watch import figures
@@ -16,13 +15,7 @@ from tuning.watch.status import Status
 
 _CPU_SHARE = 0.05  # of one core, for rendering each part while the study runs
 
-_templates = jinja2.Environment(
-    loader=jinja2.ChoiceLoader([jinja2.PackageLoader("tuning.watch"), jinja2.PackageLoader("tuning.report")]),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_templates = templates("tuning.watch")
 
 
 class _Part(ABC):

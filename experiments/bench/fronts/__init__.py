@@ -11,24 +11,34 @@ from experiments.bench.fronts.report import Report
 from experiments.bench.tuners import chosen, chosen_tasks
 from experiments.bench.tuners.ours import Job, cached, named, warning
 from experiments.bench.tuners.records import read_as, require_stored
+from experiments.options import (
+    FirstRepeatOption,
+    ProcessesOption,
+    RecomputeOption,
+    SetAsideOption,
+    StoreOption,
+    TaskOption,
+    TunerOption,
+    WorkersOption,
+)
 from experiments.suite import fronts
 from tuning.report.plots.style import save
 
 
 def main(
-    tuner: Annotated[str | None, typer.Option(help="A class of `tuning`; else the default tuner.")] = None,
-    task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
+    tuner: TunerOption = None,
+    task: TaskOption = None,
     budget: Annotated[list[int] | None, typer.Option(help="Our budgets; else 250 and 500.")] = None,
     repeats: Annotated[int, typer.Option(min=0, help="For each task and budget; 0 shows the peers.")] = 20,
-    first_repeat: Annotated[int, typer.Option(min=1, help="The first tuning's seed.")] = 1,
-    workers: Annotated[int, typer.Option(min=1, help="Tests out at once, on a simulated clock.")] = 1,
-    set_aside: Annotated[bool, typer.Option(help="Take in the tasks set aside: only to report.")] = False,
-    recompute: Annotated[bool, typer.Option(help="Redo cached tunings older than `tuning`.")] = False,
-    processes: Annotated[int, typer.Option(min=1, help="Tunings of ours to run at once.")] = 2,
+    first_repeat: FirstRepeatOption = 1,
+    workers: WorkersOption = 1,
+    set_aside: SetAsideOption = False,
+    recompute: RecomputeOption = False,
+    processes: ProcessesOption = 2,
     run_peer: Annotated[
         list[str] | None, typer.Option(help="Do not report, but store what this peer, such as tpe-5, lacks.")
     ] = None,
-    store: Annotated[Path, typer.Option(help="The peers' results.", show_default=False)] = records.STORE,
+    store: StoreOption = records.STORE,
     out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/fronts"),
 ) -> None:
     """Compare fronts with the stored results of Optuna's samplers, and check the fronts' intervals."""

@@ -10,6 +10,7 @@ from experiments.bench.speed import ours, peers, records
 from experiments.bench.speed.report import Report
 from experiments.bench.tuners import chosen, chosen_tasks
 from experiments.bench.tuners.records import append, require_stored
+from experiments.options import FirstRepeatOption, ProcessesOption, SetAsideOption, StoreOption, TaskOption
 from experiments.suite import speed
 from tuning.report.plots.style import save
 
@@ -17,7 +18,7 @@ _UNCAPPED_DIVISOR = 4
 
 
 def main(
-    task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
+    task: TaskOption = None,
     divisor: Annotated[
         list[int] | None,
         typer.Option(help="Tune for T/10, T/4 or T/1. Else 10 and 4, or 4 and 1 for a peer."),
@@ -25,13 +26,13 @@ def main(
     repeats: Annotated[
         int, typer.Option(min=0, help="Tunings for each task and budget; 0 shows the peers.")
     ] = 20,
-    first_repeat: Annotated[int, typer.Option(min=1, help="The first tuning's seed.")] = 1,
-    set_aside: Annotated[bool, typer.Option(help="Take in the tasks set aside: only to report.")] = False,
-    processes: Annotated[int, typer.Option(min=1, help="Tunings of ours to run at once.")] = 2,
+    first_repeat: FirstRepeatOption = 1,
+    set_aside: SetAsideOption = False,
+    processes: ProcessesOption = 2,
     run_peer: Annotated[
         list[str] | None, typer.Option(help="Do not report, but store what this peer lacks.")
     ] = None,
-    store: Annotated[Path, typer.Option(help="The peers' results.", show_default=False)] = records.STORE,
+    store: StoreOption = records.STORE,
     out: Annotated[Path, typer.Option(help="For the report, figure and our tunings.")] = Path(
         "results/speed"
     ),

@@ -11,26 +11,35 @@ from experiments import suite
 from experiments.bench.tuners import ours, peers, records, regret, tables
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.bench.tuners.report import Part, Report
+from experiments.options import (
+    FirstRepeatOption,
+    ProcessesOption,
+    RecomputeOption,
+    SetAsideOption,
+    StoreOption,
+    TaskOption,
+    TunerOption,
+)
 from tuning import TuningError
 
 _Task = TypeVar("_Task")
 
 
 def main(
-    tuner: Annotated[str | None, typer.Option(help="A class of `tuning`; else the default tuner.")] = None,
+    tuner: TunerOption = None,
     part: Annotated[list[Part] | None, typer.Option(help="Only these parts of the report.")] = None,
-    task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
+    task: TaskOption = None,
     budget: Annotated[list[int] | None, typer.Option(help="Run only these budgets.")] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Tunings for each task and budget.")] = 14,
-    first_repeat: Annotated[int, typer.Option(min=1, help="The first tuning's seed.")] = 1,
-    set_aside: Annotated[bool, typer.Option(help="Take in the tasks set aside: only to report.")] = False,
-    recompute: Annotated[bool, typer.Option(help="Redo cached tunings older than `tuning`.")] = False,
-    processes: Annotated[int, typer.Option(min=1, help="Tunings of ours to run at once.")] = 2,
+    first_repeat: FirstRepeatOption = 1,
+    set_aside: SetAsideOption = False,
+    recompute: RecomputeOption = False,
+    processes: ProcessesOption = 2,
     run_peer: Annotated[
         list[str] | None, typer.Option(help="Do not report, but store what this peer, or `all`, lacks.")
     ] = None,
     fix_floors: Annotated[bool, typer.Option(help="Do not report, but give new tasks their floors.")] = False,
-    store: Annotated[Path, typer.Option(help="The peers' results.", show_default=False)] = records.STORE,
+    store: StoreOption = records.STORE,
     out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/tuners"),
 ) -> None:
     """Compare a tuner with the stored results of irace, SMAC3, Optuna, random search and Evotune 0.1.0."""

@@ -11,6 +11,7 @@ import typer
 from experiments import suite
 from experiments.bench.tuners import regret
 from experiments.bench.tuners.peers import released
+from experiments.options import TaskOption
 from tuning._base.progress import progress_bar
 from tuning._base.text import as_text
 
@@ -23,7 +24,7 @@ def main(
     budget: Annotated[int, typer.Option(help="Tests in each study, validation included.")] = 500,
     repeats: Annotated[int, typer.Option(min=1, help="Tunings for each task and variant.")] = 10,
     first_seed: int = 1,
-    task: Annotated[list[str] | None, typer.Option(help="Only these tasks.")] = None,
+    task: TaskOption = None,
     processes: Annotated[int, typer.Option(min=1, help="Tasks to work on at once.")] = 2,
 ) -> None:
     """Compare winners with those of release 0.1.0, at equal wall time and at equal tests. It needs git."""

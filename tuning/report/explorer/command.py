@@ -18,7 +18,7 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params, Test
 from tuning._base.text import show
 from tuning.core.result import ResultData
-from tuning.programs import Command
+from tuning.programs.command import Command, stored_command
 from tuning.programs.template import Template, text
 from tuning.space import Choice, numerals
 from tuning.storage.targets import settings_of
@@ -27,7 +27,6 @@ _FORMAT = re.compile(
     r"(?P<plus>\+?)(?P<zero>0?)(?P<width>\d*)(?:(?:\.(?P<precision>\d\d?))?(?P<type>[defg]))?"
 )
 _SHELL = "cmd" if sys.platform == "win32" else "sh"
-_FIELDS = {field.name for field in dataclasses.fields(Command)}
 
 
 class CommandLine(NamedTuple):
@@ -53,9 +52,8 @@ def command_line(result: ResultData, instances: Sequence[int]) -> CommandLine:
 def _from_template(
     result: ResultData, identity: dict[str, Any], writer: "_Writer", instances: Sequence[int]
 ) -> CommandLine:
-    is_program = "arguments" in identity and identity.keys() <= _FIELDS
-    command = Command(**identity) if is_program else Command(["{params}"])
-    command.note_parameters(result.space)
+    stored = stored_command(identity, result.space)
+    command = stored or Command(["{params}"])
     # As `evotune show` does, take the seed and the instance from the winner's last test.
     test = max(reversed(result.tests), key=lambda test: test.params == result.best)
     test = dataclasses.replace(test, limit=result.setup.timeout)
@@ -70,7 +68,7 @@ def _from_template(
     writer.add_template(
         dataclasses.replace(template, arguments=template.arguments[len(start) :]), [test, *others]
     )
-    if not is_program:
+    if stored is None:
         return CommandLine("As command-line options", "", writer.data(""))
     variables = ", ".join(map(show, command.env))
     note = f"First set {variables} in your shell: the report holds no values of env." if variables else ""
