@@ -5,9 +5,10 @@ from . import testing as testing
 from ._base.errors import Interrupted, TuningError
 from ._base.records import Test
 from .api.break_even import BreakEven, break_even
+from .api.estimating import estimate
 from .api.measured import Ablation, Scan, ablation, scan, survey
 from .api.result import Result, load
-from .api.running import estimate, tune
+from .api.running import tune
 from .api.study import Study
 from .comparison import Comparison, compare, rank_tasks
 from .core.front import TradeOff

@@ -1,6 +1,5 @@
-"""`tune` and `estimate`: loops that hand tests to an executor."""
+"""`tune`: a study whose tests go to an executor."""
 
-import dataclasses
 import math
 import threading
 import time
@@ -14,21 +13,18 @@ from tuning._base import checks
 from tuning._base.errors import Interrupted, TuningError
 from tuning._base.numerics import shielded
 from tuning._base.progress import progress_bar
-from tuning._base.records import Test
-from tuning._base.text import printable, show
-from tuning.api import answers, arguments
+from tuning._base.text import show
+from tuning.api import arguments
 from tuning.api.dispatch import Dispatcher
-from tuning.api.objectives import objectives_of, only_objective_of
+from tuning.api.objectives import objectives_of
 from tuning.api.result import Result
 from tuning.api.study import Study
-from tuning.core import pairs, scores
+from tuning.core import scores
 from tuning.core.display import aim_of
 from tuning.core.history import History
 from tuning.core.objectives import is_timed
 from tuning.core.protocols import Estimator, Tuner
-from tuning.core.setup import price_of
 from tuning.execution import Target, check_settings, check_target, open_executor
-from tuning.models.estimate import Estimate, summarise
 from tuning.space import Space
 
 
@@ -198,60 +194,3 @@ def _interruption(result: Result) -> Interrupted:
     interruption = Interrupted(f"Stopped after {len(result.tests)}{of} tests. {advice}")
     interruption.result = result
     return interruption
-
-
-@checks.spellchecked
-def estimate(
-    target: Target,
-    params: Mapping[str, Any],
-    *,
-    tests: int = 50,
-    seed: int | None = None,
-    instances: Any = None,
-    objective: str | None = None,
-    maximize: bool = False,
-    utility: str | float = "mean",
-    penalty: float | None = None,
-    workers: Any = 1,
-    timeout: float | None = None,
-    progress: bool = True,
-) -> Estimate:
-    """Measure one vector with `tests` tests, which take the instances in turn.
-
-    Two calls with one `seed` make the same tests, and a study with that seed draws its own independently.
-    """
-    if not isinstance(params, Mapping):
-        raise TuningError(f"params must be a dict from parameter names to values, not {params!r}.")
-    target = arguments.target_of(target, objective)
-    name, maximize, penalty = only_objective_of("estimate", objective, maximize, penalty, target)
-    timed = name == "time"
-    check_target(target, instances=instances is not None, timed=timed)
-    count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)
-    listed = arguments.instances_of("instances", instances)
-    price = price_of(penalty, timed, arguments.timeout_of(timeout))
-    planned = pairs.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
-    done: list[Test] = []
-    with (
-        open_executor(
-            target, instances=listed or None, workers=workers, timeout=timeout, timed=timed
-        ) as executor,
-        progress_bar(count, shown=progress) as advance,
-    ):
-        for test, given in executor.run(planned):
-            outcome = given.judged([name], "time" if timed else "value")
-            if all(earlier.value is None for earlier in done):
-                answers.refuse_wrong_shape(outcome)
-            done.append(
-                dataclasses.replace(test, value=outcome.value, status=outcome.status, error=outcome.error)
-            )
-            advance()
-    done.sort(key=lambda test: test.number)
-    with shielded():
-        summary = summarise(
-            done, maximize=maximize, quantile=quantile, penalty=price, sampled=count < len(listed)
-        )
-    # Tests that all time out have a price. Tests that all fail otherwise point to a broken target.
-    if summary is None or all(test.status == "failed" for test in done):
-        cause = printable(done[0].error or "")
-        raise TuningError(f"All {count} tests failed. The first, with seed {done[0].seed}:\n{cause}")
-    return summary

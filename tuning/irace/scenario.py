@@ -13,7 +13,7 @@ from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
 from tuning._base.text import brief
-from tuning.api.running import estimate
+from tuning.api.estimating import estimate
 from tuning.execution.system import commands
 from tuning.irace import budgets, instances, keys, words
 from tuning.irace.configurations import read_configurations
