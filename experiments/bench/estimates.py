@@ -10,7 +10,7 @@ from experiments import tasks
 from experiments.paper_vectors import BEST_FOUND
 from tuning import Contest, Racing, Repeat, Search
 from tuning._base.progress import progress_bar
-from tuning.models.estimate import summarise
+from tuning.models.estimate import Summariser
 
 _KEEP = 4
 
@@ -49,7 +49,7 @@ def _coverage(pools: list[np.ndarray], size: int) -> None:
     rng, hits = np.random.default_rng(0), []
     for pool in pools:
         for sample in rng.choice(pool, (250, size)):
-            ours = summarise([tuning.Test(0, 0, {}, 1, value=value) for value in sample])
+            ours = Summariser().estimate([tuning.Test(0, 0, {}, 1, value=value) for value in sample])
             assert ours is not None
             margin = stats.t.ppf(0.975, size - 1) * sample.std(ddof=1) / size**0.5
             plain, mean = abs(sample.mean() - pool.mean()) <= margin, ours.low <= pool.mean() <= ours.high

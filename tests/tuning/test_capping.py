@@ -20,12 +20,13 @@ from tuning import (
     Repeat,
     Space,
     Study,
+    Test,
     TuningError,
     load,
     tune,
 )
 from tuning._base.records import Outcome
-from tuning.models.estimate import ratio_of_means
+from tuning.models.estimate import Summariser
 from tuning.models.kriging import Solver, impute_censored
 
 SPACE = Space(x=Real(0, 1), y=Real(0, 1))
@@ -111,7 +112,11 @@ def test_the_figures_are_par10_and_the_share_solved():
 def test_the_interval_of_a_speedup_covers_the_truth():
     rng, instances = np.random.default_rng(1), np.arange(40) % 4
     samples = (rng.exponential([[3], [1]], (2, 40)) * (1 + instances) for _ in range(400))
-    ratios = [ratio_of_means(times, instances, sampled=False, deterministic=False) for times in samples]
+    sides = (
+        [[Test(k, 0, {}, k, None, k % 4, value=time) for k, time in enumerate(row)] for row in times]
+        for times in samples
+    )
+    ratios = [Summariser().speedup(fast, slow) for slow, fast in sides]
     assert 0.92 < statistics.fmean(ratio.low < 3 < ratio.high for ratio in ratios) < 0.995
 
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import shutil
 import statistics
 import warnings
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from experiments.bench.failures import fragile_wins, regret
+from tests.execution.support import posix
 from tests.tuning.common import PLANE, bowl, distance, finish, noise
 from tuning import (
     CMAES,
@@ -224,4 +226,28 @@ def test_the_good_region_ends_where_tests_begin_to_fail():
     landscape = survey(target, PLANE, budget=200, seed=1).landscape()
     assert landscape.predict({"x": 0.5, "y": 0}).mean < min(
         landscape.predict({"x": x, "y": 0}).mean for x in (0.66, 0.7, 0.75, 0.8)
+    )
+
+
+def test_failures_that_differ_only_in_numbers_have_one_cause():
+    def target(params, seed):
+        if params["y"] > 0.7:
+            raise OverflowError(f"reached {seed * 1e9:.3e} at {hex(seed)}, in generation -{seed % 97}")
+        return None if params["y"] < 0.1 else params["x"]
+
+    result = tune(target, PLANE, budget=200, tuner=RandomSearch(), seed=2)
+    assert "The most common cause: OverflowError: reached" in str(result)
+
+
+@posix
+def test_a_programs_failures_are_told_apart_by_what_it_said():
+    script = """case $0 in
+      a) echo "cannot open plan$1.txt" >&2; exit 1;;
+      b|c) printf 'ran out of %s nodes\\n  at solve\\n' $1 >&2; exit 1;;
+      *) echo 4;;
+    esac"""
+    target, space = Command(["sh", "-c", script, "{mode}", "{seed}"]), Space(mode=Choice(list("abcd")))
+    result = survey(target, space, budget=24, seed=1)
+    assert re.search(
+        r"cause: The program exited with status 1\. It said: ran out of \d+ nodes\n", f"{result}\n"
     )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tuning import Test
-from tuning.models.estimate import summarise
+from tuning.models.estimate import Summariser
 from tuning.models.utility import utilities
 from tuning.models.warp import warp
 
@@ -13,7 +13,7 @@ from tuning.models.warp import warp
 def summary(values, instances=None, **options):
     indices = instances if instances is not None else [None] * len(values)
     tests = [Test(0, 0, {}, 1, instance_index=i, value=v) for v, i in zip(values, indices, strict=True)]
-    return summarise(tests, **options)
+    return Summariser(**options).estimate(tests)
 
 
 def test_a_symmetric_sample_gets_students_interval_and_the_sign_tests():

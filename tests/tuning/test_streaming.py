@@ -245,6 +245,18 @@ def test_the_summary_gives_the_utilisation_and_one_remedy(tmp_path):
     assert f"6 workers were busy {result.utilisation:.0%}" in str(result) and "raise its batch" in str(result)
 
 
+def test_idle_workers_are_not_blamed_on_slow_tests_if_all_take_as_long():
+    def target(params, seed):
+        return time.sleep(0.06) or params["x"]
+
+    def stall(so_far):  # as when a cluster has lost its workers for a while
+        time.sleep(2 if len(so_far.tests) >= 8 and not stalls.append(1) and len(stalls) == 1 else 0)
+
+    stalls = []
+    result = tune(target, PLANE, budget=32, tuner=RandomSearch(), workers=2, timeout=30, callback=stall)
+    assert result.utilisation < 0.75 and "No test was much slower" in str(result)
+
+
 def test_results_are_recorded_and_workers_fed_while_the_tuner_thinks(tmp_path):
     class Pondering:
         asynchronous = True

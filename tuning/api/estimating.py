@@ -1,6 +1,7 @@
 """`estimate`: tests of one vector, outside any study."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,9 +14,10 @@ from tuning._base.text import printable
 from tuning.api import answers, arguments
 from tuning.api.objectives import only_objective_of
 from tuning.core import pairs
+from tuning.core.objectives import lowest_of
 from tuning.core.setup import price_of
 from tuning.execution import Target, check_target, open_executor
-from tuning.models.estimate import Estimate, summarise
+from tuning.models.estimate import Estimate, Summariser
 
 
 @checks.spellchecked
@@ -65,9 +67,15 @@ def estimate(
             advance()
     done.sort(key=lambda test: test.number)
     with shielded():
-        summary = summarise(
-            done, maximize=maximize, quantile=quantile, penalty=price, sampled=count < len(listed)
-        )
+        summary = Summariser(
+            maximize,
+            quantile,
+            price,
+            sampled=count < len(listed),
+            lowest=lowest_of(name),
+            timeout=timeout if timed and timeout else math.inf,
+            known=lambda: ((test, test.value) for test in done if test.value is not None),
+        ).estimate(done)
     # Tests that all time out have a price. Tests that all fail otherwise point to a broken target.
     if summary is None or all(test.status == "failed" for test in done):
         cause = printable(done[0].error or "")

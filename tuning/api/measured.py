@@ -18,10 +18,11 @@ from tuning.api import arguments
 from tuning.api.objectives import only_objective_of
 from tuning.api.result import Result
 from tuning.api.running import tune
+from tuning.core import validation
 from tuning.core.protocols import Contest, Search
 from tuning.estimators import Repeat
 from tuning.execution import Target
-from tuning.models.estimate import Estimate, summarise
+from tuning.models.estimate import Estimate
 from tuning.space import Choice, Space, cube, stored
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class Scan:
     units: tuple[np.ndarray, ...]  # the same, in the unit cube
     through: Params
     utility: np.ndarray  # a failed test counts as the penalty, and without one is left out
-    low: np.ndarray  # the 95% interval of the mean
+    low: np.ndarray  # its 95% interval
     high: np.ndarray
     result: Result  # every test
 
@@ -122,7 +123,7 @@ def scan(
     figures = np.full((len(nodes), 3), np.nan)
     for place, number in zip(np.flatnonzero(allowed), result.history.steps[0].entrants, strict=True):
         if (estimate := _measure(result, result.history.candidates[number].tests.values())) is not None:
-            figures[place] = estimate.utility, estimate.low, estimate.high
+            figures[place] = estimate.utility, estimate.utility_low, estimate.utility_high
     utility, low, high = figures.T.reshape(3, *map(len, axes.values()))
     values = tuple(cube.values_at(space, name, units) for name, units in axes.items())
     return Scan(names, values, tuple(axes.values()), held, utility, low, high, result)
@@ -299,5 +300,5 @@ def _tests_per_vector(tests: int | None, usual: int, options: dict[str, Any]) ->
 
 def _measure(result: Result, numbers: Iterable[int]) -> Estimate | None:
     """The estimate from some of a study's tests."""
-    tests, setup = [result.history.tests[number] for number in numbers], result.setup
-    return summarise(tests, maximize=setup.maximize, quantile=setup.quantile, penalty=setup.price)
+    tests = [result.history.tests[number] for number in numbers]
+    return validation.of_metric(result.history, result.setup.objective, tests, tests)

@@ -13,7 +13,7 @@ from tuning.comparison.scoring import ComparisonData, Trial
 from tuning.comparison.significance import LEVEL, least_p
 from tuning.comparison.table import Table
 from tuning.core.display import price, quantity
-from tuning.models.estimate import Estimate, summarise
+from tuning.models.estimate import Estimate, Summariser
 
 _SUMMARY_NOTE = (
     '"95% low" and "95% high" are the ends of the median\'s interval. "Spread" is the interquartile range. '
@@ -30,7 +30,7 @@ def of(comparison: ComparisonData) -> dict[str, Table]:
 
 def over_repeats(values: Sequence[float], maximize: bool = False) -> Estimate:
     """The mean and median of one figure for each repeat, with their intervals."""
-    estimate = summarise([Test(0, 0, {}, 0, value=value) for value in values], maximize=maximize)
+    estimate = Summariser(maximize).estimate([Test(0, 0, {}, 0, value=value) for value in values])
     assert estimate is not None
     return estimate
 

@@ -1,11 +1,11 @@
 """A result in words and tables, for a terminal and for a notebook."""
 
 import math
-from collections import Counter
 from typing import Any
 
+from tuning._base.causes import by_cause
 from tuning._base.numerics import shielded
-from tuning._base.text import Block, duration, interval, listed, printable, show
+from tuning._base.text import Block, capitalised, duration, interval, listed, printable, show
 from tuning.core import display_metrics, scores
 from tuning.core.front import verdicts
 from tuning.models.estimate import Estimate
@@ -15,6 +15,12 @@ _MOST_INSTANCES = 30
 _BUSY_ENOUGH = 0.75
 _SHORT_TEST = 0.05  # seconds
 _FEWEST_PER_WORKER = 15  # tests
+_SLOW_TEST = 3  # times the mean length
+
+IGNORED_SEED = (
+    "The target seems to ignore its seed: no seed changed a value, so these figures say nothing of other "
+    "seeds. Pass the seed on to the algorithm or, if it uses no chance, set deterministic=True."
+)
 
 
 def aim_of(quantile: float | None) -> str:
@@ -151,6 +157,8 @@ def utilisation(result: Any) -> list[Block]:
         advice = f"{tuner['name']} waits for all tests of a batch to end: raise its batch."
     elif not history.has_overlapped:
         advice = f"{tuner['name']} waits for all tests of a batch to end. The default tuner does not."
+    elif max(test.seconds for test in result.tests) < _SLOW_TEST * history.busy_seconds / count:
+        advice = "No test was much slower than the rest, so the time went into starting or replacing workers."
     elif history.lookahead is not None:
         advice = "A reproducible study waits for slow tests: set reproducible=False."
     else:
@@ -161,12 +169,11 @@ def utilisation(result: Any) -> list[Block]:
 @shielded()
 def failures(result: Any) -> list[Block]:
     """How many tests failed and why, and whether that decided the winner."""
-    causes = Counter(test.error.partition("\n")[0] for test in result.tests if test.error)
-    if not causes:
+    if not (causes := by_cause(result.tests)):
         return []
-    cause = printable(causes.most_common(1)[0][0])
+    cause, count = max(causes, key=lambda cause: len(causes[cause])), sum(map(len, causes.values()))
     parts: list[Block] = [
-        f"{causes.total()} of all {len(result.tests)} tests failed. The most common cause: {cause}"
+        f"{count} of all {len(result.tests)} tests failed. The most common cause: {printable(cause)}"
     ]
     if (rival := scores.lost_by_failures(result.history)) is not None:
         params = ", ".join(f"{show(n)}={show(v)}" for n, v in result.history.candidates[rival].params.items())
@@ -205,7 +212,7 @@ def _estimates(result: Any, aim: str) -> list[Block]:
     if not winner:
         why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
         return [f"No estimate: {why}."]
-    extra = [aim.capitalize()] if aim.endswith("quantile") else []
+    extra = [f"{aim.capitalize()} (95% interval)"] if aim.endswith("quantile") else []
     is_par10 = result.setup.timed and result.setup.price == 10 * (result.setup.timeout or math.nan)
     heading = [
         f"{'PAR10' if is_par10 else 'Mean'} (95% interval)",
@@ -221,8 +228,8 @@ def _estimates(result: Any, aim: str) -> list[Block]:
         ("Defaults", result.baseline, defaults),
     ):
         if estimate is not None:
-            figures = [*([estimate.utility] if extra else []), estimate.worst, estimate.n, estimate.failures]
-            rows.append([title, _mean(estimate), _median(estimate), *map(show, figures)])
+            intervals = [_mean(estimate), _median(estimate), *([_utility(estimate)] if extra else [])]
+            rows.append([title, *intervals, *map(show, (estimate.worst, estimate.n, estimate.failures))])
         elif tests:
             rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
     after = [scope(result), speed(result), verdict(result)]
@@ -256,6 +263,8 @@ def scope(result: Any) -> str:
     setup, estimate = result.setup, result.estimate or result.baseline
     if estimate is None or estimate.scope == "exact":
         words = ""
+    elif estimate.ignores_seed:
+        words = IGNORED_SEED
     elif estimate.scope == "other seeds":
         words = "The intervals hold for new seeds."
     elif estimate.scope == "similar instances":
@@ -303,13 +312,13 @@ def price(setup: Any) -> str:
 
 def verdict(result: Any) -> str:
     """The winner against the defaults."""
-    (winner, defaults), gain = result.checks, result.gain
+    (winner, defaults), gain, name = result.checks, result.gain, gain_name(result.setup)
     if not defaults or winner[: len(defaults)] == defaults:
         return "Nothing beat the defaults." if defaults else ""
     if result.setup.price is None and (more := more_failures(result)):
         if more > 0:
             return "No gain is claimed, because the winner failed more often than the defaults."
-        where = "" if gain is None else f" Where both gave a value, its mean gain was {show(gain.mean)}."
+        where = "" if gain is None else f" Where both gave a value, its {name} was {show(gain.utility)}."
         return f"The winner failed less often than the defaults.{where}"
     is_missed = False in verdicts(result.history, result.baselines, defaults).values()
     better = f" The defaults did better{', but they miss a requirement' * is_missed}."
@@ -318,8 +327,12 @@ def verdict(result: Any) -> str:
         return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*speedup) + judgement
     if gain is None:
         return ""
-    judgement = "" if gain.low > 0 else better if gain.high < 0 else " It may be chance."
-    return f"Mean gain over the defaults: {_mean(gain)}.{judgement if result.setup.quantile is None else ''}"
+    judgement = "" if gain.utility_low > 0 else better if gain.utility_high < 0 else " It may be chance."
+    return f"{capitalised(name)} over the defaults: {_utility(gain)}.{judgement}"
+
+
+def gain_name(setup: Any) -> str:
+    return "mean gain" if setup.quantile is None else f"gain in the {aim_of(setup.quantile)}"
 
 
 def more_failures(result: Any) -> int:
@@ -347,3 +360,7 @@ def _mean(estimate: Estimate) -> str:
 
 def _median(estimate: Estimate) -> str:
     return interval(estimate.median, estimate.median_low, estimate.median_high)
+
+
+def _utility(estimate: Estimate) -> str:
+    return interval(estimate.utility, estimate.utility_low, estimate.utility_high)

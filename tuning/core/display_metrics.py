@@ -6,6 +6,7 @@ from typing import Any
 from tuning._base.text import Block, interval, listed, show
 from tuning.core.front import verdicts
 from tuning.models.estimate import Estimate
+from tuning.models.intervals import share_margins
 
 MOST_ROWS = 20  # of metrics, in a terminal
 
@@ -15,9 +16,7 @@ def _cell(estimate: Estimate | None, is_mean: bool = True) -> str:
         return "-"
     if is_mean:
         return interval(estimate.mean, estimate.low, estimate.high)
-    if estimate.utility == estimate.median:
-        return interval(estimate.median, estimate.median_low, estimate.median_high)
-    return show(estimate.utility)
+    return interval(estimate.utility, estimate.utility_low, estimate.utility_high)
 
 
 def front(result: Any) -> list[Block]:
@@ -117,7 +116,13 @@ def requirements(result: Any) -> list[Block]:
         estimate, verdict = result.estimates.get(requirement.name), result.met[requirement.name]
         low, high = requirement.bounds
         found = "" if estimate is None else f"{who} has {_cell(estimate)}"
-        if verdict:
+        if verdict and estimate.mean in (low, high) and estimate.scope != "exact":
+            count = estimate.n - estimate.failures
+            words = (
+                f"Requirement met in all {count} validation tests: {requirement}. "
+                f"So few cannot rule out a miss in up to {share_margins(0, count)[1]:.0%} of runs."
+            )
+        elif verdict:
             words = f"Requirement met: {requirement}. {found}."
         elif verdict is False and has_others:
             words = f"Requirement NOT met: {requirement}. {found}. Choose another trade-off."

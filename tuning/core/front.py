@@ -1,6 +1,7 @@
 """What validation says of the trade-offs that a study has chosen, and of its requirements."""
 
 import operator
+import statistics
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -83,8 +84,8 @@ def _leads(history: History, ours: _Validated, theirs: _Validated) -> bool:
     ]
     for name, *_ in setup.objectives:
         sides = ([views.project(setup, name, side.tests[pair]) for pair in shared] for side in (ours, theirs))
-        lead = validation.gain(setup.on(name), *sides)
-        if lead is not None and lead.low > 0:
+        lead = validation.summariser(history, name, list(ours.tests.values())).gain(*sides)
+        if lead is not None and lead.utility_low > 0:
             return True
     return False
 
@@ -100,7 +101,10 @@ def _dominates(history: History, ours: _Validated, theirs: _Validated) -> bool:
 
 
 def verdicts(history: History, estimates: dict[str, Estimate], tests: list[Test]) -> dict[str, bool | None]:
-    """For each required metric: is its mean's whole interval within the bounds, outside, or neither?"""
+    """For each required metric: is its mean's whole interval within the bounds, outside, or neither?
+
+    No interval could lie within a bound that must always hold, so there the tests themselves decide.
+    """
     failed = [test for test in tests if test.failed]
     found: dict[str, bool | None] = {}
     for requirement in history.setup.requirements:
@@ -110,11 +114,14 @@ def verdicts(history: History, estimates: dict[str, Estimate], tests: list[Test]
             continue
         # A test that timed out is left out of the mean, though it may have been the one to break the bound.
         is_partial = len(failed) > _TOLERATED * len(tests) or any(t.status == "timeout" for t in failed)
-        if estimate.high < low or estimate.low > high:
+        ends, view = (estimate.low, estimate.high), views.on(history, requirement.name)
+        values = [one for test in tests if (one := history.setup.measure(test, requirement.name)) is not None]
+        seen = [view.value(view.lowest), view.value(view.highest), *values]
+        if values and requirement.must_always_hold(min(seen), max(seen)):
+            ends = (statistics.mean(values),) * 2
+        if ends[1] < low or ends[0] > high:
             found[requirement.name] = False
-        elif (
-            low <= estimate.low and estimate.high <= high and (estimate.penalty is not None or not is_partial)
-        ):
+        elif low <= ends[0] and ends[1] <= high and (estimate.penalty is not None or not is_partial):
             found[requirement.name] = True
     return found
 

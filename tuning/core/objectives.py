@@ -32,6 +32,10 @@ class Requirement(NamedTuple):
         low, high = self.bounds
         return np.maximum(low - means, means - high)
 
+    def must_always_hold(self, lowest: float, highest: float) -> bool:
+        """Whether a bound is the metric's extreme value, so that no test can make up for one that misses."""
+        return self.low == highest or self.high == lowest
+
     def __str__(self) -> str:
         low, high = map(figure, self.bounds)
         if self.low is not None and self.high is not None:
@@ -42,3 +46,8 @@ class Requirement(NamedTuple):
 def is_timed(objectives: tuple[Objective, ...]) -> bool:
     """Whether speed alone is tuned, so that a test's value is its time."""
     return [objective.name for objective in objectives] == ["time"]
+
+
+def lowest_of(metric: str) -> float:
+    """The lowest value that a metric can have."""
+    return 0.0 if metric in ("time", *PROGRAM_METRICS) else -math.inf

@@ -14,7 +14,7 @@ from tuning.core.budget import Budget
 from tuning.core.front import TradeOff, all_met, trade_offs, verdicts
 from tuning.core.history import History
 from tuning.core.setup import Setup
-from tuning.models.estimate import Estimate, Ratio, summarise
+from tuning.models.estimate import Estimate, Ratio, Summariser
 from tuning.space import Space
 
 
@@ -36,7 +36,7 @@ class ResultData:
     best: Params  # the winner, or the incumbent of an unfinished study; empty until a test has succeeded
     estimate: Estimate | None  # of `best`, from tests that played no part in choosing it
     baseline: Estimate | None  # of the defaults, on the same seeds and instances
-    gain: Estimate | None  # of `best` over the defaults, test by test; positive is better
+    gain: Estimate | None  # of `best` over the defaults, on the same seeds; positive is better
     believed: float | None  # the utility of `best` in the search, which flatters it
     tests: list[Test]  # all finished ones, in order
     checks: tuple[list[Test], list[Test]]  # those behind `estimate` and `baseline`
@@ -62,11 +62,12 @@ class ResultData:
             best, believed = first.candidate, first.value
         checks = validation.checks_of(history)
         winner, defaults = checks or ([], [])
+        summariser = validation.summariser(history, setup.objective, winner)
         return cls(
             best={} if best is None or believed is None else dict(history.candidates[best].params),
-            estimate=validation.of_metric(history, setup.objective, winner, winner),
-            baseline=validation.of_metric(history, setup.objective, defaults, winner),
-            gain=validation.gain(setup, winner, defaults),
+            estimate=summariser.estimate(winner),
+            baseline=summariser.estimate(defaults),
+            gain=summariser.gain(winner, defaults),
             believed=believed,
             tests=tests,
             checks=(winner, defaults),
@@ -93,8 +94,12 @@ class ResultData:
     @property
     @shielded()
     def speedup(self) -> Ratio | None:
-        """When time is tuned: the defaults' mean time over the winner's, failures at their price."""
-        return validation.speedup(self.setup, *self.checks)
+        """When time is tuned: the defaults' utility over the winner's, failures at their price."""
+        return self._summariser.speedup(*self.checks) if self.setup.timed else None
+
+    @property
+    def _summariser(self) -> Summariser:
+        return validation.summariser(self.history, self.setup.objective, self.checks[0])
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -162,14 +167,13 @@ class ResultData:
     @shielded()
     def by_instance(self) -> list[InstanceRow]:
         """The winner's and the defaults' estimates on each instance that validation visited."""
-        setup, groups = self.history.setup, dict[int, tuple[list[Test], list[Test]]]()
+        summariser, groups = self._summariser, dict[int, tuple[list[Test], list[Test]]]()
         for side, tests in enumerate(self.checks):
             for test in tests:
                 if test.instance_index is not None:
                     groups.setdefault(test.instance_index, ([], []))[side].append(test)
-        options = validation.options(setup, self.checks[0])
         return [
-            InstanceRow(winner[0].instance, summarise(winner, **options), summarise(defaults, **options))
+            InstanceRow(winner[0].instance, summariser.estimate(winner), summariser.estimate(defaults))
             for _, (winner, defaults) in sorted(groups.items())
         ]
 

@@ -13,6 +13,7 @@ import numpy as np
 from tuning.core import failures, scores, views
 from tuning.core.final_race import Rung
 from tuning.core.history import Event, History
+from tuning.core.objectives import Requirement
 from tuning.core.pairs import Pairs
 from tuning.core.weights import turns
 from tuning.models import pareto
@@ -25,6 +26,8 @@ _RESOLUTION = 4  # standard errors below which a front's range is taken for nois
 _LEAST_VIOLATING = 20  # vectors that stand for the feasible ones, while there are none
 _NEARLY = 1.05  # times the least violation is as good, so that the objectives still count
 _RUNGS = 4
+# A smooth model never predicts that a requirement always holds, so it may give a miss this chance.
+_TOLERATED = 0.05
 _RESCALE_GROWTH = 1.5  # the weights' scale is set again once the results have grown by this factor
 
 
@@ -93,8 +96,26 @@ def violations(history: History, lowest: np.ndarray, highest: np.ndarray, margin
         column, sign = setup.needed.index(requirement.name), setup.on(requirement.name).sign
         low, high = sorted(sign * bound for bound in requirement.bounds)
         missed[..., place] = np.maximum(low - highest[..., column], lowest[..., column] - high)
-        missed[..., place] += np.minimum(margins[..., column], (high - low) / 3)
+        if misses := _misses(history, requirement):
+            missed[..., place] -= _TOLERATED * min(misses.values())
+        else:
+            missed[..., place] += np.minimum(margins[..., column], (high - low) / 3)
     return missed
+
+
+def _misses(history: History, requirement: Requirement) -> dict[int, float]:
+    """For a requirement that must always hold: the candidates that have missed it, with their least miss."""
+    view = views.on(history, requirement.name)
+    if not requirement.must_always_hold(*sorted(map(view.value, (view.lowest, view.highest)))):
+        return {}
+    if view.cache.get("misses", (None,))[0] != len(view.seen):
+        misses = {}
+        for number, candidate in enumerate(view.candidates):
+            missed = requirement.violation(view.setup.sign * np.array([*candidate.losses.values()]))
+            if (missed > 0).any():
+                misses[number] = float(missed[missed > 0].min())
+        view.cache["misses"] = len(view.seen), misses
+    return view.cache["misses"][1]
 
 
 def feasible(history: History, predictions: Predictions, share: float) -> np.ndarray:
@@ -185,7 +206,9 @@ class FinalSelection:
         self._raced = {number for step in self._done for number in step.entrants}
         self._raced |= set() if history.stage.leader is None else {history.stage.leader}
         known = dict.fromkeys([*scores.pool(history), *earlier, *sorted(self._raced)])
-        self._pool = np.array([n for n in known if history.candidates[n].works] or [history.incumbent or 0])
+        working = [n for n in known if history.candidates[n].works] or [history.incumbent or 0]
+        missed = {n for requirement in history.setup.requirements for n in _misses(history, requirement)}
+        self._pool = np.array([n for n in working if n not in missed] or working)
         self._predictions = predict(self._pool.tolist())
 
     def next_rung(self) -> Rung | None:

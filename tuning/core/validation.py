@@ -1,18 +1,13 @@
 """The figures of a study's validation: the winner's, the defaults', and the gain."""
 
-import dataclasses
 import math
-from statistics import median
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterator
 
 from tuning._base.records import Test
 from tuning.core import views
 from tuning.core.history import History
-from tuning.core.objectives import PROGRAM_METRICS
-from tuning.core.setup import Setup
-from tuning.models.estimate import Estimate, Ratio, as_rate, ratio_of_means, summarise
+from tuning.core.objectives import lowest_of
+from tuning.models.estimate import Estimate, Summariser
 
 _SILENT = ("capped", "skipped")  # Such a test says nothing of its vector.
 
@@ -52,48 +47,32 @@ def tests_of(history: History, candidate: int) -> dict[int, Test]:
     return {pair: test for pair, test in tests if test.status not in _SILENT}
 
 
-def options(setup: Setup, tests: list[Test]) -> dict[str, Any]:
-    """How `summarise` is to treat a study's validation tests."""
-    visited = len({test.instance_index for test in tests})
-    return {
-        "maximize": setup.maximize,
-        "quantile": setup.quantile,
-        "penalty": setup.price,
-        "deterministic": setup.deterministic,
-        "sampled": bool(setup.test_instances) or visited < len(setup.instances),
-    }
+def summariser(history: History, metric: str, like: list[Test]) -> Summariser:
+    """For tests that have a metric as their value. Its intervals have the scope that those `like` give."""
+    setup = history.setup.on(metric)
+
+    def known() -> Iterator[tuple[Test, float]]:
+        for test in map(history.latest, range(len(history.tests))):
+            if (value := history.setup.measure(test, metric)) is not None:
+                yield test, value
+
+    visited = len({test.instance_index for test in like})
+    return Summariser(
+        setup.maximize,
+        setup.quantile,
+        setup.price,
+        setup.deterministic,
+        sampled=bool(setup.test_instances) or visited < len(setup.instances),
+        lowest=lowest_of(metric),
+        timeout=setup.cutoff if setup.timed else math.inf,
+        known=known,
+    )
 
 
 def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]) -> Estimate | None:
-    """The estimate of any metric. Its interval has the scope that the tests of `like` give."""
-    setup = history.setup.on(metric)
     projected = (views.project(history.setup, metric, test) for test in tests)
-    found = summarise([test for test in projected if test.status != "skipped"], **options(setup, like))
-    if found is None:
-        return None
-    if setup.timed:  # No interval of a time, or of a program's memory, reaches below 0.
-        return dataclasses.replace(found, low=max(0.0, found.low), median_low=max(0.0, found.median_low))
-    if metric in ("time", *PROGRAM_METRICS):
-        return dataclasses.replace(found, low=max(0.0, found.low)) if found.mean >= 0 else found
-    if _is_binary(history, metric):
-        return as_rate(found)
-    return _widened(history, metric, found) if found.low == found.high and found.scope != "exact" else found
-
-
-def _widened(history: History, metric: str, found: Estimate) -> Estimate:
-    """For a metric that was the same in all of a vector's tests, though the seed changes it for others.
-
-    Another value may be as common as n equal draws leave open, and differ as much as it typically does.
-    """
-    seen: dict[tuple[int, int | None], set[float]] = {}
-    for test in history.tests:
-        if (value := history.setup.measure(test, metric)) is not None:
-            seen.setdefault((test.candidate, test.instance_index), set()).add(value)
-    if not (ranges := [max(own) - min(own) for own in seen.values() if len(own) > 1]):
-        return found
-    margin, values = (1 - 0.025 ** (1 / found.n)) * median(ranges), {found.mean}.union(*seen.values())
-    low, high = max(found.mean - margin, min(values)), min(found.mean + margin, max(values))
-    return dataclasses.replace(found, low=low, high=high)
+    measured = [test for test in projected if test.status != "skipped"]
+    return summariser(history, metric, like).estimate(measured)
 
 
 def of_metrics(
@@ -102,52 +81,3 @@ def of_metrics(
     """The same for each of the metrics that the tests have measured."""
     found = ((name, of_metric(history, name, tests, like)) for name in metrics)
     return {name: estimate for name, estimate in found if estimate is not None}
-
-
-def _is_binary(history: History, metric: str) -> bool:
-    """Whether a metric says yes or no, as "success" does. One that is always 0 may be a count."""
-    values = set()
-    for test in history.tests:
-        if (value := history.setup.measure(test, metric)) not in (None, 0, 1):
-            return False
-        values.add(value)
-    return 1 in values and history.setup.on(metric).price in (None, 0, 1)
-
-
-def gain(setup: Setup, winner: list[Test], defaults: list[Test]) -> Estimate | None:
-    """The winner's lead over the defaults, test by test.
-
-    Without a penalty, a failure is worse than any value by an unknown amount. So the interval has no lower
-    end if the winner failed more often, and no upper end if the defaults did.
-    """
-    pairs = list(zip(winner, defaults, strict=False))
-    leads = []
-    for new, old in pairs:
-        ours, theirs = (setup.price if test.value is None else test.value for test in (new, old))
-        difference = None if ours is None or theirs is None else setup.sign * (theirs - ours)
-        leads.append(dataclasses.replace(new, value=difference))
-    settings = options(setup, winner)
-    settings.update(maximize=True, quantile=None, penalty=None)
-    lead = summarise(leads, **settings)
-    if lead is None or setup.price is not None:
-        return lead
-    more_failures = sum((new.value is None) - (old.value is None) for new, old in pairs)
-    if more_failures > 0:
-        return dataclasses.replace(lead, low=-math.inf, median_low=-math.inf)
-    return dataclasses.replace(lead, high=math.inf, median_high=math.inf) if more_failures else lead
-
-
-def speedup(setup: Setup, winner: list[Test], defaults: list[Test]) -> Ratio | None:
-    """The defaults' mean time over the winner's, on the pairs that both have. Instances weigh the same."""
-    if not setup.timed or not defaults:
-        return None
-    sides = [
-        [setup.price if test.value is None else test.value for test in side] for side in (defaults, winner)
-    ]
-    times = np.array([sides[0], sides[1][: len(defaults)]], dtype=float)
-    instances = np.array([test.instance_index or 0 for test in defaults])
-    kept = ~np.isnan(times).any(0)
-    if not times[1, kept].any():
-        return None
-    is_sampled = options(setup, winner)["sampled"]
-    return ratio_of_means(times[:, kept], instances[kept], is_sampled, setup.deterministic)

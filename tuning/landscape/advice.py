@@ -51,7 +51,7 @@ class Advice:
         result, parts = self._result, list[Block]()
         with suppress(TuningError, LinAlgError):  # There is then no advice, as for several objectives.
             parts += bounds.blocks(result, self.bounds)
-            has_gained = result.gain is None or result.gain.low > 0
+            has_gained = result.gain is None or result.gain.utility_low > 0
             if has_gained and len(changes.changed(result)) > 1 and (found := self.changes()).found:
                 parts += found.blocks()
         return parts

@@ -1,21 +1,26 @@
-"""What a sample of tests says about one vector."""
+"""What a sample of tests says about one vector, or about one vector against another.
+
+`Summariser` makes every interval that Evotune reports. docs/methods.md gives the methods.
+"""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tuning._base.records import Test
 from tuning._base.text import figure, interval
+from tuning.models import intervals
+from tuning.models.outcomes import Outcomes
 from tuning.models.utility import statistic
 
 # What the intervals are intervals for.
 Scope = Literal["exact", "these instances", "similar instances", "other seeds"]
 
-_TAIL = 0.025  # each side of a 95% interval
+_SIDES = np.array([-1.0, 1.0])  # turns margins into an interval's ends
 
 
 class Share(NamedTuple):
@@ -35,27 +40,33 @@ class Estimate:
     """Every instance weighs the same. A failed test counts as `penalty`, and without one is left out."""
 
     mean: float
-    low: float  # the mean's 95% interval, which allows for skew
+    low: float  # the mean's 95% interval
     high: float
     median: float
     median_low: float  # the median's exact 95% interval, which is unbounded below six values
     median_high: float
     worst: float
     utility: float  # the mean, median or quantile that was asked for
+    utility_low: float  # its 95% interval
+    utility_high: float
     n: int  # failed tests included
     failures: int
     penalty: float | None = None
     scope: Scope = "other seeds"
     lost_instances: int = 0  # left out because all their tests failed
+    ignores_seed: bool = False  # whether no seed ever changed a value, so that the intervals show no noise
 
     @property
     def solved(self) -> Share:
         """The share of the tests that gave a value."""
-        count = self.n - self.failures
-        return Share(*[count / self.n] * 3) if self.scope == "exact" else _share(count, self.n)
+        share = (self.n - self.failures) / self.n
+        margins = np.zeros(2) if self.scope == "exact" else intervals.share_margins(share, self.n)
+        return Share(share, *(share + _SIDES * margins).clip(0, 1).tolist())
 
     def __str__(self) -> str:
         scope = "exact" if self.scope == "exact" else f"with 95% intervals for {self.scope}"
+        if self.ignores_seed:
+            scope = "but the target seems to ignore its seed"
         fate = "are left out" if self.penalty is None else f"count as {figure(self.penalty)}"
         failed = f", of which {self.failures} failed and {fate}" if self.failures else ""
         if self.lost_instances:
@@ -67,122 +78,210 @@ class Estimate:
         )
 
 
-def _share(count: float, total: int) -> Share:
-    from scipy.special import betaincinv
+class _Layout(NamedTuple):
+    """How some tests are spread over the instances."""
 
-    low = betaincinv(count, total - count + 1, _TAIL) if count > 0 else 0.0
-    high = betaincinv(count + 1, total - count, 1 - _TAIL) if count < total else 1.0
-    return Share(count / total, float(low), float(high))
+    strata: np.ndarray  # each test's instance, numbered from 0
+    weights: np.ndarray
+    scope: Scope
 
+    @property
+    def units(self) -> np.ndarray:
+        """Each test's independent draw: its instance if those are a sample, else the test itself."""
+        return self.strata if self.scope == "similar instances" else np.arange(len(self.strata))
 
-def as_rate(estimate: Estimate) -> Estimate:
-    """For values of 0 and 1. Twenty ones in a row have no spread, yet do not show that the rate is 1."""
-    if estimate.scope == "exact":
-        return estimate
-    total = estimate.n - estimate.failures * (estimate.penalty is None)
-    _, low, high = _share(round(estimate.mean * total, 9), total)
-    if estimate.scope == "similar instances":  # The instances are a sample too.
-        low, high = max(0.0, min(low, estimate.low)), min(1.0, max(high, estimate.high))
-    return replace(estimate, low=low, high=high)
+    def statistic(self, values: np.ndarray, quantile: float | None = None) -> float:
+        # Rounding must not take the mean of six wins above 1.
+        return float(np.clip(statistic(values, self.weights, quantile), values.min(), values.max()))
 
+    def margins(self, values: np.ndarray) -> np.ndarray:
+        """Of the mean, as far as the values' spread shows them."""
+        if self.scope == "similar instances":
+            means = np.bincount(self.strata, self.weights * values)
+            return intervals.mean_margins(means, np.zeros(len(means), dtype=int))
+        return np.zeros(2) if self.scope == "exact" else intervals.mean_margins(values, self.strata)
 
-def summarise(
-    tests: Sequence[Test],
-    *,
-    maximize: bool = False,
-    quantile: float | None = None,
-    penalty: float | None = None,
-    deterministic: bool = False,
-    sampled: bool = False,
-) -> Estimate | None:
-    """The estimate from finished tests, or None if there is no value.
-
-    `sampled` says that the tests' instances stand for others, so that their differences count as chance.
-    """
-    counted = [test for test in tests if test.value is not None or penalty is not None]
-    if not counted:
-        return None
-    values = np.array([penalty if test.value is None else test.value for test in counted], dtype=float)
-    visits = Counter(test.instance_index for test in counted)
-    instances = np.unique([test.instance_index or 0 for test in counted], return_inverse=True)[1]
-    weights = 1 / np.bincount(instances)[instances]
-    mean, median = statistic(values, weights, None), statistic(values, weights, 0.5)
-
-    scope: Scope = "other seeds" if None in visits else "these instances"
-    # With one test on an instance, its level cannot be told from its noise.
-    if len(visits) > 1 and (sampled or (min(visits.values()) < 2 and not deterministic)):
-        scope, means = "similar instances", np.bincount(instances, weights * values)
-        below, above = _margins(means, np.zeros(len(means), dtype=int))
-        medians = _median_interval(values, weights, len(means))
-    elif deterministic:
-        scope, (below, above), medians = "exact", (0.0, 0.0), (median, median)
-    else:
-        (below, above), medians = _margins(values, instances), _median_interval(values, weights, len(values))
-    return Estimate(
-        mean,
-        mean - below,
-        mean + above,
-        median,
-        *medians,
-        worst=float(values.min() if maximize else values.max()),
-        utility=statistic(values, weights, quantile),
-        n=len(tests),
-        failures=sum(test.value is None for test in tests),
-        penalty=penalty,
-        scope=scope,
-        lost_instances=len({test.instance_index for test in tests}) - len(visits),
-    )
+    def quantile_ends(self, values: np.ndarray, quantile: float) -> np.ndarray:
+        if self.scope == "exact":
+            return np.full(2, self.statistic(values, quantile))
+        return intervals.quantile_ends(values, self.weights, self.units.max() + 1, quantile)
 
 
-def ratio_of_means(values: np.ndarray, instances: np.ndarray, sampled: bool, deterministic: bool) -> Ratio:
-    """Of two rows of paired times. The interval is the delta method's, on the logarithm of the ratio."""
-    _, strata, counts = np.unique(instances, return_inverse=True, return_counts=True)
-    means = np.array([np.bincount(strata, row) / counts for row in values])
-    top, bottom = means.mean(1)
-    if len(counts) > 1 and (sampled or (counts.min() < 2 and not deterministic)):
-        values, strata = means, np.zeros(len(counts), dtype=int)
-    elif deterministic or not top:
-        return Ratio(*[float(top / bottom)] * 3)
-    below, above = _margins(values[0] / top - values[1] / bottom, strata)
-    ratio = float(top / bottom)
-    return Ratio(ratio, ratio * math.exp(-below), ratio * math.exp(above) if above < 700 else math.inf)
+@dataclass(frozen=True)
+class Summariser:
+    """Turns finished tests into estimates. Each method gives None if no test has a value."""
+
+    maximize: bool = False
+    quantile: float | None = None
+    penalty: float | None = None
+    deterministic: bool = False
+    sampled: bool = False  # whether the tests' instances stand for others, so their differences are chance
+    lowest: float = -math.inf  # possible value
+    timeout: float = math.inf  # if the values are times, which end there
+    # All tests of the study, with their values. They show which values occur.
+    known: Callable[[], Iterable[tuple[Test, float]]] = tuple
+
+    @cached_property
+    def _outcomes(self) -> Outcomes:
+        return Outcomes(self.known)
+
+    def estimate(self, tests: Sequence[Test]) -> Estimate | None:
+        if (found := self._values(tests)) is None:
+            return None
+        (values,), layout = found
+        mean, margins, possible = layout.statistic(values), layout.margins(values), self._possible(values)
+        if levels := self._levels(values, layout):
+            step = levels[1] - levels[0]
+            of_rate = step * intervals.share_margins((mean - levels[0]) / step, len(values))
+            margins = np.maximum(margins, of_rate) if layout.scope == "similar instances" else of_rate
+        else:
+            usual, rare = self._split(values, layout)
+            margins = np.maximum(margins, layout.margins(usual) + rare)
+        estimate = self._described(tests, values, layout, margins)
+        ignores_seed = layout.scope != "exact" and not levels and self._outcomes.ignore_seed
+        return replace(_within(estimate, *(levels or possible)), ignores_seed=ignores_seed)
+
+    def gain(self, ours: Sequence[Test], theirs: Sequence[Test]) -> Estimate | None:
+        """Our lead in tests that are paired by their order. Its `utility` is the lead in that statistic.
+
+        Without a penalty, a failure is worse than any value by an unknown amount. So the interval has no
+        lower end if we failed more often, and no upper end if they did.
+        """
+        ours, sign = ours[: len(theirs)], -1 if self.maximize else 1
+        if (found := self._values(theirs, ours)) is None:
+            return None
+        values, layout = found
+        if ours == theirs:  # A vector cannot differ from itself.
+            layout = layout._replace(scope="exact")
+        leads = sign * (values[0] - values[1])
+        margins, widest = layout.margins(leads), math.inf
+        if levels := self._levels(values, layout):
+            widest, won, lost = levels[1] - levels[0], *map(layout.statistic, (leads > 0, leads < 0))
+            of_rates = widest * intervals.paired_share_margins(won, lost, len(leads))
+            margins = np.maximum(margins, of_rates) if layout.scope == "similar instances" else of_rates
+        else:
+            (first, second), rare = zip(*(self._split(row, layout) for row in values), strict=True)
+            of_rare = np.hypot(rare[0], rare[1][::-1])[::sign]
+            margins = np.maximum(margins, layout.margins(sign * (first - second)) + of_rare)
+        gain = Summariser(maximize=True)._described(ours, leads, layout, margins)
+        gain = replace(gain, failures=len(ours) - len(leads))
+        if self.quantile is not None:
+            lead, low, high = self._of_quantiles(values, layout, lambda a, b: sign * (a - b), -math.inf)
+            gain = replace(gain, utility=lead, utility_low=low, utility_high=high)
+            if self.quantile == 0.5:
+                gain = replace(gain, median=lead, median_low=low, median_high=high)
+        more_failures = sum(test.failed for test in ours) - sum(test.failed for test in theirs)
+        if self.penalty is None and more_failures:
+            gain = (
+                _with_ends(gain, "low", lambda _: -math.inf)
+                if more_failures > 0
+                else _with_ends(gain, "high", lambda _: math.inf)
+            )
+        return _within(gain, -widest, widest)
+
+    def speedup(self, ours: Sequence[Test], theirs: Sequence[Test]) -> Ratio | None:
+        """Their time over ours. For means, the interval is the delta method's on the ratio's logarithm."""
+        ours = ours[: len(theirs)]
+        if (found := self._values(theirs, ours)) is None:
+            return None
+        times, layout = found
+        top, bottom = (layout.statistic(row, self.quantile) for row in times)
+        if not bottom:
+            return None
+        if not top or ours == theirs:
+            return Ratio(*[top / bottom] * 3)
+        with np.errstate(all="ignore"):
+            if self.quantile is not None:
+                return Ratio(*self._of_quantiles(times, layout, lambda a, b: np.nan_to_num(a / b, nan=1), 0))
+            (first, second), rare = zip(*(self._split(row, layout) for row in times), strict=True)
+            logs = np.log(np.maximum(1 + _SIDES * rare / np.array([[top], [bottom]]), 0))
+            margins = np.maximum(
+                layout.margins(times[0] / top - times[1] / bottom),
+                layout.margins(first / top - second / bottom) + np.hypot(logs[0], logs[1][::-1]),
+            )
+            return Ratio(top / bottom, *(top / bottom * np.exp(_SIDES * margins)).tolist())
+
+    def _values(self, *sides: Sequence[Test]) -> tuple[np.ndarray, _Layout] | None:
+        """A row for each side, and a column for each place at which all sides have a value or a price."""
+        rows = [[self.penalty if test.value is None else test.value for test in side] for side in sides]
+        values = np.array(rows, dtype=float)
+        if not (kept := ~np.isnan(values).any(0)).any():
+            return None
+        indices = np.array([test.instance_index or 0 for test in sides[0]])[kept]
+        _, strata, counts = np.unique(indices, return_inverse=True, return_counts=True)
+        scope: Scope = "other seeds" if sides[0][0].instance_index is None else "these instances"
+        # With one test on an instance, its level cannot be told from its noise.
+        if len(counts) > 1 and (self.sampled or (counts.min() < 2 and not self.deterministic)):
+            scope = "similar instances"
+        elif self.deterministic:
+            scope = "exact"
+        return values[:, kept], _Layout(strata, 1 / counts[strata], scope)
+
+    def _levels(self, values: np.ndarray, layout: _Layout) -> tuple[float, float] | None:
+        """The values of a loss and of a win, if the mean is a rate."""
+        levels = None if layout.scope == "exact" else self._outcomes.levels
+        return levels if levels and np.isin(values, levels).all() else None
+
+    def _possible(self, values: np.ndarray) -> tuple[float, float]:
+        lowest = self.lowest if values.min() >= self.lowest else -math.inf
+        return lowest, max(self.timeout, self.penalty or 0, float(values.max()))
+
+    def _split(self, values: np.ndarray, layout: _Layout) -> tuple[np.ndarray, np.ndarray]:
+        """The values without what rare outcomes add, and margins for those, which a sample may well lack."""
+        if layout.scope == "exact":
+            return values, np.zeros(2)
+        if (price := self.penalty or 0) > self.timeout and values.max() >= intervals.NEAR * self.timeout:
+            times = np.minimum(values, self.timeout)
+            shares = intervals.timeout_margins(times, layout.strata, self.timeout, self._outcomes.variation)
+            return times, (price - self.timeout) * shares
+        if layout.margins(values).any():
+            return values, np.zeros(2)
+        # Another value may be as common as so many equal draws leave open.
+        distances = self._outcomes.distances(layout.statistic(values))
+        chance = intervals.share_margins(0, len(values))[1]
+        return values, np.minimum(chance * self._outcomes.range_over_seeds, distances)
+
+    def _described(
+        self, tests: Sequence[Test], values: np.ndarray, layout: _Layout, margins: np.ndarray
+    ) -> Estimate:
+        def figures(quantile: float | None, name: str, prefix: str) -> dict[str, Any]:
+            centre = layout.statistic(values, quantile)
+            ends = centre + _SIDES * margins if quantile is None else layout.quantile_ends(values, quantile)
+            return {name: centre, f"{prefix}low": float(ends[0]), f"{prefix}high": float(ends[1])}
+
+        return Estimate(
+            **figures(None, "mean", ""),
+            **figures(0.5, "median", "median_"),
+            **figures(self.quantile, "utility", "utility_"),
+            worst=float(values.min() if self.maximize else values.max()),
+            n=len(tests),
+            failures=sum(test.value is None for test in tests),
+            penalty=self.penalty,
+            scope=layout.scope,
+            lost_instances=len({test.instance_index for test in tests}) - int(layout.strata.max()) - 1,
+        )
+
+    def _of_quantiles(
+        self, rows: np.ndarray, layout: _Layout, contrast: Callable[..., np.ndarray], lowest: float
+    ) -> tuple[float, float, float]:
+        """A contrast of two rows' quantiles, with the interval of a paired bootstrap."""
+        assert self.quantile is not None
+        centre = float(contrast(*(layout.statistic(row, self.quantile) for row in rows)))
+        if layout.scope == "exact":
+            return centre, centre, centre
+        drawn = intervals.resampled_quantiles(rows, layout.weights, layout.units, self.quantile)
+        if drawn is None:
+            return centre, lowest, math.inf
+        low, high = intervals.percentile_ends(contrast(*drawn), centre).tolist()
+        return centre, low, high
 
 
-def _margins(values: np.ndarray, strata: np.ndarray) -> tuple[float, float]:
-    """How far the interval for the mean of the strata's means reaches below and above it.
-
-    Each side is the longer of Student's and Hall's (1992, "On the removal of skewness by transformation"):
-    a sample's skew is too unsure to shorten a side by.
-    """
-    from scipy.special import stdtrit
-
-    if len(values) < 2:
-        return math.inf, math.inf
-    size = float(np.abs(values).max()) or 1.0  # dividing by it keeps cubes finite
-    values, counts = values / size, np.bincount(strata)
-    parts = (values - (np.bincount(strata, values) / counts)[strata]) / (len(counts) * counts[strata])
-    variances = np.bincount(strata, parts**2) * counts / (counts - 1)
-    error = math.sqrt(variances.sum())
-    if error < 1e-15:
-        return 0.0, 0.0
-    shares = variances / variances.sum()
-    t = float(stdtrit(1 / (shares**2 / (counts - 1)).sum(), 1 - _TAIL))  # Welch and Satterthwaite
-    skew = float(((parts / error) ** 3).sum())  # of the mean itself
-
-    def hall(level: float) -> float:
-        return level if abs(skew) < 1e-9 else 3 / skew * (math.cbrt(1 + skew * (level - skew / 6)) - 1)
-
-    return size * error * max(t, hall(t)), size * error * max(t, -hall(-t))
+def _with_ends(estimate: Estimate, side: str, moved: Callable[[float], float]) -> Estimate:
+    """The estimate with one side, "low" or "high", of all its intervals moved."""
+    names = side, f"median_{side}", f"utility_{side}"
+    ends: dict[str, Any] = {name: moved(getattr(estimate, name)) for name in names}
+    return replace(estimate, **ends)
 
 
-def _median_interval(values: np.ndarray, weights: np.ndarray, count: int) -> tuple[float, float]:
-    """The order statistics between which the sign test accepts a median, for `count` independent draws."""
-    from scipy.special import bdtr
-
-    outside = int((bdtr(np.arange(count // 2 + 1), count, 0.5) <= _TAIL).sum())
-    if outside == 0:
-        return -math.inf, math.inf
-    order = np.argsort(values)
-    ranks = count * np.cumsum(weights[order]) / weights.sum()
-    low, high = np.searchsorted(ranks, [outside - 0.5, count - outside + 0.5])
-    return float(values[order[low]]), float(values[order[high]])
+def _within(estimate: Estimate, lowest: float, highest: float) -> Estimate:
+    return _with_ends(_with_ends(estimate, "low", partial(max, lowest)), "high", partial(min, highest))

@@ -53,19 +53,21 @@ def tiles(result: ResultData, landscape: Landscape | None) -> list[Tile]:
     return [_utility(result), *required, _gain(result), _mattered(landscape)]
 
 
-def _interval(estimate: Estimate, quantile: float | None) -> str:
-    ends = {None: (estimate.low, estimate.high), 0.5: (estimate.median_low, estimate.median_high)}
-    if quantile not in ends or estimate.scope == "exact":
+def _interval(estimate: Estimate) -> str:
+    ends = estimate.utility_low, estimate.utility_high
+    if estimate.scope == "exact":
         return ""
-    if not all(map(math.isfinite, ends[quantile])):
+    if estimate.ignores_seed:
+        return f"{display.IGNORED_SEED} "
+    if not all(map(math.isfinite, ends)):
         return "The tests are too few for an interval. "
-    return "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends[quantile]))
+    return "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends))
 
 
 def _utility(result: ResultData) -> Tile:
     estimate, aim = result.estimate, quantity(result.setup)
     if estimate is not None:
-        note = _interval(estimate, result.setup.quantile)
+        note = _interval(estimate)
         note += f"From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
         return Tile(
             f"The winner's {aim}", show(estimate.utility), f"{display.failed_checks(result)} {note}".strip()
@@ -83,7 +85,7 @@ def _objective(result: ResultData, name: str) -> Tile:
     if estimate is None:
         why = "Every validation test failed." if result.checks[0] else "It has not been validated."
         return Tile(f"The compromise's {aim}", "Unknown", why)
-    note = _interval(estimate, result.setup.quantile)
+    note = _interval(estimate)
     if name in result.baselines:
         note += f"The defaults have {show(result.baselines[name].utility)}."
     if estimate.failures:
@@ -131,9 +133,10 @@ def _gain(result: ResultData) -> Tile:
         return Tile(title, "Fails more often" if more > 0 else "Fails less often", display.verdict(result))
     if gain is None or result.baseline is None:
         return Tile(title, "Not compared", "In every validation test, the winner or the defaults failed.")
-    figure = f"{show(abs(gain.mean))} {'better' if gain.mean >= 0 else 'worse'}"
-    note = f"95% interval of the mean gain: {show(gain.low)} to {show(gain.high)}. "
-    is_clear = not gain.low <= 0 <= gain.high
+    figure = f"{show(abs(gain.utility))} {'better' if gain.utility >= 0 else 'worse'}"
+    low, high = gain.utility_low, gain.utility_high
+    note = f"95% interval of the {display.gain_name(result.setup)}: {show(low)} to {show(high)}. "
+    is_clear = not low <= 0 <= high
     if (speedup := result.speedup) is not None:
         figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
         note = f"95% interval of the speed-up: {speedup.low:.3g} to {speedup.high:.3g}. "

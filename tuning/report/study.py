@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 
+from tuning._base.causes import by_cause
 from tuning._base.errors import TuningError
 from tuning._base.metrics import MOST_METRICS
 from tuning._base.records import Test
@@ -233,10 +234,7 @@ def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Ite
 
 
 def _failures(plot: Plots, result: ResultData) -> Section:
-    causes: dict[str, list[Test]] = {}
-    for test in result.tests:
-        if test.failed:
-            causes.setdefault((test.error or test.status).partition("\n")[0], []).append(test)
+    causes = by_cause(result.tests)
     capped = []
     if count := sum(test.status == "capped" for test in result.tests):
         capped = [

@@ -167,9 +167,8 @@ def scan(
     (name,), (x,), utility = names, units, style.clipped(utility)
     style.value_axis(axes.yaxis, utility)
     axes.plot(x, utility, "o" if isinstance(setup.space[name], Choice) else "o-", color=BLUE, ms=4)
-    if setup.quantile is None:
-        axes.set_ylim(axes.get_ylim())  # the interval of a few tests can be far wider than the curve
-        axes.vlines(x, *style.clipped(ends), color=BLUE, lw=1)
+    axes.set_ylim(axes.get_ylim())  # the interval of a few tests can be far wider than the curve
+    axes.vlines(x, *style.clipped(ends), color=BLUE, lw=1)
     style.parameter_axis(axes.xaxis, setup.space, name, _cell_edges(x)[[0, -1]] + [-0.01, 0.01])
     axes.set_ylabel(style.utility_label(setup))
     return figure
@@ -178,14 +177,13 @@ def scan(
 def ablation(setup: Setup, labels: Sequence[str], estimates: Sequence[Estimate | None]) -> Figure:
     """A row for each vector on an ablation's path."""
     figure, axes = style.panel(0.9 + 0.28 * len(labels), 5)
-    figures = [(e.utility, e.low, e.high) if e else (np.nan,) * 3 for e in estimates]
+    figures = [(e.utility, e.utility_low, e.utility_high) if e else (np.nan,) * 3 for e in estimates]
     utility, low, high = style.clipped(figures).T
     rows = np.arange(len(labels))
     style.value_axis(axes.xaxis, utility)
     axes.plot(utility, rows, "o-", color=BLUE, ms=4)
-    if setup.quantile is None:
-        axes.set_xlim(axes.get_xlim())
-        axes.hlines(rows, low, high, color="black", lw=0.8)
+    axes.set_xlim(axes.get_xlim())
+    axes.hlines(rows, low, high, color="black", lw=0.8)
     axes.set_yticks(rows, [style.short(label, 40) for label in labels])
     axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=style.utility_label(setup, is_upright=False))
     return figure

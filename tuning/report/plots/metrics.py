@@ -130,16 +130,9 @@ def _title(result: ResultData) -> str:
 def _point(estimates: dict[str, Estimate], pair: Pair) -> np.ndarray:
     """Rows of the utility and its interval's two ends, with a column for each metric."""
     found = [estimates.get(name) for name in pair]
-    return style.clipped([(np.nan,) * 3 if one is None else _with_interval(one) for one in found]).T
-
-
-def _with_interval(estimate: Estimate) -> tuple[float, float, float]:
-    """Only a mean and a median have an interval."""
-    if estimate.utility == estimate.mean:
-        return estimate.mean, estimate.low, estimate.high
-    if estimate.utility == estimate.median:
-        return estimate.median, estimate.median_low, estimate.median_high
-    return (estimate.utility,) * 3
+    return style.clipped(
+        [(e.utility, e.utility_low, e.utility_high) if e else (np.nan,) * 3 for e in found]
+    ).T
 
 
 def _mark(axes: Axes, point: np.ndarray, label: str, **look: Any) -> None:
