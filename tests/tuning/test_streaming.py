@@ -253,7 +253,9 @@ def test_idle_workers_are_not_blamed_on_slow_tests_if_all_take_as_long():
         time.sleep(2 if len(so_far.tests) >= 8 and not stalls.append(1) and len(stalls) == 1 else 0)
 
     stalls = []
-    result = tune(target, PLANE, budget=32, tuner=RandomSearch(), workers=2, timeout=30, callback=stall)
+    result = tune(
+        target, PLANE, budget=32, tuner=RandomSearch(batch=1), workers=2, timeout=30, callback=stall
+    )
     assert result.utilisation < 0.75 and "No test was much slower" in str(result)
 
 
