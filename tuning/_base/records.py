@@ -3,11 +3,12 @@
 import difflib
 import math
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, Self
 
+from tuning._base import statuses
 from tuning._base.metrics import MOST_METRICS, Curve, Metrics, as_real, is_list
 
 Params = dict[str, Any]
@@ -70,6 +71,15 @@ class Outcome:
     rejects: bool = False  # a failure so grave that its vector gets no more tests and ranks last
     metrics: Metrics = field(default_factory=dict)
     has_wrong_shape: bool = False  # a failure that lies in how the target is written, not in the vector
+    is_reported: bool = False  # whether the status is the target's own word
+
+    def with_status(self, entries: Mapping[Any, Any], conceal: Callable[[str], str] = str) -> Self:
+        """A failure or a timeout if the target's own `entries` say so, whatever numbers it gave."""
+        for text in statuses.texts(entries):
+            if status := statuses.meaning(text):
+                cause = f"The target reported the status {conceal(text)[:200]!r}."
+                return type(self)(None, status, cause, self.seconds, metrics=self.metrics, is_reported=True)
+        return self
 
     @classmethod
     def failure(cls, cause: str, seconds: float = 0.0, status: Status = "failed") -> Self:
@@ -84,7 +94,7 @@ class Outcome:
             trace = "".join(traceback.format_exception(answer)) if answer.__traceback__ else ""
             return cls.failure(f"{type(answer).__name__}: {answer}\n{trace}".strip(), seconds)
         if isinstance(answer, Mapping):
-            return cls._of_metrics(answer, seconds)
+            return cls._of_metrics(answer, seconds).with_status(answer)
         if math.isfinite(value := as_real(answer)):
             return cls(value, seconds=seconds)
         if is_list(answer):

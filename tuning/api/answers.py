@@ -43,6 +43,8 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
         metrics = metrics | {"time": timeout}  # It would have been stopped there.
     reached = max(test.limit or timeout, metrics.get("time", 0))
     is_cut = outcome.status == "timeout" and reached < timeout
+    if outcome.is_reported and not setup.timed:  # It ran out of its own time, not the study's.
+        is_cut = False
     event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
     if is_cut and (setup.timed or test.phase == "validation"):
         event["status"] = "capped"

@@ -39,7 +39,8 @@ class WorkerPool:
     def run(self, packed: Packed) -> Outcome:
         with self._worker() as worker:
             outcome = worker.run(packed.test, self._cutoff(packed.limit))
-        if self._job.timed and outcome.status != "failed" and (outcome.metrics or outcome.value is not None):
+        is_complete = outcome.status != "failed" and not outcome.is_reported
+        if self._job.timed and is_complete and (outcome.metrics or outcome.value is not None):
             self._reports_time = "time" in outcome.metrics
         return outcome
 

@@ -122,8 +122,10 @@ class Command:
         """What a run that ended well has given. It took `seconds`, as CPU time if that is measured."""
         timed = self.measure != "output"
         if isinstance(self.output, Mapping):
-            return answers.named(stdout, self._patterns(), seconds, timed)
-        return answers.plain(stdout, seconds, timed)
+            outcome = answers.named(stdout, self._patterns(), seconds, timed)
+        else:
+            outcome = answers.plain(stdout, seconds, timed)
+        return outcome.with_status(stdout.status_line(), self.conceal)
 
     def identity(self) -> dict[str, Any]:
         """What decides the values, as JSON. `Command(**identity)` writes the same command lines."""

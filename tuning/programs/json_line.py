@@ -1,14 +1,26 @@
-"""Finds the last line of a program's output that is a JSON object with numbers."""
+"""Finds the lines of JSON in a program's output that give its numbers and its status."""
 
 import json
 import re
 from contextlib import suppress
 from typing import Any
 
+from tuning._base import statuses
+
 _LONGEST = 64 * 2**20  # bytes of one line
 _LINE_END = re.compile(rb"[\r\n]")
 _OBJECT = re.compile(rb'(?:^|[\r\n])(?:\xef\xbb\xbf)?[ \t]*(\{[ \t]*"[^\r\n]*)')
 _MAY_BE_OBJECT = re.compile(rb"(?:\xef\xbb?\xbf?)?[ \t]*(?:\{|$)")
+
+
+def last_status(text: str) -> dict[str, Any] | None:
+    """The entries of the last line with a status or a value. A label may stand before them, as in AClib."""
+    for line in reversed(re.findall(r'\{[ \t]*".*', text)):
+        with suppress(ValueError, RecursionError):
+            entries, _ = json.JSONDecoder().raw_decode(line)
+            if statuses.texts(entries) or "value" in entries:
+                return entries
+    return None
 
 
 class JsonLine:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from tuning.execution.resources import ResourceError, own_work, resource_error
-from tuning.programs.json_line import JsonLine
+from tuning.programs.json_line import JsonLine, last_status
 
 _CAP = 8 * 2**20  # bytes of a stream that are kept in memory
 _TAIL = 2**16  # bytes that are searched first, and that stay when the cap is reached
@@ -119,6 +119,11 @@ class Capture:
     def json(self) -> dict[str, Any] | str:
         """The entries of the last line of JSON, if there is one, or a sentence on why it was not read."""
         return self._json.read() if self._json else {}
+
+    def status_line(self) -> dict[str, Any]:
+        """The JSON entries that may say how the run ended: near the stream's end, or beside its numbers."""
+        entries = last_status(_decoded(self._data[-_TAIL:])) or self.json()
+        return {} if isinstance(entries, str) else entries
 
     def last_lines(self, count: int = 20, characters: int = 2_000) -> str:
         lines = _decoded(self._data[-_TAIL:]).rstrip().split("\n")[-count:]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from tuning._base import statuses
 from tuning._base.errors import TuningError
 from tuning.api.earlier.cells import Numbers, is_finite
 from tuning.api.earlier.conversion import Record, Source
@@ -19,7 +20,6 @@ Line = tuple[str, Sequence[Any]]  # a row's place, such as "line 7", and its cel
 
 _EXPORTED = {"number", "phase", "candidate", "seed", "instance", "value", "status", "error", "seconds"}
 _SUCCEEDED = ("", "ok", "complete", "completed", "success", "done", "finished")
-_FAILED = ("failed", "fail", "failure", "error", "crashed")
 _STOPPED = ("timeout", "capped")
 _LEFT_OUT = {
     "pruned": "were pruned before they had a final value",
@@ -188,7 +188,8 @@ def _record(
 ) -> Record | str:
     """The row's test, or the reason why it has none."""
     status = _word(cells, columns.status)
-    if status not in (*_SUCCEEDED, *_FAILED, *_STOPPED):
+    status = statuses.meaning(status) or status
+    if status not in (*_SUCCEEDED, "failed", *_STOPPED):
         return _LEFT_OUT.get(status, f"have the unknown status {status!r:.40}")
     value, is_bound = None, timed and status in _STOPPED
     if is_bound:
