@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import optuna
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -214,8 +215,6 @@ def test_a_study_of_values_gives_its_times_when_time_is_tuned():
 
 
 def test_an_optuna_study_its_frame_and_its_csv_file_agree(tmp_path):
-    optuna = pytest.importorskip("optuna")
-
     def objective(trial):
         rate = trial.suggest_float("rate", 0, 1)
         if trial.number == 0:
@@ -241,6 +240,38 @@ def test_an_optuna_study_its_frame_and_its_csv_file_agree(tmp_path):
         assert earlier.unused["were pruned before they had a final value"] == 2
     with pytest.raises(TuningError, match="several objectives"):
         read(optuna.create_study(directions=["minimize"] * 2), setup_of(SPACE))
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "expected"),
+    [
+        (["gap"], {"objective": "nodes"}, {"nodes": 70}),
+        ([None], {"objective": "nodes"}, {"nodes": 70}),
+        (["gap"], {"objective": ["nodes", "gap"]}, {"nodes": 70, "gap": 1}),
+        (["gap"], {"objective": "nodes", "require": {"gap": (None, 5)}}, {"nodes": 70, "gap": 1}),
+        (["gap", "Size"], {"objective": ["size", "gap"]}, {"size": 2, "gap": 1}),
+        ([None, None], {"objective": ["nodes", "size"]}, {"nodes": 70, "size": 2}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*set_metric_names is experimental")
+def test_optuna_s_metrics_are_matched_by_name_before_position(names, options, expected):
+    def objective(trial):
+        trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1), trial.set_user_attr("nodes", 70)
+        return [1, 2][: len(names)]
+
+    def measured(source, **options):
+        history = Study(PLANE, budget=200, earlier=source, **options).result().history
+        [row] = history.earlier.rows
+        return {history.setup.objective: row.value} | (row.metrics or {})
+
+    study = optuna.create_study(directions=["minimize"] * len(names))
+    if all(names):
+        study.set_metric_names(names)
+    study.optimize(objective, 1)
+    assert measured(study, **options) == measured(study.trials_dataframe(), **options) == expected
+    if "Size" in names:
+        assert measured(study, objective=["size", "cost"]) == {"size": 2, "cost": 1}
+        assert measured(study, objective="cost", require={"gap": (None, 5)}) == {"cost": 2, "gap": 1}
 
 
 def test_neither_pandas_nor_optuna_is_imported(tmp_path, monkeypatch):

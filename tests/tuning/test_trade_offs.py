@@ -5,6 +5,7 @@ import math
 import random
 
 import numpy as np
+import optuna
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -247,7 +248,6 @@ def test_earlier_tests_bring_their_metrics(result, source):
 
 
 def test_an_optuna_front_carries_over():
-    optuna = pytest.importorskip("optuna")
     study = optuna.create_study(directions=["minimize", "minimize"])
     study.optimize(lambda trial: means({name: trial.suggest_float(name, 0, 1) for name in "xy"}), 5)
     for earlier in (study, study.trials_dataframe()):

@@ -9,6 +9,7 @@ from typing import Any
 from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning._base.records import Params, Test
+from tuning._base.text import listed
 from tuning.api.earlier import tables
 from tuning.api.earlier.conversion import Record, Source
 from tuning.core.history import History
@@ -106,7 +107,8 @@ def _is_object(data: Any) -> bool:
 
 def of_optuna(study: Any, setup: Setup) -> Source:
     name = "the Optuna study"
-    names = _objective_names(study, setup)
+    trials = study.get_trials(deepcopy=False)
+    names = _objective_names(study, {tables.folded(key) for one in trials for key in one.user_attrs}, setup)
     aims = [Objective(one, way.name == "MAXIMIZE") for one, way in zip(names, study.directions, strict=True)]
     _check_directions(name, aims, setup, "its trials_dataframe()")
     rows = [
@@ -114,23 +116,29 @@ def of_optuna(study: Any, setup: Setup) -> Source:
         | {f"values_{one}": value for one, value in zip_longest(names, trial.values or ())}
         | {f"params_{key}": value for key, value in trial.params.items()}
         | {f"user_attrs_{key}": value for key, value in trial.user_attrs.items()}
-        for trial in study.get_trials(deepcopy=False)
+        for trial in trials
     ]
     return tables.of_dicts(rows, setup, name)
 
 
-def _objective_names(study: Any, setup: Setup) -> list[str]:
-    """Those that the Optuna study has set, if they are ours too, or else ours in the same order."""
-    ours, theirs = [objective.name for objective in setup.objectives], list(study.metric_names or ())
-    if set(ours) <= set(theirs):
-        return theirs
-    if len(ours) != len(study.directions):
+def _objective_names(study: Any, attributes: set[str], setup: Setup) -> list[str]:
+    """Our name for each of its objectives. Those that no name matches are paired with ours in order."""
+    needed = {tables.folded(name): name for name in setup.needed}
+    theirs = study.metric_names or [f"unnamed {place}" for place in range(len(study.directions))]
+    names = [needed.get(tables.folded(name), name) for name in theirs]
+    places = [place for place, name in enumerate(names) if name not in setup.needed]
+    unmatched = [objective.name for objective in setup.objectives if objective.name not in names]
+    missing = [name for name in unmatched if tables.folded(name) not in attributes]
+    # An objective that a user attribute gives may still hold its place in the order.
+    order = unmatched if len(unmatched) == len(places) else missing
+    if missing and len(order) != len(places):
         raise TuningError(
-            f"the Optuna study has {'several objectives' if len(study.directions) > 1 else 'one objective'}, "
-            f"but this study has {len(ours)}. Pass its trials_dataframe(), with columns renamed to "
-            f"{', '.join(ours)}."
+            f"the Optuna study has {'several objectives' if len(names) > 1 else 'one objective'} "
+            f"({', '.join(theirs)}), and it is not clear which is {listed(missing)}. Name them with "
+            "set_metric_names, or pass its trials_dataframe() with the columns renamed."
         )
-    return ours
+    paired = {place: name for place, name in zip(places, order, strict=False) if name in missing}
+    return [paired.get(place, name) for place, name in enumerate(names)]
 
 
 def _check_directions(name: str, old: Sequence[Objective], setup: Setup, as_table: str) -> None:

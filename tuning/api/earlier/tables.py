@@ -57,7 +57,7 @@ class Columns:
 
     def __init__(self, header: Sequence[Any], setup: Setup) -> None:
         self.names = [str(name).strip() for name in header]
-        self._folded = [*map(_folded, self.names)]
+        self._folded = [*map(folded, self.names)]
         self.repeated: list[str] = []
         self._taken: set[int] = set()
         keys = set(self._folded)
@@ -70,7 +70,7 @@ class Columns:
         self.parameters: dict[str, int] = {}
         for is_exact in (True, False):  # so that a parameter N never takes the column of a parameter n
             for name in setup.space:
-                plain = [] if self.is_optunas or (name if is_exact else _folded(name)) in reserved else [name]
+                plain = [] if self.is_optunas or (name if is_exact else folded(name)) in reserved else [name]
                 spellings = [f"params.{name}", f"params_{name}", *plain]
                 if name not in self.parameters and (place := self._take(spellings, is_exact)) is not None:
                     self.parameters[name] = place
@@ -91,12 +91,12 @@ class Columns:
         """The names that a metric's column may have: in our export, as typed, and in Optuna's."""
         place = [f"values_{n}" for n, objective in enumerate(setup.objectives) if objective.name == metric]
         seconds = ["seconds"] * (self.is_exported and metric == "time")
-        optunas = [f"values_{metric}", f"user_attrs_{metric}", *place * bool(setup.further_objectives)]
-        return [f"metrics.{metric}", metric, *seconds, *optunas]
+        optunas = [f"{kind}_{metric}" for kind in ("values", "value", "user_attrs")]
+        return [f"metrics.{metric}", metric, *seconds, *optunas, *(place if setup.further_objectives else [])]
 
     def _take(self, spellings: list[str], is_exact: bool = False) -> int | None:
         names = self.names if is_exact else self._folded
-        for spelling in spellings if is_exact else map(_folded, spellings):
+        for spelling in spellings if is_exact else map(folded, spellings):
             if spelling in names and (
                 places := [n for n, name in enumerate(names) if name == spelling and n not in self._taken]
             ):
@@ -124,14 +124,14 @@ class Columns:
         spare = {key: self.names[n] for n, key in enumerate(self._folded) if n not in self._taken}
         for new in (one for one in setup.space if one not in self.parameters):
             # Its default would silently take the place of a misspelt column, or of one like "size (MB)".
-            like = [key for key in spare if re.match(rf"{re.escape(_folded(new))}_?[(\[]", key)]
-            if like := like or difflib.get_close_matches(_folded(new), spare, 1, 0.85):
+            like = [key for key in spare if re.match(rf"{re.escape(folded(new))}_?[(\[]", key)]
+            if like := like or difflib.get_close_matches(folded(new), spare, 1, 0.85):
                 raise TuningError(
                     f"{name} has no column {new!r}, but one called {spare[like[0]]!r}. Rename or remove that."
                 )
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.casefold().removeprefix("'"))
 
 
