@@ -7,8 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 import psutil
 import pytest
 
-from tests.execution.support import PYTHON, assert_all_end, end, in_terminal, is_alive, pids_in
-from tuning import Real, Space, estimate, tune
+from tests.execution.support import PYTHON, assert_all_end, end, in_terminal, is_alive, pids_in, posix
+from tuning import Command, Real, Space, Test, estimate, tune
 
 SCRIPT = """
 import multiprocessing, os, signal, subprocess, sys, time
@@ -78,3 +78,27 @@ def test_further_studies_start_no_process(monkeypatch):
     estimate(lambda params, seed: 1, {}, tests=2)
     monkeypatch.setattr(subprocess, "call", lambda *given, **named: pytest.fail("A process was started."))
     assert estimate(lambda params, seed: 6, {}, tests=2).mean == 6
+
+
+@posix
+@pytest.mark.parametrize("error", [SystemError("an exception is set"), OSError(0, "Undefined error")])
+def test_processes_that_psutil_cannot_read_neither_stop_a_run_nor_outlive_it(error, monkeypatch):
+    def unreadable(process):
+        raise error
+
+    monkeypatch.setattr(psutil.Process, "environ", unreadable)
+    monkeypatch.setattr(psutil.Process, "cmdline", unreadable)
+    # One child leaves the process group and its parent, and the other the group alone.
+    code = """
+import os, time
+for is_orphan in (True, False):
+    if not (pid := os.fork()):
+        os.setsid()
+        if is_orphan and os.fork():
+            os._exit(0)
+        time.sleep(0.3 if is_orphan else 60)
+        os._exit(0)
+print(pid, flush=True), time.sleep(60)"""
+    run = Command([*PYTHON, code], measure="time").run(Test(0, 0, {}, 1), timeout=0.5)
+    assert run.outcome.status == "timeout"
+    assert_all_end([int(run.transcript.partition("ends with:")[2].split()[0])])

@@ -1,9 +1,13 @@
 """Time limits, `{limit}` and CPU time."""
 
+import ctypes
 import math
+import struct
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from tests.execution.support import PYTHON, SLOW, WINDOWS, batch, posix
@@ -136,3 +140,27 @@ def test_a_program_that_hangs_is_stopped_by_the_wall_clock(monkeypatch):
     outcome = Command([*PYTHON, "import time; time.sleep(60)"], measure="cpu").run_test(limited(limit), 60)
     assert outcome.status == "timeout" and "hung or waited" in outcome.error
     assert outcome.metrics["time"] < limit and outcome.seconds >= 10 * limit
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="mocks macOS with the figures of Linux")
+def test_on_macos_the_cutoff_counts_children_too_brief_for_a_poll(monkeypatch):
+    cpu_times = psutil._psplatform.Process.cpu_times
+
+    def proc_pid_rusage(pid, flavour, usage):
+        times = cpu_times(psutil._psplatform.Process(pid))
+        ticks = [round(24e6 * seconds) for seconds in (times.children_user, times.children_system)]
+        assert flavour == 1
+        struct.pack_into("16s16Q", usage, 0, b"uuid", *[2**60] * 10, *ticks, *[2**60] * 4)
+
+    system = SimpleNamespace(
+        proc_pid_rusage=proc_pid_rusage, mach_timebase_info=lambda to: struct.pack_into("2I", to, 0, 125, 3)
+    )
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: system)
+    monkeypatch.setattr(psutil, "MACOS", True)
+    monkeypatch.setattr(
+        psutil._psplatform.Process,
+        "cpu_times",
+        lambda process: cpu_times(process)._replace(children_user=0, children_system=0),
+    )
+    outcome = shell("while true; do seq 20000 >/dev/null; done", measure="cpu").run_test(limited(0.2), 60)
+    assert outcome.status == "timeout" and 0.2 <= outcome.metrics["time"] < 0.4

@@ -4,12 +4,15 @@ The system adds a process's CPU time to its parent's only when the parent waits 
 processes too, and to stop a tree at its limit, its members are polled while they run.
 """
 
+import ctypes
 import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
+
+from tuning.execution.system.posix import guardian
 
 
 @dataclass
@@ -67,12 +70,12 @@ class CpuClock:
     def _add_new_members(self, leader: int) -> None:
         pids = set(psutil.pids())
         for pid in sorted(pids - self._seen):
-            with suppress(psutil.Error, ProcessLookupError, PermissionError):
+            with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 if (
                     os.getpgid(pid) == leader
                     or process.ppid() in self._members
-                    or not process.environ().keys().isdisjoint(self._marks)
+                    or not set(self._marks).isdisjoint(guardian.words(process.environ))
                 ):
                     self._members[pid] = _Member(process)
         self._seen = pids
@@ -82,7 +85,20 @@ def _look_at(process: psutil.Process) -> _Member | None:
     """None if the process is gone."""
     with suppress(psutil.Error), process.oneshot():
         times = process.cpu_times()
-        return _Member(
-            process, process.ppid(), times.user + times.system, times.children_user + times.children_system
-        )
+        children = times.children_user + times.children_system
+        if psutil.MACOS:
+            children = _macos_children(process.pid)
+        return _Member(process, process.ppid(), times.user + times.system, children)
     return None
+
+
+def _macos_children(pid: int) -> float:
+    """The CPU seconds of the children that a process has waited for. psutil gives 0 for them on macOS.
+
+    As 64-bit words, `rusage_info_v1` of <sys/resource.h> has ri_child_user_time and ri_child_system_time
+    at 12 and 13. They are in Mach ticks, and stay 0 if the call fails.
+    """
+    system, usage, tick = ctypes.CDLL(None), (ctypes.c_uint64 * 18)(), (ctypes.c_uint32 * 2)()
+    system.proc_pid_rusage(pid, 1, usage)
+    system.mach_timebase_info(tick)  # a tick's nanoseconds, as a numerator and a denominator
+    return (usage[12] + usage[13]) * tick[0] / tick[1] / 1e9

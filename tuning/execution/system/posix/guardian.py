@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 _MOST_LEADERS = 1_000  # of one tree; beyond that, those that have ended are forgotten
@@ -37,6 +37,18 @@ def kill(mark: str, leaders: Collection[int]) -> None:
         send(stopped, signal.SIGKILL)
 
 
+def words(read: Callable[[], Collection[str]]) -> Collection[str]:
+    """What a process's `cmdline` or `environ` gives, or nothing if the system does not tell.
+
+    On macOS, psutil raises OSError(0) or SystemError for some processes that are just starting or ending.
+    """
+    import psutil
+
+    with suppress(psutil.Error, OSError, SystemError):
+        return read()
+    return ()
+
+
 def _members(mark: str, leaders: set[int]) -> set[int]:
     import psutil
 
@@ -46,10 +58,10 @@ def _members(mark: str, leaders: set[int]) -> set[int]:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             # multiprocessing's tracker serves its whole program, and ends by itself after tidying up.
-            if "resource_tracker import main" in " ".join(process.cmdline()):
+            if "resource_tracker import main" in " ".join(words(process.cmdline)):
                 continue
             children[process.ppid()].append(pid)
-            if leaders & {pid, os.getsid(pid), os.getpgid(pid)} or mark in process.environ():
+            if leaders & {pid, os.getsid(pid), os.getpgid(pid)} or mark in words(process.environ):
                 found.append(pid)
     for pid in found:
         found.extend(children.pop(pid, ()))
