@@ -146,7 +146,9 @@ def test_a_launcher_that_is_killed_while_idle_costs_no_test():
     eventually(launcher.children)
     launcher.children()[0].kill()
     assert run("print(os.getppid())").value is not None
+    eventually(launcher.children)
     launcher.kill()
+    eventually(lambda: launcher.status() == psutil.STATUS_ZOMBIE)
     assert run("print(os.getppid())").value not in (None, launcher.pid)
 
 

@@ -20,9 +20,11 @@ import time
 END = struct.Struct("qqddq")
 
 
-def _become_program(owner: socket.socket) -> None:
+def _become_program(owner: socket.socket, launcher: int) -> None:
     _, (stdout, stderr, report), _, _ = socket.recv_fds(owner, 1, 3)
     arguments, folder, environment = marshal.load(owner.makefile("rb"))
+    if os.getppid() != launcher:  # It was killed, so nobody would tell how the program ends.
+        return
     os.setpgid(0, 0)
     os.dup2(stdout, 1)
     os.dup2(stderr, 2)
@@ -49,10 +51,11 @@ def _serve() -> None:
     for number in (signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.get_exec_path()  # Its import would otherwise be repeated in every child.
+    launcher = os.getpid()
     while True:
         if not (pid := os.fork()):  # ahead of the request, which then need not wait for it
             try:
-                _become_program(owner)
+                _become_program(owner, launcher)
             finally:
                 os._exit(127)
         _, status, usage = os.wait4(pid, 0)
