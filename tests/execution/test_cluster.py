@@ -56,6 +56,20 @@ with open_executor(command, workers=distributed.Client({client.scheduler.address
     assert_all_end(pids)
 
 
+def test_dask_s_allocator_setting_reaches_no_test_but_the_user_s_does(client, monkeypatch):
+    def threshold(workers):
+        def target(params, seed):
+            return int(os.environ.get("MALLOC_TRIM_THRESHOLD_", -1))
+
+        return estimate(target, {"x": 1}, tests=2, workers=workers, timeout=60).mean
+
+    assert threshold(client) == -1
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")  # as a LocalCluster leaves it in this process
+    assert threshold(1) == -1
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "4000000")
+    assert threshold(1) == 4e6
+
+
 def test_a_closed_client_is_refused(client):
     closed = distributed.Client(client.scheduler.address, set_as_default=False)
     closed.close()

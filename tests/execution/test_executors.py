@@ -211,3 +211,12 @@ def test_importing_tuning_loads_nothing_for_workers_or_the_command_line():
     heavy = "{'loky', 'psutil', 'distributed', 'pydantic', 'typer'}"
     code = f"import sys, tuning, tuning.execution, tuning.programs; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_no_more_workers_start_ahead_than_the_job_has_cores(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 128)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {77})  # as SLURM confines a job
+    before = set(multiprocessing.active_children())
+    with open_executor(lambda params, seed: 0, workers=3):
+        assert len(set(multiprocessing.active_children()) - before) == 1

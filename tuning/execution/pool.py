@@ -1,12 +1,13 @@
 """Runs tests in worker processes on this machine."""
 
-import os
 import queue
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+
+from loky import cpu_count
 
 from tuning._base.records import Outcome, Test
 from tuning.execution.executors import Executor, next_in
@@ -29,7 +30,7 @@ class WorkerPool:
         self._change = threading.Condition()
         self._dismissed = threading.Event()
         # If all started at once on few cores, none would be ready until all were.
-        self._starting = threading.Semaphore(os.cpu_count() or 1)
+        self._starting = threading.Semaphore(cpu_count())
 
     def prepare(self) -> None:
         """Raise a ShippingError if a worker cannot load the job."""
@@ -112,7 +113,7 @@ class _Processes(Executor):
         self._closing, self._is_closed = threading.Lock(), False
 
     def prepare(self) -> None:
-        count, ready = min(self.size, os.cpu_count() or 1), queue.SimpleQueue[Future[None]]()
+        count, ready = min(self.size, cpu_count()), queue.SimpleQueue[Future[None]]()
         with own_work("start a thread for a worker"):
             for _ in range(count):
                 self._threads.submit(self._pool.prepare).add_done_callback(ready.put)

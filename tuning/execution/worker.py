@@ -7,6 +7,7 @@ import functools
 import math
 import multiprocessing
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -130,6 +131,16 @@ def _safe_path() -> dict[str, str]:
     return {} if "PYTHONSAFEPATH" in os.environ else {"PYTHONSAFEPATH": "1"}
 
 
+def _drop_dask_trimming() -> None:
+    """Dask's nanny makes malloc return freed memory at once, which slows a target that allocates arrays.
+
+    It sets the variable in its own process too, which may be the user's, and again for each of its workers.
+    Processes that are running have read it already. A value other than Dask's default is the user's own.
+    """
+    if "distributed.nanny" in sys.modules and os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":
+        del os.environ["MALLOC_TRIM_THRESHOLD_"]
+
+
 @functools.cache
 def _start_trackers() -> None:
     """loky would start these helpers with the first worker, which can unblock Ctrl-C."""
@@ -146,6 +157,7 @@ def _starting() -> Iterator[None]:
     """Let a worker start from any process, and keep Ctrl-C from it."""
     this = multiprocessing.current_process()
     with _bookkeeping:
+        _drop_dask_trimming()
         _start_trackers()
         # Dask's workers are daemons, which may have no children lest they leave orphans. Ours are guarded.
         daemon, this.daemon = this.daemon, False

@@ -1,11 +1,11 @@
 """`python -m experiments compare`"""
 
 import math
-import os
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
+from loky import cpu_count
 from typer import Option
 
 from experiments.studies.compare import claims, paper, timing
@@ -37,7 +37,7 @@ def main(
     name = problem.value + ("" if speed is None else f"-speed-{speed:g}") + ("-quick" if quick else "")
     output = output or Path("results", "compare", name + ("" if seed == 1 else f"-seed-{seed}"))
     repeats = size.repeats if repeats is None else repeats
-    workers = os.cpu_count() or 1 if workers is None else workers
+    workers = cpu_count() if workers is None else workers
     settings: dict[str, Any] = {"budget": size.budget, "scoring": size.scoring, "defaults": task.defaults}
 
     def study(path: Path) -> Comparison:
