@@ -1,7 +1,9 @@
 """maxTime, capping and targetEvaluator."""
 
 import dataclasses
+import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -108,6 +110,20 @@ def test_a_study_caps_and_the_command_finishes_it(evotune, folder, write, tmp_pa
     assert {test.time == bound < 90 for bound, test in runs if test.status == "capped"} == {True}
     assert {bound for bound, test in runs if test.phase == "validation"} == {90}
     assert " a 90 --x " in out or " b 90 --x " in out
+
+
+def test_evaluators_take_turns_although_their_folder_has_no_locks(folder, write, tmp_path, monkeypatch):
+    write("evaluator", "#!/bin/sh\nmkdir turn || exit 1; sleep 0.1; rmdir turn; echo 6", executable=True)
+    runner, fcntl = read_scenario(folder(EVALUATOR, answer="true")).target, pytest.importorskip("fcntl")
+
+    def flock(file, operation, real=fcntl.flock):
+        if any(os.path.samestat(os.fstat(file), path.stat()) for path in (tmp_path, *tmp_path.glob("*lock"))):
+            raise OSError(524, "Unknown error")
+        real(file, operation)
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda seed: runner({"x": 0.5, "n": 2}, seed, "a"), [1, 2, 3])) == [6] * 3
 
 
 def test_the_evaluator_gives_the_cost(folder, write, tmp_path):

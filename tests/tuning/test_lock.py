@@ -1,4 +1,4 @@
-"""One writer for a study. Other nodes are processes here, with another host name and a mocked file system."""
+"""One writer for a study. Other nodes are processes here, with a mocked host name, start and file system."""
 
 import errno
 import gc
@@ -36,6 +36,9 @@ def no_flock(*arguments):
 
 folder, host, system = sys.argv[1:]
 socket.gethostname = lambda real=socket.gethostname(): host or real
+if host:
+    import psutil
+    psutil.Process.create_time = lambda process: 0.0
 if system == "no flock":
     import fcntl
     fcntl.flock = no_flock
@@ -137,7 +140,7 @@ def test_a_holder_on_another_node_keeps_the_lock_until_it_dies(
 
 
 @posix
-@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524])
 def test_without_flock_a_study_that_is_closed_or_dropped_frees_its_folder(tmp_path, no_flock, number):
     no_flock(number)
     children = psutil.Process().children()
@@ -155,6 +158,7 @@ def test_a_suspended_job_that_wakes_up_cannot_write_into_the_study(tmp_path, no_
     monkeypatch.setattr(lock, "EXPIRY", EXPIRY)
     with monkeypatch.context() as there:
         there.setattr("socket.gethostname", lambda: "node1")
+        there.setattr("psutil.Process.create_time", lambda process: 0.0)
         there.setattr(lock, "_keep_renewing", lambda *arguments: None)
         asleep = Journal(tmp_path)
         asleep.append({"by": "asleep"})

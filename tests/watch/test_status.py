@@ -57,6 +57,7 @@ def test_a_study_on_another_node_runs_while_its_lease_is_renewed(tmp_path, monke
     status = Status(Follower(tmp_path))
     with monkeypatch.context() as there:
         there.setattr("socket.gethostname", lambda: "node1")
+        there.setattr("psutil.Process.create_time", lambda process: 0.0)
         study = Study(path=tmp_path, **QUICK)
     with study:
         assert tiles(status)["Status"] == "Checking"
@@ -65,6 +66,12 @@ def test_a_study_on_another_node_runs_while_its_lease_is_renewed(tmp_path, monke
         assert tiles(status)["Status"] == "Running"
         monkeypatch.setattr(lock, "EXPIRY", 0)
         assert tiles(status)["Status"] == "No sign of life"
+
+
+def test_a_study_is_still_seen_to_run_when_its_laptop_gets_another_name(tmp_path, monkeypatch):
+    with Study(path=tmp_path, **QUICK):
+        monkeypatch.setattr("socket.gethostname", lambda: "dhcp-17.campus.example")
+        assert "Running" in page.routes(tmp_path)["status"]()
 
 
 def test_the_latest_causes_come_first(tmp_path):

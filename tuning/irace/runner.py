@@ -1,17 +1,21 @@
 """irace's target runner as a target: what it and the evaluator are given, and how they are run."""
 
+import hashlib
 import math
 import os
+import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import FileLock
+
 from tuning._base.records import Outcome, Test
 from tuning._base.text import brief
 from tuning.execution.resources import own_work
-from tuning.execution.system import commands, program
+from tuning.execution.system import commands
 from tuning.irace import answers, words
 from tuning.irace.answers import Timing
 from tuning.programs import Command
@@ -126,7 +130,7 @@ class Runner(Command):
         """Run the evaluator. As in irace only one runs at a time, since they may share files."""
         with ExitStack() as stack:
             with own_work("lock execDir for the evaluator"):
-                stack.enter_context(program.locked(Path(self.cwd or ".")))
+                stack.enter_context(_lock_for(Path(self.cwd or ".")).acquire(poll_interval=0.005))
             return Command.run(self.evaluating(candidates), test, timeout, guarded=guarded)
 
     def check(self, parameters: Collection[str] | None, instances: bool) -> None:
@@ -177,3 +181,10 @@ class Runner(Command):
             timing=Timing(identity["minMeasurableTime"], True, identity["boundDigits"]) if capping else None,
             evaluator=identity.get("targetEvaluator", ""),
         )
+
+
+def _lock_for(folder: Path) -> FileLock:
+    """This user's lock for a folder on this machine. A cluster's shared folders may not support locks."""
+    key = os.path.expanduser("~") + os.path.normcase(folder.resolve())  # noqa: PTH111 (Path.home can raise)
+    digest = hashlib.sha256(os.fsencode(key)).hexdigest()
+    return FileLock(Path(tempfile.gettempdir(), f"evotune-{digest}.lock"))

@@ -13,6 +13,7 @@ A holder whose whole job is suspended on another node looks dead. If it wakes up
 import errno
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -28,9 +29,9 @@ EXPIRY = 30.0  # seconds
 _BEATS = 30  # renewals of a lease in that time
 _POLL = 0.1  # seconds
 _RELEASED = b"released\n"  # Until then, a lease has a line for the count of its renewals, then its holder.
-_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, 524)  # 524: Cray's DVS
 # The types of file system that several machines may share, by how their names begin.
-_SHARED = ("9p", "afs", "beegfs", "ceph", "cifs", "fuse.", "gpfs", "lustre", "nfs", "panfs", "smb", "wekafs")
+_SHARED = re.compile(r"9p|afs|beegfs|ceph|cifs|dvs|fuse\.|gpfs|lustre|nfs|panfs|smb|wekafs")
 
 
 class Holder(NamedTuple):
@@ -52,18 +53,17 @@ class Holder(NamedTuple):
         """None if that cannot be told from here."""
         import psutil
 
-        if self.scope != _scope():
-            return None
         try:
             process = psutil.Process(self.pid)
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return False
-            # Another time of start means that the id has been used again, or that the clock has been set.
-            return abs(process.create_time() - self.started) < 2 or None
+            if process.status() != psutil.STATUS_ZOMBIE:
+                # The id and the time of start identify it even if the host's name has changed, as a Mac's
+                # does with the network. Another time means another process, or that the clock has been set.
+                return abs(process.create_time() - self.started) < 2 or None
         except psutil.NoSuchProcess:
-            return False
+            pass
         except psutil.AccessDenied:
             return None
+        return False if self.scope == _scope() else None
 
 
 class Observer:
@@ -246,7 +246,7 @@ def _is_shared(folder: Path) -> bool:
         return False
     types = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     real = folder.resolve()
-    return next((types[one] for one in (real, *real.parents) if one in types), "").startswith(_SHARED)
+    return bool(_SHARED.match(next((types[one] for one in (real, *real.parents) if one in types), "")))
 
 
 def _scope() -> str:

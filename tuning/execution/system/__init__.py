@@ -18,7 +18,6 @@
                         `poll` gives its living processes. `cpu` is the time of all, and `largest` the highest
                         peak memory of any one. Both are final after `close`, which kills what is left.
     memory_share        The bytes to count for one of several processes.
-    locked              One process at a time is within it, for each folder.
 
 `commands`: command lines.
 

@@ -1,7 +1,6 @@
 """A running program, started through a launcher."""
 
 import atexit
-import fcntl
 import io
 import marshal
 import os
@@ -11,8 +10,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -185,13 +184,3 @@ class Program:
 def memory_share(process: "psutil.Process") -> int:
     """The proportional set size, in which a page that n processes share counts 1/n. macOS lacks it."""
     return process.memory_full_info().pss if sys.platform == "linux" else process.memory_info().rss
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    file = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(file)

@@ -13,11 +13,10 @@ DIE_ON_UNHANDLED_EXCEPTION, KILL_ON_JOB_CLOSE = 0x400, 0x2000
 BREAKAWAY_OK, SILENT_BREAKAWAY_OK = 0x800, 0x1000
 CREATE_SUSPENDED = 0x4
 _ACCESS = 0x1 | 0x100 | 0x800  # PROCESS_TERMINATE, PROCESS_SET_QUOTA and PROCESS_SUSPEND_RESUME
-_INFINITE = 0xFFFFFFFF
 _TICKS = 10**7  # in a second
 
 _kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
-_kernel32.CreateJobObjectW.restype = _kernel32.CreateMutexW.restype = wintypes.HANDLE
+_kernel32.CreateJobObjectW.restype = wintypes.HANDLE
 _kernel32.OpenProcess.restype = wintypes.HANDLE
 _ntdll = ctypes.WinDLL("ntdll")
 
@@ -125,18 +124,6 @@ def has_console() -> bool:
 def ignore_ctrl_c() -> None:
     """In this process, and in those that it starts."""
     _kernel32.SetConsoleCtrlHandler(None, True)
-
-
-@contextmanager
-def mutex(name: str) -> Iterator[None]:
-    """Hold a named mutex. If its holder dies, it passes to the next."""
-    handle = wintypes.HANDLE(_checked(_kernel32.CreateMutexW(None, False, name)))
-    try:
-        _kernel32.WaitForSingleObject(handle, wintypes.DWORD(_INFINITE))
-        yield
-    finally:
-        _kernel32.ReleaseMutex(handle)
-        _kernel32.CloseHandle(handle)
 
 
 @contextmanager

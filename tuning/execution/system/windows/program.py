@@ -1,13 +1,12 @@
 """A running program, in a job object of its own."""
 
-import hashlib
 import os
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -107,8 +106,3 @@ def _copy(pipe: IO[bytes], reader: Callable[[bytes], None]) -> None:
 def memory_share(process: "psutil.Process") -> int:
     """The working set. Without fork, processes share little but their DLLs."""
     return process.memory_info().rss
-
-
-def locked(folder: Path) -> AbstractContextManager[None]:
-    path = os.fsencode(os.path.normcase(folder.resolve()))
-    return kernel.mutex(f"evotune-{hashlib.sha256(path).hexdigest()}")
