@@ -13,6 +13,7 @@ most of a study's time.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,8 +34,16 @@ Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
 JITTER = 1e-8
 _ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 
+
+@contextmanager
+def _limited(pools: ThreadpoolController) -> Iterator[None]:
+    """Unlike `pools.wrap` before threadpoolctl 3.8, this restores the user's threads after nested calls."""
+    with pools.limit(limits=1):
+        yield
+
+
 # The number of BLAS threads changes the last bits of a fit, and with them a study's history.
-one_thread = ThreadpoolController().wrap(limits=1)
+one_thread = _limited(ThreadpoolController())
 
 
 def width(parameter: Parameter) -> int:
