@@ -2,6 +2,7 @@ import csv
 import html
 import io
 import math
+import re
 import shutil
 import subprocess
 import unicodedata
@@ -51,6 +52,28 @@ def test_a_latex_column_has_one_number_of_decimals():
         r"-{}- & $12$ & $-0.1235$ & $2.00 \times 10^{-9}$ \\",
         r"- & - & $10.0000$ & $\infty$ \\",
     ]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [21282.31, 21282.36, 30000.0],
+        [-0.9999971, -0.9999974, 0.0],
+        [3.000012e-9, 3.000019e-9, 1.0],
+        [8.00000013e14, 8.00000017e14, 5.0],
+    ],
+)
+def test_every_format_tells_close_rows_apart(column):
+    table = Table("", ["Median"], [[value] for value in column])
+    latex = re.sub(r" \\times 10\^\{(.+?)\}", r"e\1", table.to_latex())
+    for text in (str(table), table.to_markdown(), table._repr_html_(), latex):
+        first, second = map(float, re.findall(r"-?\d[\d.e+-]*", text.partition("Median")[2])[:2])
+        assert [first, second] == pytest.approx(column[:2], rel=0, abs=abs(column[0] - column[1]) / 2)
+        assert first != second
+
+
+def test_rounding_errors_add_no_digits():
+    assert Table("", ["Mean"], [[0.1 + 0.2], [0.3], [2 / 3]]).cells()[1:] == [["0.3"], ["0.3"], ["0.6667"]]
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ["pdflatex", "pdftotext"])), reason="needs TeX and Poppler")

@@ -3,7 +3,9 @@
 import html
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from tuning._base import labels
@@ -12,13 +14,23 @@ Rows = list[list[str]]  # the first is the heading
 Block = str | Rows
 
 
-def figure(value: float, spread: float = math.inf) -> str:
-    """Four significant digits, or as many more as show every whole digit and a hundredth of `spread`."""
+def figure(value: float, spread: float = math.inf, digits: int = 0) -> str:
+    """At least four significant digits, and `digits`. More show every whole digit and 1% of `spread`."""
     if not math.isfinite(value) or value == 0:
         return f"{value:g}"
     size = math.floor(math.log10(abs(value)))
     needed = size - math.floor(math.log10(spread)) + 3 if 0 < spread < math.inf else 0
-    return f"{value:.{min(10, max(4, needed, size + 1 if size < 10 else 0))}g}"
+    return f"{value:.{max(4, digits, min(10, needed), size + 1 if size < 10 else 0)}g}"
+
+
+def digits_apart(values: Iterable[float]) -> int:
+    """The significant digits that show the first digit of each difference: 6 for 7542.01 and 7542.04.
+
+    Differences as small as rounding errors do not count.
+    """
+    neighbours = pairwise(sorted(filter(math.isfinite, values)))
+    pairs = [(max(-a, b), b - a) for a, b in neighbours if not math.isclose(a, b, rel_tol=1e-12)]
+    return max((Decimal(size).adjusted() - Decimal(gap).adjusted() + 1 for size, gap in pairs), default=0)
 
 
 def interval(centre: float, low: float, high: float) -> str:

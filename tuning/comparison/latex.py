@@ -9,6 +9,9 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
+
+from tuning._base.text import digits_apart
 
 _SIGNS = {sign: "\\" + sign for sign in "&%#_"} | {
     "~": r"\textasciitilde{}",
@@ -66,19 +69,23 @@ def decimals(column: Sequence[float]) -> int:
     """One number of decimals for a whole column, so that its decimal points line up.
 
     It gives a typical entry four significant digits and the smallest two, less zeros that all would end in.
+    It also shows the first digit of each difference.
     """
     sizes = [abs(value) for value in column if 10 ** (1 - _MOST_DECIMALS) <= abs(value) < _LARGEST]
     if not sizes:
         return 0
     typical, smallest = (math.floor(math.log10(size)) for size in (statistics.median(sizes), min(sizes)))
     most = min(_MOST_DECIMALS, max(0, 3 - typical, 1 - smallest))
+    for smaller, larger in pairwise(sorted(sizes)):
+        most = max(most, digits_apart([smaller, larger]) - 1 - math.floor(math.log10(larger)))
     return next(n for n in range(most + 1) if all(round(size, n) == round(size, most) for size in sizes))
 
 
-def number(value: float, places: int) -> str:
+def number(value: float, places: int, digits: int) -> str:
+    """With `places` decimals or, beside a power of ten, with three or more significant `digits`."""
     if not math.isfinite(value):
         return "-" if math.isnan(value) else r"$-\infty$" if value < 0 else r"$\infty$"
     if value == 0 or 10 ** (1 - _MOST_DECIMALS) <= abs(value) < _LARGEST:
         return f"${value:.{places}f}$"
-    digits, power = f"{value:.2e}".split("e")
-    return rf"${digits} \times 10^{{{int(power)}}}$"
+    factor, power = f"{value:.{max(3, digits) - 1}e}".split("e")
+    return rf"${factor} \times 10^{{{int(power)}}}$"

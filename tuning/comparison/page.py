@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 from statistics import median
 
-from tuning._base.text import Block, show
+from tuning._base.text import Block, digits_apart, figure, show
 from tuning.comparison import plots, tables
 from tuning.comparison.scoring import ComparisonData
 from tuning.report.page import Section, Tile, picture, space_rows, task_rows, write
@@ -80,6 +80,8 @@ def _tiles(comparison: ComparisonData) -> list[Tile]:
     beaten = sum(pair.first == leader and pair.differs for pair in comparison.pairs)
     rivals = "every other variant" if beaten == len(medians) - 1 else f"{beaten} of the other variants"
     note = f"It is significantly better than {rivals}." if beaten else "Its lead may be chance."
+    baseline = None if comparison.baseline is None else comparison.baseline.utility
+    digits = digits_apart([*medians.values(), *filter(None, [baseline])])
     tiles = [
         Tile(
             "The best variant, by its median",
@@ -88,14 +90,11 @@ def _tiles(comparison: ComparisonData) -> list[Tile]:
         ),
         Tile(
             "Its winners' median utility",
-            show(medians[leader]),
+            figure(medians[leader], digits=digits),
             f"Of {len(comparison.utilities[leader])} repeats.",
         ),
     ]
-    if comparison.baseline is not None and comparison.baseline.utility is not None:
-        tiles.append(
-            Tile(
-                "The defaults", show(comparison.baseline.utility), "Scored on the same seeds as the winners."
-            )
-        )
+    if baseline is not None:
+        note = "Scored on the same seeds as the winners."
+        tiles.append(Tile("The defaults", figure(baseline, digits=digits), note))
     return tiles

@@ -9,7 +9,7 @@ from typing import Any
 
 from tuning._base import checks
 from tuning._base.files import write_csv
-from tuning._base.text import Block, Displayed, Rows, show
+from tuning._base.text import Block, Displayed, Rows, digits_apart, figure, show
 from tuning.comparison import latex
 
 File = str | PathLike[str] | None
@@ -30,8 +30,9 @@ class Table(Displayed):
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
 
     def cells(self) -> Rows:
-        """The header and the rows as short texts."""
-        return [[_short(value) for value in row] for row in (self.header, *self.rows)]
+        """The header and the rows as short texts, with enough digits to tell a column's numbers apart."""
+        digits = [digits_apart(column) for column in self._numbers()]
+        return [list(map(_short, row, digits)) for row in (self.header, *self.rows)]
 
     def to_csv(self, path: File = None) -> str:
         write_csv(text := io.StringIO(newline=""), self.header, self.rows)
@@ -39,21 +40,21 @@ class Table(Displayed):
 
     def to_markdown(self, path: File = None) -> str:
         header, *rows = ([_MARKDOWN.sub(r"\\\g<0>", cell) for cell in row] for row in self.cells())
-        rule = ["--:" if numeric else "---" for numeric in self._numeric()]
+        rule = ["--:" if numbers else "---" for numbers in self._numbers()]
         return _written("".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)), path)
 
     def to_latex(self, path: File = None) -> str:
         """A tabular that needs no package. The numbers of a column share their number of decimals."""
-        places = [latex.decimals([*filter(checks.is_number, one)]) for one in zip(*self.rows, strict=True)]
+        formats = [(latex.decimals(column), digits_apart(column)) for column in self._numbers()]
         cells = [
             [
-                latex.number(value, count) if checks.is_number(value) else latex.text(_short(value))
-                for value, count in zip(row, places, strict=True)
+                latex.number(value, *form) if checks.is_number(value) else latex.text(_short(value))
+                for value, form in zip(row, formats, strict=True)
             ]
             for row in self.rows
         ]
         header, *rows = (" & ".join(row) + r" \\" for row in (map(latex.text, self.cells()[0]), *cells))
-        columns = "".join("r" if numeric else "l" for numeric in self._numeric())
+        columns = "".join("r" if numbers else "l" for numbers in self._numbers())
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
         return _written("\n".join([*lines, r"\end{tabular}", ""]), path)
 
@@ -63,16 +64,18 @@ class Table(Displayed):
         self.to_markdown(f"{stem}.md")
         self.to_latex(f"{stem}.tex")
 
-    def _numeric(self) -> list[bool]:
-        return [any(checks.is_number(row[place]) for row in self.rows) for place in range(len(self.header))]
+    def _numbers(self) -> list[list[float]]:
+        """Those of each column."""
+        columns = ([row[place] for row in self.rows] for place in range(len(self.header)))
+        return [[float(value) for value in column if checks.is_number(value)] for column in columns]
 
     def blocks(self) -> list[Block]:
         return [self.caption, self.cells(), *filter(None, [self.note])]
 
 
-def _short(value: Any) -> str:
-    if isinstance(value, float) and 1e4 <= abs(value) < 1e7:
-        return f"{value:.0f}"
+def _short(value: Any, digits: int = 0) -> str:
+    if isinstance(value, float):
+        return figure(value, digits=digits)
     return "-" if value is None else show(value)
 
 
