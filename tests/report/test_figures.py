@@ -93,3 +93,12 @@ def test_the_modelled_line_of_progress_is_nearer_the_truth_than_single_tests():
         return np.abs(line.get_ydata()[:-1] - truth).mean()
 
     assert error(True) < error(False)
+
+
+@pytest.mark.parametrize("test_instances", [None, [5000]])
+def test_progress_shows_validation_only_on_the_instances_of_the_search(test_instances):
+    options = {"instances": [10, 12], "test_instances": test_instances, "defaults": {"x": 0.9}, "seed": 2}
+    tuned = tune(lambda params, seed, size: size + params["x"], Space(x=Real(0, 1)), budget=40, **options)
+    lines = {line.get_label(): line.get_ydata() for line in tuned.plot.progress().axes[0].lines}
+    assert max(map(max, lines.values())) <= 13 and len(lines["test"]) > 20
+    assert ("winner" in lines) == ("defaults" in lines) == (test_instances is None)

@@ -8,6 +8,7 @@ from tuning._base.text import show
 from tuning.api.result import Result
 from tuning.report.page import Picture, Section, picture
 from tuning.report.plots import style
+from tuning.report.plots.study import on_training_instances
 
 _MOST_METRICS = 4
 _MOST_EFFECTS = 4  # or half as many for each of several metrics
@@ -50,7 +51,7 @@ def _landscape(title: str, result: Result, metric: str | None) -> Section:
 def _scatter(result: Result, first: str, second: str) -> Picture:
     """The trade-off between two metrics, as single tests show it before any front is validated."""
     figure, axes = style.panel()
-    tests = [test for test in result.tests if test.status == "ok"]
+    tests = [test for test in on_training_instances(result) if test.status == "ok"]
     x, y = (style.clipped([result.setup.measure(test, name) for test in tests]) for name in (first, second))
     for axis, name, values in (axes.xaxis, first, x), (axes.yaxis, second, y):
         style.value_axis(axis, values)

@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
+from tuning._base.records import Test
 from tuning.core import scores
 from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region
@@ -46,12 +47,13 @@ class Plots:
         """Every test's value or, if it was capped, its limit; and the vector that the tuner held to be best.
 
         That vector's utility is from its own tests, which are often few, or if `modelled` from the landscape.
+        With test instances, validation is left out: its values do not compare with those of the search.
         """
         figure, axes = style.panel()
-        result, history = self._result, self._result.history
-        tests = [test for test in result.tests if test.value is not None]
+        result, history, shown = self._result, self._result.history, on_training_instances(self._result)
+        tests = [test for test in shown if test.value is not None]
         values = style.clipped(np.array([test.value for test in tests], dtype=float))
-        capped = [test for test in result.tests if test.status == "capped"]
+        capped = [test for test in shown if test.status == "capped"]
         limits = np.array([test.limit for test in capped], dtype=float)
         style.value_axis(axes.yaxis, np.append(values, limits))
         style.dots(axes, [test.number + 1 for test in tests], values, label="test")
@@ -68,14 +70,16 @@ class Plots:
                 losses = scores.observed(history, distinct.tolist())
             utilities = style.clipped([history.value(loss) for loss in losses])[places]
             axes.step(spent, utilities, where="post", color=BLUE, label="tuner's favourite")
+        is_held_out = bool(result.setup.test_instances)
         for estimate, colour, label in (
             (result.estimate, GREEN, "winner" if self._has_favourite else "compromise"),
             (result.baseline, RED, "defaults"),
         ):
-            if estimate is not None and abs(estimate.utility) < style.LARGEST:
+            if estimate is not None and not is_held_out and abs(estimate.utility) < style.LARGEST:
                 axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
         name = "Value" if result.setup.objective == "value" else style.short(result.setup.objective)
-        axes.set(xlabel="Tests spent", ylabel=speed.time_label(result) if result.setup.timed else name)
+        spent_on = "Tests spent (validation not shown)" if is_held_out else "Tests spent"
+        axes.set(xlabel=spent_on, ylabel=speed.time_label(result) if result.setup.timed else name)
         style.legend(axes, 3 if capped else 4)
         return figure
 
@@ -252,6 +256,11 @@ class Plots:
         for name in names:
             self._result.space.require(name, "The plot")
         return names
+
+
+def on_training_instances(result: ResultData) -> list[Test]:
+    """All tests, less those of a validation on test instances."""
+    return [test for test in result.tests if test.phase == "search" or not result.setup.test_instances]
 
 
 def suspects(result: ResultData) -> list[str]:
