@@ -70,7 +70,8 @@ def test_a_value_is_not_written_or_shown(old, capsys):
     errors += [test.error for trial in comparison(3).repeats for test in trial.scored if test.error]
     assert errors and all("key=$LICENCE, 1 of 11" in error for error in errors)
     assert not [text for text in texts if "walrus" in text or "heron" in text]
-    assert stored().count(SECRET) == before and len(list(Path("c").glob("defaults-*"))) == 1
+    assert not [file for file in Path("s").glob("*.jsonl") if SECRET in file.read_text()]
+    assert stored().count(SECRET) <= before and len(list(Path("c").glob("defaults-*"))) == 1
 
 
 @posix

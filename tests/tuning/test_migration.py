@@ -86,7 +86,7 @@ def test_a_study_cut_off_anywhere_keeps_its_tests_and_its_original(name, resume,
         if events[count]["event"] == "halt":  # It would now halt, rightly.
             continue
         (folder := tmp_path / str(count)).mkdir()
-        (folder / "journal.jsonl").write_bytes(original := b"".join(lines[:count]) + lines[count][:9])
+        (folder / "journal.jsonl").write_bytes((original := b"".join(lines[:count])) + lines[count][:9])
         values = {event["test"]: event["value"] for event in events[:count] if event["event"] == "result"}
         assert {test.number: test.value for test in load(folder).tests} == values
         assert list(folder.iterdir()) == [folder / "journal.jsonl"]

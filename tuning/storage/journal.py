@@ -75,6 +75,10 @@ class Reader:
         self.is_outdated = header.get("event") == "study" and header.get("format") == 1
         return migration.study(header, self._lines) if self.is_outdated else self._lines()
 
+    def untranslated(self) -> Iterator[Event]:
+        """The events in the file's own format, without the values of `env` that format 1 stored."""
+        return migration.without_secrets(self._lines())
+
     def _lines(self) -> Iterator[Event]:
         self.line, self.size, self._last = 0, 0, b""
         return self.read_on()
@@ -194,7 +198,7 @@ class Journal:
     def _open(self) -> io.FileIO:
         reader, is_new = self.reader, not self.reader.file.exists()
         if reader.is_outdated:  # A kill leaves one format or the other.
-            self._replace(self.folder / ORIGINAL_NAME, _lines_of(reader.file))
+            self._replace(self.folder / ORIGINAL_NAME, map(_sealed, reader.untranslated()))
             self._replace(reader.file, map(_sealed, reader))
             reader.size, reader.is_outdated = reader.file.stat().st_size, False
         elif self._lock.can_expire and not is_new:
