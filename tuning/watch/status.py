@@ -5,7 +5,7 @@ import math
 import time
 from typing import Any, Literal
 
-from tuning._base.records import Test
+from tuning._base.causes import by_cause
 from tuning._base.text import duration, printable, show
 from tuning.api.result import Result
 from tuning.core.budget import Budget
@@ -144,10 +144,7 @@ def _phase(history: History | None) -> str:
 
 def _recent_failures(history: History) -> list[tuple[str, str]]:
     """For each of the latest causes, a summary and the details of its last test."""
-    causes: dict[str, list[Test]] = {}
-    for number, _ in reversed(history.arrivals):
-        if (test := history.latest(number)).failed:
-            causes.setdefault((test.error or test.status).partition("\n")[0], []).append(test)
+    causes = by_cause(history.latest(number) for number, _ in reversed(history.arrivals))
     failures = []
     for cause, tests in itertools.islice(causes.items(), _MOST_CAUSES):
         test, count = tests[0], f" ({len(tests)} tests in all)" * (len(tests) > 1)
