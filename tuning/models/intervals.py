@@ -12,6 +12,7 @@ _Z = 1.96  # the normal deviate of that tail
 _RESAMPLES = 2_000
 _FEWEST_RESAMPLED = 6  # as for the sign test, which accepts any median from fewer
 _FEWEST_BEYOND = 1.5  # values on each side of a quantile; with fewer, a bootstrap's interval is too narrow
+_UNSEEN_SPREAD = 1.25  # on the variation of finished runs, which lack the long ones that were cut off
 NEAR = 0.25  # of the timeout; runs that are all shorter give no reason to expect one
 
 
@@ -73,7 +74,7 @@ def timeout_margins(times: np.ndarray, strata: np.ndarray, timeout: float, varia
     counts = np.bincount(strata)
     observed, means = (np.bincount(strata, column) / counts for column in (times >= timeout, times))
     near = np.bincount(strata, times >= NEAR * timeout) > 0
-    counts, observed, variation = counts[near], observed[near], max(variation, 1e-9)
+    counts, observed, variation = counts[near], observed[near], max(_UNSEEN_SPREAD * variation, 1e-9)
     means = means[near] * np.exp(_Z * variation / np.sqrt(counts))
     chances = np.exp(-np.maximum(1 + (timeout - means) / (variation * means), 0))
     below, above = share_margins(observed.mean(), counts.sum())
