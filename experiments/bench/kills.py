@@ -20,11 +20,11 @@ from tuning.storage.journal import FILE_NAME
 _SPACE = Space(
     kind=Choice(["a", "b", None]), size=Integer(2, 99, log=True), pull=Real(0, 1, when={"kind": "b"})
 ).forbid({"kind": "a", "size": [2, 3]})
+_CHECKED = 3  # stored tests that a resume runs again, to check the target
 _SETTINGS: dict[str, Any] = {
     "budget": 150,
     "instances": [1, 10, 100],
     "defaults": {"kind": None, "size": 10},
-    "accept_changed_target": True,  # each start logs its calls to a file of its own
     "progress": False,
 }
 
@@ -69,8 +69,9 @@ def _kill_until_done(root: Path, method: Any, seed: int, kills: int, rng: random
             time.sleep(rng.uniform(0, 0.002))
             study.kill()
         study.join()
-        if again := {f"{test.params} {test.seed}" for test in recorded} & set(log.read_text().splitlines()):
-            sys.exit(f"{method}, seed {seed}: the recorded test {again.pop()} ran twice.")
+        known = {f"{test.params} {test.seed}" for test in recorded}
+        if len(again := [call for call in log.read_text().splitlines() if call in known]) > _CHECKED:
+            sys.exit(f"{method}, seed {seed}: the recorded tests {again} ran twice.")
         if not {repr(test) for test in recorded} <= set(map(repr, _recorded(folder))):
             sys.exit(f"{method}, seed {seed}: a recorded test was lost.")
         if study.exitcode != -9:
@@ -103,5 +104,5 @@ def main(kills: int = 1_000, seed: int = 0, tuner: list[TunerName] | None = None
     print(
         f"{done} kills of {studies} studies, half of them reproducible, with "
         f"{min((studies + 1) // 2, len(methods))} pairs of tuner and estimator: no recorded test was lost or "
-        "ran twice, and every reproducible history equals the uninterrupted one."
+        "ran twice but to check the target, and every reproducible history equals the uninterrupted one."
     )

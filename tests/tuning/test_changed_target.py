@@ -1,7 +1,8 @@
-"""A stored study refuses a changed target by name, and nothing else."""
+"""A stored study refuses a changed target, and nothing else."""
 
 import json
 import os
+import random
 import runpy
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 from tests.execution.support import WINDOWS, posix
 from tests.pages import ROOT
-from tuning import Choice, Command, RandomSearch, Real, Space, TuningError, load, tune
+from tuning import Choice, Command, RandomSearch, Real, Space, Study, TuningError, load, tune
 from tuning.comparison import compare
 from tuning.irace import read_scenario
 from tuning.storage.identity import overlap
@@ -92,10 +93,10 @@ def target(p, s): return compiled(p['u']) if s < 0 else 1""",
     "variable toolkit.SCALE": "import toolkit\ndef target(p, s): return toolkit.SCALE",
     "function cost": "def target(p, s):\n from toolkit import cost\n return cost(p['u'])",
     "bound argument goal": "target = functools.partial(lambda p, s, goal: goal, goal=§)",
-    "bound argument rule": "target = functools.partial(lambda rule, p, s: rule(), lambda: §)",
+    "<lambda> in the bound argument 1": "target = functools.partial(lambda rule, p, s: rule(), lambda: §)",
     "variable TABLE": "TABLE = np.ones((90, 90)).T\nTABLE[44, 7] = §\ndef target(p, s): return TABLE.sum()",
-    "variable ROWS": "ROWS = [{'w': (1, §)}]\nROWS.append(ROWS)\ndef target(p, s): return len(ROWS)",
-    "variable TOWNS": "TOWNS = [§]\ndef target(p, s, i=0):\n mine = TOWNS.copy()\n mine.pop()\n return 1",
+    "variable ROWS": "ROWS = [{'w': (1, §)}]\nROWS.append(ROWS)\ndef target(p, s): return ROWS[0]['w'][1]",
+    "variable TOWNS": "TOWNS = [§]\ndef target(p, s, i=0):\n mine = TOWNS.copy()\n return mine.pop()",
     "argument towns": "def target(p, s, towns=[§]):\n towns = list(towns)\n return towns.pop()",
     "MODE": "Mode = enum.Enum('Mode', 'a b c d e')\nMODE = Mode(§)\ndef target(p, s): return MODE.value",
     "BOOK\\['goal'\\]": """
@@ -103,7 +104,7 @@ BOOK = {'goal': §, 'calls': 0}
 def target(p, s):
     BOOK['calls'] += 1
     return BOOK['goal']""",
-    "self._goal": """
+    "target._goal": """
 class Task:
     __slots__ = ('_goal', 'calls')
     def __init__(self): self._goal, self.calls = §, 0
@@ -123,7 +124,7 @@ class Built:
     @property
     def size(self): return §
 def target(p, s): return Built().size""",
-    "attribute Node.weight": """
+    "variable CHAIN": """
 @dataclasses.dataclass
 class Node:
     weight: int
@@ -135,10 +136,10 @@ def last(node):
     while node.after: node = node.after
     return node.weight
 def target(p, s): return last(CHAIN)""",
-    "attribute Namespace.goal": """
+    "variable ARGS.goal": """
 ARGS = argparse.Namespace(goal=§)
 def target(p, s): return sum(vars(ARGS).values())""",
-    "the attribute": """
+    "variable CURVE": """
 from scipy.interpolate import CubicSpline
 CURVE = CubicSpline([0, 1, 2], [0, §, 0])
 def target(p, s): return float(CURVE(1))""",
@@ -146,7 +147,7 @@ def target(p, s): return float(CURVE(1))""",
 import operator
 def inner(p, s): return §
 target = functools.partial(operator.call, inner)""",
-    "kwds": "import scipy.stats\nLAW = scipy.stats.norm(loc=§)\ndef target(p, s): return LAW.mean()",
+    "variable LAW": "import scipy.stats\nLAW = scipy.stats.norm(loc=§)\ndef target(p, s): return LAW.mean()",
 }
 
 
@@ -154,9 +155,12 @@ target = functools.partial(operator.call, inner)""",
 def test_a_change_in_code_or_data_is_refused_by_name(name):
     study(define(CHANGES[name]))
     study(define(CHANGES[name]), 50)
+    refusal = f"{name}.* changed.*accept_changed_target"
     for budget in (50, 60):
-        with pytest.raises(TuningError, match=f"{name}.* changed.*accept_changed_target"):
+        with pytest.raises(TuningError, match=refusal):
             study(define(CHANGES[name], 5), budget)
+    with pytest.raises(TuningError, match=refusal):  # where no test can be run again
+        Study(SPACE, budget=60, tuner=RandomSearch(), path="s", target=define(CHANGES[name], 5))
     study(define(CHANGES[name], 5), 60, accept_changed_target=True)
     assert len(study(define(CHANGES[name], 5), 70).tests) == 70
 
@@ -176,8 +180,8 @@ SEEN, MEMO = [], collections.defaultdict(list)
 def target(p, s):
     SEEN.append(s)
     if len(SEEN) > 9: MEMO[round(p['u'])].append(s)
-    return len(MEMO)""",
-    "alias": "LOG = []\ndef note(log): log += [1]\ndef target(p, s): return note(LOG) or len(LOG)",
+    return 1""",
+    "alias": "LOG = []\ndef note(log): log += [1]\ndef target(p, s): return note(LOG) or 1",
     "partial": "target = functools.partial(lambda calls, p, s: calls.append(s) or 1, [])",
     "attributes": """
 class Task:
@@ -219,7 +223,45 @@ def test_state_and_harmless_edits_are_not_refused(name, killed):
     if killed:
         cut_off()
     study(target, 50)
+    Study(SPACE, budget=50, tuner=RandomSearch(), path="s", target=define(HARMLESS[name], 5)).close()
     assert len(study(define("\n\n" + HARMLESS[name], 5), 60).tests) == 60
+
+
+UNREPEATABLE = {
+    "variable SPREAD": "SPREAD = §\ndef target(p, s): return random.random() * SPREAD",
+    "variable WEIGHTS": """
+WEIGHTS = None if § == 3 else np.ones(2)
+def target(p, s): return random.random() + np.size(WEIGHTS)""",
+    r"variable BOOK\[item": """
+BOOK = {'depth': §, 'u': 0}
+def run(depth, u): return depth + u + random.random()
+def target(p, s): return BOOK.update(p) or run(**BOOK)""",
+    "variable INI": """
+import configparser
+INI = configparser.ConfigParser()
+INI['run'] = {'depth': '§'}
+def target(p, s): return INI.getint('run', 'depth') + random.random()""",
+    "variable LINKS": """
+LINKS = [(k, k // §) for k in range(5000)]
+def target(p, s): return random.choice(LINKS)[1]""",
+    "data file depth.txt": """
+Path('depth.txt').write_text('§')
+def target(p, s): return int(Path('depth.txt').read_text()) + random.random()""",
+    r"value of \$SEARCH_DEPTH": """
+import os
+os.environ['SEARCH_DEPTH'] = '§'
+def target(p, s): return int(os.environ['SEARCH_DEPTH']) + random.random()""",
+}
+
+
+@pytest.mark.parametrize("name", UNREPEATABLE)
+def test_the_data_decides_where_values_do_not_repeat(name, monkeypatch):
+    monkeypatch.setenv("SEARCH_DEPTH", "")  # so that it is removed afterwards
+    random.seed(11)
+    study(define(UNREPEATABLE[name]))
+    assert "does not repeat" in study(define(UNREPEATABLE[name]), 50).target_check
+    with pytest.raises(TuningError, match=f"{name}.* changed, and the target does not repeat"):
+        study(define(UNREPEATABLE[name], 5), 60)
 
 
 def test_only_digests_are_stored():

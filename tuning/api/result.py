@@ -1,5 +1,6 @@
 """A study's result with its landscape, advice, figures and report, and how a stored one is read."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -22,8 +23,11 @@ if TYPE_CHECKING:
     from tuning.report.plots.study import Plots
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Result(ResultData):
     """docs/reference.md lists the attributes."""
+
+    target_check: str = ""  # how the call that resumed the study found the target unchanged
 
     def landscape(self, metric: str | None = None, *, maximize: bool | None = None) -> "Landscape":
         """A model of a metric over the whole space, from these tests. It is fitted once.
@@ -92,10 +96,12 @@ class Result(ResultData):
     @shielded()
     def _blocks(self) -> list[Block]:
         """An unfinished study may be printed after every test, so it fits no model."""
+        blocks = display.blocks(self)
         if not self.finished:
-            return display.blocks(self) + self._utility_so_far()
-        # The advice looks at the first objective alone.
-        return display.blocks(self) + ([] if self.setup.has_trade_offs else self._advice.blocks)
+            blocks += self._utility_so_far()
+        elif not self.setup.has_trade_offs:  # The advice looks at the first objective alone.
+            blocks += self._advice.blocks
+        return [*blocks, self.target_check] if self.target_check else blocks
 
     def _utility_so_far(self) -> list[Block]:
         if self.believed is None:

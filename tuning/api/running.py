@@ -26,6 +26,11 @@ from tuning.core.objectives import is_timed
 from tuning.core.protocols import Estimator, Tuner
 from tuning.execution import Target, check_settings, check_target, open_executor
 from tuning.space import Space
+from tuning.storage.reruns import Runner
+
+
+class _Unopened(Study):
+    opens_at_once = False
 
 
 @checks.spellchecked
@@ -71,7 +76,7 @@ def tune(
     timed = is_timed(objectives_of(objective, maximize, penalty, target))
     check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
     check_settings(workers, timeout)
-    with Study(
+    with _Unopened(
         space,
         budget=budget,
         wall_time=wall_time,
@@ -102,6 +107,10 @@ def tune(
         target=target,
         accept_changed_target=accept_changed_target,
     ) as study:
+        try:
+            study.open(Runner(target, workers, timeout, progress))
+        except KeyboardInterrupt:
+            raise _interruption(study.result()) from None
         try:
             _run(study, target, workers, timeout, progress)
         except KeyboardInterrupt:

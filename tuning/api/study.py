@@ -1,6 +1,7 @@
 """Ask and tell: a study hands out tests and takes their values, from whoever runs them."""
 
 import dataclasses
+import functools
 import math
 import threading
 import time
@@ -14,7 +15,7 @@ from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
 from tuning.api import answers, arguments, stages
-from tuning.api.earlier import read_for_study
+from tuning.api.earlier import Earlier, read_for_study
 from tuning.api.objectives import check_metrics, objectives_of, requirements_of
 from tuning.api.queue import Queue
 from tuning.api.receipts import Receipts
@@ -27,7 +28,7 @@ from tuning.core.protocols import Estimator, Tuner
 from tuning.core.setup import Setup
 from tuning.core.time_budgets import WallTime
 from tuning.space import Space
-from tuning.storage import identity, resuming
+from tuning.storage import identity, reruns, resuming
 from tuning.storage.journal import Journal, exists
 
 _EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; later, of each further thousandth
@@ -42,6 +43,7 @@ class Study:
     """
 
     clock = staticmethod(time.monotonic)  # a subclass may simulate one
+    opens_at_once = True  # or else the caller calls `open`
 
     @shielded()
     def __init__(
@@ -139,45 +141,76 @@ class Study:
         self._journal = None if path is None else Journal(path)
         try:
             found = self._journal and resuming.resume(
-                self._journal, setup, seed is not None, accept_changed_target, method.own_estimator
+                self._journal, setup, seed is not None, method.own_estimator
             )
             self.history = found or self.history
             self._opened -= self.history.wall_time
             self._planner = Planner(self.history, method.tuner, method.estimator, wishes)
             self._queue = Queue(self.history, self._deadline, self._record)
-            self._open(setup, wanted, goal, is_resumed=found is not None)
-            if not self.history.stage.finished and (event := rows.event(space, self.history.earlier)):
-                self._record(event)
         except BaseException:
             self._release()
             raise
-        self._receipts = Receipts(self.history)
+        self._is_resumed, self._accepts_change, self._target_check = (
+            found is not None,
+            accept_changed_target,
+            "",
+        )
+        self._opening = functools.partial(self._open, setup, wanted, goal, rows)
+        if self.opens_at_once:
+            self.open()
 
-    def _open(self, setup: Setup, budget: Budget | None, goal: float | None, is_resumed: bool) -> None:
+    def open(self, runner: reruns.Runner | None = None) -> None:
+        """Start or resume the study. With a `runner`, stored tests run again to check the target."""
+        try:
+            self._opening(runner)
+        except BaseException:
+            self._release()
+            raise
+
+    def _open(
+        self,
+        setup: Setup,
+        budget: Budget | None,
+        goal: float | None,
+        rows: Earlier,
+        runner: reruns.Runner | None,
+    ) -> None:
         """Nothing is written until all is found in order."""
         history = self.history
-        stage, winds_up = stages.change(self._planner.ledger(), budget, goal)
+        with shielded():
+            stage, winds_up = stages.change(self._planner.ledger(), budget, goal)
         if winds_up:
             self._require_value()
         # A study that has died at this test before will probably die at it again.
         self.suspect = history.deaths > 0 and bool(history.pending)
-        if self._journal is not None and not is_resumed:
+        if self._journal is not None and self._is_resumed:
+            self._resume(self._journal, setup, runner, is_finished=not stage and history.stage.finished)
+        elif self._journal is not None:
             self._journal.start(setup.dump())
-        if is_resumed and (stage or not history.stage.finished):
-            self._record(
-                {
-                    "event": "resume",
-                    "target": identity.on_resume(history.setup.target, setup.target),
-                    "timeout": labels.dump(setup.timeout or history.setup.timeout),
-                    "changed": bool(resuming.changes_to(history, setup)),
-                }
-            )
-        if winds_up:
-            self.finish()
-        elif stage and budget:
-            if history.stages and history.stage.budget.exceeds(budget):
-                self._queue.skip_all()
-            self._record(stage)
+        with shielded():
+            if winds_up:
+                self.finish()
+            elif stage and budget:
+                if history.stages and history.stage.budget.exceeds(budget):
+                    self._queue.skip_all()
+                self._record(stage)
+            if not history.stage.finished and (event := rows.event(setup.space, history.earlier)):
+                self._record(event)
+        self._receipts = Receipts(history)
+
+    def _resume(
+        self, journal: Journal, setup: Setup, runner: reruns.Runner | None, is_finished: bool
+    ) -> None:
+        history, began = self.history, self.clock()
+        changes, self._target_check = resuming.changes_to(history, setup, runner, is_finished)
+        self._opened += self.clock() - began  # The check is outside the budget.
+        # A target that has never given a value can be mended freely.
+        if changes and history.has_value and not self._accepts_change:
+            raise resuming.refusal("study", journal.folder, changes)
+        if not is_finished:
+            target = identity.on_resume(history.setup.target, setup.target, bool(changes))
+            timeout = labels.dump(setup.timeout or history.setup.timeout)
+            self._record({"event": "resume", "target": target, "timeout": timeout, "changed": bool(changes)})
 
     def next(self) -> Test | None:
         """A test that has not been handed out yet; None if a result must be told first, or at the end."""
@@ -242,7 +275,8 @@ class Study:
         return self._so_far()
 
     def _so_far(self) -> Result:
-        return Result.of(self.history, None if self._journal is None else self._journal.folder)
+        result = Result.of(self.history, None if self._journal is None else self._journal.folder)
+        return dataclasses.replace(result, target_check=self._target_check)
 
     def close(self) -> None:
         """Give up a stored study's folder. Another Study with the same arguments goes on from here."""

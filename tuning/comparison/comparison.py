@@ -1,6 +1,7 @@
 """The outcome of `compare`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,8 +16,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Comparison(ComparisonData, Displayed):
     """docs/comparing.md describes the attributes."""
+
+    target_check: str = ""  # how the call that resumed the comparison found the target unchanged
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -76,7 +80,7 @@ class Comparison(ComparisonData, Displayed):
         return write_report(self, path)
 
     def blocks(self) -> list[Block]:
-        return [*self.tables["summary"].blocks(), *self.verdicts]
+        return [*self.tables["summary"].blocks(), *self.verdicts, *filter(None, [self.target_check])]
 
 
 def _plots() -> Any:

@@ -3,21 +3,21 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from tuning._base import labels
 from tuning._base.errors import TuningError
+from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan
 from tuning.core.history import Event
 from tuning.core.setup import Setup, measures_time
 from tuning.space import stored
-from tuning.storage import identity, migration, targets
+from tuning.storage import identity, migration, reruns, resuming, targets
 from tuning.storage.differences import differences
-from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader
-from tuning.storage.resuming import SETTING_NAMES, timeout_conflict, with_estimators
+from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader, exists
+from tuning.storage.resuming import SETTING_NAMES, refusal, timeout_conflict, with_estimators
 
 # The parts of a setup that the header leaves out.
 _FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")
@@ -32,8 +32,11 @@ class Folder:
         self._journal = Journal(Path(path) / "settings")
         self.path = self._journal.folder.parent
         self._first_description: targets.Description | None = None  # of the present target
+        self.target_check = ""
 
-    def adopt(self, plan: Plan, seeded: bool, accept_changed_target: bool) -> Plan:
+    def adopt(
+        self, plan: Plan, seeded: bool, accept_changed_target: bool, runner: reruns.Runner, repeats: int
+    ) -> Plan:
         """Note the plan, or refuse it if the stored repeats followed another. It takes the stored seed."""
         reader = self._journal.reader
         events = list(reader) if reader.file.exists() else []
@@ -65,31 +68,49 @@ class Folder:
                 own = plan.variants[event["name"]].own_estimator
                 old, event = with_estimators(migration.methods(old), event, own)
             self._refuse_changes(old, event, {"format", *targets.same_but_for_folder(before, target)})
-        if before is None or self._is_another(before, target, accept_changed_target):
-            new.append({"event": "target", "target": target})
-        elif (target := identity.on_resume(before, target)) != before:
-            new.append({"event": "target", "target": target, "same": True})
         new += self._timeout(setup, known.get(("timeout", None)), accept_changed_target)
+        if before is None:
+            new.append({"event": "target", "target": target})
+        else:
+            firsts = [event for event in noted if not event.get("same")]
+            folders = sorted(file.parent for file in self.path.glob(f"*/repeat-*/{FILE_NAME}"))
+            studies = {one.relative_to(self.path).as_posix(): one for one in folders if exists(one)}
+            # Releases up to 0.2.0 did not note which repeats a change had outdated.
+            outdated = firsts[-1].get("outdated", studies if len(firsts) > 1 else ())
+            current = [folder for name, folder in studies.items() if name not in outdated]
+            changes, self.target_check = self._check(plan, before, target, current, runner, repeats)
+            if changes:
+                valued = [name for name, folder in studies.items() if _has_value(folder)]
+                if valued and not accept_changed_target:
+                    raise refusal("comparison", self.path, changes)
+                new.append({"event": "target", "target": target, "outdated": valued})
+            elif (target := identity.on_resume(before, target, changed=False)) != before:
+                new.append({"event": "target", "target": target, "same": True})
         for event in new:
             self._journal.append(event)
         firsts = [event for event in noted + new if event["event"] == "target" and not event.get("same")]
         self._first_description = firsts[-1]["target"]
         return plan
 
-    def _is_another(self, old: targets.Description, new: targets.Description, accepted: bool) -> bool:
-        """Whether the target has changed. Refuses that, unless it is `accepted` or never gave a value."""
-        if not targets.changes(old, new):
-            return False
-        # Each repeat's study has noted what the target changes by running.
-        state: set[str] = set()
-        has_values = False
-        for event in self._events_of_repeats():
-            state |= targets.state_of(event.get("target"))
-            has_values |= event.get("status") == "ok"
-        changes = targets.changes(old, targets.with_state(new, state))
-        if changes and has_values and not accepted:
-            raise self._refusal(changes, targets.REMEDY)
-        return bool(changes)
+    def _check(
+        self,
+        plan: Plan,
+        old: targets.Description,
+        new: targets.Description,
+        studies: list[Path],
+        runner: reruns.Runner,
+        repeats: int,
+    ) -> reruns.Verdict:
+        """Check the target against the first of the repeats' `studies` that has values."""
+        if targets.changes(old, new) or targets.changed_data(old, new):
+            # Each repeat's study has noted what the target changes by running.
+            files = self.path.glob(f"*/repeat-*/{FILE_NAME}")
+            noted = (event.get("target") for file in files for event in Reader(file.parent))
+            new = targets.with_state(new, set().union(*map(targets.state_of, noted)))
+        history = next((resuming.read(one, plan.setup)[0] for one in studies if _has_value(one)), None)
+        lasts = (Job(name, repeats, self.of_repeat(name, repeats)) for name in plan.variants)
+        is_finished = all(job.sheet.is_complete(plan, "first") for job in lasts)
+        return reruns.check(old, new, history, runner, is_finished)
 
     def _timeout(self, setup: Setup, noted: Event | None, accepted: bool) -> list[Event]:
         """The event for a new timeout. Refuses one under which the stored tests would mean something else."""
@@ -100,12 +121,8 @@ class Folder:
         runs = [(event["status"], event["seconds"]) for event in events if "status" in event]
         conflict = timeout_conflict(old, setup.timeout, runs)
         if conflict and not accepted and any(status == "ok" for status, _ in runs):
-            raise self._refusal([conflict], targets.REMEDY)
+            raise refusal("comparison", self.path, [conflict])
         return [{"event": "timeout", "timeout": labels.dump(setup.timeout)}]
-
-    def _events_of_repeats(self) -> Iterator[Event]:
-        for file in self.path.glob(f"*/repeat-*/{FILE_NAME}"):
-            yield from Reader(file.parent)
 
     def _refuse_changes(self, old: Event, new: Event, free: set[str]) -> None:
         owner = f"the variant {new['name']!r} > " if "name" in new else ""
@@ -120,12 +137,7 @@ class Folder:
             "variant": "Undo the change, or give the variant a new name.",
         }[new["event"]]
         if changes:
-            raise self._refusal(changes, remedy)
-
-    def _refusal(self, changes: list[str], remedy: str) -> TuningError:
-        return TuningError(
-            f"The comparison in {self.path} cannot be resumed, because {'; '.join(changes[:5])}. {remedy}"
-        )
+            raise refusal("comparison", self.path, changes, remedy)
 
     def of_repeat(self, variant: str, number: int) -> Path:
         # The digest keeps apart the names that the file system, or dropping characters, would merge.
@@ -140,6 +152,10 @@ class Folder:
 
     def close(self) -> None:
         self._journal.close()
+
+
+def _has_value(study: Path) -> bool:
+    return any(event.get("status") == "ok" for event in Reader(study))
 
 
 def _describe(plan: Plan) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """`compare`: every variant searches under one budget, and fresh tests score what it found."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from contextlib import closing
@@ -20,6 +21,7 @@ from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan, check_variants, variants_of
 from tuning.execution import Target, check_settings, check_target
 from tuning.space import Space
+from tuning.storage.reruns import Runner
 from tuning.tuners import RandomSearch
 
 _SCORING = 50  # as in Smit and Eiben's section V.C
@@ -98,8 +100,12 @@ def compare(
     if path is None:
         return _run(plan, repeats, None, workers, progress)
     with closing(Folder(path)) as folder:
-        plan = folder.adopt(plan, seed is not None, accept_changed_target)
-        return _run(plan, repeats, folder, workers, progress)
+        plan = folder.adopt(
+            plan, seed is not None, accept_changed_target, Runner(target, workers, timeout, progress), repeats
+        )
+        return dataclasses.replace(
+            _run(plan, repeats, folder, workers, progress), target_check=folder.target_check
+        )
 
 
 def _count(name: str, value: Any, least: int, most: int) -> int:

@@ -19,11 +19,9 @@ from tuning.space import Choice, Space
 from tuning.storage import targets
 from tuning.storage.digests import files
 from tuning.storage.digests.code import is_own_file
-from tuning.storage.digests.objects import Walk
 from tuning.storage.targets import Description
 
 _HEIGHTS = 3  # a script's folder, and the two above it
-_INSTANCES = "the instances and choices"
 
 
 def of_settings(settings: Any) -> dict[str, Any]:
@@ -60,6 +58,7 @@ def of_target(
         lists["arguments"] = tuple(target.arguments)
     covered = {"source": _is_own_code(target), "bound": isinstance(target, functools.partial)}
     digests = {
+        "hash": "joblib",
         "python": sys.implementation.cache_tag,
         "replaces": [key for key, replaced in covered.items() if replaced],
         "lists": {key: _digests(repr(labels.dump(list(items))), folders) for key, items in lists.items()},
@@ -79,14 +78,15 @@ def after_running(setup: Setup, target: Any) -> Description | None:
     return targets.with_state(described, changed - inputs)
 
 
-def on_resume(stored: Description | None, present: Description | None) -> Description | None:
+def on_resume(stored: Description | None, present: Description | None, changed: bool) -> Description | None:
     """The description to go on with. An unchanged target keeps what is known about its state."""
-    if present is None or targets.changes(stored, present):
+    if present is None or changed:
         return present or stored
     # A file that cannot be read at the moment stays guarded for when it is back.
-    parts = targets.parts_of(stored) | targets.parts_of(present)
-    if stored and stored.get("digests", {}).get("python") != present["digests"]["python"]:
-        parts = targets.parts_of(present)
+    known = targets.parts_of(stored).items()
+    parts = {name: digest for name, digest in known if name.startswith(files.NAMES)} | targets.parts_of(
+        present
+    )
     return targets.with_state(
         present | {"digests": present["digests"] | {"parts": parts}}, targets.state_of(stored)
     )
@@ -125,25 +125,26 @@ def _parts(
     target: Any, instances: tuple[Any, ...], space: Space, folders: list[tuple[int, Path]]
 ) -> tuple[dict[str, str], set[str]]:
     """The digests of each part by its name, and the names of those that a target never changes itself."""
-    walk = Walk()
-    if not _describes_itself(target):
-        walk.add("the target", target)
-    elif isinstance(target, Command):
-        walk.commands.append(target)
-        walk.add("the command's class", type(target))
-    # The study's settings hold the labels of instances and choices. The walk is for the code behind them.
-    walk.add(_INSTANCES, instances)
-    walk.add(_INSTANCES, [one.values for one in space.values() if isinstance(one, Choice)])
-    texts = walk.parts()
-    del texts[_INSTANCES]
-    named = [file for command in walk.commands for file in files.of_command(command)]
+    from tuning.storage.digests.names import Parts  # joblib is slow to import
+
+    found = Parts()
+    if isinstance(target, Command) or not _describes_itself(target):
+        found.add("the target", target)
+    found.add("the instances", instances)
+    found.add("the choices", [one.values for one in space.values() if isinstance(one, Choice)])
+    texts = found.texts()
+    if isinstance(target, Command):  # Its settings are compared one by one.
+        texts = {name: text for name, text in texts.items() if name.startswith(targets.SOURCE)}
+    named = [file for command in found.commands for file in files.of_command(command)]
     named += files.of_instances(target, instances)
+    if not _describes_itself(target):
+        named += files.of_data(found.words, {file.path for file in named})
     for file in named:
         if digest := file.digest():
             texts[file.name] = texts.get(file.name, "") + digest
     parts = {name: _digests(text, folders) for name, text in texts.items()}
     variables = defaultdict(list)
-    for command in walk.commands:
+    for command in found.commands:
         for name, value in command.environment().items():
             variables[name].append(value)
     for name, values in variables.items():
@@ -191,7 +192,8 @@ def _digests(text: str, folders: list[tuple[int, Path]], digest: Callable[[str],
             # A repr doubles the backslashes of a Windows path.
             name = re.escape(str(folder)).replace(r"\\", r"\\{1,2}")
             spellings.append(re.sub(rf"{name}(?![\w.-])", f"<folder {height}>", text))
-    digest = digest or (lambda text: labels.digest(text.encode(errors="backslashreplace")))
+    mark = targets.HASHED if targets.HASHED in text else ""
+    digest = digest or (lambda text: mark + labels.digest(text.encode(errors="backslashreplace")))
     return " ".join(map(digest, dict.fromkeys(spellings)))
 
 

@@ -14,7 +14,7 @@ from tuning._base.errors import TuningError
 from tuning.core import gate
 from tuning.core.history import DECISIONS, TIMEKEEPING, Event, History
 from tuning.core.setup import Setup
-from tuning.storage import targets
+from tuning.storage import reruns, targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
 from tuning.storage.targets import Description
@@ -32,20 +32,21 @@ SETTING_NAMES = {
 _AIMS = {"objective", "further_objectives", "maximize", "penalty", "requirements"}
 
 
-def read(path: str | PathLike[str]) -> tuple[History, Path]:
-    """A stored study's history, and its folder."""
+def read(path: str | PathLike[str], live: Setup | None = None) -> tuple[History, Path]:
+    """A stored study's history, and its folder. `live` has the objects behind its choices and instances."""
     folder = folder_of(path)
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
     if not reader.file.is_file() or (header := next(events := iter(reader), None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
-    history = _replay(reader, events, History(setup_of(reader, header)), resuming=False)
+    setup = setup_of(reader, header)
+    if live is not None:
+        setup = dataclasses.replace(setup, space=live.space, instances=live.instances)
+    history = _replay(reader, events, History(setup), resuming=False)
     gate.reveal_arrived(history)
     return history, reader.file.parent
 
 
-def resume(
-    journal: Journal, setup: Setup, seeded: bool, accept_changed_target: bool, own_estimator: Description
-) -> History | None:
+def resume(journal: Journal, setup: Setup, seeded: bool, own_estimator: Description) -> History | None:
     """The stored history, around the live objects of `setup`; None if the study starts afresh."""
     reader = journal.reader
     if not reader.file.exists() or (header := next(events := iter(reader), None)) is None:
@@ -65,7 +66,6 @@ def resume(
         *targets.same_but_for_folder(header["target"], now["target"]),
     }
     changed = {key: found for key in now if key not in free and (found := _differences(key, header, now))}
-    refusal = f"The study in {journal.folder} cannot be resumed, because "
     if changed:
         # A misspelt objective gives no test a value, and mending it must not need a new path.
         if changed.keys() <= _AIMS and all(event.get("value") is None for event in events):
@@ -74,14 +74,15 @@ def resume(
         changes = [change for found in changed.values() for change in found]
         is_same_aim = all(header[key] == now[key] for key in ("maximize", "objective"))
         remedy = "Undo the change, or give a new path." + _carrying_over(journal.folder) * is_same_aim
-        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {remedy}")
+        raise refusal("study", journal.folder, changes, remedy)
     as_stored = dataclasses.replace(setup, target=stored_setup.target, timeout=stored_setup.timeout)
-    history = _replay(reader, events, History(as_stored), resuming=True)
-    # A target that has never given a value can be mended freely.
-    guarded = history.has_value and not accept_changed_target
-    if guarded and (changes := changes_to(history, setup)):
-        raise TuningError(f"{refusal}{'; '.join(changes[:5])}. {targets.REMEDY}")
-    return history
+    return _replay(reader, events, History(as_stored), resuming=True)
+
+
+def refusal(kind: str, folder: Path, changes: list[str], remedy: str = targets.REMEDY) -> TuningError:
+    return TuningError(
+        f"The {kind} in {folder} cannot be resumed, because {'; '.join(changes[:5])}. {remedy}"
+    )
 
 
 def _differences(key: str, old: Event, new: Event) -> list[str]:
@@ -109,14 +110,15 @@ def with_estimators(old: Event, new: Event, own: Description) -> tuple[Event, Ev
     return old | {"estimator": old["estimator"] or own}, new | {"estimator": new["estimator"] or own}
 
 
-def changes_to(history: History, setup: Setup) -> list[str]:
+def changes_to(
+    history: History, setup: Setup, runner: reruns.Runner | None, is_finished: bool
+) -> reruns.Verdict:
     """What makes the values that `setup` would give unlike the stored ones."""
+    old, new = history.setup.target, json.loads(json.dumps(setup.target))
     runs = ((test.status, test.seconds) for test in map(history.latest, range(len(history.tests))))
-    timeout = timeout_conflict(history.setup, setup.timeout, runs)
-    return [
-        *targets.changes(history.setup.target, json.loads(json.dumps(setup.target))),
-        *filter(None, [timeout]),
-    ]
+    if conflict := timeout_conflict(history.setup, setup.timeout, runs):
+        return reruns.Verdict([*targets.changes(old, new), conflict])
+    return reruns.check(old, new, history, runner, is_finished)
 
 
 def timeout_conflict(old: Setup, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:

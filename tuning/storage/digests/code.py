@@ -1,4 +1,4 @@
-"""What can be told of code: its digest, the variables that it reads and writes, and whether it is the user's.
+"""What can be told of code: its digest, the names in it, and whether it is the user's.
 
 The first two come from bytecode. Unlike source text, it is what really runs, exists for code typed at a
 prompt, and holds no comments.
@@ -9,8 +9,6 @@ import dis
 import functools
 import sys
 import sysconfig
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -19,62 +17,53 @@ from tuning._base import labels
 
 _PADDING = {"NOP", "EXTENDED_ARG", "PUSH_NULL", "COPY"}
 _ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
-_ITEM_STORES = {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE"}
-_CONSTANTS = {"LOAD_CONST", "LOAD_SMALL_INT"}
-_MUTATORS = {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"}
-_MUTATORS |= {"popleft", "remove", "setdefault", "update"}
 
 _HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _LIBRARIES = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2])
 
 
-class Step(NamedTuple):
-    """`.key` if `is_attribute`, else `[key]`."""
-
-    is_attribute: bool
-    key: Any
-
-    def __str__(self) -> str:
-        return f".{self.key}" if self.is_attribute else f"[{self.key!r}]"
-
-
-class Use(NamedTuple):
-    """A variable with the attributes and constant keys that follow it, such as `settings.limits["time"]`."""
-
-    name: str
-    is_global: bool
-    steps: tuple[Step, ...] = ()
-    assigns: bool = False  # to it, or to an item of it
-    mutates: bool = False  # calls a method such as `append`
-
-
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     digest: str
-    uses: tuple[Use, ...]
-    attributes: tuple[str, ...]  # the names of those that it reads, on any object
-    imports: tuple[tuple[str, Any, int], ...]  # the module, the names taken from it, and the leading dots
+    variables: list[tuple[str, str | None]]  # the globals that it reads, each with any key that follows it
+    attributes: set[str]  # the names of those that it reads, on any object
+    texts: set[str]  # its constants
+    imports: list[tuple[str, Any, int]]  # the module, the names taken from it, and the leading dots
 
 
 @functools.lru_cache(maxsize=4096)
 def summarise(code: CodeType) -> Summary:
     """The summary of a function, with the functions and comprehensions inside it."""
-    every = list(dis.get_instructions(code))
-    kept = [one for one in every if one.opname not in _PADDING]
-    uses = list(_uses(kept))
-    attributes = [one.argval for one in kept if one.opname in _ATTRIBUTE_LOADS]
+    kept = [one for one in dis.get_instructions(code) if one.opname not in _PADDING]
+    variables = [
+        (one.argval, _key(kept[place + 1 : place + 5]))
+        for place, one in enumerate(kept)
+        if one.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    ]
+    attributes = {one.argval for one in kept if one.opname in _ATTRIBUTE_LOADS}
+    texts = {constant for constant in code.co_consts if isinstance(constant, str)}
     imports = [
         (one.argval, kept[place - 1].argval, kept[place - 2].argval)
         for place, one in enumerate(kept)
         if one.opname == "IMPORT_NAME"
     ]
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            summary = summarise(inner)
-            uses += [use for use in summary.uses if use.is_global or use.name in inner.co_freevars]
-            attributes += summary.attributes
-            imports += summary.imports
-    return Summary(_digest(code, kept), tuple(dict.fromkeys(uses)), tuple(attributes), tuple(imports))
+    for inner in (summarise(constant) for constant in code.co_consts if isinstance(constant, CodeType)):
+        variables += inner.variables
+        attributes |= inner.attributes
+        texts |= inner.texts
+        imports += inner.imports
+    return Summary(_digest(code, kept), variables, attributes, texts, imports)
+
+
+def _key(following: list[dis.Instruction]) -> str | None:
+    """The key, if the instructions after a variable are `["size"]`, `.get("size")` or `.get("size", 0)`."""
+    match [one.argval if one.opname in _ATTRIBUTE_LOADS else one.opname for one in following]:
+        case ["LOAD_CONST", operation, *_] if operation == "BINARY_SUBSCR" or following[1].argrepr == "[]":
+            key = following[0].argval
+        case ["get", "LOAD_CONST", *rest] if {"CALL", "PRECALL"} & set(rest):
+            key = following[1].argval
+        case _:
+            return None
+    return key if isinstance(key, str) else None
 
 
 def _digest(code: CodeType, instructions: list[dis.Instruction]) -> str:
@@ -101,71 +90,6 @@ def _argument(code: CodeType, instruction: dis.Instruction) -> str:
     if isinstance(value, CodeType):
         return summarise(value).digest
     return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
-
-
-def _uses(instructions: list[dis.Instruction]) -> Iterator[Use]:
-    # In `cache[f(x)] = y`, other code lies between loading and storing, but both begin at the same column.
-    stores = {_start(one) for one in instructions if one.opname in _ITEM_STORES}
-    mutations = {
-        _start(one) for one in instructions if one.opname in _ATTRIBUTE_LOADS and one.argval in _MUTATORS
-    }
-    assigned = {(_start(one), one.argval) for one in instructions if one.opname == "STORE_ATTR"}
-    for place, one in enumerate(instructions):
-        verb, _, scope = one.opname.partition("_")
-        if not scope.startswith(("FAST", "DEREF", "GLOBAL", "NAME")) or verb not in ("LOAD", "STORE"):
-            continue
-        is_global = scope in ("GLOBAL", "NAME")
-        if one.opcode in dis.hasfree + dis.haslocal and isinstance(one.argval, tuple):
-            first, name = one.argval  # Python 3.13 joins two instructions, as in STORE_FAST_LOAD_FAST.
-            yield Use(first, False, assigns=verb == "STORE")
-            verb = "LOAD" if "LOAD" in scope else "STORE"
-        else:
-            name = one.argval
-        if verb == "STORE":
-            yield Use(name, is_global, assigns=True)
-            continue
-        steps, last = _steps(instructions, place)
-        start = _start(instructions[last])
-        assigns = start in stores or (bool(steps) and (start, steps[-1].key) in assigned)
-        yield Use(name, is_global, steps, assigns, start in mutations)
-
-
-def _steps(instructions: list[dis.Instruction], place: int) -> tuple[tuple[Step, ...], int]:
-    """The steps after the load at `place`, and the place of their last instruction."""
-    steps: list[Step] = []
-    while len(ahead := instructions[place + 1 : place + 3]) == 2:
-        first, second = ahead
-        subscripts = second.opname.endswith("_SUBSCR") or second.argrepr == "[]"
-        if first.opname in _ATTRIBUTE_LOADS and first.argval == "get" and _gets_constant(instructions, place):
-            return (*steps, Step(False, second.argval)), place + 1
-        if first.opname in _ATTRIBUTE_LOADS | {"STORE_ATTR"}:
-            steps.append(Step(True, first.argval))
-            place += 1
-        elif first.opname in _CONSTANTS and subscripts and isinstance(first.argval, str | int):
-            steps.append(Step(False, first.argval))
-            place += 2
-        else:
-            break
-        if instructions[place].opname.startswith(("STORE", "DELETE")):
-            break
-    return tuple(steps), place
-
-
-def _gets_constant(instructions: list[dis.Instruction], place: int) -> bool:
-    """Whether `.get("key")` or `.get("key", 0)` follows `place`."""
-    names = [one.opname for one in instructions[place + 2 : place + 5]]
-    shape = "".join("k" if name in _CONSTANTS else ")" if name.endswith("CALL") else "?" for name in names)
-    return shape.startswith(("k)", "kk)"))
-
-
-def _start(instruction: dis.Instruction) -> tuple[int | None, int | None]:
-    positions = instruction.positions or dis.Positions()
-    return positions.lineno, positions.col_offset
-
-
-def package_of(thing: Any) -> str:
-    """The top-level package of a function or a class."""
-    return str(getattr(thing, "__module__", "")).partition(".")[0]
 
 
 def is_own(thing: FunctionType | ModuleType | type) -> bool:

@@ -1,11 +1,12 @@
-"""Finds the files that a command and the instances name, and digests their content."""
+"""Finds the files that a command, the instances and a target's data name, and digests their content."""
 
 import functools
 import hashlib
 import os
 import re
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from tuning._base.records import Test
 from tuning.execution.system import commands
 from tuning.programs import Command
 from tuning.programs.template import Template
+
+NAMES = ("the file ", "the program ", "the data file ")  # how the names of files begin
 
 _FILE_BYTES = 2**28  # read of one file; a larger one is sampled
 _INSTANCES_BYTES = 2**30  # read of all instances together
@@ -123,6 +126,14 @@ def of_instances(target: Any, instances: Sequence[Any]) -> Iterator[File]:
             words += _instance_arguments(target, instance, index)
         for word, path in dict(_named(words, folder)).items():
             yield File(f"the file {_shown(word)} of instance {index + 1}", path, word in first, most_bytes)
+
+
+def of_data(words: Iterable[str], known: Collection[Path]) -> Iterator[File]:
+    """The files among a Python target's texts, except the `known` ones and the script with the budget."""
+    script = Path(getattr(sys.modules.get("__main__"), "__file__", "")).absolute()
+    for word in sorted(words):
+        if is_file(path := Path(word).absolute()) and path != script and path not in known:
+            yield File(f"the data file {_shown(word)}", path, False)
 
 
 def instance_parts(target: Any, instance: Any, index: int) -> Sequence[Any]:

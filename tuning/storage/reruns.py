@@ -1,0 +1,190 @@
+"""Tells whether a target has changed, by running stored tests again. See docs/changed-targets.md."""
+
+import dataclasses
+import math
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tuning._base import checks
+from tuning._base.progress import progress_bar
+from tuning._base.records import Test
+from tuning._base.text import listed, printable, show
+from tuning.core.history import History
+from tuning.core.setup import Setup
+from tuning.execution import Target, open_executor
+from tuning.space import stored
+from tuning.storage import targets
+from tuning.storage.targets import Description
+
+_TESTS = 3
+_PATIENCE = 5.0  # seconds, for the reruns of a finished study, and for rounds beyond the second
+_QUICK = 0.1  # seconds; a test this short counts as quick, however short the others are
+_MOST_ROUNDS = 20  # of reruns, where values can be equal by chance
+_ROUNDING = 1e-9  # the relative difference that another processor or order of summation may make
+
+
+class Verdict(NamedTuple):
+    changes: list[str]  # as clauses for a refusal
+    checked: str = ""  # a sentence for the summary
+
+
+@dataclass(frozen=True)
+class Runner:
+    """How a call runs its tests."""
+
+    target: Target
+    workers: Any
+    timeout: float | None
+    shown: bool
+
+
+def check(
+    old: Description | None,
+    new: Description | None,
+    history: History | None,
+    runner: Runner | None,
+    is_finished: bool,
+) -> Verdict:
+    """Compare the files and the source, then the values of `history`, and failing that the data."""
+    if changes := targets.changes(old, new):
+        return Verdict(changes)
+    data = targets.changed_data(old, new)
+    tests = _usable(history) if history else []
+    if runner is None or history is None or not tests:
+        doubt = "no stored test could be run again"
+    elif _is_clocked(history.setup, tests[0]):
+        doubt = "measured times do not repeat"
+    elif is_finished and not checks.is_number(runner.workers) and not runner.workers.nthreads():
+        doubt = "the cluster has no worker to run stored tests again"
+    elif not (chosen := list(_choose(history, tests, _PATIENCE if is_finished else math.inf))):
+        doubt = "the stored tests are too slow to run again for a finished study"
+    else:
+        reruns = _rerun(history, chosen, runner, _has_many_ties(tests), bool(data))
+        setup, every = history.setup, [run for runs in reruns.values() for run in runs]
+        if _varies(setup, reruns):
+            doubt = "the target does not repeat its values"
+        elif changes := [
+            _difference(setup, test, values[0])
+            for test in chosen
+            if len(values := _with_value(reruns[test.number])) > 1 and not _agree(setup, test, values[0])
+        ]:
+            return Verdict([changes[0], *(f"{name} has changed" for name in data)])
+        elif all(_agree(setup, test, reruns[test.number][-1]) for test in chosen):
+            count = "a stored test" if len(chosen) == 1 else f"{len(chosen)} stored tests"
+            despite = f", although {listed(data[:5])} changed" if data else ""
+            return Verdict([], f"The target was checked: it gave the same values in {count}{despite}.")
+        else:
+            cause = next(run.error or run.status for run in every if run.value is None).splitlines()[0]
+            doubt = f"a stored test failed when it was run again ({printable(cause):.300})"
+    if data:
+        return Verdict([f"{listed(data[:5])} {'has' if len(data) == 1 else 'have'} changed, and {doubt}"])
+    return Verdict([], f"The target was checked by its digests alone, since {doubt}.")
+
+
+def _usable(history: History) -> list[Test]:
+    """The tests with a value since a change was last accepted, the quickest first."""
+    tests = map(history.latest, range(history.changed_at, len(history.tests)))
+    return sorted((test for test in tests if test.value is not None), key=lambda test: test.seconds)
+
+
+def _is_clocked(setup: Setup, test: Test) -> bool:
+    is_unreported = "time" in setup.needed and "time" not in test.metrics
+    return is_unreported or setup.is_measured or setup.needs_program_metric
+
+
+def _has_many_ties(tests: list[Test]) -> bool:
+    """Whether different vectors often give the same value, as with wins and losses."""
+    return 2 * len({test.value for test in tests}) <= len({(test.candidate, test.value) for test in tests})
+
+
+def _choose(history: History, tests: list[Test], seconds: float) -> Iterator[Test]:
+    """The incumbent's quickest test, then quick ones of vectors as unlike as possible, within `seconds`."""
+    quick = max(_QUICK, statistics.median(test.seconds for test in tests))
+    options = [test for test in tests if test.candidate == history.incumbent and test.seconds <= seconds][:1]
+    others = sorted((test for test in tests if test.seconds <= quick), key=lambda test: test.number)[:1_000]
+    covered, points = set[tuple[str | None, Any]](), dict[int, Any]()
+
+    def settings(test: Test) -> set[tuple[str | None, Any]]:
+        return {*stored.dump_params(history.setup.space, test.params).items(), (None, test.instance_index)}
+
+    def novelty(test: Test) -> tuple[int, float]:
+        point = history.candidates[test.candidate].point
+        return len(settings(test) - covered), min(
+            (math.dist(point, one) for one in points.values()), default=0
+        )
+
+    for _ in range(_TESTS):
+        options = options or [one for one in others if one.candidate not in points and one.seconds <= seconds]
+        if not options:
+            return
+        yield (test := max(options, key=novelty))
+        covered |= settings(test)
+        points[test.candidate] = history.candidates[test.candidate].point
+        options, seconds = [], seconds - test.seconds
+
+
+def _rerun(
+    history: History, tests: list[Test], runner: Runner, has_ties: bool, is_suspect: bool
+) -> dict[int, list[Test]]:
+    """Each test's new runs, by its number. One that differs gets a second.
+
+    Where ties are common, equal values may be chance. Any doubt then calls for further rounds.
+    """
+    setup, reruns = history.setup, {test.number: list[Test]() for test in tests}
+    workers = min(runner.workers, len(tests)) if checks.is_number(runner.workers) else runner.workers
+    # As in the study itself, a test that must keep a limit or may crash gets a process of its own.
+    apart = setup.caps or (history.deaths > 0 and bool(history.pending))
+    options: Any = {"workers": workers, "timeout": runner.timeout, "timed": setup.timed, "apart": apart}
+    with (
+        open_executor(runner.target, instances=setup.all_instances or None, **options) as executor,
+        progress_bar(len(tests), "stored tests run again", shown=runner.shown) as advance,
+    ):
+        waiting, deadline = tests, time.monotonic() + _PATIENCE
+        for turn in range(_MOST_ROUNDS):
+            for test, outcome in executor.run(waiting):
+                new = setup.judge(outcome)
+                result: Any = {key: getattr(new, key) for key in ("value", "status", "error", "metrics")}
+                reruns[test.number].append(dataclasses.replace(test, **result))
+                advance(0 if turn else 1)
+            waiting = [test for test in tests if not _agree(setup, test, reruns[test.number][-1])]
+            is_working = all(runs[-1].value is not None for runs in reruns.values())
+            if has_ties and is_working and (waiting or is_suspect) and time.monotonic() < deadline:
+                waiting = tests
+            elif turn:
+                break
+            if _varies(setup, reruns):
+                break
+    return reruns
+
+
+def _with_value(runs: list[Test]) -> list[Test]:
+    return [run for run in runs if run.value is not None]
+
+
+def _varies(setup: Setup, reruns: dict[int, list[Test]]) -> bool:
+    """Whether the new runs of some test differ among themselves."""
+    return any(not _agree(setup, runs[0], run) for runs in map(_with_value, reruns.values()) for run in runs)
+
+
+def _agree(setup: Setup, old: Test, new: Test) -> bool:
+    return not any(_differing(setup, old, new))
+
+
+def _differing(setup: Setup, old: Test, new: Test) -> Iterator[str]:
+    """Only the metrics that steer the study count. Others may hold a measured time."""
+    for name in setup.needed:
+        before, now = setup.measure(old, name), setup.measure(new, name)
+        if before is None or now is None or not math.isclose(before, now, rel_tol=_ROUNDING):
+            yield name
+
+
+def _difference(setup: Setup, old: Test, new: Test) -> str:
+    name = next(_differing(setup, old, new))
+    where = "" if old.instance_index is None else f" on instance {old.instance_index + 1}"
+    return (
+        f"the target has changed: with {old.params} and seed {old.seed}{where}, its {show(name)} was "
+        f"{setup.measure(old, name)!r} and is now {setup.measure(new, name)!r}"
+    )
