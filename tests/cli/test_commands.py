@@ -144,7 +144,7 @@ def test_ctrl_c_says_how_to_go_on_and_loses_nothing(evotune):
     assert study.returncode == 130
     evotune("run")
     assert [test.status for test in load("scenario.study").tests] == ["ok"] * 20
-    assert calls() == 21
+    assert calls() == 21 + 3  # Three stored tests check the target.
 
 
 def test_a_killed_study_with_two_workers_leaves_no_process_and_resumes_to_the_same_result(evotune):
@@ -161,7 +161,7 @@ def test_a_killed_study_with_two_workers_leaves_no_process_and_resumes_to_the_sa
     assert len(load("scenario.study").tests) == 8
     Path("stall").unlink()
     evotune("run", "--workers", 2)
-    assert calls() == 22
+    assert calls() == 22 + 3
     evotune("run", "--path", "unbroken")
     resumed, unbroken = load("scenario.study"), load("unbroken")
     assert (resumed.tests, resumed.best) == (unbroken.tests, unbroken.best)

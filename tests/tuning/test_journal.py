@@ -38,10 +38,11 @@ def run_script(folder, code):
     return subprocess.run([sys.executable, "script.py"], cwd=folder, capture_output=True, text=True)
 
 
-def test_a_finished_study_is_neither_run_nor_written_again(journal):
+def test_a_finished_study_gives_its_result_and_is_not_written_again(journal):
     before = journal.read_bytes()
     again = tune(bowl, path=journal.parent, **QUICK)
-    assert str(again) == str(load(journal.parent)) == str(tune(bowl, **QUICK))
+    assert str(again) == f"{load(journal.parent)}\n\n{again.target_check}"
+    assert str(load(journal.parent)) == str(tune(bowl, **QUICK))
     assert journal.read_bytes() == before
     assert all(isinstance(json.loads(line), dict) for line in before.splitlines())
 
@@ -237,7 +238,7 @@ def test_a_test_that_keeps_killing_the_study_is_run_apart(tmp_path):
 def test_ctrl_c_says_how_to_go_on_and_never_makes_a_test_suspect(tmp_path):
     def target(params, seed):
         calls.append(seed)
-        if len(calls) in (20, 21, 22):
+        if len(calls) in (20, 24, 28):  # Each resume first runs three stored tests.
             raise KeyboardInterrupt
         return bowl(params, seed)
 
@@ -246,7 +247,7 @@ def test_ctrl_c_says_how_to_go_on_and_never_makes_a_test_suspect(tmp_path):
         with pytest.raises(Interrupted, match=r"19 of 60 .* again"):
             tune(target, path=tmp_path, **QUICK)
     assert tune(target, path=tmp_path, **QUICK).tests == tune(bowl, **QUICK).tests
-    assert len(calls) == 63
+    assert len(calls) == 72
 
 
 @pytest.mark.parametrize("tuner", [CMAES(), SPO()], ids=repr)

@@ -47,7 +47,7 @@ def test_an_outage_halts_the_study_and_leaves_no_trace(tuner, calls, tmp_path, m
     monkeypatch.setenv("LICENSED_CALLS", "999")
     resumed, whole = tune(back := Licensed(), PLANE, path=tmp_path, **options), tune(bowl, PLANE, **options)
     assert resumed.tests == whole.tests == load(tmp_path).tests
-    assert back.calls == len(whole.tests) - calls
+    assert back.calls == len(whole.tests) - calls + min(3, calls)  # with those that check the target
 
 
 def test_values_that_arrive_after_the_first_failures_are_kept(tmp_path):

@@ -26,12 +26,14 @@ def test_at_any_byte_it_has_the_tests_that_load_gives_also_across_an_outage(tmp_
     with pytest.raises(TuningError, match="had worked before"):
         tune(target, **options)
     is_down = False
-    result = tune(target, accept_changed_target=True, **options)
+    result = tune(target, **options)
     journal, follower = (result.path / "journal.jsonl").read_bytes(), Follower(tmp_path)
     for end in [*range(journal.index(b"\n") + 1, len(journal), 397), len(journal)]:
         (tmp_path / "journal.jsonl").write_bytes(journal[:end])
         assert followed(follower) == load(tmp_path).tests
-    assert str(Result.of(follower.history)) == str(result) and not any(t.failed for t in followed(follower))
+    assert str(Result.of(follower.history)) == str(load(result.path)) and not any(
+        t.failed for t in followed(follower)
+    )
 
 
 def test_each_line_is_parsed_once(tmp_path, monkeypatch):

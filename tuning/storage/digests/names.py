@@ -40,6 +40,7 @@ from tuning.storage.targets import HASHED, SOURCE
 _LEVELS = 3  # of attributes and items that are parts of their own
 _MOST_PARTS = 1_000  # beyond these, objects and dicts are hashed whole
 _MOST_ITEMS = 100  # of a dict whose items are parts, and of the texts in a part that may name files
+_MOST_OBJECTS = 200_000  # that are pickled of one part
 _DEEPEST = 50  # pickling is recursive, so what lies deeper is put off
 _ARRAY_BYTES = 2**30  # a larger array is sampled
 _REFLECTION = {"getattr", "vars", "__dict__", "asdict", "astuple", "attrgetter", "methodcaller"}
@@ -185,7 +186,7 @@ class _Hasher(NumpyHasher):
         self.paths: list[str] = []  # left out of the hash, since they may move
         self.words: list[str] = []
         self._temporary = re.escape(os.path.join(tempfile.gettempdir(), "tmp")) + r"\w{8}\b"  # noqa: PTH118
-        self._depth = 0
+        self._depth = self._count = 0
         self._deep: dict[int, Any] = {}
         self._waiting: list[Any] = []
 
@@ -201,6 +202,9 @@ class _Hasher(NumpyHasher):
         return HASHED + self.hash(None)
 
     def save(self, obj: Any) -> None:
+        self._count += 1
+        if self._count > _MOST_OBJECTS:
+            return
         if self._depth == _DEEPEST:
             if id(obj) not in self._deep:
                 self._waiting.append(self._deep.setdefault(id(obj), obj))
@@ -222,9 +226,11 @@ class _Hasher(NumpyHasher):
                 return repr(str(obj))
             self.paths.append(re.sub(self._temporary, "a temporary folder", str(obj)))
             return "a path"
-        if kind in (list, tuple, dict) and len(obj) > 10 * _MOST_ITEMS:
-            with suppress(TypeError, ValueError):  # For plain data this is twenty times as fast as pickling.
-                return labels.digest(json.dumps(obj, sort_keys=True).encode())
+        if kind in (list, tuple, dict, set) and len(obj) > _MOST_ITEMS:
+            with suppress(TypeError, ValueError):  # For plain data this is much faster than pickling.
+                items = sorted(obj.items()) if kind is dict else sorted(obj) if kind is set else obj
+                if os.sep not in (text := json.dumps(items, sort_keys=True)):
+                    return labels.digest(text.encode())
         if issubclass(kind, np.ndarray) and obj.nbytes > _ARRAY_BYTES:
             return obj.flat[:: 16 * obj.nbytes // _ARRAY_BYTES + 1]
         if issubclass(kind, Command):
