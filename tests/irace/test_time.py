@@ -103,8 +103,8 @@ def test_a_study_caps_and_the_command_finishes_it(evotune, folder, write, tmp_pa
     assert result.finished and result.best["n"] == 1 and result.baseline.median == 4
     assert {"x": 0.25, "n": 9} in [test.params for test in result.tests]
     assert sum(test.time for test in result.tests) < 1000
-    bounds = [int(line.split("][")[4]) for line in (tmp_path / "calls").read_text().splitlines()]
-    runs = list(zip(bounds, result.tests, strict=True))
+    calls = dict.fromkeys((tmp_path / "calls").read_text().splitlines())  # without those that ran again
+    runs = list(zip([int(line.split("][")[4]) for line in calls], result.tests, strict=True))
     assert {test.time == bound < 90 for bound, test in runs if test.status == "capped"} == {True}
     assert {bound for bound, test in runs if test.phase == "validation"} == {90}
     assert " a 90 --x " in out or " b 90 --x " in out

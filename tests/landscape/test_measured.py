@@ -38,7 +38,7 @@ def test_a_scan_tests_its_grid_on_shared_seeds_and_resumes(tmp_path):
         found = scan(target, CUBE, "y", "x", through=MIDDLE, points=3, tests=2, seed=1, path=tmp_path)
         assert found.values == ([0, 0.5, 1], [0, 0.5, 1])
         assert found.utility == pytest.approx(np.add.outer([50, 55, 60], [0, 0.5, 1]))
-        assert list(Counter(calls).values()) == [9, 9]
+    assert list(Counter(calls[:-3]).values()) == [9, 9]  # The last three checked the target.
     assert "55.5" in str(found) and found.plot().axes[0].get_xlabel() == "y"
     assert found.result.landscape().importance()["z"].total == 0  # it was never varied
     assert not found.result.landscape().predict(MIDDLE | {"z": 0.9}).known

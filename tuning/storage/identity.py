@@ -7,6 +7,7 @@ import numbers
 import os
 import re
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -185,13 +186,15 @@ def _folders(target: Any) -> list[tuple[int, Path]]:
 
 
 def _digests(text: str, folders: list[tuple[int, Path]], digest: Callable[[str], str] | None = None) -> str:
-    """The digest of a text as it is, and of each spelling in which one of `folders` is left unnamed."""
+    """The digest of a text as it is, and of each spelling that leaves a folder unnamed which may move."""
     spellings = [text]
     if os.sep in text:
         for height, folder in folders:
             # A repr doubles the backslashes of a Windows path.
             name = re.escape(str(folder)).replace(r"\\", r"\\{1,2}")
             spellings.append(re.sub(rf"{name}(?![\w.-])", f"<folder {height}>", text))
+        temporary = re.escape(str(Path(tempfile.gettempdir(), "tmp"))) + r"\w{8}\b"
+        spellings.append(re.sub(temporary, "a temporary folder", text))
     mark = targets.HASHED if targets.HASHED in text else ""
     digest = digest or (lambda text: mark + labels.digest(text.encode(errors="backslashreplace")))
     return " ".join(map(digest, dict.fromkeys(spellings)))

@@ -22,7 +22,7 @@ from tuning.storage.differences import differences
 Description = dict[str, Any]
 
 SOURCE = "the source of"  # begins the name of a part that is code
-HASHED = "joblib:"  # begins the digest of data other than a number or a text
+HASHED = "joblib:"  # begins the digest of data that release 0.2.0 digested in another way
 _NO_DATA = (SOURCE, "the file ", "the program ", "the environment variable ")
 
 REMEDY = (

@@ -6,6 +6,7 @@ code mentions, and a small dict by its items. All other data is hashed whole, as
 
 import argparse
 import functools
+import hashlib
 import importlib.util
 import io
 import json
@@ -14,7 +15,6 @@ import os
 import random
 import re
 import sys
-import tempfile
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,6 +43,7 @@ _MOST_ITEMS = 100  # of a dict whose items are parts, and of the texts in a part
 _MOST_OBJECTS = 200_000  # that are pickled of one part
 _DEEPEST = 50  # pickling is recursive, so what lies deeper is put off
 _ARRAY_BYTES = 2**30  # a larger array is sampled
+_NUMBERS = {type(None), bool, int, float, complex}
 _REFLECTION = {"getattr", "vars", "__dict__", "asdict", "astuple", "attrgetter", "methodcaller"}
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__"}
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -185,17 +186,23 @@ class _Hasher(NumpyHasher):
         self.kinds: set[type] = set()  # of the objects
         self.paths: list[str] = []  # left out of the hash, since they may move
         self.words: list[str] = []
-        self._temporary = re.escape(os.path.join(tempfile.gettempdir(), "tmp")) + r"\w{8}\b"  # noqa: PTH118
         self._depth = self._count = 0
         self._deep: dict[int, Any] = {}
         self._waiting: list[Any] = []
 
     def text(self, value: Any) -> str:
-        """Numbers and texts stand for themselves, as in the studies of release 0.2.0."""
-        if type(value) in (type(None), bool, int, float, complex):
-            return hex(value) if type(value) is int else repr(value)  # `repr` refuses huge integers
+        """Numbers, texts, arrays and lists of numbers have the same text as in studies of release 0.2.0."""
+        kind = type(value)
+        if kind in _NUMBERS:
+            return hex(value) if kind is int else repr(value)  # `repr` refuses huge integers
         if isinstance(value, str | PurePath):
             return self._stand_in(value)
+        if kind is np.ndarray and not value.dtype.hasobject and value.nbytes <= _ARRAY_BYTES:
+            content = hashlib.sha256(value.ravel().view(np.uint8).data).hexdigest()
+            return labels.digest(f"{value.dtype} {value.shape} {content}".encode())
+        if kind in (list, tuple) and _NUMBERS.issuperset(map(type, value)):
+            with suppress(ValueError):  # a huge integer
+                return labels.digest(f"{kind.__name__}{list(value)}".encode())
         self._waiting.append(value)
         while self._waiting:
             self.save(self._waiting.pop())
@@ -224,7 +231,7 @@ class _Hasher(NumpyHasher):
                 self.words.append(str(obj))
             if os.sep not in str(obj):
                 return repr(str(obj))
-            self.paths.append(re.sub(self._temporary, "a temporary folder", str(obj)))
+            self.paths.append(str(obj))
             return "a path"
         if kind in (list, tuple, dict, set) and len(obj) > _MOST_ITEMS:
             with suppress(TypeError, ValueError):  # For plain data this is much faster than pickling.
