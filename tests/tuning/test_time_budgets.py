@@ -123,6 +123,41 @@ def test_too_little_time_is_refused_early_and_nothing_is_lost(tmp_path):
     assert tune(target, SPACE, compute_time=50, path=tmp_path, **QUICK).tests[: len(kept)] == kept
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_no_test_starts_once_the_compute_time_is_spent_and_workers_change_nothing(seed, tmp_path):
+    def run(workers, **options):
+        study, out, used = Study(SPACE, compute_time=1_500, seed=seed, tuner=RandomSearch(), **options), [], 0
+        while True:
+            while len(out) < workers and (test := study.next()):
+                assert (
+                    used < 1_500
+                    or test.phase == "validation" != study.result().tests[-1].phase
+                    or workers > 1
+                )
+                out.append(test)
+            if not out:
+                return study.result()
+            test = out.pop()
+            study.tell(test, answer := slowing(test))
+            used += answer["time"]
+
+    def slowing(test):
+        """The first tests give no hint of how long later ones take."""
+        return target(test.params, test.seed) | {"time": 20 if test.number < 12 + seed else 600}
+
+    alone, parallel = run(1), run(6, path=tmp_path)
+    assert alone.estimate and alone.tests == parallel.tests == load(tmp_path).tests
+    assert spent(alone) == alone.spent.compute_time == parallel.spent.compute_time
+
+
+@pytest.mark.parametrize("objective", ["value", ["value", "time"]], ids=str)
+def test_one_slow_first_test_does_not_end_the_study(objective):
+    study = Study(SPACE, compute_time=200, objective=objective, seed=2, tuner=RandomSearch())
+    while test := study.next():
+        study.tell(test, target(test.params, test.seed) | ({} if test.number else {"time": 70}))
+    assert study.result().estimate.n >= 2 and len(study.result().tests) > 60
+
+
 def test_tests_that_take_no_time_cannot_use_up_a_compute_time():
     with pytest.raises(TuningError, match="time of 0"):
         tune(lambda params, seed: {"value": 1, "time": 0}, SPACE, compute_time=10, **QUICK)

@@ -15,6 +15,8 @@ Params = dict[str, Any]
 Status = Literal["pending", "ok", "failed", "timeout", "capped", "skipped"]
 Phase = Literal["search", "validation"]
 
+NO_TIME = "The target gave no 'time', as it did in other tests, so this run counts as having given up."
+
 _LONGEST_ERROR = 8_000  # characters; every failure is kept, in memory and on disk
 _EXPECTED = "It must return one number, or a dict of named numbers such as {'value': 0.3, 'nodes': 120}."
 
@@ -93,8 +95,13 @@ class Outcome:
         return cls.failure(f"The target returned {answer!r}, which is not a finite number.", seconds)
 
     @classmethod
-    def timed(cls, answer: object, seconds: float, limit: float) -> Self:
-        """The same where the value is the test's time, so that the target need not return anything."""
+    def timed(cls, answer: object, seconds: float, limit: float, knows_limit: bool = False) -> Self:
+        """The same where the value is the test's time, so that the target need not return anything.
+
+        A plain number is that time if the target `knows_limit`, and otherwise just a metric.
+        """
+        if knows_limit and not isinstance(answer, bool) and not math.isnan(as_real(answer)):
+            answer = {"time": answer}
         outcome = cls.of({} if answer is None else answer, seconds)
         if outcome.status != "ok":
             if seconds < limit or outcome.has_wrong_shape:

@@ -12,6 +12,11 @@ from tuning._base.records import Outcome, Test
 from tuning._base.text import printable
 from tuning.core.history import Event, History
 
+MIXED_TIMES = (
+    "The target has reported a 'time', but the search went by the clock, since its tests gave none. Report a "
+    "time in every test, such as math.inf for a run that gives up, or in none. Then start a new study."
+)
+
 
 def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
     """Judge what the user tells a study. When time is tuned, a plain number is the test's time."""
@@ -20,7 +25,7 @@ def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
     if isinstance(answer, TimeoutError) or (outcome.value is None and not is_named and seconds >= limit):
         return dataclasses.replace(outcome, status="timeout")
     if history.setup.timed and (is_named or outcome.value is not None):
-        return Outcome.timed(answer if is_named else {"time": outcome.value}, seconds, limit)
+        return Outcome.timed(answer if is_named else outcome.value, seconds, limit, knows_limit=True)
     return outcome
 
 
@@ -33,14 +38,13 @@ def refuse_wrong_shape(outcome: Outcome) -> None:
 def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     """`test` has the limit with which it was handed out."""
     setup, is_charged = history.setup, history.stage.budget.compute_time < math.inf
-    outcome = setup.judge(outcome, also=["time"] * is_charged)
+    outcome = setup.judge(outcome, history.reports_time, also=["time"] if is_charged else [])
     if not history.has_value:
         refuse_wrong_shape(outcome)
     metrics, timeout = outcome.metrics, setup.cutoff
-    if (setup.timed or is_charged) and metrics.get("time", 0) > timeout:
-        cause = outcome.error or f"The test's time was above the timeout of {timeout:g}, which has its unit."
-        outcome = dataclasses.replace(outcome, value=None, status="timeout", error=cause)
-        metrics = metrics | {"time": timeout}  # It would have been stopped there.
+    is_mixed = bool(history.clocked) and "time" in metrics and (is_charged or "time" in setup.needed)
+    if is_mixed and history.stage.closing:
+        raise TuningError(MIXED_TIMES)
     reached = max(test.limit or timeout, metrics.get("time", 0))
     is_cut = outcome.status == "timeout" and reached < timeout
     event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
@@ -53,6 +57,8 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
         )
     elif outcome.value is None:
         event |= {"error": outcome.error, "rejects": outcome.rejects}
+    if is_mixed:
+        event["fails_clocked"] = True
     if metrics:
         event["metrics"] = named.dump(metrics)
     if test.limit != history.tests[test.number].limit:
@@ -60,13 +66,14 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     return event | {"seconds": round(outcome.seconds, 6), "started": round(time.time() - outcome.seconds, 6)}
 
 
-def halting_error(history: History, failed: list[Test], is_stored: bool) -> TuningError:
-    """Why the study stops, where these tests have failed through no fault of their vectors."""
+def halting_error(history: History, is_stored: bool) -> TuningError:
+    """Why the study stops, where tests have failed through no fault of their vectors."""
+    failed = [history.tests[number] for number in sorted(history.outage)]
     if history.successes:
-        test = next(test for test in failed if test.number in history.repeats)
-        reason = f"its last {len(failed)} tests failed, and so did one that had worked before"
+        test = next(test for test in reversed(failed) if test.number in history.streaks.checks)
+        reason = f"{len(failed)} of its latest tests failed, among them one that had worked before"
     else:
-        test = min(failed, key=lambda test: (not test.failed, test.number in history.repeats))
+        test = min(failed, key=lambda test: not test.failed)
         reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.setup.caps
     advice = (
         "A study with path= can be resumed once the cause is mended."

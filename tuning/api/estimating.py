@@ -1,6 +1,7 @@
 """`estimate`: tests of one vector, outside any study."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,12 +9,13 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.progress import progress_bar
-from tuning._base.records import Test
+from tuning._base.records import NO_TIME, Outcome, Test
 from tuning._base.text import printable
 from tuning.api import answers, arguments
+from tuning.api.batches import run_batch
 from tuning.api.objectives import only_objective_of
 from tuning.core import pairs
-from tuning.core.setup import price_of
+from tuning.core.setup import judge, price_of
 from tuning.execution import Target, check_target, open_executor
 from tuning.models.estimate import Estimate, summarise
 
@@ -48,22 +50,31 @@ def estimate(
     listed = arguments.instances_of("instances", instances)
     price = price_of(penalty, timed, arguments.timeout_of(timeout))
     planned = pairs.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
-    done: list[Test] = []
+    ended: dict[int, Test] = {}
+
+    def judged(given: Outcome) -> Outcome:
+        outcome = judge(given, [name], "time" if timed else "value", timeout or math.inf, reports_time=False)
+        if all(earlier.value is None for earlier in ended.values()):
+            answers.refuse_wrong_shape(outcome)
+        return outcome
+
     with (
         open_executor(
             target, instances=listed or None, workers=workers, timeout=timeout, timed=timed
         ) as executor,
         progress_bar(count, shown=progress) as advance,
     ):
-        for test, given in executor.run(planned):
-            outcome = given.judged([name], "time" if timed else "value")
-            if all(earlier.value is None for earlier in done):
-                answers.refuse_wrong_shape(outcome)
-            done.append(
-                dataclasses.replace(test, value=outcome.value, status=outcome.status, error=outcome.error)
-            )
-            advance()
-    done.sort(key=lambda test: test.number)
+        for test in run_batch(executor, planned, judged):
+            advance(int(test.number not in ended))
+            ended[test.number] = test
+    done = [ended[number] for number in range(count)]
+    # Only now is it known whether the target reports its time. If so, the tests without one have given up.
+    if timed and any("time" in test.metrics for test in done):
+        failure: dict[str, Any] = {"value": None, "status": "failed", "error": NO_TIME}
+        done = [
+            test if test.failed or "time" in test.metrics else dataclasses.replace(test, **failure)
+            for test in done
+        ]
     with shielded():
         summary = summarise(
             done, maximize=maximize, quantile=quantile, penalty=price, sampled=count < len(listed)

@@ -1,4 +1,4 @@
-"""The planned tests that wait to be handed out. A deadline may skip them, or shorten their limits."""
+"""The planned tests that wait to be handed out. A budget of time may skip them, or shorten their limits."""
 
 import dataclasses
 import math
@@ -31,10 +31,15 @@ class Queue:
 
     def skip_late(self) -> float | None:
         """Skip the tests for which it is too late, and give the limit that the deadline sets for the next."""
-        while self.numbers and (deadline := self._deadline()):
-            if limit := deadline.limit(self._history.tests[self.numbers[0]]):
+        while self.numbers:
+            if self._history.is_too_late(self.numbers[0]):
+                self._skip_next()
+            elif (deadline := self._deadline()) is None:
+                break
+            elif limit := deadline.limit(self._history.tests[self.numbers[0]]):
                 return None if limit == math.inf else limit
-            self._skip_next(late=True)
+            else:
+                self._skip_next(late=True)
         return None
 
     def skip_all(self) -> None:

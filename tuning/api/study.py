@@ -291,7 +291,7 @@ class Study:
                 return False
             self._record(event)
             if event["event"] == "halt":
-                self._give_up([history.tests[number] for number in event["void"]])
+                self._give_up()
             if event["event"] == "tests":
                 self._queue.numbers.extend(range(event["first"], len(history.tests)))
                 return True
@@ -347,9 +347,9 @@ class Study:
                 self._journal.append(event)
             self.history.apply(event)
 
-    def _give_up(self, failed: list[Test]) -> None:
+    def _give_up(self) -> None:
         """Stop, with the cause of a failure that is not its vector's fault."""
-        self._refusal = answers.halting_error(self.history, failed, is_stored=self._journal is not None)
+        self._refusal = answers.halting_error(self.history, is_stored=self._journal is not None)
         self._refusal.result = self._so_far()
         self.close()
         raise self._refusal

@@ -7,11 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tuning._base.errors import Outage
-from tuning._base.records import Test
-from tuning._base.text import printable
+from tuning._base.errors import Outage, TuningError
+from tuning._base.records import Outcome, Test
+from tuning.api.answers import MIXED_TIMES
+from tuning.api.batches import run_batch
 from tuning.comparison.plan import Plan, Sitting
-from tuning.comparison.sheet import Sheet, Worked, found, given, score_of
+from tuning.comparison.sheet import Sheet, found, given, score_of
 from tuning.core.history import Event, History
 from tuning.execution import Executor, open_executor
 from tuning.space import stored
@@ -20,7 +21,6 @@ from tuning.storage.journal import FORMAT, Journal, Reader
 Record = Callable[[Event], None]
 Watcher = Callable[[History], None]
 
-_TRIES = 3  # of a test that worked, all of which must fail to show an outage
 _PATIENCE = 30.0  # seconds
 _CPU_STEP = 0.05  # seconds between records of the tuner's CPU, which is all that a kill can lose of it
 
@@ -33,7 +33,7 @@ class Job:
     sitting: Sitting = "first"
     sheet: Sheet = field(default_factory=Sheet)
     error: str | None = None
-    worked: Worked | None = None  # of another job, for one that has no search
+    searched: Sheet | None = None  # of another job, for one that has no search
 
     def __post_init__(self) -> None:
         if self.folder is not None:
@@ -64,31 +64,34 @@ def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
         elif not sheet.vectors:
             _search(plan, job, executor, record, tell)
         for vector, count in sheet.wanted(plan, job.sitting).items():
-            tests = sheet.tests(plan, job.sitting, vector, count)
-            for test, outcome in executor.run([test for test in tests if test.status == "pending"]):
-                place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
-                record({"event": "score", **place, **score_of(setup.judge(outcome))})
-        _check_for_outage(plan, job, executor, record)
+            _score(plan, job, vector, sheet.tests(plan, job.sitting, vector, count), executor, record)
     return sheet
 
 
-def _check_for_outage(plan: Plan, job: Job, executor: Executor, record: Record) -> None:
-    """If the last scoring tests failed, repeat one that worked. If it fails too, those failures are void."""
-    worked, setup = job.sheet.worked or job.worked, plan.setup
-    if not job.sheet.recent_failures or worked is None:
-        return
-    vector, seed, index = worked
-    instance = None if index is None else setup.all_instances[index]
-    test = Test(0, 0, stored.restore_params(setup.space, vector), seed, instance, index)
-    for _ in range(_TRIES):
-        [(_, outcome)] = executor.run([test])
-        if setup.judge(outcome).value is not None:
-            return
-    record({"event": "void"})
-    raise Outage(
-        "The comparison stops because a test that had worked before now fails. Mend the cause and run it "
-        f"again: with path=, it goes on and these failures will not count.\n{printable(outcome.error or '')}"
-    )
+def _score(plan: Plan, job: Job, vector: int, tests: list[Test], executor: Executor, record: Record) -> None:
+    """Scoring takes its times from where the search took them: the target's reports, or the clock."""
+    setup, searched, worked = plan.setup, job.searched or job.sheet, []
+    if searched.worked is not None:
+        params, seed, index = searched.worked
+        instance = None if index is None else setup.all_instances[index]
+        worked.append(Test(0, -1, stored.restore_params(setup.space, params), seed, instance, index, value=0))
+
+    def judge(given: Outcome) -> Outcome:
+        outcome = setup.judge(given, searched.reports_time)
+        is_reported = "time" in outcome.metrics and not setup.is_measured
+        if setup.timed and is_reported and not searched.reports_time:
+            raise TuningError(MIXED_TIMES)
+        return outcome
+
+    try:
+        for test in run_batch(executor, tests, judge, worked):
+            place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
+            record({"event": "score", **place, **score_of(test)})
+    except Outage as outage:
+        failed = (test for test in job.sheet.tests(plan, job.sitting, vector) if test.failed)
+        record({"event": "void", "scores": [[job.sitting, vector, test.number] for test in failed]})
+        advice = "Mend the cause and run it again: with path=, it goes on and these failures will not count."
+        raise Outage(f"The comparison stops. {advice} {outage}") from None
 
 
 @contextmanager

@@ -125,7 +125,7 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
         with open_dispatch(plan, workers) as dispatch:
             _finish(plan, [job for job in jobs if job.variant is not None], dispatch, "repeats", shown)
             if jobs[-1].variant is None:
-                jobs[-1].worked = next(filter(None, (job.sheet.worked for job in jobs)), None)
+                jobs[-1].searched = next((job.sheet for job in jobs if job.sheet.worked), None)
                 _finish(plan, jobs[-1:], dispatch, "scoring of the defaults", shown)
             chosen = {(repeat.variant, repeat.number) for repeat in so_far().best_found}
             best = [job for job in jobs if (job.variant, job.number) in chosen]

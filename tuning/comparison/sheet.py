@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from tuning._base.records import Outcome, Params, Test
+from tuning._base.records import Params, Test
 from tuning.api.result import Result
 from tuning.comparison import budgets
 from tuning.comparison.plan import Plan, Sitting
@@ -21,10 +21,10 @@ Worked = tuple[dict[str, Any], int, int | None]  # a test that gave a value: its
 _OUTCOME = ("value", "status", "error", "seconds", "metrics")
 
 
-def score_of(outcome: Outcome) -> Event:
+def score_of(test: Test) -> Event:
     """What a sheet keeps of a scoring test. Nothing in a comparison shows curves."""
-    numbers = {name: one for name, one in outcome.metrics.items() if not isinstance(one, list)}
-    return {key: getattr(outcome, key) for key in _OUTCOME} | {"metrics": numbers}
+    numbers = {name: one for name, one in test.metrics.items() if not isinstance(one, list)}
+    return {key: getattr(test, key) for key in _OUTCOME} | {"metrics": numbers}
 
 
 @dataclass
@@ -73,9 +73,10 @@ class Sheet:
             case "score":
                 self.scores[key := (event["sitting"], event["vector"], event["test"])] = event
                 self.recent_failures = [*self.recent_failures, key] if event["value"] is None else []
-            case "void":
-                while self.recent_failures:
-                    del self.scores[self.recent_failures.pop()]
+            case "void":  # Release 0.2.0 did not list them.
+                for failed in event.get("scores", self.recent_failures):
+                    del self.scores[tuple(failed)]
+                self.recent_failures = []
 
     @property
     def winner(self) -> int:
@@ -129,7 +130,7 @@ def found(result: Result, clock: dict[int, float]) -> Event:
         "seconds": sum(test.seconds for test in result.tests),
         "capped": sum(test.status == "capped" for test in result.tests),
         "times": {name: getattr(result.spent, name) for name in budgets.times(result.history.stage.budget)},
-        "reports_time": result.history.times.are_reported,
+        "reports_time": result.history.reports_time,
     }
 
 

@@ -106,14 +106,9 @@ class Contests:
             for step in self._history.open.values()
         )
 
-    def tests(self, step: Step | None, wanted: Wanted, count: int, phase: Phase = "search") -> Event | None:
+    def tests(self, step: Step | None, wanted: Wanted, count: int, phase: Phase = "search") -> Event:
         """The first `count` of the wanted tests, or fewer. The others become the step's backlog."""
-        history, count = self._history, min(count, len(wanted), self.at_once)
-        # The budget's last test waits for recent results, so that a check for an outage can take its place.
-        if count == self._ledger.left_in_tests:
-            enough = 0 if history.later_failures else self.may_miss(controls.SHORTEST_RUN - 1)
-            if not (count := count - (count > 1 or len(history.unseen) > enough)):
-                return None
+        count = min(count, self.at_once)
         event = self.admitted(wanted[:count], step, phase, capped=phase == "search")
         rest = wanted[len(event["tests"]) :]
         if step is None or step.is_racing or step.backlog or not rest:  # A rung knows what it lacks.
@@ -131,6 +126,8 @@ class Contests:
             limits = [caps.of(number, pair, self._pairs.instance(pair) or 0) for number, pair in wanted]
         limits = self._ledger.admit(limits)
         event = self._pairs.tests(wanted[: len(limits)], step, phase)
+        if self._history.spent.compute_time < (total := self._history.stage.budget.compute_time) < math.inf:
+            event["until"] = total
         if set(limits) == {timeout}:
             return event
         return event | {"limits": [None if limit == math.inf else limit for limit in limits]}

@@ -1,6 +1,5 @@
 """Control tests, which find out what is to blame for failures: the vectors, the seed or the machine."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +7,12 @@ import numpy as np
 from tuning._base.records import Test
 from tuning.core import scores
 from tuning.core.history import Event, History
+from tuning.core.outages import Streak, burst
 from tuning.core.step import Wanted
 from tuning.space import Choice
 
 _CONTROLS = 2  # for a pair
 _ESTABLISHED = 6  # pairs that failed for all, after which it is known that seeds or instances can do that
-SHORTEST_RUN, _LONGEST_RUN = 3, 12  # failures in a row from which a check may, and must, start
-_UNLIKELY = 1e-3  # between those, it is if the failure rate so far gives it less than this chance
-_REPEATS = 3  # of tests that worked, all of which must fail to show an outage
 
 
 def for_failed_pairs(
@@ -59,52 +56,50 @@ def distances(history: History, candidates: Sequence[int], others: Sequence[int]
     return np.where(unordered, gaps != 0, gaps**2).sum(2).min(1)
 
 
-def suspects_outage(history: History, left: int) -> bool:
-    """Whether a check for an outage is under way, or should start and has `left` tests for it."""
-    if _repeated(history):
-        return True
-    if not left or len(history.later_failures) < SHORTEST_RUN:
-        return False
-    # A crash is often quicker than a success, so only failures with no unseen test between them make a run.
-    numbered = enumerate(sorted(history.later_failures))
-    runs = itertools.groupby(numbered, key=lambda item: item[1] - item[0])
-    return any(_is_unlikely(history, [history.tests[number] for _, number in run]) for _, run in runs)
-
-
-def to_repeat(history: History) -> Test | None:
-    """A test that worked and should be run again; None once enough of those have failed."""
-    if (repeated := _repeated(history)) >= _REPEATS:
-        return None
-    recent = history.tests[max(0, history.last_success - 200) : history.last_success + 1]
-    worked = [test for test in recent if test.value is not None][-20:]
-    # The best values are the least likely to fail by chance, as the fastest runs are to time out.
-    worked.sort(key=lambda test: history.loss(test.value))
-    return worked[repeated % len(worked)]
-
-
-def halt(history: History, workers: int) -> Event:
+def halt(history: History, workers: int, streak: Streak | None = None) -> Event:
     """Void the failures of an outage, also of the tests that were running when it began."""
-    later = set(history.later_failures)
-    failed = [history.tests[number].value is None for number, _ in history.arrivals]
+    overall = history.streaks.overall
+    later = {test.number for test in overall.failures}
+    failed = [number not in history.valued for number, _ in history.arrivals]
     first = next(
         (place for place, (number, _) in enumerate(history.arrivals) if number in later), len(failed)
     )
     after_last_value = len(failed) - [*reversed(failed), False].index(False)
     start = max(0, min(first - max(0, workers - 1), after_last_value))
     # A resume drops the decisions made after a void result, so none of those may have led to a value.
-    recent = (number for number, planned in history.arrivals[start:] if planned > history.last_success)
-    return {"event": "halt", "void": sorted(n for n in recent if history.tests[n].value is None)}
+    last_value = max(history.valued, default=-1)
+    void = {number for number, planned in history.arrivals[start:] if planned > last_value} - history.valued
+    event: Event = {"event": "halt", "void": sorted(void)}
+    if streak is None or streak is overall:
+        return event
+    # Other instances have gone on giving values, so the decisions stand and only the failures are taken back.
+    since = history.tests[max(0, streak.last_success - 2 * (workers - 1)) :]
+    struck = {test.number for test in since if test.failed and test.instance_index in history.streaks.failing}
+    return event | {"retract": sorted(struck - void - history.retracted)}
 
 
-def _repeated(history: History) -> int:
-    """The tests that have checked for an outage since the last value."""
-    return sum(number > history.last_success for number in history.repeats)
-
-
-def _is_unlikely(history: History, run: list[Test]) -> bool:
-    # A vector that has never worked may be unable to, so its failures count once.
-    works = [history.candidates[test.candidate].works for test in run]
-    length = sum(works) + len({test.candidate for test, ok in zip(run, works, strict=True) if not ok})
-    earlier = len(history.tests) - len(history.unseen) - len(history.later_failures)
-    rate = (earlier - history.successes + 1) / (earlier + 2)
-    return length >= _LONGEST_RUN or (length >= SHORTEST_RUN and rate**length < _UNLIKELY)
+def retraction(history: History) -> Event | None:
+    """Take back the failures of a burst in validation, once it is over. A second failure on a pair stands."""
+    stage, streaks = history.stage, history.streaks
+    if streaks.overall.failures or streaks.overall.successes == streaks.overall.tests:
+        return None
+    validated = [*stage.front, *history.default_numbers]
+    checks = {number for number in streaks.checks if number >= stage.validation_start} - history.retracted
+    retried = {
+        (history.tests[n].candidate, history.origins[n][1]) for n in history.retracted - streaks.checks.keys()
+    }
+    pairs, tests, others = set(stage.validation_pairs), list[Test](), list[Test]()
+    numbers = checks.union(*(history.candidates[number].tests.values() for number in validated))
+    if not history.failures and not history.setup.caps:  # No vector has failed before, so all are alike.
+        numbers.update(history.seen)
+    for number in sorted(numbers.difference(history.unseen)):
+        test, pair = history.tests[number], history.origins[number][1]
+        if number in checks or (
+            test.candidate in validated and pair in pairs and (test.candidate, pair) not in retried
+        ):
+            tests.append(test)
+        elif pair < 0 or not history.setup.test_instances:  # The instances of the search may be far easier.
+            others.append(test)
+    if not (struck := [test.number for test in burst(tests, others)]):
+        return None
+    return {"event": "validation", "winner": stage.winner, "pairs": [], "retract": struck}

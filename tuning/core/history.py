@@ -19,10 +19,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tuning._base import labels, metrics
-from tuning._base.records import Params, Test
+from tuning._base.records import NO_TIME, Params, Test
 from tuning.core.budget import Budget, Stage
 from tuning.core.candidate import Candidate
 from tuning.core.earlier import Earlier
+from tuning.core.outages import Streaks
 from tuning.core.setup import Setup
 from tuning.core.step import Step
 from tuning.core.times import Times
@@ -65,7 +66,9 @@ class History:
 
         self.tests: list[Test] = []  # by number; an unseen one has the status "pending"
         self.origins: list[tuple[int | None, int]] = []  # each test's step and pair
-        self.repeats: set[int] = set()  # tests that check for an outage, and say nothing of their vectors
+        self.retracted = set[int]()  # failures that an outage caused, and that no longer count
+        self.uncharged = set[int]()  # those, and the checks for an outage that are outside the budget
+        self._until: dict[int, float] = {}  # the compute time from which an unseen test is too late
         self.pending: dict[int, None] = {}  # an ordered set
         self.unseen: OrderedDict[int, None] = OrderedDict()
         self.arrived: dict[int, tuple[Test, bool]] = {}  # unseen results, and if they reject their vectors
@@ -83,10 +86,9 @@ class History:
 
         # Of the results that the search has seen:
         self.successes = 0
-        self.last_success = -1  # the highest number of a test that gave a value
-        self.later_failures: list[int] = []  # the failed tests with higher numbers
+        self.streaks = Streaks()
         self.times = Times(setup)
-        # Of those, without validation and repeats:
+        # Of those, without validation and the checks for an outage:
         self.seen: list[int] = []
         self.failures = 0
         self.lowest, self.highest = math.inf, -math.inf  # losses
@@ -97,7 +99,12 @@ class History:
         self.incumbent_timeouts: list[int] = []  # among those
 
         # Of the results as they arrive:
-        self.has_value = False
+        self.valued = set[int]()  # the tests that were recorded with a value
+        self.reports_time = False  # whether the target has given a time of its own
+        self.clocked: list[int] = []  # the tests that gave a value but no such time
+        self._gave_up: list[
+            int
+        ] = []  # those, once the target has reported one and until they count as failed
         self.arrivals: list[tuple[int, int]] = []  # each one's test, and the number of tests by then
         self.skipped = 0
         self.wall_time = 0.0  # seconds over all resumes; a running study keeps it up to date
@@ -119,18 +126,22 @@ class History:
         return self.stages[-1]
 
     @property
+    def has_value(self) -> bool:
+        return bool(self.valued)
+
+    @property
     def lookahead(self) -> int | None:
         return self.gates[-1].lookahead if self.gates else None
 
     @property
     def spent(self) -> Budget:
         """Tests count once they are planned, and their times once the search has seen them."""
-        return Budget(len(self.tests) - self.skipped, self.wall_time, self.times.total)
+        return Budget(len(self.tests) - self.skipped - len(self.uncharged), self.wall_time, self.times.total)
 
     @property
     def done(self) -> Budget:
         """As `spent`, without the tests that await a result."""
-        return self.spent._replace(tests=self.spent.tests - len(self.pending))
+        return self.spent._replace(tests=self.spent.tests - len(self.pending.keys() - self.uncharged))
 
     @property
     def is_clocked(self) -> bool:
@@ -176,6 +187,24 @@ class History:
         candidate, pair = self.candidates[self.tests[number].candidate], self.origins[number][1]
         return number in (candidate.tests.get(pair), candidate.capped.get(pair))
 
+    def validated_before(self, number: int) -> int:
+        """How many of validation's tests come before test `number`."""
+        start = self.stage.validation_start
+        return number - start - sum(start <= other < number for other in tuple(self.uncharged))
+
+    def is_too_late(self, number: int) -> bool:
+        """Whether the results of earlier tests have used up the compute time, seen or not.
+
+        Tests are planned ahead of what is seen, so this is asked when one is handed out and when it is seen.
+        """
+        if number not in self._until or (self.stage.front and not self.validated_before(number)):
+            return False
+        left = self._until.get(number, math.inf) - self.times.total  # Another thread may reveal results now.
+        earlier = (test for other, (test, _) in self.arrived.copy().items() if other < number)
+        return (
+            sum(test.metrics.get("time", 0) if self.reports_time else test.time for test in earlier) >= left
+        )
+
     def fails_for_all(self, pair: int) -> bool:
         """Whether several tests failed on a pair and none succeeded, which points to its seed or instance."""
         return self.pair_failures[pair] >= max(3, self.pair_tests[pair])
@@ -214,7 +243,10 @@ class History:
             self.setup = dataclasses.replace(self.setup, target=event["target"])
         self.wall_time = max(self.wall_time, event.get("clock", self.wall_time + event.get("elapsed", 0)))
         if event["event"] not in TIMEKEEPING:
-            self.is_halted, self.outage = event["event"] == "halt", set(event.get("void", ()))
+            self.is_halted = event["event"] == "halt"
+            self.outage = {*event.get("void", ()), *event.get("retract", ())} if self.is_halted else set()
+        for number in event.get("retract", ()):
+            self._retract(number)
         match event["event"]:
             case "result":
                 self._add_result(event)
@@ -265,8 +297,14 @@ class History:
 
     def reveal(self, number: int) -> None:
         """Let the search see a result that has arrived."""
+        if self._gave_up:
+            self._fail_clocked()
         test, rejects = self.arrived[number]
+        # One worker would have skipped it, and a reproducible history is the same for any number of them.
+        if self.lookahead is not None and test.status != "skipped" and self.is_too_late(number):
+            test, self.skipped = dataclasses.replace(self.tests[number], status="skipped"), self.skipped + 1
         self.tests[number] = test
+        self._until.pop(number, None)
         del self.arrived[number], self.unseen[number]
         step, pair = self.origins[number]
         if step is not None:
@@ -274,16 +312,14 @@ class History:
         self.times.add(test, self.setup.timeout)
         candidate = self.candidates[test.candidate]
         is_bound = test.status == "capped" and test.phase == "search"
-        if test.status in ("skipped", "capped") and (not is_bound or number in self.repeats):
+        is_check = number in self.streaks.checks
+        is_silent = test.status in ("skipped", "capped") and (not is_bound or is_check)
+        if is_silent or number in self.retracted:
             self._forget(test, pair)
             return
         self.successes += test.value is not None
-        if number > self.last_success and test.failed:
-            self.later_failures.append(number)
-        elif number > self.last_success and not is_bound:
-            self.last_success = number
-            self.later_failures = [later for later in self.later_failures if later > number]
-        if pair < 0 or number in self.repeats:
+        self.streaks.add(test)
+        if pair < 0 or is_check:
             return
         self.seen.append(number)
         self.pair_tests[pair] += pair not in candidate.losses
@@ -302,16 +338,53 @@ class History:
             candidate.capped[pair] = number
         elif test.failed:
             candidate.rejected |= rejects
-            candidate.failures += 1
-            self.failures += 1
-            self.pair_failures[pair] += 1
+            self._count_failure(candidate, pair, 1)
         else:
             self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
+
+    def _count_failure(self, candidate: Candidate, pair: int, count: int) -> None:
+        candidate.failures += count
+        self.failures += count
+        self.pair_failures[pair] += count
+
+    def _retract(self, number: int) -> None:
+        """Take a failure back, so that its vector can be tested on that pair again."""
+        self.retracted.add(number)
+        self.uncharged.add(number)
+        if number in self.unseen:
+            return
+        test, pair = self.tests[number], self.origins[number][1]
+        self.streaks.drop(test)
+        self._forget(test, pair)
+        if pair >= 0 and number not in self.streaks.checks:
+            self.seen.remove(number)
+            self._count_failure(self.candidates[test.candidate], pair, -1)
+            del self.candidates[test.candidate].losses[pair]
+            self.pair_tests[pair] -= 1
+            self.retried.pop((test.candidate, pair), None)
+            self.cache.clear()
+
+    def _fail_clocked(self) -> None:
+        """The target turns out to report its time, so the tests that gave none had given up."""
+        for number in self._gave_up:
+            test = dataclasses.replace(self.latest(number), value=None, status="failed", error=NO_TIME)
+            if number in self.arrived:
+                self.arrived[number] = test, False
+            elif self.tests[number].value is not None:
+                self.tests[number], self.successes = test, self.successes - 1
+                if self.counts(number) and (pair := self.origins[number][1]) >= 0:
+                    self.candidates[test.candidate].losses[pair] = math.nan
+                    self._count_failure(self.candidates[test.candidate], pair, 1)
+        losses = [self.loss(self.tests[n].value) for n in self.seen if self.tests[n].value is not None]
+        self.lowest, self.highest = min(losses, default=math.inf), max(losses, default=-math.inf)
+        for streak in (self.streaks.overall, *self.streaks.by_instance.values()):
+            streak.worked.clear()
+        self._gave_up, self.times.are_measured = [], False
+        self.cache.clear()
 
     def _forget(self, test: Test, pair: int) -> None:
         """A test that was skipped, or one of validation that the deadline cut off, says nothing."""
         candidate = self.candidates[test.candidate]
-        self.repeats.discard(test.number)
         if candidate.tests.get(pair) == test.number:
             del candidate.tests[pair]
             if pair in candidate.capped:
@@ -378,8 +451,12 @@ class History:
             self.tests.append(Test(*asked, limit=next(limits, timeout)))
             self.origins.append((event["contest"], pair))
             self.pending[number] = self.unseen[number] = None
+            if "until" in event:
+                self._until[number] = event["until"]
+            if event.get("free"):
+                self.uncharged.add(number)
             if event.get("repeat"):
-                self.repeats.add(number)
+                self.streaks.checks[number] = event.get("instance")
             else:
                 candidate.tests[pair] = number
                 is_full = self.tests[-1].limit == timeout
@@ -411,11 +488,19 @@ class History:
         measures = event["seconds"], event.get("limit", old.limit), named, started
         test = Test(*asked, value, event["status"], event.get("error"), *measures)
         self.skipped += test.status == "skipped"
+        if event.get("fails_clocked"):
+            self._gave_up, self.clocked = self.clocked, []
+        if "time" in named and not self.setup.is_measured:
+            self.reports_time = True
+        elif value is not None and not self.setup.is_measured:
+            self.clocked.append(old.number)
         if event.get("late"):
             self.stage.late.add(test.phase)
         self.test_seconds += test.seconds
         self.arrivals.append((old.number, len(self.tests)))
-        self.has_value, self.deaths = self.has_value or value is not None, 0
+        self.deaths = 0
+        if value is not None:
+            self.valued.add(old.number)
         if "workers" in event:
             self.busy_seconds += test.seconds
             self.worker_seconds += event["workers"] * event["elapsed"]

@@ -110,9 +110,8 @@ class Ledger:
     def admit(self, limits: list[float]) -> list[float]:
         """The limits of the first of these tests, which are to be planned now; at least one."""
         if self._times:  # A forecast is rough, so it is made again before much of it is spent.
-            limits = limits[
-                : max(_AT_ONCE, self._workers if self.deadline else self._at_once, len(limits) // 4)
-            ]
+            part = min(len(limits), len(self.history.seen)) // 4
+            limits = limits[: max(_AT_ONCE, self._workers if self.deadline else self._at_once, part)]
         for time in self._times:
             if isinstance(time, ComputeTime):
                 limits = time.admit(limits) or limits[:1]

@@ -17,6 +17,7 @@ from tuning.core.contests import Contests
 from tuning.core.history import Event, History
 from tuning.core.ledger import Ledger
 from tuning.core.opening import FIRST_TESTS, Opening
+from tuning.core.outages import Streak
 from tuning.core.pairs import Pairs
 from tuning.core.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
 from tuning.core.step import Step
@@ -83,8 +84,8 @@ class Planner:
             return event
         if not history.successes:
             return self._opening()
-        if controls.suspects_outage(history, self._left_for_repeats):
-            return self._outage_check()
+        if streak := history.streaks.suspect():
+            return self._outage_check(streak)
         if event := self._weighting() or self._goal_check() or self._incumbent_check():
             return event
         for step in history.open.values():
@@ -131,19 +132,17 @@ class Planner:
 
     # At any time after that: when many tests fail in a row, repeat some that worked.
 
-    @property
-    def _left_for_repeats(self) -> int:
-        is_validating = self._history.stage.winner is not None
-        return self._ledger.left if is_validating else self._ledger.left_before_validation
-
-    def _outage_check(self) -> Event | None:
-        history = self._history
-        if not history.repeats.isdisjoint(history.unseen):
+    def _outage_check(self, streak: Streak) -> Event | None:
+        """A check is charged to the search while that has tests left. After that it is outside the budget."""
+        history, is_validating = self._history, self._history.stage.winner is not None
+        if any(is_validating or streak.is_outage or n in history.streaks.checks for n in history.unseen):
             return None
-        if self._left_for_repeats and (test := controls.to_repeat(history)) is not None:
-            wanted = [(test.candidate, history.origins[test.number][1])]
-            return self._contests.admitted(wanted, None) | {"repeat": True}
-        return None if history.unseen else controls.halt(history, self._workers)
+        if streak.is_outage:
+            return controls.halt(history, self._workers, streak)
+        test = history.streaks.next_check(streak, history.setup.sign, by_clock=history.is_clocked)
+        event = self._pairs.tests([(test.candidate, history.origins[test.number][1])])
+        is_free = is_validating or not self._ledger.left_before_validation
+        return event | {"repeat": True, "instance": streak.instance, "free": is_free}
 
     def _weighting(self) -> Event | None:
         history = self._history
@@ -317,8 +316,13 @@ class Planner:
             wanted += [
                 (number, pair) for number, pair in dict.fromkeys(capped) if pair in stage.validation_pairs
             ]
+        count = 0 if wanted or self._pairs.limit else self._ledger.more_validation
+        if (count or not history.unseen) and (event := controls.retraction(history)):
+            return event
         if wanted and self._ledger.left > 0:
             return self._contests.tests(None, wanted, self._ledger.left, "validation")
-        if not wanted and not self._pairs.limit and (count := self._ledger.more_validation):
+        if count:
             return self._validation_event(stage.front, count)
-        return None if history.unseen else {"event": "end"}
+        if history.unseen:
+            return None
+        return self._outage_check(streak) if (streak := history.streaks.last_suspect()) else {"event": "end"}

@@ -50,15 +50,15 @@ class ResultData:
     @shielded()
     def of(cls, history: History, path: Path | None = None) -> Self:
         setup, best, believed = history.setup, history.incumbent, None
-        planned = map(history.latest, range(len(history.tests)))
+        hidden = history.uncharged - history.outage
+        planned = (history.latest(number) for number in range(len(history.tests)) if number not in hidden)
         tests = [test for test in planned if test.status not in ("pending", "skipped")]
         if history.successes and (best is not None or len(history.arrived) < len(history.seen)):
             best = scores.rank(history, range(len(history.candidates)))[0] if best is None else best
             believed = history.value(float(scores.observed(history, [best])[0]))
-        elif history.has_value:  # The gate holds back most results so far, so the best single one stands in.
-            first = min(
-                (test for test in tests if test.value is not None), key=lambda t: history.loss(t.value)
-            )
+        elif valued := [test for test in tests if test.value is not None]:
+            # The gate holds back most results so far, so the best single one stands in.
+            first = min(valued, key=lambda test: history.loss(test.value))
             best, believed = first.candidate, first.value
         checks = validation.checks_of(history)
         winner, defaults = checks or ([], [])

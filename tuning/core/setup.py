@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from tuning._base import labels
-from tuning._base.records import Outcome, Params, Test
+from tuning._base.records import NO_TIME, Outcome, Params, Test
 from tuning.core.objectives import PROGRAM_METRICS, Objective, Requirement
 from tuning.space import Rule, Space, rules, stored
 
@@ -21,6 +21,25 @@ def measures_time(measure: object, maximize: bool) -> bool:
 def price_of(penalty: float | None, timed: bool, timeout: float | None) -> float | None:
     """The user's penalty or, when time is tuned, ten times the timeout (PAR10)."""
     return 10 * timeout if penalty is None and timed and timeout and timeout < math.inf else penalty
+
+
+def judge(
+    outcome: Outcome, needed: Sequence[str], value_name: str, timeout: float, reports_time: bool
+) -> Outcome:
+    """`Outcome.judged`, and the rules for a time that is needed.
+
+    It must keep the timeout. And once the target `reports_time`, the clock never stands in for a missing one.
+    """
+    outcome = outcome.judged(needed, value_name)
+    if "time" not in needed:
+        return outcome
+    if outcome.metrics.get("time", 0) > timeout:
+        cause = outcome.error or f"The test's time was above the timeout of {timeout:g}, which has its unit."
+        metrics = outcome.metrics | {"time": timeout}  # It would have been stopped there.
+        return dataclasses.replace(outcome, value=None, status="timeout", error=cause, metrics=metrics)
+    if reports_time and outcome.value is not None and "time" not in outcome.metrics:
+        return dataclasses.replace(outcome, value=None, status="failed", error=NO_TIME)
+    return outcome
 
 
 @dataclass(frozen=True)
@@ -67,9 +86,10 @@ class Setup:
         """The most vectors that the study ends with."""
         return 3 + len(self.objectives) if self.further_objectives else 1
 
-    def judge(self, outcome: Outcome, also: Sequence[str] = ()) -> Outcome:
+    def judge(self, outcome: Outcome, reports_time: bool = False, also: Sequence[str] = ()) -> Outcome:
         """Take a test's value from its metrics. It needs those named `also` as well."""
-        return outcome.judged([*self.needed, *also], "time" if self.timed or self.is_measured else "value")
+        value_name = "time" if self.timed or self.is_measured else "value"
+        return judge(outcome, [*self.needed, *also], value_name, self.cutoff, reports_time)
 
     def measure(self, test: Test, metric: str) -> float | None:
         """None if the test gave no value, or no number of that name."""

@@ -26,6 +26,8 @@ from tuning.core.budget import UNLIMITED, Stage
 from tuning.core.history import History
 
 _RECENT = 100  # tests from which a mean length is taken
+_FEW = 20  # with fewer, the longest counts as the second longest, or as one such part of the time
+_FEWEST_TO_REFUSE = 4  # tests that must all be too long, unless they have used up most of the time
 _LONGEST = 3  # times the longest test so far stand for the worst case, where the timeout does not
 _PARTS = 3  # unless the allowance is more, a test of the search may take one such part of the time left
 _VALIDATION_SHARE = 0.1  # of the time, for the winner and again for the defaults
@@ -74,14 +76,21 @@ class TimeBudget(ABC):
     @property
     def left(self) -> int:
         pair = self._pair_cost / len(self._history.to_validate)
-        started = len(self._history.tests) - self._stage.validation_start
+        started = self._history.validated_before(len(self._history.tests))
         # However late it is, the study ends with an estimate.
         return max(self._count(self._last_start(started), pair), int(not started))
 
     def _last_start(self, started: int) -> float:
         """When the next test of validation must start. Without a timeout, the first few may run over."""
         is_needed = started < _FEWEST_CHECKS and self._timeout == math.inf
-        return self.total - (0.0 if is_needed else self._allowance)
+        return self._end - (0.0 if is_needed else self._allowance)
+
+    @cached_property
+    def _end(self) -> float:
+        """When validation must be over. The last test may time out, and a check for an outage follows it."""
+        if self._timeout == math.inf:
+            return self.total
+        return self.total - 2 * min(map(self._length, self._history.streaks.overall.worked.copy()), default=0)
 
     @property
     def left_before_validation(self) -> int:
@@ -129,7 +138,7 @@ class TimeBudget(ABC):
     @property
     def _search_deadline(self) -> float:
         """No test of the search or the race may run past this, so validation keeps half of its time."""
-        return self.total - (self._allowance + self._validation_time / 2) * bool(self._stage.validation)
+        return self._end - (self._allowance + self._validation_time / 2) * bool(self._stage.validation)
 
     @property
     def _validation_start(self) -> float:
@@ -157,7 +166,12 @@ class TimeBudget(ABC):
     @cached_property
     def _lengths(self) -> list[float]:
         history = self._history
-        return [self._length(history.tests[number]) for number in history.seen[-_RECENT:]]
+        lengths = [self._length(history.tests[number]) for number in history.seen[-_RECENT:]]
+        if not 0 < len(lengths) < _FEW:
+            return lengths
+        # One slow vector among the first must not make the time look too short for a search.
+        most = max([self._span / _FEW, *sorted(lengths)[:-1]])
+        return [min(length, most) for length in lengths]
 
     @cached_property
     def _mean_length(self) -> float:
@@ -208,6 +222,8 @@ class TimeBudget(ABC):
                 f"a test may take the whole timeout of {self._timeout:g}, and the search and validation "
                 "each need room for one. Lower the timeout"
             )
+        if len(tests) < _FEWEST_TO_REFUSE and sum(map(self._length, tests)) < 0.75 * self._span:
+            return
         if shortest and shortest + max(shortest * (checks > 0), checks * self._cost(shortest)) > self._span:
             raise self.refusal(
                 f"the quickest test so far took {shortest:.3g}, and the search and validation need at least "
@@ -266,7 +282,7 @@ class ComputeTime(TimeBudget):
         """The limits of as many of these tests as fit now. The first is cut to fit if nothing is out."""
         history, is_validating = self._history, self._stage.winner is not None
         out = [history.tests[number].limit or math.inf for number in history.unseen]
-        free = (self.total if is_validating else self._search_deadline) - history.spent.compute_time
+        free = (self._end if is_validating else self._search_deadline) - history.spent.compute_time
         free -= sum(self._worst_case if limit == math.inf else limit for limit in out)
         admitted: list[float] = []
         for limit in limits:
@@ -340,14 +356,16 @@ class WallTime(TimeBudget):
     def limit(self, test: Test) -> float:
         """The limit of a test that starts now; 0 if it is too late for it."""
         history, limit = self._history, test.limit or math.inf
+        if test.number in history.streaks.checks:  # Only its result can end the check.
+            return limit
         if test.phase == "search":
             if history.wall_time >= self._validation_start:
                 return 0.0
             free = self._search_deadline - history.wall_time
             free = free if history.setup.timed else min(free, self._share_of(free, _PARTS))
         else:
-            free = self.total - history.wall_time
-            started = test.number - self._stage.validation_start
+            free = self._end - history.wall_time
+            started = history.validated_before(test.number)
             if started and history.wall_time >= self._last_start(started):
                 return 0.0
             if self._needs_timeout:

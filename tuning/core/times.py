@@ -13,11 +13,7 @@ class Times:
         self.are_measured = self._is_clock  # whether a test with a value has not
         self.ignore_limits = False  # whether a reported time was above its limit, so that caps save nothing
         self.longest = {"wall_time": 0.0, "compute_time": 0.0}  # a test's seconds, and its charge
-        self._reported = self._measured = 0.0
-
-    @property
-    def total(self) -> float:
-        return self._reported if self.are_reported else self._measured
+        self.total = 0.0
 
     def charge(self, test: Test) -> float:
         """What a test takes from the compute time. Seconds are never mixed with a unit of the target's."""
@@ -29,9 +25,8 @@ class Times:
             self.are_measured |= not is_reported
             self.ignore_limits |= is_reported and test.time > (test.limit or math.inf)
         if is_reported and not self.are_reported:
-            self.are_reported, self.longest["compute_time"] = True, 0.0
-        self._measured += test.time
-        self._reported += test.time if is_reported else 0.0
+            self.are_reported, self.total, self.longest["compute_time"] = True, 0.0, 0.0
+        self.total += self.charge(test)
         # A test that a deadline stopped may have hung, and says nothing of how long a test needs.
         if test.status != "timeout" or test.limit == timeout:
             for keyword, length in (("wall_time", test.seconds), ("compute_time", self.charge(test))):

@@ -40,7 +40,7 @@ class WorkerPool:
         with self._worker() as worker:
             outcome = worker.run(packed.test, self._cutoff(packed.limit))
         if self._job.timed and outcome.status != "failed" and (outcome.metrics or outcome.value is not None):
-            self._reports_time = "time" in outcome.metrics
+            self._reports_time = self._reports_time or "time" in outcome.metrics
         return outcome
 
     def _cutoff(self, limit: float) -> float:

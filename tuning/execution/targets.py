@@ -108,7 +108,9 @@ class Caller:
         if not self._timed:
             return Outcome.of(answer, seconds)
         # A target that was not told its limit has finished, however late.
-        return Outcome.timed(answer, seconds, limit if self._tells_limit else self._timeout)
+        return Outcome.timed(
+            answer, seconds, limit if self._tells_limit else self._timeout, self._tells_limit
+        )
 
     def _snapshot(self, value: Any) -> Snapshot:
         if id(value) in self._snapshots:
