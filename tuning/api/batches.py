@@ -35,7 +35,7 @@ def run_batch(
             streaks.add(dataclasses.replace(test, number=next(numbers)))
             yield test
         while streak := streaks.last_suspect():
-            if streak.is_outage:
+            if streaks.is_outage(streak):
                 cause = printable(streak.failures[-1].error or "")
                 raise Outage(f"A test that had worked before now fails:\n{cause}")
             streaks.checks[number := next(numbers)] = streak.instance

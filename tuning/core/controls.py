@@ -83,23 +83,20 @@ def retraction(history: History) -> Event | None:
     stage, streaks = history.stage, history.streaks
     if streaks.overall.failures or streaks.overall.successes == streaks.overall.tests:
         return None
-    validated = [*stage.front, *history.default_numbers]
-    checks = {number for number in streaks.checks if number >= stage.validation_start} - history.retracted
+    records = [history.candidates[number].tests for number in (*stage.front, *history.default_numbers)]
+    own = {record[pair] for record in records for pair in stage.validation_pairs if pair in record}
+    own |= {number for number in streaks.checks if number >= stage.validation_start} - history.retracted
     retried = {
         (history.tests[n].candidate, history.origins[n][1]) for n in history.retracted - streaks.checks.keys()
     }
-    pairs, tests, others = set(stage.validation_pairs), list[Test](), list[Test]()
-    numbers = checks.union(*(history.candidates[number].tests.values() for number in validated))
-    if not history.failures and not history.setup.caps:  # No vector has failed before, so all are alike.
-        numbers.update(history.seen)
-    for number in sorted(numbers.difference(history.unseen)):
-        test, pair = history.tests[number], history.origins[number][1]
-        if number in checks or (
-            test.candidate in validated and pair in pairs and (test.candidate, pair) not in retried
-        ):
-            tests.append(test)
-        elif pair < 0 or not history.setup.test_instances:  # The instances of the search may be far easier.
-            others.append(test)
+    own.difference_update(history.unseen)
+    again = {
+        number for number in own if (history.tests[number].candidate, history.origins[number][1]) in retried
+    }
+    # The search gives a rate only if nothing failed in it, since the winner was picked for failing least.
+    is_alike = not (history.failures or history.setup.caps or history.setup.test_instances)
+    others = [history.tests[number] for number in (*again, *(history.seen if is_alike else ()))]
+    tests = [history.tests[number] for number in sorted(own - again)]
     if not (struck := [test.number for test in burst(tests, others)]):
         return None
     return {"event": "validation", "winner": stage.winner, "pairs": [], "retract": struck}

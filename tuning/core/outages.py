@@ -50,10 +50,6 @@ class Streak:
         rate = (earlier - self.successes + 1) / (earlier + 2)
         return length >= _LONGEST_RUN or (length >= _SHORTEST_RUN and rate**length < _UNLIKELY)
 
-    @property
-    def is_outage(self) -> bool:
-        return self.is_unlikely(self.checks)
-
     def repeatable(self) -> list[Test]:
         """Tests that should work again. On a hard instance, a slow one may time out by chance."""
         is_hard = self.instance is not None and any(test.status == "timeout" for test in self.failures)
@@ -98,6 +94,10 @@ class Streaks:
         if (streak := self.suspect()) or not (self.is_unchecked or self.overall.failures):
             return streak
         return streak if (streak := self._longest()).repeatable() else None
+
+    def is_outage(self, streak: Streak) -> bool:
+        """Whether enough checks have failed. One instance's few tests may understate its failure rate."""
+        return streak.is_unlikely(streak.checks) and self.overall.is_unlikely(streak.checks)
 
     def next_check(self, streak: Streak, sign: int = 0, by_clock: bool = True) -> Test:
         """Quick tests with good values come first, as the least likely to time out or fail by chance."""

@@ -135,9 +135,10 @@ class Planner:
     def _outage_check(self, streak: Streak) -> Event | None:
         """A check is charged to the search while that has tests left. After that it is outside the budget."""
         history, is_validating = self._history, self._history.stage.winner is not None
-        if any(is_validating or streak.is_outage or n in history.streaks.checks for n in history.unseen):
+        is_outage = history.streaks.is_outage(streak)
+        if any(is_validating or is_outage or number in history.streaks.checks for number in history.unseen):
             return None
-        if streak.is_outage:
+        if is_outage:
             return controls.halt(history, self._workers, streak)
         test = history.streaks.next_check(streak, history.setup.sign, by_clock=history.is_clocked)
         event = self._pairs.tests([(test.candidate, history.origins[test.number][1])])
