@@ -42,7 +42,7 @@ class WorkerPool:
             outcome = worker.run(packed.test, self._cutoff(packed.limit))
         is_complete = outcome.status != "failed" and not outcome.is_reported
         if self._job.timed and is_complete and (outcome.metrics or outcome.value is not None):
-            self._reports_time = "time" in outcome.metrics
+            self._reports_time = self._reports_time or "time" in outcome.metrics
         return outcome
 
     def _cutoff(self, limit: float) -> float:
