@@ -91,7 +91,7 @@ def test_a_space_that_mostly_fails_is_no_outage(tuner):
 
     calls = []
     result = tune(target, PLANE, budget=250, tuner=tuner, seed=3)
-    assert result.best["x"] <= 0.25 and len(calls) - 1 <= len(result.tests) <= 250
+    assert result.best["x"] <= 0.25 and len(calls) == len(result.tests) <= 250
 
 
 @pytest.mark.parametrize("calls", [25, 45, 130, 215])  # in a search, its scoring, between, the defaults'

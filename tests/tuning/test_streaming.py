@@ -83,8 +83,7 @@ def test_without_a_gate_the_budget_holds_and_nothing_is_lost(tmp_path_factory, m
     with Study(PLANE, **options) as study:
         before = shuffled(study, target, workers, rng, stop=order % 140 + 1)
     result = shuffled(Study(PLANE, **options), target, workers, rng)
-    assert len(result.tests) == 150 <= len(calls) <= 155  # Checks for an outage may follow validation.
-    assert load(path).tests == result.tests
+    assert len(calls) == len(result.tests) == 150 and load(path).tests == result.tests
     assert all(test in result.tests for test in before.tests)
     assert all(test.params == result.best for test in result.checks[0]) and result.estimate.n >= 12
 

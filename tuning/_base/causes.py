@@ -21,10 +21,15 @@ def cause_of(test: Test) -> str:
     return f"{first} It said: {complaints[-1]:.200}" if complaints and test.status == "failed" else first
 
 
+def kind_of(test: Test) -> str:
+    """The cause without its numbers."""
+    return _NUMBER.sub("0", cause_of(test))
+
+
 def by_cause(tests: Iterable[Test]) -> dict[str, list[Test]]:
     """The failed tests under the cause of each group's first. Causes that differ only in numbers are one."""
     groups: dict[str, list[Test]] = {}
     for test in tests:
         if test.failed:
-            groups.setdefault(_NUMBER.sub("0", cause_of(test)), []).append(test)
+            groups.setdefault(kind_of(test), []).append(test)
     return {cause_of(group[0]): group for group in groups.values()}

@@ -22,6 +22,11 @@ def run_batch(
     `tests` are numbered from 0. Raises `Outage` if those that worked, here or in `worked`, no longer do.
     """
     done, checks, streaks, numbers = list(tests), list[Test](), outages.Streaks(), itertools.count(len(tests))
+    ended: list[Test] = []
+
+    def note(test: Test) -> None:
+        ended.append(test)
+        streaks.add(test)
 
     def run(wanted: Sequence[Test]) -> Iterator[Test]:
         for test, given in executor.run(wanted):
@@ -32,17 +37,17 @@ def run_batch(
     def complete(wanted: Sequence[Test]) -> Iterator[Test]:
         for test in run(wanted):
             done[test.number] = test
-            streaks.add(dataclasses.replace(test, number=next(numbers)))
+            note(dataclasses.replace(test, number=next(numbers)))
             yield test
-        while streak := streaks.last_suspect():
+        while streak := streaks.last_suspect(ended):
             if streaks.is_outage(streak):
                 cause = printable(streak.failures[-1].error or "")
                 raise Outage(f"A test that had worked before now fails:\n{cause}")
             streaks.checks[number := next(numbers)] = streak.instance
             checks.extend(run([dataclasses.replace(streaks.next_check(streak), number=number)]))
-            streaks.add(checks[-1])
+            note(checks[-1])
 
     for test in (*worked, *(test for test in tests if test.status != "pending")):
-        streaks.add(dataclasses.replace(test, number=next(numbers)))
+        note(dataclasses.replace(test, number=next(numbers)))
     yield from complete([test for test in tests if test.status == "pending"])
     yield from complete([test for test in outages.burst(done + checks) if test.number < len(tests)])

@@ -81,7 +81,9 @@ def halt(history: History, workers: int, streak: Streak | None = None) -> Event:
 def retraction(history: History) -> Event | None:
     """Take back the failures of a burst in validation, once it is over. A second failure on a pair stands."""
     stage, streaks = history.stage, history.streaks
-    if streaks.overall.failures or streaks.overall.successes == streaks.overall.tests:
+    if streaks.overall.successes == streaks.overall.tests or (
+        streaks.overall.failures and history.last_suspect()
+    ):
         return None
     records = [history.candidates[number].tests for number in (*stage.front, *history.default_numbers)]
     own = {record[pair] for record in records for pair in stage.validation_pairs if pair in record}
@@ -97,6 +99,6 @@ def retraction(history: History) -> Event | None:
     is_alike = not (history.failures or history.setup.caps or history.setup.test_instances)
     others = [history.tests[number] for number in (*again, *(history.seen if is_alike else ()))]
     tests = [history.tests[number] for number in sorted(own - again)]
-    if not (struck := [test.number for test in burst(tests, others)]):
+    if not (struck := [test.number for test in burst(tests, others, streaks.kinds_in_search)]):
         return None
     return {"event": "validation", "winner": stage.winner, "pairs": [], "retract": struck}

@@ -23,7 +23,7 @@ from tuning._base.records import NO_TIME, Params, Test
 from tuning.core.budget import Budget, Stage
 from tuning.core.candidate import Candidate
 from tuning.core.earlier import Earlier
-from tuning.core.outages import Streaks
+from tuning.core.outages import Streak, Streaks
 from tuning.core.setup import Setup
 from tuning.core.step import Step
 from tuning.core.times import Times
@@ -186,6 +186,13 @@ class History:
         """Whether a test is its vector's word on its pair: it was not skipped, cut off or run again."""
         candidate, pair = self.candidates[self.tests[number].candidate], self.origins[number][1]
         return number in (candidate.tests.get(pair), candidate.capped.get(pair))
+
+    def last_suspect(self) -> Streak | None:
+        """The failures that need a check for an outage before the study may end."""
+        start = self.stage.validation_start
+        return self.streaks.last_suspect(
+            self.tests[n] for n, _ in self.arrivals if n >= start and n not in self.retracted
+        )
 
     def validated_before(self, number: int) -> int:
         """How many of validation's tests come before test `number`."""

@@ -6,10 +6,11 @@ An outage that lasts shows in a *check*: a test that had worked is run again. On
 
 import itertools
 import math
-from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from tuning._base.causes import kind_of
 from tuning._base.records import Test
 
 _SHORTEST_RUN, _LONGEST_RUN = 3, 12  # failures in a row that may, and must, start a check or show an outage
@@ -17,6 +18,7 @@ _UNLIKELY = 1e-3  # between those, a run does so if the failure rate so far give
 _RECENT = 20  # tests that worked, among which to choose one for a check
 _QUICK = 0.1  # of the timeout; a test that took longer may time out by chance when it is run again
 _BURST = 0.005  # the chance below which failures are too close together
+_BURST_OF_KNOWN_KIND = 1e-4  # the same for a cause that also strikes at other times
 _LONGEST_BURST = 30  # failures that are weighed together; a longer burst is found in parts
 
 
@@ -66,6 +68,8 @@ class Streaks:
         self.is_unchecked = False  # whether a test of an estimate has failed since a check last worked
         self.failing: dict[int, Streak] = {}  # of `by_instance`, so that a decision need not visit them all
         self._works = defaultdict[int, bool](bool)  # by candidate
+        self._kinds = Counter[tuple[int, str]]()  # failures, by candidate and cause
+        self.kinds_in_search = set[str]()
 
     def add(self, test: Test) -> None:
         streaks = [self.overall]
@@ -78,6 +82,10 @@ class Streaks:
         if index is not None and not streaks[-1].failures:
             del self.failing[index]
         self._works[test.candidate] |= test.value is not None
+        if test.failed:
+            self._kinds[test.candidate, kind := kind_of(test)] += 1
+            if test.phase == "search":
+                self.kinds_in_search.add(kind)
         if test.number in self.checks:
             is_telling = self.checks[test.number] is not None or self._longest() is self.overall
             self.is_unchecked &= test.value is None or not is_telling
@@ -89,11 +97,28 @@ class Streaks:
         streaks = (self.overall, *self.failing.values())
         return next((one for one in streaks if (one.checks or self._is_long(one)) and one.repeatable()), None)
 
-    def last_suspect(self) -> Streak | None:
-        """The same once all tests are over, when one failure may be an outage's first."""
+    def last_suspect(self, ended: Iterable[Test]) -> Streak | None:
+        """The same once an estimate's tests have `ended` in this order, and one failure may be an outage.
+
+        Such a check is outside the budget. So it is made only for a failure of a kind that is new.
+        """
         if (streak := self.suspect()) or not (self.is_unchecked or self.overall.failures):
             return streak
-        return streak if (streak := self._longest()).repeatable() else None
+        last, by_instance = list[Test](), dict[int | None, list[Test]]()
+        for test in ended:
+            if test.failed:
+                last.append(test)
+                by_instance.setdefault(test.instance_index, []).append(test)
+            elif test.value is not None:
+                last, by_instance[test.instance_index] = [], []
+        last_on_instances = itertools.chain.from_iterable(by_instance.values())
+        is_new = self._new_kinds(last) or self._new_kinds(last_on_instances) - self.kinds_in_search
+        return streak if is_new and (streak := self._longest()).repeatable() else None
+
+    def _new_kinds(self, failures: Iterable[Test]) -> set[str]:
+        """The causes by which these tests' vectors have not failed in any other test."""
+        counts = Counter((test.candidate, kind_of(test)) for test in failures)
+        return {kind for (number, kind), count in counts.items() if self._kinds[number, kind] == count}
 
     def is_outage(self, streak: Streak) -> bool:
         """Whether enough checks have failed. One instance's few tests may understate its failure rate."""
@@ -132,22 +157,23 @@ class Streaks:
 
     def drop(self, test: Test) -> None:
         """Take a failure back."""
+        self._kinds[test.candidate, kind_of(test)] -= 1
         for streak in filter(None, (self.overall, self.failing.get(test.instance_index))):  # type: ignore[arg-type]
             streak.failures = [other for other in streak.failures if other.number != test.number]
             streak.tests, streak.checks = streak.tests - 1, 0
         self.failing = {index: one for index, one in self.failing.items() if one.failures}
 
 
-def burst(tests: Sequence[Test], others: Sequence[Test] = ()) -> list[Test]:
+def burst(tests: Sequence[Test], others: Sequence[Test] = (), known: Container[str] = ()) -> list[Test]:
     """The failures among `tests`, in their order, that lie too close together for their vectors' rate.
 
     `others` are further tests of the same vectors. Each stretch from one failure to another is compared with
     all the rest, as in Fisher's exact test. Running every failed test again would instead hide failures that
-    are random for a given seed, such as a measured time's.
+    are random for a given seed, such as a measured time's. `known` has the kinds of earlier failures.
     """
     places = [place for place, test in enumerate(tests) if test.failed]
     total, failures = len(tests) + len(others), len(places) + sum(test.value is None for test in others)
-    found = set[int]()
+    found, kinds = set[int](), [kind_of(tests[place]) for place in places]
     for first, start in enumerate(places):
         for count, end in enumerate(places[first : first + _LONGEST_BURST], start=1):
             width, outside = end - start + 1, failures - count
@@ -155,7 +181,9 @@ def burst(tests: Sequence[Test], others: Sequence[Test] = ()) -> list[Test]:
             # Each failure outside could have begun such a stretch too.
             chance = (1 + outside) * math.exp(ways - _log_comb(total, failures))
             if count > 1 and count / width > failures / total and chance < _BURST:
-                found.update(places[first : first + count])
+                elsewhere = kinds[:first] + kinds[first + count :]
+                if chance < _BURST_OF_KNOWN_KIND or not (kinds[first] in known or kinds[first] in elsewhere):
+                    found.update(places[first : first + count])
     return [tests[place] for place in sorted(found)]
 
 

@@ -133,7 +133,7 @@ class Planner:
     # At any time after that: when many tests fail in a row, repeat some that worked.
 
     def _outage_check(self, streak: Streak) -> Event | None:
-        """A check is charged to the search while that has tests left. After that it is outside the budget."""
+        """A check takes the place of another test. Only where none is left is it outside the budget."""
         history, is_validating = self._history, self._history.stage.winner is not None
         is_outage = history.streaks.is_outage(streak)
         if any(is_validating or is_outage or number in history.streaks.checks for number in history.unseen):
@@ -142,7 +142,7 @@ class Planner:
             return controls.halt(history, self._workers, streak)
         test = history.streaks.next_check(streak, history.setup.sign, by_clock=history.is_clocked)
         event = self._pairs.tests([(test.candidate, history.origins[test.number][1])])
-        is_free = is_validating or not self._ledger.left_before_validation
+        is_free = not (self._ledger.left if is_validating else self._ledger.left_before_validation)
         return event | {"repeat": True, "instance": streak.instance, "free": is_free}
 
     def _weighting(self) -> Event | None:
@@ -326,4 +326,4 @@ class Planner:
             return self._validation_event(stage.front, count)
         if history.unseen:
             return None
-        return self._outage_check(streak) if (streak := history.streaks.last_suspect()) else {"event": "end"}
+        return self._outage_check(streak) if (streak := history.last_suspect()) else {"event": "end"}

@@ -21,7 +21,7 @@ def checks_of(history: History) -> Checks | None:
     sides = [history.candidates[number].tests for number in (*stage.front, *history.default_numbers)]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
     is_over = not stage.budget.has_time and (complete or history.spent.tests >= stage.end)
-    if (not is_over or history.streaks.is_unchecked) and not stage.finished:
+    if (not is_over or history.last_suspect()) and not stage.finished:
         return None
     winner = tests_of(history, stage.winner)
     defaults = {
