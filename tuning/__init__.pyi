@@ -11,11 +11,11 @@ from .api.result import Result, load
 from .api.running import tune
 from .api.study import Study
 from .comparison import Comparison, compare, rank_tasks
-from .core.front import TradeOff
-from .core.protocols import Contest, Estimator, Progress, Race, Search, Tuner
 from .estimators import Racing, Repeat, Sharpening
 from .models.estimate import Estimate
+from .planning.protocols import Contest, Estimator, Progress, Race, Search, Tuner
 from .programs import Command
+from .results.front import TradeOff
 from .space import Choice, Integer, Real, Rule, Space
 from .tuners import CMAES, REVAC, SPO, NoisyKriging, RandomSearch
 

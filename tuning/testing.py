@@ -17,7 +17,7 @@ from tuning._base.records import Params, Test
 from tuning.api.result import Result, load
 from tuning.api.running import tune
 from tuning.api.study import Study
-from tuning.core.protocols import Estimator, Tuner
+from tuning.planning.protocols import Estimator, Tuner
 from tuning.space import Choice, Integer, Real, Space
 from tuning.storage.journal import FILE_NAME
 

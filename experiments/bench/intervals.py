@@ -27,10 +27,12 @@ class Score(NamedTuple):
 
 
 def _score(result: tuning.Result, truth: Callable[[dict[str, Any]], float]) -> Score:
-    estimate, gain, setup = result.estimate, result.gain, result.setup
-    plain = Summariser(quantile=setup.quantile, penalty=setup.price, lowest=0).estimate(result.checks[0])
+    estimate, gain, settings = result.estimate, result.gain, result.settings
+    plain = Summariser(quantile=settings.quantile, penalty=settings.price, lowest=0).estimate(
+        result.checks[0]
+    )
     assert estimate and gain and plain
-    own, lead = truth(result.best), setup.sign * (truth(_DEFAULTS) - truth(result.best))
+    own, lead = truth(result.best), settings.sign * (truth(_DEFAULTS) - truth(result.best))
     return Score(
         estimate.utility_low <= own <= estimate.utility_high,
         gain.utility_low <= lead <= gain.utility_high,

@@ -94,7 +94,9 @@ def test_the_peak_is_the_mean_best_of_every_ten():
 def made_up(levels):
     """A comparison whose variants' utilities lie just above `levels`, and agree on mutation alone."""
     rng = np.random.default_rng(1)
-    setup = compare(lambda p, s: 0, EA_SPACE, {"any": RandomSearch()}, budget=20, repeats=2, scoring=1).setup
+    settings = compare(
+        lambda p, s: 0, EA_SPACE, {"any": RandomSearch()}, budget=20, repeats=2, scoring=1
+    ).settings
     fixed = {"mutation_probability": 0.05, "mutation_size": 0.6}
     trials = [
         Trial(
@@ -104,7 +106,15 @@ def made_up(levels):
         for n in range(1, 21)
     ]
     return Comparison(
-        list(levels), trials, Trial("Defaults", 0, 0, utility=44), setup, Budget(1_000), False, 50, 10, None
+        list(levels),
+        trials,
+        Trial("Defaults", 0, 0, utility=44),
+        settings,
+        Budget(1_000),
+        False,
+        50,
+        10,
+        None,
     )
 
 

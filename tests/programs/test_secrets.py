@@ -60,7 +60,7 @@ def test_a_value_is_not_written_or_shown(old, capsys):
     before = stored().count(SECRET)
     assert bool(before) == old
     load("s").report("report.html")
-    texts = [Path("report.html").read_text(), repr(solver()), repr(load("s").setup)]
+    texts = [Path("report.html").read_text(), repr(solver()), repr(load("s").settings)]
     texts += [shown(capsys, *options) for options in ([], ["--json"], ["--csv"])]
     for run, size in ((study, 40), (comparison, 3)):
         with pytest.raises(TuningError, match="environment variable LICENCE has changed") as refusal:

@@ -340,7 +340,7 @@ def test_the_map_shows_tests_takes_clicks_and_fades(corner, browse):
 
 def as_if_run_by(result, identity):
     """Running a program for every test would take long, and the page reads only its description."""
-    result.history.setup = dataclasses.replace(result.setup, target=identity)
+    result.history.settings = dataclasses.replace(result.settings, target=identity)
     return result
 
 
@@ -364,7 +364,7 @@ def test_the_copied_command_is_the_one_that_would_run(browse, tmp_path):
     file = written(result, tmp_path)
     page = opened(browse, file, permissions=["clipboard-read", "clipboard-write"])
     test = [test for test in result.tests if test.params == result.best][-1]
-    for instance in result.setup.instances:
+    for instance in result.settings.instances:
         page.get_by_label("Instance").select_option(label=instance)
         for shown in wander(page, 12):
             params = ast.literal_eval(shown["dict"])

@@ -34,8 +34,8 @@ ROWS = [
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def setup_of(space, **keywords):
-    return Study(space, budget=100, **QUICK | keywords).history.setup
+def settings_of(space, **keywords):
+    return Study(space, budget=100, **QUICK | keywords).history.settings
 
 
 def study_of(space, target=lambda params, seed, *instance: seed % 97, budget=30, **keywords):
@@ -51,7 +51,7 @@ def exported(result, file):
 
 def from_text(text, folder, space=SPACE, **keywords):
     (folder / "old.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read(folder / "old.csv", setup_of(space, **keywords))
+    return read(folder / "old.csv", settings_of(space, **keywords))
 
 
 @dataclasses.dataclass(repr=False)
@@ -74,18 +74,18 @@ def test_every_form_of_a_study_gives_its_tests_by_value(tmp_path):
     expected = [Row(t.params, t.value, instances.index(t.instance), t.seed) for t in result.tests]
     assert {repr(row.params["c"]) for row in expected} == set(map(repr, choices))
     assert any(row.value is None for row in expected)
-    setup, folder = setup_of(new, instances=instances), tmp_path / "s"
+    settings, folder = settings_of(new, instances=instances), tmp_path / "s"
     forms = [folder, str(folder / "journal.jsonl"), result, load(folder), result.to_rows(), result.to_frame()]
     for source in [*forms, result.to_frame().to_dict("list"), exported(result, tmp_path / "s.csv")]:
-        earlier = read(source, setup)
+        earlier = read(source, settings)
         assert (earlier.rows, earlier.unused) == (expected, {})
-    both = read([folder, result], setup)
+    both = read([folder, result], settings)
     assert (both.rows, both.unused) == (expected, {"repeat those of another source": 60})
 
 
 def test_a_study_passes_on_its_own_earlier_rows(tmp_path):
     study_of(SPACE, earlier=[row.params | {"value": row.value} for row in ROWS], path=tmp_path)
-    rows = read(tmp_path, setup_of(SPACE)).rows
+    rows = read(tmp_path, settings_of(SPACE)).rows
     assert (rows[:2], len(rows)) == (ROWS, 32)
 
 
@@ -93,7 +93,8 @@ def test_a_study_of_format_1_is_read_and_left_untouched():
     folder = STORED / "format-1"
     before, result = (folder / "journal.jsonl").read_bytes(), load(folder)
     rows = read(
-        folder, dataclasses.replace(result.setup, instances=result.setup.all_instances, test_instances=())
+        folder,
+        dataclasses.replace(result.settings, instances=result.settings.all_instances, test_instances=()),
     ).rows
     assert [(row.params, row.value) for row in rows] == [(test.params, test.value) for test in result.tests]
     assert (folder / "journal.jsonl").read_bytes() == before
@@ -107,7 +108,7 @@ def test_the_failures_of_an_outage_are_left_out(tmp_path):
         )
     assert len(halt.value.result.tests) > 20
     for source in (tmp_path, halt.value.result):
-        assert [row.value for row in read(source, setup_of(PLANE)).rows] == [1.0] * 20
+        assert [row.value for row in read(source, settings_of(PLANE)).rows] == [1.0] * 20
 
 
 def test_unusable_rows_are_counted_by_reason():
@@ -115,8 +116,8 @@ def test_unusable_rows_are_counted_by_reason():
     good = {"x": 0.123, "n": 2.0, "c": "a", "dropped": 5, "instance": "p", "value": 1}
     changes = [{"x": 2}, {"x": None}, {"n": 2.5}, {"n": 9}, {"c": "z"}, {"instance": "q"}, {"instance": "t"}]
     bad = [good | change for change in changes]
-    setup = setup_of(space, instances=["p"], test_instances=["t"], defaults={"x": 0, "n": 1, "c": "a"})
-    earlier = read([good, *bad, bad[0]], setup)
+    settings = settings_of(space, instances=["p"], test_instances=["t"], defaults={"x": 0, "n": 1, "c": "a"})
+    earlier = read([good, *bad, bad[0]], settings)
     assert earlier.rows == [Row({"x": 0.1, "n": 2, "c": "a"}, 1.0, 0)]
     assert earlier.unused == {
         "lie outside the range of x": 2,
@@ -128,39 +129,39 @@ def test_unusable_rows_are_counted_by_reason():
         "ran on this study's test instances": 1,
     }
     with pytest.raises(TuningError, match=r"none of the rows .*: 1 lie outside the range of x; 1 have no"):
-        read(bad, setup)
+        read(bad, settings)
 
 
 def test_a_new_or_newly_active_parameter_takes_its_default():
     result = study_of(SPACE)
     space = Space({**SPACE, "pull": Real(0, 1), "new": Integer(0, 9)})
     with pytest.raises(TuningError, match="Give 'new' a default"):
-        read(result, setup_of(space))
-    setup = setup_of(space, defaults=ROWS[1].params | {"pull": 0.75, "new": 3})
+        read(result, settings_of(space))
+    settings = settings_of(space, defaults=ROWS[1].params | {"pull": 0.75, "new": 3})
     expected = [{"pull": 0.75, "new": 3} | test.params for test in result.tests]
     for source in (result, result.to_rows()):
-        assert [row.params for row in read(source, setup).rows] == expected
+        assert [row.params for row in read(source, settings).rows] == expected
 
 
 def test_a_new_parameter_that_the_defaults_leave_inactive_takes_the_value_given():
     space = Space({**SPACE, "new": Integer(0, 9, when={"kind": "best"})})
     defaults = ROWS[0].params | {"new": 3}
     rows = [row.params | {"value": row.value} for row in ROWS]
-    earlier = read(rows, setup_of(space, defaults=defaults), defaults)
+    earlier = read(rows, settings_of(space, defaults=defaults), defaults)
     assert [row.params.get("new") for row in earlier.rows] == [None, 3]
 
 
 def test_validation_on_a_test_instance_is_left_out():
     result = study_of(PLANE, instances=[1, 2], test_instances=[2, 3])
     searched = [test.seed for test in result.tests if test.phase == "search"]
-    assert [row.seed for row in read(result, result.setup).rows] == searched
-    assert len(read(result, setup_of(PLANE, instances=[1, 2, 3])).rows) == 30 > len(searched)
+    assert [row.seed for row in read(result, result.settings).rows] == searched
+    assert len(read(result, settings_of(PLANE, instances=[1, 2, 3])).rows) == 30 > len(searched)
 
 
 def test_instance_files_are_found_in_a_moved_folder():
     old = ["/a/train/1.cnf", "/a/test/1.cnf", "C:\\a\\train\\2.cnf", "1/2"]
     rows = [{"x": 0, "y": 0, "instance": name, "value": place} for place, name in enumerate(old)]
-    earlier = read(rows, setup_of(PLANE, instances=[Path("b/train/2.cnf"), "b/train/1.cnf", "3/2"]))
+    earlier = read(rows, settings_of(PLANE, instances=[Path("b/train/2.cnf"), "b/train/1.cnf", "3/2"]))
     assert [(row.value, row.instance) for row in earlier.rows] == [(0, 1), (2, 0)]
 
 
@@ -170,7 +171,7 @@ def test_another_file_of_the_same_name_is_another_instance(tmp_path):
         (tmp_path / name / "1.cnf").write_text(name * (1 + (name == "large")))
     row = {"x": 0, "y": 0, "instance": tmp_path / "small/1.cnf", "value": 1}
     with pytest.raises(TuningError, match="1 ran on instances that this study does not have"):
-        read([row], setup_of(PLANE, instances=tmp_path / "large"))
+        read([row], settings_of(PLANE, instances=tmp_path / "large"))
 
 
 def test_objects_of_one_label_are_never_mixed_up(tmp_path):
@@ -178,19 +179,21 @@ def test_objects_of_one_label_are_never_mixed_up(tmp_path):
     sizes = [Problem(10), Problem(20)]
     result = study_of(space, lambda p, seed, one: one.size + p["f"](), instances=sizes, path=tmp_path)
     sizes = [Problem(30), Problem(20)]
-    rows = read(tmp_path, setup_of(space, instances=sizes)).rows
+    rows = read(tmp_path, settings_of(space, instances=sizes)).rows
     assert len(rows) == sum(test.instance.size == 20 for test in result.tests)
     assert all(row.value == sizes[row.instance].size + row.params["f"]() for row in rows)
     longer = Space(x=Real(0, 1), f=Choice([lambda: 0, *space["f"].values]))
     with pytest.raises(TuningError, match="have a value of f that is not among its choices"):
-        read(tmp_path, setup_of(longer, instances=sizes))
+        read(tmp_path, settings_of(longer, instances=sizes))
 
 
 def test_the_opposite_direction_is_refused_for_a_study():
-    result, setup = study_of(PLANE), setup_of(PLANE, maximize=True)
+    result, settings = study_of(PLANE), settings_of(PLANE, maximize=True)
     with pytest.raises(TuningError, match="minimised its values, but this study maximises"):
-        read(result, setup)
-    assert [row.value for row in read(result.to_rows(), setup).rows] == [test.value for test in result.tests]
+        read(result, settings)
+    assert [row.value for row in read(result.to_rows(), settings).rows] == [
+        test.value for test in result.tests
+    ]
 
 
 def test_capped_tests_are_lower_bounds_unless_they_were_run_again(tmp_path):
@@ -201,16 +204,16 @@ def test_capped_tests_are_lower_bounds_unless_they_were_run_again(tmp_path):
     last = {(test.candidate, test.seed): test for test in result.tests}
     assert Counter(test.status for test in last.values()).keys() >= {"ok", "capped"}
     for timeout in (5, 20, 100):
-        setup = setup_of(PLANE, objective="time", timeout=timeout)
+        settings = settings_of(PLANE, objective="time", timeout=timeout)
         times = [(t.limit if t.value is None else t.value, t.value is None) for t in last.values()]
         expected = Counter((None, False) if time >= timeout else (time, is_bound) for time, is_bound in times)
         for source in (result, exported(result, tmp_path / "s.csv")):
-            assert Counter((row.value, row.is_bound) for row in read(source, setup).rows) == expected
+            assert Counter((row.value, row.is_bound) for row in read(source, settings).rows) == expected
 
 
 def test_a_study_of_values_gives_its_times_when_time_is_tuned():
     result = study_of(PLANE, lambda params, seed: {"value": 7, "time": params["x"]})
-    rows = read(result, setup_of(PLANE, objective="time", timeout=5)).rows
+    rows = read(result, settings_of(PLANE, objective="time", timeout=5)).rows
     assert [row.value for row in rows] == [test.params["x"] for test in result.tests]
 
 
@@ -234,12 +237,12 @@ def test_an_optuna_study_its_frame_and_its_csv_file_agree(tmp_path):
     study.trials_dataframe().to_csv(tmp_path / "trials.csv")
     frames = study.trials_dataframe(), study.trials_dataframe(multi_index=True)
     for source in (study, *frames, tmp_path / "trials.csv"):
-        earlier = read(source, setup_of(SPACE))
+        earlier = read(source, settings_of(SPACE))
         assert earlier.rows == [Row(trial.params, trial.value) for trial in study.trials[3:15]]
         assert sorted(earlier.unused.values()) == [1, 1, 2]
         assert earlier.unused["were pruned before they had a final value"] == 2
     with pytest.raises(TuningError, match="several objectives"):
-        read(optuna.create_study(directions=["minimize"] * 2), setup_of(SPACE))
+        read(optuna.create_study(directions=["minimize"] * 2), settings_of(SPACE))
 
 
 @pytest.mark.parametrize(
@@ -262,7 +265,7 @@ def test_optuna_s_metrics_are_matched_by_name_before_position(names, options, ex
     def measured(source, **options):
         history = Study(PLANE, budget=200, earlier=source, **options).result().history
         [row] = history.earlier.rows
-        return {history.setup.objective: row.value} | (row.metrics or {})
+        return {history.settings.objective: row.value} | (row.metrics or {})
 
     study = optuna.create_study(directions=["minimize"] * len(names))
     if all(names):
@@ -327,7 +330,7 @@ def test_numbers_come_back_exactly(tmp_path_factory, values, separator):
     texts = [repr(value).replace(".", "," if separator == ";" else ".") for value in values]
     with file.open("w", newline="") as stream:
         csv.writer(stream, delimiter=separator).writerows([("x", "y", "value"), *((0, 1, t) for t in texts)])
-    assert [row.value for row in read(file, setup_of(PLANE)).rows] == values
+    assert [row.value for row in read(file, settings_of(PLANE)).rows] == values
 
 
 def test_a_source_past_a_limit_or_of_another_kind_is_refused(tmp_path, monkeypatch):
@@ -336,7 +339,7 @@ def test_a_source_past_a_limit_or_of_another_kind_is_refused(tmp_path, monkeypat
         (tmp_path / "no", "there is no study or file"),
     ]:
         with pytest.raises(TuningError, match=message):
-            read(source, setup_of(SPACE))
+            read(source, settings_of(SPACE))
     monkeypatch.setattr(tables, "MOST_ROWS", 1)
     with pytest.raises(TuningError, match="limit of 1 rows"):
         from_text(CLEAN, tmp_path)

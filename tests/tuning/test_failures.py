@@ -172,12 +172,12 @@ def test_another_timeout_is_refused_where_a_test_would_have_ended_otherwise(
         return Outcome(1.0, seconds=seconds) if seconds < old else Outcome(None, "timeout", "late", old)
 
     finish(Study(PLANE, budget=60, timeout=old, path=tmp_path, **QUICK), target)
-    assert load(tmp_path).setup.timeout == old
+    assert load(tmp_path).settings.timeout == old
     if refused:
         with pytest.raises(TuningError, match=f"timeout was {old} s and is now {new} s"):
             Study(PLANE, budget=90, timeout=new, path=tmp_path, **QUICK)
     Study(PLANE, budget=90, timeout=new, path=tmp_path, accept_changed_target=refused, **QUICK).close()
-    assert load(tmp_path).setup.timeout == new
+    assert load(tmp_path).settings.timeout == new
 
 
 def test_the_cutoff_of_a_tuned_time_cannot_change(tmp_path):

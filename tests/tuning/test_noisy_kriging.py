@@ -61,7 +61,7 @@ def test_in_a_large_space_it_starts_near_the_defaults_and_improves_on_them():
 
 def test_it_is_the_default_and_starts_from_the_defaults():
     result = tune(bowl, PLANE, budget=60, defaults={"x": 0.9, "y": 0.1}, seed=1)
-    assert result.setup.tuner["name"] == "NoisyKriging"
+    assert result.settings.tuner["name"] == "NoisyKriging"
     assert 0 in result.history.contests[0].entrants
     assert distance(result.best) < 0.1
 

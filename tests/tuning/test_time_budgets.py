@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from experiments.bench import deadlines
 from tuning import CMAES, REVAC, SPO, NoisyKriging, RandomSearch, Real, Space, Study, TuningError, load, tune
-from tuning.api.arguments import seconds_of
+from tuning.core.keywords import seconds_of
 from tuning.storage.journal import ask_to_finish
 
 SPACE = Space(x=Real(0, 1), y=Real(0, 1))

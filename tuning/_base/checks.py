@@ -6,7 +6,7 @@ import inspect
 import math
 import numbers
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from tuning._base.errors import CallError, TuningError
@@ -63,6 +63,21 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(known)}."
 
 
+def keywords(caller: str, given: Iterable[str], known: Collection[str]) -> None:
+    for word in given:
+        if word not in known:
+            raise CallError(f"{caller} has no keyword {word!r}. {suggestion(word, known)}")
+
+
+def signature_with(function: Callable[..., Any], defaults: Mapping[str, Any]) -> inspect.Signature:
+    """The signature for `help` to show, with these keywords in place of the function's `**keywords`."""
+    *named, _ = inspect.signature(function).parameters.values()
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Signature(
+        [*named, *(inspect.Parameter(n, kind, default=one) for n, one in defaults.items())]
+    )
+
+
 def spellchecked(function: Checked) -> Checked:
     """Have a function or class answer a wrong call with a TuningError that suggests the keyword meant."""
     inner = function.__init__ if inspect.isclass(function) else function
@@ -70,15 +85,13 @@ def spellchecked(function: Checked) -> Checked:
     known = [name for name in signature.parameters if name != "self"]
 
     @functools.wraps(inner)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        for word in keywords:
-            if word not in known:
-                raise CallError(f"{function.__name__} has no keyword {word!r}. {suggestion(word, known)}")
+    def checked(*arguments: Any, **given: Any) -> Any:
+        keywords(function.__name__, given, known)
         try:
-            signature.bind(*arguments, **keywords)
+            signature.bind(*arguments, **given)
         except TypeError as error:
             raise CallError(f"{function.__name__}: {error}.") from None
-        return inner(*arguments, **keywords)
+        return inner(*arguments, **given)
 
     if inspect.isclass(function):
         function.__init__ = checked  # type: ignore[method-assign]

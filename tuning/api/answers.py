@@ -24,7 +24,7 @@ def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
     is_named = isinstance(answer, Mapping)
     if isinstance(answer, TimeoutError) or (outcome.value is None and not is_named and seconds >= limit):
         return dataclasses.replace(outcome, status="timeout")
-    if history.setup.timed and (is_named or outcome.value is not None):
+    if history.settings.timed and (is_named or outcome.value is not None):
         return Outcome.timed(answer if is_named else outcome.value, seconds, limit, knows_limit=True)
     return outcome
 
@@ -37,20 +37,20 @@ def refuse_wrong_shape(outcome: Outcome) -> None:
 
 def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     """`test` has the limit with which it was handed out."""
-    setup, is_charged = history.setup, history.stage.budget.compute_time < math.inf
-    outcome = setup.judge(outcome, history.reports_time, also=["time"] if is_charged else [])
+    settings, is_charged = history.settings, history.stage.budget.compute_time < math.inf
+    outcome = settings.judge(outcome, history.reports_time, also=["time"] if is_charged else [])
     if not history.has_value:
         refuse_wrong_shape(outcome)
-    metrics, timeout = outcome.metrics, setup.cutoff
-    is_mixed = bool(history.clocked) and "time" in metrics and (is_charged or "time" in setup.needed)
+    metrics, timeout = outcome.metrics, settings.cutoff
+    is_mixed = bool(history.clocked) and "time" in metrics and (is_charged or "time" in settings.needed)
     if is_mixed and history.stage.closing:
         raise TuningError(MIXED_TIMES)
     reached = max(test.limit or timeout, metrics.get("time", 0))
     is_cut = outcome.status == "timeout" and reached < timeout
-    if outcome.is_reported and not setup.timed:  # It ran out of its own time, not the study's.
+    if outcome.is_reported and not settings.timed:  # It ran out of its own time, not the study's.
         is_cut = False
     event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
-    if is_cut and (setup.timed or test.phase == "validation"):
+    if is_cut and (settings.timed or test.phase == "validation"):
         event["status"] = "capped"
     elif is_cut:
         event["error"] = (
@@ -76,7 +76,7 @@ def halting_error(history: History, is_stored: bool) -> TuningError:
         reason = f"{len(failed)} of its latest tests failed, among them one that had worked before"
     else:
         test = min(failed, key=lambda test: not test.failed)
-        reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.setup.caps
+        reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.settings.caps
     advice = (
         "A study with path= can be resumed once the cause is mended."
         if not is_stored

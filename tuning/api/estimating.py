@@ -13,10 +13,10 @@ from tuning._base.records import NO_TIME, Outcome, Test
 from tuning._base.text import printable
 from tuning.api import answers, arguments
 from tuning.api.batches import run_batch
-from tuning.api.objectives import only_objective_of
-from tuning.core import pairs
-from tuning.core.objectives import lowest_of
-from tuning.core.setup import judge, price_of
+from tuning.core import keywords, pairs
+from tuning.core.aims import aim_of
+from tuning.core.objectives import Objective, lowest_of, only_objective_of
+from tuning.core.settings import judge
 from tuning.execution import Target, check_target, open_executor
 from tuning.models.estimate import Estimate, Summariser
 
@@ -45,23 +45,23 @@ def estimate(
         raise TuningError(f"params must be a dict from parameter names to values, not {params!r}.")
     target = arguments.target_of(target, objective)
     name, maximize, penalty = only_objective_of("estimate", objective, maximize, penalty, target)
-    timed = name == "time"
-    check_target(target, instances=instances is not None, timed=timed)
-    count, quantile = checks.whole("tests", tests, 1), arguments.quantile_of(utility)
-    listed = arguments.instances_of("instances", instances)
-    price = price_of(penalty, timed, arguments.timeout_of(timeout))
-    planned = pairs.fresh_tests(dict(params), count, arguments.seed_of(seed), listed)
+    aim = aim_of([Objective(name)])
+    check_target(target, instances=instances is not None, timed=aim.timed)
+    count, quantile = checks.whole("tests", tests, 1), keywords.quantile_of("utility", utility)
+    listed = keywords.instances_of("instances", instances)
+    cutoff = keywords.timeout_of("timeout", timeout) or math.inf
+    planned = pairs.fresh_tests(dict(params), count, keywords.seed_of("seed", seed), listed)
     ended: dict[int, Test] = {}
 
     def judged(given: Outcome) -> Outcome:
-        outcome = judge(given, [name], "time" if timed else "value", timeout or math.inf, reports_time=False)
+        outcome = judge(given, [name], aim.value_name, cutoff, reports_time=False)
         if all(earlier.value is None for earlier in ended.values()):
             answers.refuse_wrong_shape(outcome)
         return outcome
 
     with (
         open_executor(
-            target, instances=listed or None, workers=workers, timeout=timeout, timed=timed
+            target, instances=listed or None, workers=workers, timeout=timeout, timed=aim.timed
         ) as executor,
         progress_bar(count, shown=progress) as advance,
     ):
@@ -70,7 +70,7 @@ def estimate(
             ended[test.number] = test
     done = [ended[number] for number in range(count)]
     # Only now is it known whether the target reports its time. If so, the tests without one have given up.
-    if timed and any("time" in test.metrics for test in done):
+    if aim.timed and any("time" in test.metrics for test in done):
         failure: dict[str, Any] = {"value": None, "status": "failed", "error": NO_TIME}
         done = [
             test if test.failed or "time" in test.metrics else dataclasses.replace(test, **failure)
@@ -80,10 +80,10 @@ def estimate(
         summary = Summariser(
             maximize,
             quantile,
-            price,
+            aim.price(penalty, cutoff),
             sampled=count < len(listed),
             lowest=lowest_of(name),
-            timeout=timeout if timed and timeout else math.inf,
+            timeout=aim.longest_value(cutoff),
             known=lambda: ((test, test.value) for test in done if test.value is not None),
         ).estimate(done)
     # Tests that all time out have a price. Tests that all fail otherwise point to a broken target.

@@ -15,14 +15,15 @@ from tuning._base.errors import CallError, TuningError
 from tuning._base.records import Params
 from tuning._base.text import as_text, show
 from tuning.api import arguments
-from tuning.api.objectives import only_objective_of
 from tuning.api.result import Result
 from tuning.api.running import tune
-from tuning.core import validation
-from tuning.core.protocols import Contest, Search
+from tuning.core import keywords
+from tuning.core.objectives import only_objective_of
 from tuning.estimators import Repeat
 from tuning.execution import Target
 from tuning.models.estimate import Estimate
+from tuning.planning.protocols import Contest, Search
+from tuning.results import estimates
 from tuning.space import Choice, Space, cube, stored
 
 if TYPE_CHECKING:
@@ -52,12 +53,12 @@ class Survey:
     final_share: ClassVar[float] = 0.0
 
     def propose(self, search: Search) -> Contest:
-        setup = search.history.setup
-        batch, done = search.state or (max(4, search.room // max(_ROUNDS, len(setup.instances))), 0)
+        settings = search.history.settings
+        batch, done = search.state or (max(4, search.room // max(_ROUNDS, len(settings.instances))), 0)
         # The study runs its incumbent in every round. A second such vector tells seeds' effects from noise.
         again = search.steps[0].entrants[:1] if search.steps and batch >= 10 else []
         count = max(1, min(batch, search.room - len(again) - bool(search.steps)))
-        points = cube.sobol(done + count, len(search.space), setup.seed)[done:]
+        points = cube.sobol(done + count, len(search.space), settings.seed)[done:]
         allowed = cube.made_allowed(search.space, points, search.rng)
         return Contest(allowed, again, fresh=True, state=[batch, done + count])
 
@@ -79,7 +80,7 @@ class Scan:
         from tuning.report.plots import landscape  # matplotlib is slow to import
 
         ends = np.array([self.low, self.high])
-        return landscape.scan(self.result.setup, self.names, self.units, self.utility, ends)
+        return landscape.scan(self.result.settings, self.names, self.units, self.utility, ends)
 
     def __repr__(self) -> str:
         top = ["Utility"] if len(self.names) == 1 else list(map(show, self.values[1]))
@@ -190,7 +191,7 @@ class Ablation:
         from tuning.report.plots import landscape  # matplotlib is slow to import
 
         labels, estimates = [stop.label for stop in self.path], [stop.estimate for stop in self.path]
-        return landscape.ablation(self.result.setup, labels, estimates)
+        return landscape.ablation(self.result.settings, labels, estimates)
 
     def __repr__(self) -> str:
         rows = [["Change", "Utility", "Gain"]]
@@ -230,13 +231,13 @@ def ablation(
     for number in step.entrants:
         candidate, before = history.candidates[number], path[-1] if path else None
         fresh = [test for pair, test in candidate.tests.items() if pair >= step.first_pair]
-        estimate = _measure(result, candidate.tests.values() if history.setup.deterministic else fresh)
+        estimate = _measure(result, candidate.tests.values() if history.settings.deterministic else fresh)
         changed, gain = {}, None
         if before is not None:
             old, new = (stored.dump_params(space, params) for params in (before.params, candidate.params))
             changed = {name: candidate.params[name] for name in new if old.get(name) != new[name]}
             if before.estimate is not None and estimate is not None:
-                gain = history.setup.sign * (before.estimate.utility - estimate.utility)
+                gain = history.settings.sign * (before.estimate.utility - estimate.utility)
         path.append(Stop(changed, dict(candidate.params), estimate, gain))
     return Ablation(path, result)
 
@@ -294,11 +295,11 @@ def _tests_per_vector(tests: int | None, usual: int, options: dict[str, Any]) ->
     """As many as were asked for, or else the usual number, raised to visit every instance."""
     if tests is not None:
         return checks.whole("tests", tests, 1)
-    instances = len(arguments.instances_of("instances", options.get("instances")))
+    instances = len(keywords.instances_of("instances", options.get("instances")))
     return max(1 if options.get("deterministic") else usual, instances)
 
 
 def _measure(result: Result, numbers: Iterable[int]) -> Estimate | None:
     """The estimate from some of a study's tests."""
     tests = [result.history.tests[number] for number in numbers]
-    return validation.of_metric(result.history, result.setup.objective, tests, tests)
+    return estimates.of_metric(result.history, result.settings.objective, tests, tests)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from tuning._base.records import Test
 from tuning.core.history import Event, History
-from tuning.core.time_budgets import WallTime
+from tuning.planning.time_budgets import WallTime
 
 
 class Queue:

@@ -6,15 +6,14 @@ from typing import Any
 from tuning._base import labels
 from tuning._base.records import Test
 from tuning.core.history import History
+from tuning.core.settings import MAY_CHANGE
 from tuning.space import stored
-
-_CHANGEABLE = ("target", "timeout", "overlap", "capping")  # settings that a resume may change
 
 
 class Receipts:
     def __init__(self, history: History) -> None:
         self._history = history
-        fixed = {key: value for key, value in history.setup.dump().items() if key not in _CHANGEABLE}
+        fixed = {key: value for key, value in history.settings.dump().items() if key not in MAY_CHANGE}
         self._digest = labels.digest(repr(fixed).encode())
 
     def attach(self, test: Test) -> Test:
@@ -30,5 +29,5 @@ class Receipts:
         return len({repr(labels.dump([t.seed, t.params, t.instance])) for t in (test, ours)}) == 1
 
     def _of(self, test: Test) -> str:
-        vector = stored.dump_params(self._history.setup.space, test.params)
+        vector = stored.dump_params(self._history.settings.space, test.params)
         return labels.digest(repr((self._digest, test.number, test.seed, vector)).encode())

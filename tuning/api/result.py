@@ -10,8 +10,9 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.text import Block, as_html, as_text, listed, show
-from tuning.core import display, validation, views
-from tuning.core.result import ResultData
+from tuning.core import views
+from tuning.results import estimates, summary
+from tuning.results.result import ResultData
 from tuning.storage import resuming
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Result(ResultData):
 
     def _on(self, metric: str, maximize: bool | None = None) -> "Result":
         """This result as if the metric had been the only objective. The winner stays the same."""
-        if metric == self.setup.objective:
+        if metric == self.settings.objective:
             return self
         if metric not in (*self.metrics, "time"):
             cause = "is a list, not a number." if metric in self.curves else "is no metric of this study."
@@ -96,29 +97,29 @@ class Result(ResultData):
     @shielded()
     def _blocks(self) -> list[Block]:
         """An unfinished study may be printed after every test, so it fits no model."""
-        blocks = display.blocks(self)
+        blocks = summary.blocks(self)
         if not self.finished:
             blocks += self._utility_so_far()
-        elif not self.setup.has_trade_offs:  # The advice looks at the first objective alone.
+        elif not self.settings.has_trade_offs:  # The advice looks at the first objective alone.
             blocks += self._advice.blocks
         return [*blocks, self.target_check] if self.target_check else blocks
 
     def _utility_so_far(self) -> list[Block]:
         if self.believed is None:
             return []
-        setup, best = self.setup, self.history.enter([self.best])[0][0]
+        settings, best = self.settings, self.history.enter([self.best])[0][0]
         tests = [test for test in self.tests if test.candidate == best and test.phase == "search"]
-        figures = f"a {display.aim_of(setup.quantile)}{' time' * setup.timed} of {show(self.believed)}"
-        if setup.has_trade_offs:
-            found = validation.of_metrics(self.history, setup.needed, tests, tests).items()
+        figures = f"a {summary.aim_of(settings.quantile)}{' time' * settings.timed} of {show(self.believed)}"
+        if settings.has_trade_offs:
+            found = estimates.of_metrics(self.history, settings.needed, tests, tests).items()
             figures = listed(
-                [f"a {display.quantity(setup.on(n))} of {show(one.utility)}" for n, one in found]
+                [f"a {summary.quantity(settings.on(n))} of {show(one.utility)}" for n, one in found]
             )
         return [
             f"The best so far has {figures} in {len(tests)} test{'s' * (len(tests) != 1)} of the search. "
             "That flatters it, since it was chosen for those results."
             + " The trade-offs are chosen when the study ends."
-            * bool(setup.further_objectives)
+            * bool(settings.further_objectives)
         ]
 
     def __repr__(self) -> str:

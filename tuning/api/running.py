@@ -9,28 +9,42 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from tuning._base import checks
 from tuning._base.errors import Interrupted, TuningError
 from tuning._base.numerics import shielded
 from tuning._base.progress import progress_bar
 from tuning._base.text import show
-from tuning.api import arguments
+from tuning.api.arguments import Call
 from tuning.api.dispatch import Dispatcher
-from tuning.api.objectives import objectives_of
-from tuning.api.result import Result
+from tuning.api.result import Result, load
 from tuning.api.study import Study
 from tuning.core import scores
-from tuning.core.display import aim_of
 from tuning.core.history import History
-from tuning.core.objectives import is_timed
-from tuning.core.protocols import Estimator, Tuner
-from tuning.execution import Target, check_settings, check_target, open_executor
+from tuning.execution import Target, check_settings, open_executor
+from tuning.planning.protocols import Estimator, Tuner
+from tuning.results.summary import aim_of
 from tuning.space import Space
-from tuning.storage.reruns import Runner
+from tuning.storage.journal import exists
+from tuning.storage.reruns import Runner, Verdict
+from tuning.storage.resuming import changes_to
 
 
-class _Unopened(Study):
-    opens_at_once = False
+class _RunningStudy(Study):
+    """It has workers, so a resume can check the target by running stored tests again."""
+
+    def __init__(self, space: Space, workers: Any, progress: bool, **keywords: Any) -> None:
+        self._opened, self._errors = self.clock(), np.geterr()
+        with shielded():
+            call = Call.of(space, **keywords | {"timeout": keywords["timeout"] or math.inf})
+            call.check_target(workers)
+            self.runner = Runner(call.target, workers, keywords["timeout"], progress)
+            self._open(call)
+
+    def _check_target(self, is_finished: bool) -> Verdict:
+        with np.errstate(**self._errors):
+            return changes_to(self.history, self._call.settings, self.runner, is_finished)
 
 
 @checks.spellchecked
@@ -72,47 +86,17 @@ def tune(
 
     docs/reference.md explains the keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
     """
-    target = arguments.target_of(target, objective)
-    timed = is_timed(objectives_of(objective, maximize, penalty, target))
-    check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
+    keywords = dict(locals())
     check_settings(workers, timeout)
-    with _Unopened(
-        space,
-        budget=budget,
-        wall_time=wall_time,
-        compute_time=compute_time,
-        seed=seed,
-        tuner=tuner,
-        estimator=estimator,
-        objective=objective,
-        require=require,
-        capping=capping,
-        maximize=maximize,
-        defaults=defaults,
-        start=start,
-        earlier=earlier,
-        instances=instances,
-        test_instances=test_instances,
-        deterministic=deterministic,
-        validation=validation,
-        utility=utility,
-        penalty=penalty,
-        reproducible=reproducible,
-        lookahead=lookahead,
-        timeout=timeout or math.inf,
-        goal=goal,
-        callback=callback,
-        finish=finish,
-        path=path,
-        target=target,
-        accept_changed_target=accept_changed_target,
-    ) as study:
+    try:
+        study = _RunningStudy(**keywords)
+    except KeyboardInterrupt:
+        if path is None or not exists(path):
+            raise
+        raise _interruption(load(path)) from None
+    with study:
         try:
-            study.open(Runner(target, workers, timeout, progress))
-        except KeyboardInterrupt:
-            raise _interruption(study.result()) from None
-        try:
-            _run(study, target, workers, timeout, progress)
+            _run(study, *study.runner)
         except KeyboardInterrupt:
             raise _interruption(study.result()) from None
         except TuningError as error:
@@ -125,12 +109,13 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
     history, started = study.history, time.monotonic()
     if history.stage.finished:
         return
-    setup, budget = history.setup, history.stage.budget
-    # A test can be stopped at its limit only in a process of its own.
-    options = {"timeout": timeout, "timed": setup.timed, "apart": study.suspect or setup.caps}
+    settings, budget = history.settings, history.stage.budget
+    options: Any = {"timeout": timeout, "timed": settings.timed, "apart": study.is_apart}
     counted = None if budget.has_time else budget.tests
     with (
-        open_executor(target, instances=setup.all_instances or None, workers=workers, **options) as executor,  # type: ignore[arg-type]
+        open_executor(
+            target, instances=settings.all_instances or None, workers=workers, **options
+        ) as executor,
         _noting_time(study),
         progress_bar(
             counted,
@@ -185,9 +170,9 @@ def _incumbent(history: History) -> str:
     with shielded():
         utility = history.value(float(scores.observed(history, [history.incumbent])[0]))
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
-    aim, count = aim_of(history.setup.quantile), len(candidate.losses)
+    aim, count = aim_of(history.settings.quantile), len(candidate.losses)
     tests = "1 test" if count == 1 else f"{count} tests"
-    aim += f" {show(history.setup.objective)}" * history.setup.has_trade_offs
+    aim += f" {show(history.settings.objective)}" * history.settings.has_trade_offs
     return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {params}"
 
 

@@ -3,17 +3,17 @@
 from tuning._base.errors import TuningError
 from tuning.core.budget import Budget
 from tuning.core.history import Event
-from tuning.core.ledger import Ledger
+from tuning.planning.ledger import Ledger
 
 
-def change(ledger: Ledger, budget: Budget | None, goal: float | None) -> tuple[Event | None, bool]:
-    """The event of a new stage if there is to be one, and whether to wind up, as a budget of None asks."""
-    history = ledger.history
+def change(ledger: Ledger) -> tuple[Event | None, bool]:
+    """The event of a new stage if there is to be one, and whether to wind up."""
+    history, budget, goal = ledger.history, ledger.history.settings.budget, ledger.history.settings.goal
+    if history.settings.finish:
+        return None, not (history.stages and history.stage.finished)
     if not history.stages:
-        return (None, True) if budget is None else (_event(ledger, budget), False)
+        return _event(ledger, budget), False
     stage = history.stage
-    if budget is None:
-        return None, not stage.finished
     if stage.finished and stage.goal not in (None, goal) and ledger.fits_validation(ledger.stage(budget)):
         return _event(ledger, budget), False  # It ended at a goal that no longer holds.
     if budget == stage.budget:

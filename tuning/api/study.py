@@ -1,40 +1,31 @@
 """Ask and tell: a study hands out tests and takes their values, from whoever runs them."""
 
 import dataclasses
-import functools
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from datetime import timedelta
-from os import PathLike
 from typing import Any, Self
 
 from tuning._base import checks, labels
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Outcome, Test
-from tuning.api import answers, arguments, stages
-from tuning.api.earlier import Earlier, read_for_study
-from tuning.api.objectives import check_metrics, objectives_of, requirements_of
+from tuning.api import answers, stages
+from tuning.api.arguments import DEFAULTS, Call
 from tuning.api.queue import Queue
 from tuning.api.receipts import Receipts
 from tuning.api.result import Result
 from tuning.core import gate
-from tuning.core.budget import Budget
 from tuning.core.history import Event, History
-from tuning.core.planner import Planner, Wishes
-from tuning.core.protocols import Estimator, Tuner
-from tuning.core.setup import Setup
-from tuning.core.time_budgets import WallTime
+from tuning.planning.planner import Planner
+from tuning.planning.time_budgets import WallTime
 from tuning.space import Space
 from tuning.storage import identity, reruns, resuming
-from tuning.storage.journal import Journal, exists
+from tuning.storage.journal import Journal
 
 _EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; later, of each further thousandth
 
 
-@checks.spellchecked
 class Study:
     """A search for the best vector of `space` within a budget. docs/reference.md explains the keywords.
 
@@ -43,174 +34,64 @@ class Study:
     """
 
     clock = staticmethod(time.monotonic)  # a subclass may simulate one
-    opens_at_once = True  # or else the caller calls `open`
 
-    @shielded()
-    def __init__(
-        self,
-        space: Space,
-        *,
-        budget: int | None = None,
-        wall_time: float | str | timedelta | None = None,
-        compute_time: float | str | timedelta | None = None,
-        seed: int | None = None,
-        tuner: Tuner | None = None,
-        estimator: Estimator | None = None,
-        objective: str | Sequence[str] | None = None,
-        require: Mapping[str, Sequence[float | None]] | None = None,
-        capping: bool = True,
-        maximize: bool | Sequence[str] = False,
-        defaults: Mapping[str, Any] | None = None,
-        start: Any = None,
-        earlier: Any = None,
-        instances: Any = None,
-        test_instances: Any = None,
-        deterministic: bool = False,
-        validation: int | None = None,
-        utility: str | float = "mean",
-        penalty: float | Mapping[str, float] | None = None,
-        reproducible: bool | None = None,
-        lookahead: int | None = None,
-        timeout: float | None = None,
-        goal: float | None = None,
-        callback: Callable[[Result], Any] | None = None,
-        finish: bool = False,
-        path: str | PathLike[str] | None = None,
-        target: Any = None,
-        accept_changed_target: bool = False,
-    ) -> None:
+    def __init__(self, space: Space, **keywords: Any) -> None:
         self._opened = self.clock()
-        space = arguments.space_of(space)
-        method = arguments.method_of(tuner, estimator, instances)
-        wanted = (
-            None if checks.flag("finish", finish) else arguments.budget_of(budget, wall_time, compute_time)
-        )
-        if finish and path is None:
-            raise TuningError("finish=True winds up a stored study, so it needs that study's path.")
-        callback, target = arguments.callback_of(callback), arguments.target_of(target, objective)
-        goal = None if goal is None else checks.number("goal", goal)
-        validation = None if validation is None else checks.whole("validation", validation, 0)
-        training = arguments.instances_of("instances", instances)
-        held_out = arguments.instances_of("test_instances", test_instances)
-        self._gate_settings = *arguments.gate_of(reproducible, lookahead), seed is not None
-        self._gate_is_for: tuple[int | None, bool] | None = None  # the workers, and `history.is_clocked`
-        first, *further = objectives_of(objective, maximize, penalty, target)
-        if further and goal is not None:
-            raise TuningError("goal is a value of one objective, so it does not go with several.")
-        setup = Setup(
-            space=space,
-            seed=arguments.seed_of(seed),
-            maximize=first.maximize,
-            quantile=arguments.quantile_of(utility),
-            penalty=first.penalty,
-            deterministic=checks.flag("deterministic", deterministic),
-            defaults=None if defaults is None else space.check(defaults, "defaults"),
-            instances=training,
-            test_instances=held_out,
-            **method.describe(),
-            target=identity.of_target(target, training, held_out, stored=path is not None, space=space),
-            forbidding=tuple(identity.of_function(rule) for rule in space.forbidden if callable(rule)),
-            timeout=arguments.timeout_of(timeout),
-            overlap=identity.overlap(target, training, held_out),
-            objective=first.name,
-            further_objectives=tuple(further),
-            requirements=requirements_of(require),
-            capping=checks.flag("capping", capping),
-        )
-        check_metrics(target, setup.needed)
-        if setup.test_instances and not setup.instances:
-            raise TuningError("test_instances needs instances too: the ones to tune on.")
-        wishes = Wishes(validation, goal, arguments.start_of(start, space))
-        setup = dataclasses.replace(setup, space=space.prepared([setup.defaults, *wishes.start]))
-        self.history = History(setup)
-        planner = Planner(self.history, method.tuner, method.estimator, wishes)
-        try:
-            if wanted is not None:
-                planner.ledger().require(wanted, planner.first_cost())
-        except TuningError:
-            if path is None or not exists(path):  # For a stored study, a small budget means winding up.
-                raise
+        checks.keywords("Study", keywords, DEFAULTS)
+        with shielded():
+            self._open(Call.of(space, **keywords))
 
-        self._target, self._has_run, self._callback, self._watched = target, False, callback, 0
+    def _open(self, call: Call) -> None:
+        """Start or resume the study. Nothing is written until all is found in order."""
+        call.check_budget()
+        rows, method = call.read_earlier(), call.method
+        self._call, self._has_run, self._watched, self._target_check = call, False, 0, ""
+        self._gate_is_for: tuple[int | None, bool] | None = None  # the workers, and `history.is_clocked`
         self._refusal: TuningError | None = None
         self._recording = threading.Lock()
         self._told, self._most_out, self._workers = -math.inf, 0, 1
-        if wanted is None and path is not None and not exists(path):
-            raise TuningError(f"finish=True winds up a stored study, but there is none in {path}.")
-        rows = read_for_study(earlier, setup, defaults, path)
-        self._journal = None if path is None else Journal(path)
+        self._journal = journal = None if call.path is None else Journal(call.path)
         try:
-            found = self._journal and resuming.resume(
-                self._journal, setup, seed is not None, method.own_estimator
-            )
-            self.history = found or self.history
-            self._opened -= self.history.wall_time
-            self._planner = Planner(self.history, method.tuner, method.estimator, wishes)
-            self._queue = Queue(self.history, self._deadline, self._record)
-        except BaseException:
-            self._release()
-            raise
-        self._is_resumed, self._accepts_change, self._target_check = (
-            found is not None,
-            accept_changed_target,
-            "",
-        )
-        self._opening = functools.partial(self._open, setup, wanted, goal, rows)
-        if self.opens_at_once:
-            self.open()
-
-    def open(self, runner: reruns.Runner | None = None) -> None:
-        """Start or resume the study. With a `runner`, stored tests run again to check the target."""
-        try:
-            self._opening(runner)
-        except BaseException:
-            self._release()
-            raise
-
-    def _open(
-        self,
-        setup: Setup,
-        budget: Budget | None,
-        goal: float | None,
-        rows: Earlier,
-        runner: reruns.Runner | None,
-    ) -> None:
-        """Nothing is written until all is found in order."""
-        history = self.history
-        with shielded():
-            stage, winds_up = stages.change(self._planner.ledger(), budget, goal)
-        if winds_up:
-            self._require_value()
-        # A study that has died at this test before will probably die at it again.
-        self.suspect = history.deaths > 0 and bool(history.pending)
-        if self._journal is not None and self._is_resumed:
-            self._resume(self._journal, setup, runner, is_finished=not stage and history.stage.finished)
-        elif self._journal is not None:
-            self._journal.start(setup.dump())
-        with shielded():
+            found = journal and resuming.resume(journal, call.settings, method.own_estimator)
+            self.history = history = found or History(call.settings)
+            self._opened -= history.wall_time
+            self._planner = Planner(history, method.tuner, method.estimator)
+            self._queue = Queue(history, self._deadline, self._record)
+            stage, winds_up = stages.change(self._planner.ledger())
+            if winds_up:
+                self._require_value()
+            self.is_apart = history.needs_own_process
+            if journal and found:
+                self._resume(journal, is_finished=not stage and history.stage.finished)
+            elif journal:
+                journal.start(call.settings.dump())
             if winds_up:
                 self.finish()
-            elif stage and budget:
-                if history.stages and history.stage.budget.exceeds(budget):
+            elif stage:
+                if history.stages and history.stage.budget.exceeds(call.settings.budget):
                     self._queue.skip_all()
                 self._record(stage)
-            if not history.stage.finished and (event := rows.event(setup.space, history.earlier)):
+            if not history.stage.finished and (event := rows.event(call.settings.space, history.earlier)):
                 self._record(event)
+        except BaseException:
+            self._release()
+            raise
         self._receipts = Receipts(history)
 
-    def _resume(
-        self, journal: Journal, setup: Setup, runner: reruns.Runner | None, is_finished: bool
-    ) -> None:
-        history, began = self.history, self.clock()
-        changes, self._target_check = resuming.changes_to(history, setup, runner, is_finished)
+    def _resume(self, journal: Journal, is_finished: bool) -> None:
+        history, settings, began = self.history, self._call.settings, self.clock()
+        changes, self._target_check = self._check_target(is_finished)
         self._opened += self.clock() - began  # The check is outside the budget.
         # A target that has never given a value can be mended freely.
-        if changes and history.has_value and not self._accepts_change:
+        if changes and history.has_value and not self._call.given["accept_changed_target"]:
             raise resuming.refusal("study", journal.folder, changes)
         if not is_finished:
-            target = identity.on_resume(history.setup.target, setup.target, bool(changes))
-            timeout = labels.dump(setup.timeout or history.setup.timeout)
+            target = identity.on_resume(history.settings.target, settings.target, bool(changes))
+            timeout = labels.dump(settings.timeout or history.settings.timeout)
             self._record({"event": "resume", "target": target, "timeout": timeout, "changed": bool(changes)})
+
+    def _check_target(self, is_finished: bool) -> reruns.Verdict:
+        return resuming.changes_to(self.history, self._call.settings, None, is_finished)
 
     def next(self) -> Test | None:
         """A test that has not been handed out yet; None if a result must be told first, or at the end."""
@@ -300,16 +181,16 @@ class Study:
         self._gate_is_for = before[0] if before else workers, history.is_clocked
         if history.stage.finished or before == self._gate_is_for:
             return
-        if history.gates[-1:] != [chosen := gate.choose(history, *self._gate_settings, self._gate_is_for[0])]:
+        if history.gates[-1:] != [chosen := gate.choose(history, self._gate_is_for[0])]:
             self._record({"event": "gate", **chosen._asdict()})
 
     def is_asked_to_finish(self) -> bool:
         """Whether `evotune finish` or the callback wants that. The callback is called if there is news."""
         history, count = self.history, len(self.history.arrivals) - self.history.skipped
         is_wanted = self._journal is not None and self._journal.is_asked_to_finish
-        if self._callback and history.has_value and count > self._watched + count // _EVERY_RESULT:
+        if self._call.callback and history.has_value and count > self._watched + count // _EVERY_RESULT:
             self._watched = count
-            is_wanted |= bool(self._callback(self._so_far()))
+            is_wanted |= bool(self._call.callback(self._so_far()))
         return is_wanted and history.has_value
 
     @shielded()
@@ -377,7 +258,9 @@ class Study:
                 is_first_value = event.get("status") == "ok" and not self._has_run
                 if is_first_value or event["event"] in ("pause", "halt", "end"):
                     self._has_run = True
-                    event = event | {"target": identity.after_running(self.history.setup, self._target)}
+                    event = event | {
+                        "target": identity.after_running(self.history.settings, self._call.target)
+                    }
                 self._journal.append(event)
             self.history.apply(event)
 
@@ -387,3 +270,6 @@ class Study:
         self._refusal.result = self._so_far()
         self.close()
         raise self._refusal
+
+
+Study.__init__.__signature__ = checks.signature_with(Study.__init__, DEFAULTS)  # type: ignore[attr-defined]

@@ -10,10 +10,13 @@ import typer
 from tuning._base.errors import TuningError
 from tuning._base.metrics import Curve
 from tuning._base.text import printable
+from tuning.api.study import Study
 from tuning.cli.run import ObjectiveOption, RequireOption, requirements
-from tuning.cli.scenario import DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
+from tuning.cli.scenario import BUDGET_KEYS, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.execution import open_executor
 from tuning.programs import Command
+
+_UNUSED = (*BUDGET_KEYS, "finish", "earlier")  # A stored study may have outgrown its budget and its sources.
 
 
 def main(
@@ -26,11 +29,15 @@ def main(
 
 
 def check(scenario: Scenario) -> None:
-    """Run the study's first test, with the defaults if there are any, and uncapped."""
-    study = scenario.rehearsal()
-    setup, test = study.history.setup, study.ask()[0]
+    """Run a study's first test, with the defaults if there are any, and uncapped."""
+    with chdir(scenario.folder):
+        keywords = {key: value for key, value in scenario.settings.items() if key not in _UNUSED}
+        study = Study(
+            scenario.space, **keywords, budget=10**6, timeout=scenario.timeout, target=scenario.target
+        )
+    settings, test = study.history.settings, study.ask()[0]
     limit = None if scenario.timeout == math.inf else scenario.timeout
-    test = dataclasses.replace(test, params=setup.defaults or test.params, limit=limit)
+    test = dataclasses.replace(test, params=settings.defaults or test.params, limit=limit)
     instance = "" if test.instance_index is None else f", instance {test.instance!r}"
     typer.echo(f"Test: {test.params}, seed {test.seed}{instance}")
     transcript = ""
@@ -40,15 +47,15 @@ def check(scenario: Scenario) -> None:
             outcome, transcript = run.outcome, run.transcript
         else:
             with open_executor(
-                scenario.target, instances=setup.instances, timeout=scenario.timeout, timed=setup.timed
+                scenario.target, instances=settings.instances, timeout=scenario.timeout, timed=settings.timed
             ) as executor:
                 [(_, outcome)] = executor.run([test])
-    outcome = setup.judge(outcome)
+    outcome = settings.judge(outcome)
     if outcome.status != "ok":
         raise TuningError(f"The test failed. {outcome.error}")
     if transcript:  # A failure's cause holds it too.
         typer.echo(transcript)
-    typer.echo(f"Value: {outcome.value!r}{' (its time)' * setup.timed}, after {outcome.seconds:.3g} s")
+    typer.echo(f"Value: {outcome.value!r}{' (its time)' * settings.timed}, after {outcome.seconds:.3g} s")
     if outcome.metrics:
         typer.echo(printable(f"Metrics: {', '.join(itertools.starmap(_metric, outcome.metrics.items()))}"))
 

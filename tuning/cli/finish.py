@@ -39,18 +39,18 @@ def main(
             return
         stored = _awaited(folder)
     else:
-        file, setup = scenario_at(study) or _scenario_of(stored, folder), stored.setup
+        file, settings = scenario_at(study) or _scenario_of(stored, folder), stored.settings
         # These may have come from options of `evotune run`, which need not be given again.
         scenario = read_scenario(
             file,
             finish=True,
             path=str(folder),
             workers=workers,
-            seed=setup.seed,
-            timeout=CLEARED if setup.timeout == math.inf else setup.timeout,
-            objective=[objective.name for objective in setup.objectives],
-            require={name: list(bounds) for name, *bounds in setup.requirements} or None,
-            capping=setup.capping,
+            seed=settings.seed,
+            timeout=CLEARED if settings.timeout == math.inf else settings.timeout,
+            objective=[objective.name for objective in settings.objectives],
+            require={name: list(bounds) for name, *bounds in settings.requirements} or None,
+            capping=settings.capping,
         )
         typer.echo(f"Running the final race and validation, with the target of {file}.", err=True)
         stored = run.run(scenario, scheduler, accept_changed_target)
@@ -68,7 +68,7 @@ def _awaited(folder: Path) -> Result:
 
 def _scenario_of(stored: Result, folder: Path) -> Path:
     """The scenario file beside the study or in the current folder that leads to it, or has its parameters."""
-    if (stored.setup.target or {}).get("protocol") == "irace":
+    if (stored.settings.target or {}).get("protocol") == "irace":
         raise TuningError("The study is not running. To end it, repeat its `evotune irace` with --finish.")
     own, alike = [], []
     for file in sorted({*folder.parent.glob("*.toml"), *Path.cwd().glob("*.toml")}):

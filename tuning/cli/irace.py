@@ -15,11 +15,11 @@ import typer
 from tuning import irace
 from tuning._base.errors import TuningError
 from tuning._base.text import as_text, show
-from tuning.api.arguments import seed_of
 from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
 from tuning.cli.show import summary
+from tuning.core.keywords import seed_of
 from tuning.core.step import Step
 from tuning.execution.system import commands
 from tuning.irace import budgets, read_scenario, words
@@ -140,7 +140,7 @@ def _test(scenario: irace.Scenario, file: Path) -> None:
         raise TuningError("--only-test needs testInstancesDir or testInstancesFile.")
     for note in notes:
         typer.echo(f"Note: {note}", err=True)
-    seed = seed_of(scenario.settings["seed"])
+    seed = seed_of("seed", scenario.settings["seed"])
     for number, params in enumerate(configurations, 1):
         typer.echo(f"{number}  {commands.join(words.switched(params, scenario.target.labels))}")
         typer.echo(f"   {scenario.estimate(params, len(unseen), seed, number)}")

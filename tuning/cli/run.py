@@ -9,11 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from tuning._base.errors import TuningError
-from tuning.api.arguments import gate_of, seconds_of
 from tuning.api.result import Result
 from tuning.api.running import tune
 from tuning.cli.scenario import BUDGET_KEYS, CLEARED, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
+from tuning.core.keywords import seconds_of
+from tuning.core.settings import check_gate
 from tuning.execution.system import commands
 from tuning.irace.runner import Runner
 
@@ -95,7 +96,7 @@ def main(
 ) -> None:
     """Tune the program or function in a scenario file. Run it again to resume."""
     # These are checked before the scenario file gets the blame.
-    gate_of(reproducible, lookahead)
+    check_gate(reproducible, lookahead)
     for name, time in (("--wall-time", wall_time), ("--compute-time", compute_time)):
         seconds_of(name, None if time is CLEARED else time)
     budgets = dict(zip(BUDGET_KEYS, (budget, wall_time, compute_time), strict=True))

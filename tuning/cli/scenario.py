@@ -18,39 +18,18 @@ import typer
 from tuning import estimators, pcs, tuners
 from tuning._base import checks
 from tuning._base.errors import TuningError, at
-from tuning.api.arguments import budget_of, target_of
-from tuning.api.study import Study
+from tuning.api.arguments import Call, target_of
 from tuning.cli import files, schema
-from tuning.execution import Target, check_settings, check_target
+from tuning.execution import Target
 from tuning.programs import Command
 from tuning.space import Choice, Integer, Real, Space
-from tuning.storage import journal
 
 DEFAULT_FILE = Path("scenario.toml")
 ScenarioArgument = Annotated[Path, typer.Argument(help="The scenario file, or its folder.")]
 BUDGET_KEYS = ("budget", "wall_time", "compute_time")
 CLEARED = object()  # as an override, it removes the file's key
 
-_AMPLE = 10**6  # a budget that is never refused
 _KINDS: dict[str, Any] = {"real": Real, "integer": Integer, "choice": Choice}
-_STUDY_KEYS = (
-    *BUDGET_KEYS,
-    "goal",
-    "finish",
-    "objective",
-    "require",
-    "capping",
-    "seed",
-    "maximize",
-    "deterministic",
-    "validation",
-    "utility",
-    "penalty",
-    "start",
-    "earlier",
-    "reproducible",
-    "lookahead",
-)
 
 
 @dataclass(frozen=True)
@@ -63,22 +42,15 @@ class Scenario:
     workers: int
     timeout: float  # infinite if there is none, which still keeps a function out of our process
 
-    def rehearsal(self) -> Study:
-        """The study, without a folder. Building it checks every setting."""
-        check_settings(self.workers, self.timeout)
-        settings = dict(self.settings)
-        is_finishing = settings.pop("finish", False)
-        if is_finishing or journal.exists(self.path):  # No budget is too small then: it winds the study up.
-            budgets = [settings.pop(key, None) for key in BUDGET_KEYS]
-            if not is_finishing:
-                budget_of(*budgets)
-            settings["budget"] = _AMPLE
-            settings.pop("earlier", None)  # The stored study holds those rows, and their source may be gone.
+    def check(self) -> None:
+        """Refuse what `tune` would refuse."""
         with chdir(self.folder):
-            study = Study(self.space, **settings, timeout=self.timeout, target=self.target)
-            setup = study.history.setup
-            check_target(self.target, list(self.space), instances=bool(setup.instances), timed=setup.timed)
-        return study
+            call = Call.of(self.space, **self.settings, timeout=self.timeout, target=self.target)
+            call.check_target(self.workers)
+            call = dataclasses.replace(call, path=self.path)  # With it, `of` would digest the target.
+            if not call.settings.finish:
+                call.check_budget()
+                call.read_earlier()
 
 
 def read_scenario(file: Path, **overrides: Any) -> Scenario:
@@ -104,7 +76,7 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
             workers=table.workers,
             timeout=math.inf if table.timeout is None else table.timeout,
         )
-        scenario.rehearsal()
+        scenario.check()
     if isinstance(scenario.target, Command) and (unused := _never_passed(scenario.target, space)):
         typer.echo(f"Warning: the command never passes {', '.join(unused)}. Add {{params}} to it.", err=True)
     return scenario
@@ -188,7 +160,7 @@ def _holds_standard_library(folder: Path) -> bool:
 
 
 def _settings(table: schema.ScenarioFile, folder: Path) -> dict[str, Any]:
-    settings = table.given(*_STUDY_KEYS)
+    settings = table.given(*schema.STUDY_KEYS)
     for key, package in (("tuner", tuners), ("estimator", estimators)):
         if (entry := getattr(table, key)) is not None:
             with at(key):

@@ -7,14 +7,17 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Discriminator,
+    Field,
     Tag,
     ValidationError,
+    create_model,
     field_validator,
     model_validator,
 )
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
+from tuning.core.settings import KEYWORDS
 
 
 class _Table(BaseModel):
@@ -76,34 +79,25 @@ class ParameterTable(_Table):
         return value.lower() if isinstance(value, str) else value
 
 
-class ScenarioFile(_Table):
+# The keywords that a scenario passes on as they are. It has keys of its own for the others.
+STUDY_KEYS = [
+    name
+    for name in (*KEYWORDS, "earlier")
+    if name not in ("defaults", "instances", "test_instances", "timeout")
+]
+_keys: dict[str, Any] = dict.fromkeys(
+    (*STUDY_KEYS, "instances", "test_instances", "tuner", "estimator"), (Any, None)
+)
+_StudyKeys: Any = create_model("_StudyKeys", __base__=_Table, **_keys)
+
+
+class ScenarioFile(_StudyKeys):
     exclusive = (("instances", "instances_file"), ("test_instances", "test_instances_file"))
 
-    budget: Any = None
-    wall_time: Any = None
-    compute_time: Any = None
-    goal: float | None = None
-    finish: bool | None = None
-    objective: Any = None
     require: dict[str, Any] | None = None
-    capping: bool | None = None
-    seed: int | None = None
-    maximize: Any = None
-    deterministic: bool | None = None
-    validation: int | None = None
-    utility: Any = None
-    penalty: Any = None
-    start: Any = None
-    earlier: Any = None
-    instances: Any = None
     instances_file: str | None = None
-    test_instances: Any = None
     test_instances_file: str | None = None
-    tuner: Any = None
-    estimator: Any = None
     workers: int = 1
-    reproducible: bool | None = None
-    lookahead: int | None = None
     timeout: float | None = None
     path: str | None = None
     target: TargetTable
@@ -111,7 +105,7 @@ class ScenarioFile(_Table):
         Annotated[str, Tag("file")] | Annotated[dict[str, ParameterTable], Tag("table")],
         Discriminator(lambda value: "file" if isinstance(value, str) else "table"),
     ]
-    forbidden: list[dict[str, Any]] = []
+    forbidden: list[dict[str, Any]] = Field(default_factory=list)
 
     @property
     def parameter_tables(self) -> dict[str, ParameterTable]:

@@ -71,7 +71,7 @@ def scenario_at(place: Path) -> Path | None:
 
 
 def summary(result: Result, with_top: bool = False) -> str:
-    with_top = with_top and not result.setup.further_objectives  # The front takes its place.
+    with_top = with_top and not result.settings.further_objectives  # The front takes its place.
     text = f"{result}\n\n{top}" if with_top and len(top := result.top(5)) > 1 else str(result)
     title = f"The {'winner' if result.finished else 'best so far'} as a command"
     lines = [_command(result, result.best)]
@@ -82,20 +82,20 @@ def summary(result: Result, with_top: bool = False) -> str:
         )
     if None in lines:
         return text
-    if variables := (result.setup.target or {}).get("env"):
+    if variables := (result.settings.target or {}).get("env"):
         title += f" (first set {', '.join(variables)}: the study does not store values of env)"
     return "\n".join([f"{text}\n\n{title}:", *filter(None, lines)])
 
 
 def _command(result: Result, params: Params) -> str | None:
     """The command of one of a vector's tests, so that it gives that test's value again."""
-    identity = settings_of(result.setup.target)
+    identity = settings_of(result.settings.target)
     test = next((test for test in reversed(result.tests) if test.params == params), None)
     if test is not None and identity.get("protocol") == "irace":
         return Runner.restore(identity).for_shell(test)
     if test is None or (command := stored_command(identity, result.space)) is None:
         return None
-    return command.for_shell(dataclasses.replace(test, limit=result.setup.timeout))
+    return command.for_shell(dataclasses.replace(test, limit=result.settings.timeout))
 
 
 def _as_dict(result: Result) -> dict[str, Any]:
@@ -108,16 +108,18 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "compute_time": budgets.get("compute_time"),
         "spent": result.spent._asdict(),
         "seed": result.seed,
-        "objective": result.setup.objective,
-        "maximize": result.setup.maximize,
+        "objective": result.settings.objective,
+        "maximize": result.settings.maximize,
         "best": result.best,
         "estimate": result.estimate,
         "baseline": result.baseline,
         "gain": result.gain,
-        "objectives": [objective._asdict() for objective in result.setup.objectives],
+        "objectives": [objective._asdict() for objective in result.settings.objectives],
         "estimates": result.estimates,
         "baselines": result.baselines,
-        "requirements": [one._asdict() | {"met": result.met[one.name]} for one in result.setup.requirements],
+        "requirements": [
+            one._asdict() | {"met": result.met[one.name]} for one in result.settings.requirements
+        ],
         "feasible": result.feasible,
         "front": [
             {key: getattr(one, key) for key in ("params", "estimates", "ties", "dominated_by", "feasible")}

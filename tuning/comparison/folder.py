@@ -12,14 +12,13 @@ from tuning._base.errors import TuningError
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan
 from tuning.core.history import Event
-from tuning.core.setup import Setup, measures_time
+from tuning.core.settings import Settings, completed
 from tuning.space import stored
 from tuning.storage import identity, migration, reruns, resuming, targets
-from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader, exists
-from tuning.storage.resuming import SETTING_NAMES, refusal, timeout_conflict, with_estimators
+from tuning.storage.resuming import changed_settings, refusal, timeout_conflict, with_estimators
 
-# The parts of a setup that the header leaves out.
+# The parts of a settings that the header leaves out.
 _FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")
 
 
@@ -34,20 +33,20 @@ class Folder:
         self._first_description: targets.Description | None = None  # of the present target
         self.target_check = ""
 
-    def adopt(
-        self, plan: Plan, seeded: bool, accept_changed_target: bool, runner: reruns.Runner, repeats: int
-    ) -> Plan:
+    def adopt(self, plan: Plan, accept_changed_target: bool, runner: reruns.Runner, repeats: int) -> Plan:
         """Note the plan, or refuse it if the stored repeats followed another. It takes the stored seed."""
         reader = self._journal.reader
         events = list(reader) if reader.file.exists() else []
-        if events and not seeded:
-            plan = dataclasses.replace(plan, setup=dataclasses.replace(plan.setup, seed=events[0]["seed"]))
+        if events and not plan.settings.is_seeded:
+            plan = dataclasses.replace(
+                plan, settings=dataclasses.replace(plan.settings, seed=events[0]["seed"])
+            )
         if events and "capping" not in events[0]:  # It is older than capping, and its repeats must be alike.
-            plan = dataclasses.replace(plan, setup=dataclasses.replace(plan.setup, capping=False))
+            plan = dataclasses.replace(plan, settings=dataclasses.replace(plan.settings, capping=False))
         known = {(event["event"], event.get("name")): event for event in events}
-        setup = plan.setup
+        settings = plan.settings
         target = identity.of_target(
-            plan.target, setup.instances, setup.test_instances, stored=True, space=setup.space
+            plan.target, settings.instances, settings.test_instances, stored=True, space=settings.space
         )
         target = json.loads(json.dumps(target))
         noted = [event for event in events if event["event"] == "target"]
@@ -58,17 +57,15 @@ class Folder:
                 new.append(event)
                 continue
             if event["event"] == "comparison":
-                is_timed = measures_time((before or {}).get("measure"), old["maximize"])
-                old = {
-                    "wall_time": None,
-                    "compute_time": None,
-                    "objective": "time" if is_timed else "value",
-                } | old
+                old = {"wall_time": None, "compute_time": None} | old
+                old = completed({"overlap": 0} | old | {"target": before}) | {
+                    "capping": old.get("capping", False)
+                }
             else:
                 own = plan.variants[event["name"]].own_estimator
                 old, event = with_estimators(migration.methods(old), event, own)
             self._refuse_changes(old, event, {"format", *targets.same_but_for_folder(before, target)})
-        new += self._timeout(setup, known.get(("timeout", None)), accept_changed_target)
+        new += self._timeout(settings, known.get(("timeout", None)), accept_changed_target)
         if before is None:
             new.append({"event": "target", "target": target})
         else:
@@ -107,31 +104,26 @@ class Folder:
             files = self.path.glob(f"*/repeat-*/{FILE_NAME}")
             noted = (event.get("target") for file in files for event in Reader(file.parent))
             new = targets.with_state(new, set().union(*map(targets.state_of, noted)))
-        history = next((resuming.read(one, plan.setup)[0] for one in studies if _has_value(one)), None)
+        history = next((resuming.read(one, plan.settings)[0] for one in studies if _has_value(one)), None)
         lasts = (Job(name, repeats, self.of_repeat(name, repeats)) for name in plan.variants)
         is_finished = all(job.sheet.is_complete(plan, "first") for job in lasts)
         return reruns.check(old, new, history, runner, is_finished)
 
-    def _timeout(self, setup: Setup, noted: Event | None, accepted: bool) -> list[Event]:
+    def _timeout(self, settings: Settings, noted: Event | None, accepted: bool) -> list[Event]:
         """The event for a new timeout. Refuses one under which the stored tests would mean something else."""
-        old = dataclasses.replace(setup, timeout=labels.restore((noted or {}).get("timeout")))
-        if old.timeout == setup.timeout:
+        old = dataclasses.replace(settings, timeout=labels.restore((noted or {}).get("timeout")))
+        if old.timeout == settings.timeout:
             return []
         events = (event for file in self.path.glob(f"**/{FILE_NAME}") for event in Reader(file.parent))
         runs = [(event["status"], event["seconds"]) for event in events if "status" in event]
-        conflict = timeout_conflict(old, setup.timeout, runs)
+        conflict = timeout_conflict(old, settings.timeout, runs)
         if conflict and not accepted and any(status == "ok" for status, _ in runs):
             raise refusal("comparison", self.path, [conflict])
-        return [{"event": "timeout", "timeout": labels.dump(setup.timeout)}]
+        return [{"event": "timeout", "timeout": labels.dump(settings.timeout)}]
 
     def _refuse_changes(self, old: Event, new: Event, free: set[str]) -> None:
         owner = f"the variant {new['name']!r} > " if "name" in new else ""
-        changes = [
-            change
-            for key in new
-            if key in old and key not in free
-            for change in differences(owner + SETTING_NAMES.get(key, key), old[key], new[key], key == "space")
-        ]
+        changes = [owner + change for found in changed_settings(old, new, free).values() for change in found]
         remedy = {
             "comparison": "Undo the change, or give a new path.",
             "variant": "Undo the change, or give the variant a new name.",
@@ -146,7 +138,7 @@ class Folder:
 
     def of_defaults(self, plan: Plan) -> Path:
         # With the target in the name, tests that failed before it was mended are not held against them.
-        vector = stored.dump_params(plan.setup.space, plan.setup.defaults or {})
+        vector = stored.dump_params(plan.settings.space, plan.settings.defaults or {})
         digest = labels.digest(json.dumps([vector, self._first_description]).encode())
         return self.path / f"defaults-{digest}"
 
@@ -159,8 +151,8 @@ def _has_value(study: Path) -> bool:
 
 
 def _describe(plan: Plan) -> list[dict[str, Any]]:
-    shared = {key: value for key, value in plan.setup.dump().items() if key not in _FREE}
-    shared["capping"] = plan.setup.caps  # The keyword means nothing unless time is tuned.
+    shared = {key: value for key, value in plan.settings.dump().items() if key not in _FREE}
+    shared["capping"] = plan.settings.caps  # The keyword means nothing unless time is tuned.
     budgets = dict.fromkeys(("budget", "wall_time", "compute_time")) | plan.budget.keywords()
     variants = [
         {"event": "variant", "name": name, **method.describe()} for name, method in plan.variants.items()

@@ -11,6 +11,7 @@ from tuning._base.errors import Outage, TuningError
 from tuning._base.records import Outcome, Test
 from tuning.api.answers import MIXED_TIMES
 from tuning.api.batches import run_batch
+from tuning.api.study import Study
 from tuning.comparison.plan import Plan, Sitting
 from tuning.comparison.sheet import Sheet, found, given, score_of
 from tuning.core.history import Event, History
@@ -46,7 +47,7 @@ def _read(reader: Reader) -> Sheet:
 
 def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
     """Fill in what the job's sheet lacks. `tell` gets the search's history after each test."""
-    setup, instances = plan.setup, plan.setup.all_instances or None
+    settings, instances = plan.settings, plan.settings.all_instances or None
     with (
         _recording(job) as (record, died),
         # A test can be stopped at its limit only in a process of its own.
@@ -54,13 +55,13 @@ def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
             plan.target,
             instances=instances,
             timeout=plan.timeout,
-            timed=setup.timed,
-            apart=died or setup.caps,
+            timed=settings.timed,
+            apart=died or settings.caps,
         ) as executor,
     ):
         sheet = job.sheet
         if not sheet.vectors and job.variant is None:
-            record(given(setup.space, setup.defaults or {}))
+            record(given(settings.space, settings.defaults or {}))
         elif not sheet.vectors:
             _search(plan, job, executor, record, tell)
         for vector, count in sheet.wanted(plan, job.sitting).items():
@@ -70,16 +71,18 @@ def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
 
 def _score(plan: Plan, job: Job, vector: int, tests: list[Test], executor: Executor, record: Record) -> None:
     """Scoring takes its times from where the search took them: the target's reports, or the clock."""
-    setup, searched, worked = plan.setup, job.searched or job.sheet, []
+    settings, searched, worked = plan.settings, job.searched or job.sheet, []
     if searched.worked is not None:
         params, seed, index = searched.worked
-        instance = None if index is None else setup.all_instances[index]
-        worked.append(Test(0, -1, stored.restore_params(setup.space, params), seed, instance, index, value=0))
+        instance = None if index is None else settings.all_instances[index]
+        worked.append(
+            Test(0, -1, stored.restore_params(settings.space, params), seed, instance, index, value=0)
+        )
 
     def judge(given: Outcome) -> Outcome:
-        outcome = setup.judge(given, searched.reports_time)
-        is_reported = "time" in outcome.metrics and not setup.is_measured
-        if setup.timed and is_reported and not searched.reports_time:
+        outcome = settings.judge(given, searched.reports_time)
+        is_reported = "time" in outcome.metrics and not settings.is_measured
+        if settings.timed and is_reported and not searched.reports_time:
             raise TuningError(MIXED_TIMES)
         return outcome
 
@@ -121,11 +124,9 @@ def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Watc
     """Run the study, and time its decisions: the tuner's, the estimator's and its own."""
     assert job.variant is not None
     cpu, has_deadline = 0.0, plan.budget.wall_time < math.inf
-    if (
-        has_deadline
-    ):  # A study that is never run pays for the tuner's imports, or else the first repeat would.
-        plan.study(job.variant, job.number)
-    with plan.study(job.variant, job.number, job.folder) as study:
+    if has_deadline:  # The check pays for the tuner's imports, or else the first repeat's time would.
+        plan.check(job.variant, job.number)
+    with Study(plan.settings.space, **plan.keywords(job.variant, job.number) | {"path": job.folder}) as study:
         while True:
             began = time.process_time()
             test = study.next()  # One at a time, since the deadline may skip a test or shorten its limit.

@@ -13,7 +13,7 @@ from tuning.report.plots import style
 
 @style.default_settings()
 def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
-    setup, by_name, sections = comparison.setup, tables.of(comparison), []
+    settings, by_name, sections = comparison.settings, tables.of(comparison), []
 
     def blocks(*names: str) -> list[Block]:
         return [block for name in names if by_name[name].rows for block in by_name[name].blocks()]
@@ -53,12 +53,12 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
         ["Variants", ", ".join(map(show, comparison.variants))],
         ["Budget", f"{tables.budget(comparison)} for each search"],
         ["Scoring tests", str(comparison.scoring)],
-        *task_rows(setup),
+        *task_rows(settings),
     ]
     sections += [
         Section("Failures", [f"{len(errors) or 'None'} of the repeats failed."], details=errors[:50]),
         Section("Repeats", blocks("costs", "repeats")),
-        Section("To repeat it", [rows, space_rows(setup, {"Defaults": setup.defaults})]),
+        Section("To repeat it", [rows, space_rows(settings, {"Defaults": settings.defaults})]),
     ]
     summary = by_name["summary"]
     return write(

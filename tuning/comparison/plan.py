@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal
 
 from tuning._base import labels
@@ -12,11 +11,10 @@ from tuning._base.errors import TuningError, at
 from tuning._base.records import Test
 from tuning.api import arguments
 from tuning.api.arguments import Method
-from tuning.api.study import Study
 from tuning.comparison import budgets
 from tuning.core import pairs
 from tuning.core.budget import Budget
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.execution import Target
 
 Sitting = Literal["first", "second"]  # all winners sit the first set of tests; the best, a second too
@@ -28,46 +26,41 @@ _CURVE_TESTS = 10
 @dataclass(frozen=True)
 class Plan:
     target: Target
-    setup: Setup  # its tuner and estimator mean nothing here
+    settings: Settings  # its tuner and estimator mean nothing here
     variants: dict[str, Method]
     budget: Budget
     scoring: int
     checkpoints: int
     timeout: float | None
+    given: dict[str, Any]  # the keywords that all studies share
 
     def seed(self, *purpose: object) -> int:
         """A seed that depends on the comparison's and on nothing else, such as the number of repeats."""
-        return int(labels.digest(repr((self.setup.seed, *purpose)).encode()), 16) % 2**48
+        return int(labels.digest(repr((self.settings.seed, *purpose)).encode()), 16) % 2**48
 
-    def study(self, variant: str, number: int, path: Path | None = None) -> Study:
-        """A repeat's search. It gets the whole budget, and is not told the defaults."""
-        setup, method = self.setup, self.variants[variant]
-        return Study(
-            setup.space,
-            **self.budget.keywords(),
-            seed=self.seed("repeat", number),
-            tuner=method.tuner,
-            estimator=method.given,
-            objective=setup.objective,
-            capping=setup.capping,
-            maximize=setup.maximize,
-            instances=setup.instances or None,
-            deterministic=setup.deterministic,
-            validation=0,
-            utility="mean" if setup.quantile is None else setup.quantile,
-            penalty=setup.penalty,
-            timeout=setup.timeout,
-            path=path,
-            target=self.target,
-            accept_changed_target=True,  # the comparison's folder has judged that
-        )
+    def keywords(self, variant: str, number: int) -> dict[str, Any]:
+        """Those of a repeat's study. It gets the whole budget, and is not told the defaults."""
+        settings, method = self.settings, self.variants[variant]
+        return self.given | {
+            "seed": self.seed("repeat", number),
+            "tuner": method.tuner,
+            "estimator": method.given,
+            "capping": settings.capping,
+            "instances": settings.instances or None,
+            "defaults": None,
+            "validation": 0,
+            "accept_changed_target": True,  # the comparison's folder has judged that
+        }
+
+    def check(self, variant: str, number: int) -> None:
+        arguments.Call.of(self.settings.space, **self.keywords(variant, number)).check_budget()
 
     @cached_property
     def tests(self) -> dict[Sitting, list[Test]]:
         """The scoring tests, without params and never capped. More `scoring` only lengthens the lists."""
-        setup = self.setup
-        instances = setup.test_instances or setup.instances
-        skipped = len(setup.all_instances) - len(instances)
+        settings = self.settings
+        instances = settings.test_instances or settings.instances
+        skipped = len(settings.all_instances) - len(instances)
         sittings: tuple[Sitting, ...] = ("first", "second")
         return {
             sitting: [
@@ -82,7 +75,7 @@ class Plan:
     @property
     def curve_tests(self) -> int:
         """How many of the scoring tests each point of an anytime curve gets."""
-        instances = self.setup.test_instances or self.setup.instances
+        instances = self.settings.test_instances or self.settings.instances
         return min(self.scoring, max(_CURVE_TESTS, len(instances)))
 
     @cached_property
@@ -116,11 +109,11 @@ def _is_pair(value: Any) -> bool:
 
 def check_variants(plan: Plan) -> None:
     """Refuse, before any test, what a variant's study would refuse."""
-    if plan.setup.defaults is not None and DEFAULTS in plan.variants:
+    if plan.settings.defaults is not None and DEFAULTS in plan.variants:
         raise TuningError(f"The name {DEFAULTS!r} is taken by the row for defaults=: rename that variant.")
     for name in plan.variants:
         try:
-            plan.study(name, 1)
+            plan.check(name, 1)
         except TuningError as error:
             raise TuningError(f"Variant {name!r}: {error}") from None
         except Exception:

@@ -67,7 +67,7 @@ def beliefs(comparison: ComparisonData) -> Figure:
     axes.hlines(places, believed, fresh, color=GREY, lw=1)
     axes.plot(believed, places, "s", color=RED, mfc="white", ms=4, label="in the search")
     axes.plot(fresh, places, "o", color=BLUE, ms=4, label="on fresh tests")
-    axes.set_xlabel(f"Median utility {direction(comparison.setup)}")
+    axes.set_xlabel(f"Median utility {direction(comparison.settings)}")
     _scale(axes.xaxis, [*believed, *fresh])
     figure_legend(figure, 2)
     return figure
@@ -90,7 +90,7 @@ def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
     axes.set_xlabel(
         tables.axis_title(comparison) if comparison.budgets.has_time else "Tests spent", size=FONT
     )
-    axes.set_ylabel(f"Median utility {direction(comparison.setup)}", size=FONT)
+    axes.set_ylabel(f"Median utility {direction(comparison.settings)}", size=FONT)
     _scale(axes.xaxis, [row[1] for row in curves])
     _scale(axes.yaxis, shown)
     names = [f" {_label(name, 24)}" for name in variants]  # a legend may drop what starts with "_"
@@ -99,7 +99,7 @@ def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
 
 
 def parameters(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
-    space = comparison.setup.space
+    space = comparison.settings.space
     columns = min(3, len(space))
     rows = math.ceil(len(space) / columns)
     figure = new_figure(COLUMN if columns == 1 else PAGE, 0.3 + rows * (0.55 + _ROW * len(variants)))
@@ -166,7 +166,7 @@ def _by_variant(comparison: ComparisonData) -> tuple[Figure, Axes]:
     figure = new_figure(COLUMN, 1.0 + _ROW * len(comparison.variants))
     axes = plain(figure.add_subplot())
     _name_rows(axes, comparison.variants)
-    axes.set_xlabel(f"Utility {direction(comparison.setup)}", size=FONT)
+    axes.set_xlabel(f"Utility {direction(comparison.settings)}", size=FONT)
     return figure, axes
 
 

@@ -12,20 +12,18 @@ from tuning._base import checks
 from tuning._base.errors import Interrupted, Outage, TuningError
 from tuning._base.progress import progress_bar
 from tuning.api import arguments
-from tuning.api.objectives import only_objective_of
-from tuning.api.study import Study
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.dispatch import Dispatch, open_dispatch
 from tuning.comparison.folder import Folder
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan, check_variants, variants_of
-from tuning.execution import Target, check_settings, check_target
+from tuning.core.objectives import only_objective_of
+from tuning.core.settings import KEYWORDS
+from tuning.execution import Target, check_settings
 from tuning.space import Space
 from tuning.storage.reruns import Runner
-from tuning.tuners import RandomSearch
 
 _SCORING = 50  # as in Smit and Eiben's section V.C
-_AMPLE = 10**6  # a budget that is never refused
 
 
 @checks.spellchecked
@@ -60,49 +58,33 @@ def compare(
 
     Each search gets the whole budget, and each winner `scoring` tests. docs/comparing.md has the keywords.
     """
+    shared = {name: value for name, value in locals().items() if name in KEYWORDS}
     methods = variants_of(variants, instances)
     repeats = _count("repeats", repeats, 2, 10_000)
-    target = arguments.target_of(target, objective)
-    timed = only_objective_of("compare", objective, maximize, penalty, target).name == "time"
-    check_target(target, list(arguments.space_of(space)), instances=instances is not None, timed=timed)
+    only_objective_of("compare", objective, maximize, penalty, arguments.target_of(target, objective))
     check_settings(workers, timeout)
-    # A study that is never run checks the task's settings, exactly as `tune` would.
-    setup = Study(
-        space,
-        budget=_AMPLE,
-        seed=seed,
-        tuner=RandomSearch(),
-        objective=objective,
-        capping=capping,
-        maximize=maximize,
-        defaults=defaults,
-        instances=instances,
-        test_instances=test_instances,
-        deterministic=deterministic,
-        utility=utility,
-        penalty=penalty,
-        timeout=timeout or math.inf,
-        target=target,
-    ).history.setup
+    call = arguments.Call.of(space, target=target, **shared | {"timeout": timeout or math.inf})
+    call.check_target(workers)
+    target, settings = call.target, call.settings
     if scoring is None:
-        visited = max(1, len(setup.test_instances or setup.instances))
-        scoring = visited if setup.deterministic else max(_SCORING, visited)
+        visited = max(1, len(settings.test_instances or settings.instances))
+        scoring = visited if settings.deterministic else max(_SCORING, visited)
     plan = Plan(
         target,
-        setup,
+        settings,
         methods,
-        arguments.budget_of(budget, wall_time, compute_time),
+        settings.budget,
         _count("scoring", scoring, 1, 1_000_000),
         _count("checkpoints", checkpoints, 0, 1_000),
         timeout,
+        call.given
+        | dict.fromkeys(("instances", "test_instances")),  # They may be iterators, which are used up.
     )
     check_variants(plan)
     if path is None:
         return _run(plan, repeats, None, workers, progress)
     with closing(Folder(path)) as folder:
-        plan = folder.adopt(
-            plan, seed is not None, accept_changed_target, Runner(target, workers, timeout, progress), repeats
-        )
+        plan = folder.adopt(plan, accept_changed_target, Runner(target, workers, timeout, progress), repeats)
         return dataclasses.replace(
             _run(plan, repeats, folder, workers, progress), target_check=folder.target_check
         )
@@ -121,7 +103,7 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
         for number in range(1, repeats + 1)
         for variant in plan.variants
     ]
-    if plan.setup.defaults is not None:
+    if plan.settings.defaults is not None:
         jobs.append(Job(None, 0, folder.of_defaults(plan) if folder else None))
 
     def so_far() -> Comparison:

@@ -17,7 +17,7 @@ from tuning.comparison import significance
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import DEFAULTS, Plan
 from tuning.core.budget import Budget
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.models.utility import statistic
 from tuning.space import Choice, Space
 
@@ -99,7 +99,7 @@ class ComparisonData:
     variants: list[str]  # in the order given
     repeats: list[Trial]  # failed ones included
     baseline: Trial | None  # the defaults on the same scoring tests
-    setup: Setup  # the task: its space, direction, instances and seed
+    settings: Settings  # the task: its space, direction, instances and seed
     budgets: Budget  # of each search
     reports_time: bool  # whether compute time is in a unit of the target's
     scoring: int  # tests behind each winner's utility
@@ -112,7 +112,7 @@ class ComparisonData:
         repeats = [trial for trial in trials if trial.number]
         baseline = next((trial for trial in trials if not trial.number), None)
         sizes = plan.budget, any(job.sheet.reports_time for job in jobs), plan.scoring, plan.curve_tests
-        return cls(list(plan.variants), repeats, baseline, plan.setup, *sizes, path)
+        return cls(list(plan.variants), repeats, baseline, plan.settings, *sizes, path)
 
     @property
     def budget(self) -> int | None:
@@ -122,7 +122,7 @@ class ComparisonData:
     @property
     def seed(self) -> int:
         """The comparison's seed: the one given, or the one drawn."""
-        return self.setup.seed
+        return self.settings.seed
 
     @property
     def failures(self) -> list[Trial]:
@@ -146,7 +146,7 @@ class ComparisonData:
     def failures_decide(self) -> bool:
         """Whether failures have no price, and strike some winners more often than chance explains."""
         counts = [trial.failures for trial in self._scored]
-        return self.setup.price is None and significance.rates_differ(counts, self.scoring)
+        return self.settings.price is None and significance.rates_differ(counts, self.scoring)
 
     @cached_property
     def _scored(self) -> list[Trial]:
@@ -159,7 +159,7 @@ class ComparisonData:
 
     def loss(self, trial: Trial) -> float:
         """What winners are ranked by, the lowest first. If failures decide, one outweighs any utility."""
-        return self.setup.sign * (trial.utility or 0.0) + trial.failures * self._failure_loss
+        return self.settings.sign * (trial.utility or 0.0) + trial.failures * self._failure_loss
 
     @cached_property
     def losses(self) -> dict[str, list[float]]:
@@ -176,7 +176,7 @@ class ComparisonData:
 
     @cached_property
     def box(self) -> Box:
-        return Box(self.setup.space, [trial.best for trial in self.best_found])
+        return Box(self.settings.space, [trial.best for trial in self.best_found])
 
     @cached_property
     def pairs(self) -> list[significance.Pair]:
@@ -201,7 +201,7 @@ def _trial(plan: Plan, job: Job, penalties: dict[int | None, float], scored: boo
         values = [penalties[test.instance_index] if test.failed else test.value for test in tests]
         visits = Counter(test.instance_index for test in tests)
         weights = [1 / visits[test.instance_index] for test in tests]
-        return statistic(np.array(values), np.array(weights), plan.setup.quantile)
+        return statistic(np.array(values), np.array(weights), plan.settings.quantile)
 
     first = {
         vector: sheet.tests(plan, "first", vector, n) for vector, n in sheet.wanted(plan, "first").items()
@@ -236,18 +236,20 @@ def _penalties(plan: Plan, jobs: Sequence[Job]) -> dict[int | None, float]:
     Leaving it out would flatter a winner that fails on the hard cases. Unless the user names a penalty, it
     is the worst value in any search or first set of scoring tests: the same for all variants.
     """
-    setup, tests = plan.setup, plan.tests["first"]
+    settings, tests = plan.settings, plan.tests["first"]
     indices = {test.instance_index for test in tests + plan.tests["second"]}
-    if setup.price is not None:
-        return dict.fromkeys(indices, setup.price)
+    if settings.price is not None:
+        return dict.fromkeys(indices, settings.price)
     worst: dict[int | None, float] = {}
     for sheet in (job.sheet for job in jobs):
         losses = [
-            (tests[number].instance_index, setup.sign * value)
+            (tests[number].instance_index, settings.sign * value)
             for vector, count in sheet.wanted(plan, "first").items()
             for number in range(count)
             if (value := sheet.scores["first", vector, number]["value"]) is not None
         ]
         for index, loss in (*sheet.worst.items(), *losses):
             worst[index] = max(loss, worst.get(index, loss))
-    return {index: setup.sign * worst.get(index, max(worst.values())) for index in indices} if worst else {}
+    return (
+        {index: settings.sign * worst.get(index, max(worst.values())) for index in indices} if worst else {}
+    )

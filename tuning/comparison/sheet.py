@@ -89,7 +89,7 @@ class Sheet:
 
     def tests(self, plan: Plan, sitting: Sitting, vector: int, count: int | None = None) -> list[Test]:
         """A vector's scoring tests, pending ones included."""
-        params = stored.restore_params(plan.setup.space, self.vectors[vector])
+        params = stored.restore_params(plan.settings.space, self.vectors[vector])
         tests = []
         for test in plan.tests[sitting][:count]:
             score = self.scores.get((sitting, vector, test.number), {})
@@ -158,6 +158,6 @@ def worst_losses(result: Result) -> list[tuple[int | None, float]]:
     worst: dict[int | None, float] = {}
     for test in result.tests:
         if test.value is not None:
-            loss = result.setup.sign * test.value
+            loss = result.settings.sign * test.value
             worst[test.instance_index] = max(loss, worst.get(test.instance_index, loss))
     return list(worst.items())

@@ -12,8 +12,8 @@ from tuning.comparison import budgets
 from tuning.comparison.scoring import ComparisonData, Trial
 from tuning.comparison.significance import LEVEL, least_p
 from tuning.comparison.table import Table
-from tuning.core.display import price, quantity
 from tuning.models.estimate import Estimate, Summariser
+from tuning.results.summary import price, quantity
 
 _SUMMARY_NOTE = (
     '"95% low" and "95% high" are the ends of the median\'s interval. "Spread" is the interquartile range. '
@@ -44,7 +44,7 @@ def axis_title(comparison: ComparisonData) -> str:
 
 
 def summary(comparison: ComparisonData) -> Table:
-    setup = comparison.setup
+    settings = comparison.settings
     header = ["Variant", "Repeats", "Failed", "Median", "95% low", "95% high"]
     header += ["Mean", "Best", "Worst", "Spread", "In box"]
     rows: list[list[Any]] = []
@@ -52,17 +52,18 @@ def summary(comparison: ComparisonData) -> Table:
         failed = sum(trial.variant == name for trial in comparison.failures)
         rows.append([name, len(values) + failed, failed])
         if values:
-            of = over_repeats(values, setup.maximize)
+            of = over_repeats(values, settings.maximize)
             lower, upper = np.quantile(values, [0.25, 0.75]).tolist()
-            best = max(values) if setup.maximize else min(values)
+            best = max(values) if settings.maximize else min(values)
             rows[-1] += [of.median, of.median_low, of.median_high, of.mean, best, of.worst, upper - lower]
             rows[-1].append(_inside(comparison, name))
     if (baseline := comparison.baseline) is not None:
         rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
+    kind = "new, uncapped" if settings.caps else "new"
     caption = (
-        f"Each repeat is one search of {budget(comparison)} (seed {setup.seed}). Its winner is scored by its "
-        f"{quantity(setup)} in {comparison.scoring} new{', uncapped' * setup.caps} tests, which is its "
-        f"utility; {'higher' if setup.maximize else 'lower'} is better."
+        f"Each repeat is one search of {budget(comparison)} (seed {settings.seed}). Its winner is scored by its "
+        f"{quantity(settings)} in {comparison.scoring} {kind} tests, which is its "
+        f"utility; {'higher' if settings.maximize else 'lower'} is better."
     )
     return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows], _SUMMARY_NOTE)
 
@@ -77,7 +78,7 @@ def pairs(comparison: ComparisonData) -> Table:
 
 
 def effectiveness(comparison: ComparisonData) -> Table:
-    space = comparison.setup.space
+    space = comparison.settings.space
     header = ["Variant", "All"]
     return Table(
         "The share of each variant's winners that lie within the range that the ten best winners span: in "
@@ -93,7 +94,7 @@ def best(comparison: ComparisonData) -> Table:
         [rank, trial.variant, trial.utility, trial.rescored, *_values(comparison, trial)]
         for rank, trial in enumerate(comparison.best_found, start=1)
     ]
-    rows.append([None, "Share of range", None, None, *map(comparison.box.share, comparison.setup.space)])
+    rows.append([None, "Share of range", None, None, *map(comparison.box.share, comparison.settings.space)])
     return Table(
         "The ten best winners. Part of their utility is luck, since they were picked for it, so they are "
         "scored again on other seeds. The last row is the share of each parameter's range that they span.",
@@ -106,7 +107,7 @@ def beliefs(comparison: ComparisonData) -> Table:
     rows = []
     for name, values in comparison.utilities.items():
         believed = [trial.believed for trial in comparison.finished(name)]
-        flattered = comparison.setup.sign * (np.array(values) - np.array(believed, dtype=float)) > 0
+        flattered = comparison.settings.sign * (np.array(values) - np.array(believed, dtype=float)) > 0
         rows.append([name, _median(believed), _median(values), float(flattered.mean()) if values else None])
     return Table(
         'How far each search overrated its winner. "Believed" is the winners\' median utility in the search, '
@@ -135,7 +136,7 @@ def anytime(comparison: ComparisonData) -> Table:
 
 def costs(comparison: ComparisonData) -> Table:
     columns = {"Tests": "searched", "Seconds in tests": "seconds", "Tuner's CPU seconds": "cpu"}
-    if comparison.setup.caps or any(trial.capped for trial in comparison.repeats):
+    if comparison.settings.caps or any(trial.capped for trial in comparison.repeats):
         columns["Capped tests"] = "capped"
     times, rows = budgets.times(comparison.budgets), []
     for name in comparison.variants:
@@ -177,13 +178,13 @@ def _median(values: Sequence[Any]) -> float | None:
 
 
 def _columns(comparison: ComparisonData, taken: list[str]) -> list[str]:
-    return [f"params.{name}" if name in taken else name for name in comparison.setup.space]
+    return [f"params.{name}" if name in taken else name for name in comparison.settings.space]
 
 
 def _values(comparison: ComparisonData, trial: Trial) -> list[Any]:
     """The winner's values. None marks an inactive parameter, so a choice of None is spelt out."""
     values = {name: "None" if value is None else value for name, value in trial.best.items()}
-    return [values.get(name) for name in comparison.setup.space]
+    return [values.get(name) for name in comparison.settings.space]
 
 
 def verdicts(comparison: ComparisonData) -> list[str]:
@@ -236,7 +237,7 @@ def _failures(comparison: ComparisonData) -> Iterator[str]:
     for trial in (*comparison.repeats, *filter(None, [comparison.baseline])):
         counts[trial.variant] += trial.failures
     if counts := +counts:
-        value = "the worst value seen" if comparison.setup.price is None else price(comparison.setup)
+        value = "the worst value seen" if comparison.settings.price is None else price(comparison.settings)
         where = listed([f"{count} of {show(name)}" for name, count in counts.items()])
         yield f"Some of the tests that score the winners failed: {where}. Each counts as {value}."
     if comparison.failures_decide:

@@ -1,1 +1,1 @@
-"""A study without its disk or its workers: what it knows, and what it does next."""
+"""What a study knows: its settings, its tests, and how its vectors compare."""

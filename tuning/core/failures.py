@@ -32,8 +32,8 @@ class Risk(NamedTuple):
 
 def price(history: History) -> float:
     """The loss that a failure counts as."""
-    if history.setup.price is not None:
-        return history.loss(history.setup.price)
+    if history.settings.price is not None:
+        return history.loss(history.settings.price)
     return _default_price(history)
 
 
@@ -43,7 +43,7 @@ def _default_price(history: History) -> float:
 
 def price_among(history: History, losses: np.ndarray) -> float:
     """The same for a failure among other losses than the study's own."""
-    if history.setup.price is not None:
+    if history.settings.price is not None:
         return price(history)
     return _above(losses.min(initial=np.inf), losses.max(initial=-np.inf))
 
@@ -64,8 +64,13 @@ def risk(history: History, candidates: Sequence[int]) -> Risk:
 
 def _strike_by_chance(history: History, regions: Regions) -> bool:
     """Whether the failures in the safest part of the space say nothing of the vectors there."""
-    setup = history.setup
-    if regions.tests < _FEWEST or setup.deterministic or setup.timed or history.lowest == history.highest:
+    settings = history.settings
+    if (
+        regions.tests < _FEWEST
+        or settings.deterministic
+        or settings.timed
+        or history.lowest == history.highest
+    ):
         return False
     if regions.riskier and regions.failures > COMMON * regions.tests:  # the rate may well fall further
         return False
@@ -92,7 +97,9 @@ def _stands_out(history: History, regions: Regions, candidate: Candidate) -> boo
 def features(history: History, candidates: Sequence[int]) -> np.ndarray:
     from tuning.models import kriging  # scipy is slow to import
 
-    return kriging.features(history.setup.space, np.array([history.candidates[n].point for n in candidates]))
+    return kriging.features(
+        history.settings.space, np.array([history.candidates[n].point for n in candidates])
+    )
 
 
 def sample(history: History, count: int) -> list[Test]:

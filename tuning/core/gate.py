@@ -15,17 +15,16 @@ _FEW_LOOKAHEAD = 7  # two tests for each of those
 _PER_WORKER = 3  # keeps the workers 96% busy if the logarithms of the tests' lengths deviate by 0.5
 
 
-def choose(
-    history: History, reproducible: bool | None, lookahead: int | None, seeded: bool, workers: int | None
-) -> Gate:
+def choose(history: History, workers: int | None) -> Gate:
     """The gate for the user's settings. What those leave open is as stored, or follows from the call."""
-    if lookahead is not None:
-        return Gate(True, lookahead)
-    stored, timed = history.gates[-1] if history.gates else None, history.is_clocked
+    settings, reproducible = history.settings, history.settings.reproducible
+    if settings.lookahead is not None:
+        return Gate(True, settings.lookahead)
+    stored, is_clocked = history.gates[-1] if history.gates else None, history.is_clocked
     # One worker loses no time to a lookahead, and with it `seed=result.seed` repeats an unseeded study.
-    is_free_of_cost = reproducible is None and workers == 1 and not timed
+    is_free_of_cost = reproducible is None and workers == 1 and not is_clocked
     if reproducible is None:
-        reproducible = (stored.reproducible if stored else seeded) and not timed
+        reproducible = (stored.reproducible if stored else settings.is_seeded) and not is_clocked
     if not reproducible and not is_free_of_cost:
         return Gate(False, None)
     if stored and stored.lookahead is not None:

@@ -24,7 +24,7 @@ from tuning.core.budget import Budget, Stage
 from tuning.core.candidate import Candidate
 from tuning.core.earlier import Earlier
 from tuning.core.outages import Streak, Streaks
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.core.step import Step
 from tuning.core.times import Times
 from tuning.core.weights import Weights
@@ -50,8 +50,8 @@ def _key(data: dict[str, Any]) -> tuple[Any, ...]:
 
 
 class History:
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self.stages: list[Stage] = []
         self.gates: list[Gate] = []  # the last is in force
         self.has_ungated_tests = False  # from before there was a gate, as in a study of format 1
@@ -87,7 +87,7 @@ class History:
         # Of the results that the search has seen:
         self.successes = 0
         self.streaks = Streaks()
-        self.times = Times(setup)
+        self.times = Times(settings)
         # Of those, without validation and the checks for an outage:
         self.seen: list[int] = []
         self.failures = 0
@@ -118,8 +118,8 @@ class History:
         self.changed_at = 0  # tests spent when a changed target or timeout was last accepted
         self.deaths = 0  # resumes since a test last finished or the study last stopped in good order
         self.cache: dict[str, Any] = {}  # for what is derived from all this, and costly
-        if setup.defaults is not None:  # always candidate 0
-            self._add(stored.dump_params(setup.space, setup.defaults))
+        if settings.defaults is not None:  # always candidate 0
+            self._add(stored.dump_params(settings.space, settings.defaults))
 
     @property
     def stage(self) -> Stage:
@@ -147,9 +147,14 @@ class History:
     def is_clocked(self) -> bool:
         """Whether measured times steer the study, so that no seed can repeat it."""
         budget = self.stage.budget
-        uses_times = "time" in self.setup.needed or budget.compute_time < math.inf
-        is_measured = self.setup.needs_program_metric or (uses_times and self.times.are_measured)
+        uses_times = "time" in self.settings.needed or budget.compute_time < math.inf
+        is_measured = self.settings.needs_program_metric or (uses_times and self.times.are_measured)
         return budget.wall_time < math.inf or is_measured
+
+    @property
+    def needs_own_process(self) -> bool:
+        """Whether tests must run apart: to be stopped at their limits, or since the study has died at one."""
+        return self.settings.caps or (self.deaths > 0 and bool(self.pending))
 
     def next_stage(self, budget: Budget, validation: int, is_flexible: bool) -> Stage:
         goes_on = bool(self.stages) and not self.stage.closing
@@ -164,14 +169,14 @@ class History:
     @property
     def default_numbers(self) -> list[int]:
         """The defaults' number as a candidate, if there are defaults."""
-        return [] if self.setup.defaults is None else [0]
+        return [] if self.settings.defaults is None else [0]
 
     @property
     def to_validate(self) -> list[int | None]:
         """The vectors that validation has or, as far as is known, will have; None for one not yet known."""
         if self.stages and self.stage.front:
             return [*self.stage.front, *self.default_numbers]
-        size = self.setup.front_size
+        size = self.settings.front_size
         front: Sequence[int | None] = [self.incumbent]
         if size > 1 and self.steps:
             last = self.steps[-1]
@@ -226,7 +231,7 @@ class History:
         numbers = []
         new: dict[tuple[Any, ...], tuple[int, dict[str, Any]]] = {}
         for params in vectors:
-            key = _key(data := stored.dump_params(self.setup.space, params))
+            key = _key(data := stored.dump_params(self.settings.space, params))
             if (number := self._numbers.get(key)) is None:
                 number, _ = new.setdefault(key, (len(self.candidates) + len(new), data))
             numbers.append(number)
@@ -237,17 +242,17 @@ class History:
             return math.nan
         if abs(value) > _LARGE:
             value = math.copysign(_LARGE * (1 + math.log(abs(value) / _LARGE)), value)
-        return self.setup.sign * value
+        return self.settings.sign * value
 
     def value(self, loss: float) -> float:
         """The inverse of `loss`."""
         if _LARGE < abs(loss) < math.inf:
             loss = math.copysign(_LARGE * math.exp(min(abs(loss) / _LARGE - 1, 479)), loss)
-        return self.setup.sign * loss
+        return self.settings.sign * loss
 
     def apply(self, event: Event) -> None:
         if "target" in event:
-            self.setup = dataclasses.replace(self.setup, target=event["target"])
+            self.settings = dataclasses.replace(self.settings, target=event["target"])
         self.wall_time = max(self.wall_time, event.get("clock", self.wall_time + event.get("elapsed", 0)))
         if event["event"] not in TIMEKEEPING:
             self.is_halted = event["event"] == "halt"
@@ -290,9 +295,11 @@ class History:
                 self.deaths += 1
                 self.changed_at = len(self.tests) if event.get("changed") else self.changed_at
                 if "timeout" in event:
-                    self.setup = dataclasses.replace(self.setup, timeout=labels.restore(event["timeout"]))
+                    self.settings = dataclasses.replace(
+                        self.settings, timeout=labels.restore(event["timeout"])
+                    )
             case "earlier":
-                self.earlier.apply(event, self.setup.space)
+                self.earlier.apply(event, self.settings.space)
                 # Validation must not have a seed that has guided the search.
                 self.seeds.update(row.seed for row in self.earlier.rows if row.seed is not None)
             case "clock":
@@ -316,7 +323,7 @@ class History:
         step, pair = self.origins[number]
         if step is not None:
             self.steps[step].unseen -= 1
-        self.times.add(test, self.setup.timeout)
+        self.times.add(test, self.settings.timeout)
         candidate = self.candidates[test.candidate]
         is_bound = test.status == "capped" and test.phase == "search"
         is_check = number in self.streaks.checks
@@ -400,7 +407,9 @@ class History:
     def _add(self, data: dict[str, Any]) -> None:
         data = {sys.intern(name): value for name, value in data.items()}  # or each event has its own copies
         self._numbers[_key(data)] = len(self.candidates)
-        self.candidates.append(Candidate(stored.restore_params(self.setup.space, data), self.setup.space))
+        self.candidates.append(
+            Candidate(stored.restore_params(self.settings.space, data), self.settings.space)
+        )
 
     def _open_step(self, event: Event) -> None:
         if event["contest"] != len(self.steps):
@@ -410,7 +419,7 @@ class History:
         keys = ("contest", "kind", "entrants", "rivals", "favourites", "keep", "first_pair", "most", "state")
         step = Step(
             *(event[key] for key in keys),
-            points=np.array(event["points"], dtype=float).reshape(-1, len(self.setup.space)),  # type: ignore[misc]
+            points=np.array(event["points"], dtype=float).reshape(-1, len(self.settings.space)),  # type: ignore[misc]
             pairs=event.get("pairs", []),
             best_time=event.get("best_time"),
             weights=dict(event.get("weights", ())) or None,
@@ -449,7 +458,7 @@ class History:
         if event["first"] != len(self.tests):
             raise ValueError(f"test {len(self.tests)} should come next")
         step = None if event["contest"] is None else self.open[event["contest"]]
-        timeout = None if self.setup.timeout == math.inf else self.setup.timeout
+        timeout = None if self.settings.timeout == math.inf else self.settings.timeout
         limits = iter(event.get("limits", ()))
         for number, (entrant, pair, seed, index) in enumerate(event["tests"], start=len(self.tests)):
             candidate = self.candidates[entrant]
@@ -467,7 +476,7 @@ class History:
             else:
                 candidate.tests[pair] = number
                 is_full = self.tests[-1].limit == timeout
-                if entrant == self.incumbent and pair >= 0 and self.setup.caps and is_full:
+                if entrant == self.incumbent and pair >= 0 and self.settings.caps and is_full:
                     self.incumbent_tests.add(number)
             self.search_pairs += pair >= 0 and pair not in self.pairs
             if pair >= 0 and index is not None:
@@ -483,7 +492,7 @@ class History:
 
     @cached_property
     def _instances(self) -> tuple[Any, ...]:
-        return self.setup.all_instances
+        return self.settings.all_instances
 
     def _add_result(self, event: Event) -> None:
         old, value = self.tests[event["test"]], event["value"]
@@ -497,9 +506,9 @@ class History:
         self.skipped += test.status == "skipped"
         if event.get("fails_clocked"):
             self._gave_up, self.clocked = self.clocked, []
-        if "time" in named and not self.setup.is_measured:
+        if "time" in named and not self.settings.is_measured:
             self.reports_time = True
-        elif value is not None and not self.setup.is_measured:
+        elif value is not None and not self.settings.is_measured:
             self.clocked.append(old.number)
         if event.get("late"):
             self.stage.late.add(test.phase)

@@ -41,13 +41,13 @@ def fresh_tests(params: Params, count: int, seed: int, instances: Sequence[Any])
 class Pairs:
     def __init__(self, history: History) -> None:
         self._history = history
-        setup = history.setup
-        shuffled = _shuffled(len(setup.all_instances), setup.seed)
-        self._training = [index for index in shuffled if index < len(setup.instances)]
+        settings = history.settings
+        shuffled = _shuffled(len(settings.all_instances), settings.seed)
+        self._training = [index for index in shuffled if index < len(settings.instances)]
         self._turns = {instance: turn for turn, instance in enumerate(self._training)}
-        self._validating = [index for index in shuffled if index >= len(setup.instances)] or self._training
+        self._validating = [index for index in shuffled if index >= len(settings.instances)] or self._training
         # A deterministic target has one pair for each instance.
-        self.limit = max(1, len(self._training)) if setup.deterministic else None
+        self.limit = max(1, len(self._training)) if settings.deterministic else None
 
     def window(self, first: int, count: int) -> Sequence[int]:
         """`count` search pairs in a row, or all that there are."""
@@ -95,7 +95,7 @@ class Pairs:
         history = self._history
         if self.limit is None or count == 0:
             return list(range(history.lowest_pair - 1, history.lowest_pair - 1 - count, -1))
-        if history.setup.test_instances:
+        if history.settings.test_instances:
             every = list(range(-1, -1 - len(self._validating), -1))
         else:
             every = list(range(self.limit))
@@ -110,7 +110,7 @@ class Pairs:
         drawn: set[int] = set()
         for _, pair in wanted:
             if pair not in history.pairs and pair not in new:
-                seed = _seed((history.setup.seed, pair), history.seeds, drawn)
+                seed = _seed((history.settings.seed, pair), history.seeds, drawn)
                 drawn.add(seed)
                 new[pair] = seed, self.instance(pair)
         tests = [[number, pair, *(new.get(pair) or history.pairs[pair])] for number, pair in wanted]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core import capping, failures, tails, views
+from tuning.core import failures, tails, views
 from tuning.core.history import History
 from tuning.models import utility
 from tuning.models.warp import floors_and_scales
+from tuning.planning import capping
 
 _PRIOR_TESTS = 10  # the failure rate of a vector's part of the space counts as this many tests of its own
 _POOL = 100, 300  # of a long study, the first and the latest candidates are looked at again
@@ -71,7 +72,7 @@ def _above_caps(history: History, losses: np.ndarray, instances: np.ndarray) -> 
     """
     longest = np.zeros(instances.max(initial=0) + 1)
     np.maximum.at(longest, instances, np.nan_to_num(losses).max(0))
-    return np.minimum(2 * longest[instances] + capping.excess(history), history.setup.price or np.inf)
+    return np.minimum(2 * longest[instances] + capping.excess(history), history.settings.price or np.inf)
 
 
 def lower_bounds(
@@ -85,7 +86,7 @@ def lower_bounds(
 def observed(history: History, candidates: Sequence[int], priced: bool = True) -> np.ndarray:
     """Utilities as the user is told them: a failure counts as the penalty, and without one is left out."""
     losses, failed, instances = table(history, candidates)
-    if history.setup.price is None or not priced:
+    if history.settings.price is None or not priced:
         losses[failed] = np.nan
     found = _statistic(history, losses, instances)
     tested = ~np.isnan(losses)
@@ -110,11 +111,11 @@ def _on_all_instances(history: History, own: Table) -> list[float]:
     for row, values, failed in zip(own.losses, worked, own.failed, strict=True):
         at, prices = np.searchsorted(met, own.instances[values]), row[failed & ~np.isnan(row)]
         # Tests on an instance of a large scale say most about the mean.
-        weights = scales[at] / scales[at].mean() if history.setup.quantile is None else np.ones(len(at))
+        weights = scales[at] / scales[at].mean() if history.settings.quantile is None else np.ones(len(at))
         excess = ((row[values] - floors[at]) / np.maximum(scales[at], 1e-100 * scales.max()))[:, None]
         everywhere = np.append(floors + scales * excess, prices)
         weights = np.append(np.repeat(weights / len(met), len(met)), np.ones(len(prices)))
-        found.append(utility.statistic(everywhere, weights, history.setup.loss_quantile))
+        found.append(utility.statistic(everywhere, weights, history.settings.loss_quantile))
     return found
 
 
@@ -131,7 +132,7 @@ def utilities(
     if history.weights is not None:
         return views.weighted(history, lambda view: utilities(view, candidates, pairs, weights))
     (losses, failed, instances), columns = _table(history, candidates, pairs)
-    setup, (charged, excess) = history.setup, failures.risk(history, candidates)
+    settings, (charged, excess) = history.settings, failures.risk(history, candidates)
     tested, excused = ~np.isnan(losses), np.zeros(failed.shape, dtype=bool)
     if failed.any():
         excused = failed & (~charged[:, None] | [history.fails_for_all(pair) for pair in columns])
@@ -141,12 +142,12 @@ def utilities(
     # A vector with few tests may have been lucky. So its failure rate is shrunk towards that of its part of
     # the space, as by a prior of `_PRIOR_TESTS` tests, and the failures that this adds are charged to it.
     counts, own = (tested & ~excused).sum(1), (failed & ~excused).sum(1)
-    untested = len(setup.instances) - tested.sum(1) if setup.deterministic else _PRIOR_TESTS
+    untested = len(settings.instances) - tested.sum(1) if settings.deterministic else _PRIOR_TESTS
     prior = np.clip(untested, 0, _PRIOR_TESTS)
     prior_weight, rates = prior / np.maximum(counts + prior, 1), own / np.maximum(counts, 1)
     added = prior_weight * np.maximum(excess - rates, 0)
-    if setup.quantile is not None:  # A quantile ignores a few failures. Only a penalty makes that right.
-        added = (added + rates) * (setup.price is None)
+    if settings.quantile is not None:  # A quantile ignores a few failures. Only a penalty makes that right.
+        added = (added + rates) * (settings.price is None)
     rows = (counts > 0) & (added > 0)
     scores[rows] += added[rows] * (failures.price(history) - scores[rows])
     if history.stages and history.stage.closing:
@@ -170,7 +171,7 @@ def _statistic(
     rows, columns = tested.any(1), tested.any(0)
     scores = np.full(len(losses), np.inf)
     if rows.any():
-        quantile = history.setup.loss_quantile
+        quantile = history.settings.loss_quantile
         scores[rows] = utility.utilities(losses[rows][:, columns], instances[columns], quantile, weights)
     return scores
 
@@ -206,7 +207,7 @@ def blamed(history: History, candidates: Sequence[int]) -> np.ndarray:
 
 def lost_by_failures(history: History) -> int | None:
     """A candidate whose values beat those of all that do not fail, if such a one has lost."""
-    if history.incumbent is None or not history.failures or history.setup.has_trade_offs:
+    if history.incumbent is None or not history.failures or history.settings.has_trade_offs:
         return None
     numbers = list(dict.fromkeys([history.incumbent, *pool(history)]))
     marked, values = blamed(history, numbers), observed(history, numbers, priced=False)

@@ -48,7 +48,7 @@ def _added(history: History, candidates: Sequence[int]) -> tuple[np.ndarray, np.
 def _model(history: History) -> _Model | None:
     key = len(history.seen)
     if history.cache.get("tails", (None,))[0] != key:
-        history.cache["tails"] = key, _fit(history) if history.setup.quantile is None else None
+        history.cache["tails"] = key, _fit(history) if history.settings.quantile is None else None
     return history.cache["tails"][1]
 
 

@@ -3,12 +3,12 @@
 import math
 
 from tuning._base.records import Test
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 
 
 class Times:
-    def __init__(self, setup: Setup) -> None:
-        self._is_clock = setup.is_measured  # A command's CPU time comes as a metric, but is no report.
+    def __init__(self, settings: Settings) -> None:
+        self._is_clock = settings.is_measured  # A command's CPU time comes as a metric, but is no report.
         self.are_reported = False  # whether a test has reported a time of the target's own
         self.are_measured = self._is_clock  # whether a test with a value has not
         self.ignore_limits = False  # whether a reported time was above its limit, so that caps save nothing

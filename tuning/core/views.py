@@ -10,13 +10,13 @@ import numpy as np
 from tuning._base.records import Test
 from tuning.core.candidate import Candidate
 from tuning.core.history import History
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 
 
 def on(history: History, metric: str, maximize: bool | None = None) -> History:
     """`history` as if the metric were its only objective, and each test's value that metric."""
     if (key := f"view {maximize} {metric}") not in history.cache:
-        history.cache[key] = _View(history, history.setup.on(metric, maximize))
+        history.cache[key] = _View(history, history.settings.on(metric, maximize))
     history.cache[key].catch_up()
     return history.cache[key]
 
@@ -26,27 +26,27 @@ def weighted(history: History, losses: Callable[[History], np.ndarray]) -> np.nd
     if history.weights is None:
         return losses(history)
     return history.weights.combine(
-        history.setup, [losses(on(history, name)) for name in history.setup.needed]
+        history.settings, [losses(on(history, name)) for name in history.settings.needed]
     )
 
 
-def project(setup: Setup, metric: str, test: Test) -> Test:
+def project(settings: Settings, metric: str, test: Test) -> Test:
     """The test with the metric as its value.
 
     A failure counts against the objectives. Of any other metric it says nothing, like a test that is skipped.
     """
-    if metric == setup.objective or test.status == "pending":
+    if metric == settings.objective or test.status == "pending":
         return test
-    value = setup.measure(test, metric)
-    is_silent = value is None and all(metric != objective.name for objective in setup.objectives)
+    value = settings.measure(test, metric)
+    is_silent = value is None and all(metric != objective.name for objective in settings.objectives)
     return dataclasses.replace(test, value=value, status="skipped" if is_silent else test.status)
 
 
 class _View(History):
     """It has its own values and losses. Everything else is read from the history behind it."""
 
-    def __init__(self, history: History, setup: Setup) -> None:
-        self._history, self.setup, self._taken = history, setup, 0
+    def __init__(self, history: History, settings: Settings) -> None:
+        self._history, self.settings, self._taken = history, settings, 0
         self.tests = _Projected(history.tests, self._project)  # type: ignore[assignment]
         self.candidates, self.seen, self.failures = [], [], 0
         self.lowest, self.highest = math.inf, -math.inf
@@ -58,7 +58,7 @@ class _View(History):
         return getattr(self._history, name)
 
     def _project(self, test: Test) -> Test:
-        return project(self._history.setup, self.setup.objective, test)
+        return project(self._history.settings, self.settings.objective, test)
 
     def latest(self, number: int) -> Test:
         return self._project(self._history.latest(number))
@@ -66,7 +66,7 @@ class _View(History):
     def catch_up(self) -> None:
         history = self._history
         for one in history.candidates[len(self.candidates) :]:
-            capped = one.capped if self.setup.timed else {}
+            capped = one.capped if self.settings.timed else {}
             self.candidates.append(Candidate(one.params, one.space, one.tests, capped=capped))
         for number in history.seen[self._taken :]:
             test = self.tests[number]

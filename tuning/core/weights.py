@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.models import pareto
 
 _EXACT_PENALTY = 10  # times as much as an objective, for each range by which a requirement is missed
@@ -21,18 +21,18 @@ class Weights(NamedTuple):
     turn: int  # a place in `turns`
     results: int  # that the search had seen when the scale was set
     ideal: list[float]  # a loss for each objective
-    ranges: list[float]  # for each of `Setup.needed`
+    ranges: list[float]  # for each of `Settings.needed`
 
-    def combine(self, setup: Setup, losses: Sequence[np.ndarray]) -> np.ndarray:
-        """One array of losses from one for each of `setup.needed`."""
-        count, stacked = len(setup.objectives), np.stack(losses, axis=-1)
+    def combine(self, settings: Settings, losses: Sequence[np.ndarray]) -> np.ndarray:
+        """One array of losses from one for each of `settings.needed`."""
+        count, stacked = len(settings.objectives), np.stack(losses, axis=-1)
         weights = turns(count)[self.turn]
         is_infinite = np.isinf(stacked[..., 0])  # for a vector without a test
         stacked[is_infinite] = 0.0
         combined = pareto.chebyshev((stacked[..., :count] - self.ideal) / self.ranges[:count], weights)
-        for requirement in setup.requirements:
-            column = setup.needed.index(requirement.name)
-            missed = requirement.violation(setup.on(requirement.name).sign * stacked[..., column])
+        for requirement in settings.requirements:
+            column = settings.needed.index(requirement.name)
+            missed = requirement.violation(settings.on(requirement.name).sign * stacked[..., column])
             # A failed test does not measure the metric, and has its price in the objectives already.
             missed = np.where(np.isfinite(missed), missed.clip(min=0), 0.0)
             combined += _EXACT_PENALTY * missed / self.ranges[column]

@@ -6,10 +6,10 @@ import numpy as np
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.core.protocols import Estimator, Progress, Race, check_estimator
 from tuning.core.scores import Table
 from tuning.estimators.sharpening import Sharpening
 from tuning.models.warp import warp
+from tuning.planning.protocols import Estimator, Progress, Race, check_estimator
 
 
 @checks.spellchecked

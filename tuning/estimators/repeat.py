@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tuning._base import checks
-from tuning.core.protocols import Progress, Race
+from tuning.planning.protocols import Progress, Race
 
 
 @checks.spellchecked

@@ -8,7 +8,7 @@ from typing import Literal
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.core.protocols import Estimator, Progress, Race, check_estimator
+from tuning.planning.protocols import Estimator, Progress, Race, check_estimator
 
 
 @checks.spellchecked

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tuning.core.protocols import Estimator, Progress, Race
+from tuning.planning.protocols import Estimator, Progress, Race
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from numpy.linalg import LinAlgError
 
 from tuning._base.errors import TuningError
 from tuning._base.text import Block
-from tuning.core.result import ResultData
 from tuning.landscape import bounds, changes, top
 from tuning.landscape.quick import QuickModel
+from tuning.results.result import ResultData
 
 
 class Advice:
@@ -29,14 +29,14 @@ class Advice:
 
     def changes(self) -> changes.Changes:
         self._require_one_aim("changes")
-        if self._result.setup.defaults is None:
+        if self._result.settings.defaults is None:
             raise TuningError("There are no changes to judge: the study was given no defaults.")
         if not self._result.best:
             raise TuningError("There are no changes to judge yet: no test of this study has given a value.")
         return changes.Ablation(self._result, self._model).changes()
 
     def _require_one_aim(self, method: str) -> None:
-        if self._result.setup.has_trade_offs:
+        if self._result.settings.has_trade_offs:
             raise TuningError(
                 f"{method}() needs a study with one objective and no requirements: what is better for one "
                 "metric may be worse for another. result.landscape(metric) predicts each of them."

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tuning._base.text import Block, listed, show
-from tuning.core.result import ResultData
 from tuning.landscape.landscape import Landscape
+from tuning.results.result import ResultData
 from tuning.space import Choice
 
 _APART = 0.1  # of a range, on its own scale: a number that spans this much along the front moves
@@ -36,7 +36,7 @@ class Movement(NamedTuple):
 
 def movement(result: ResultData, get_landscape: Callable[[str], Landscape]) -> Movement:
     totals: dict[str, float] = {}
-    for objective in result.setup.objectives:
+    for objective in result.settings.objectives:
         for name, share in get_landscape(objective.name).importance().items():
             if share.is_clear:
                 totals[name] = max(share.total, totals.get(name, 0.0))

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tuning._base.text import Block, listed, show
-from tuning.core.result import ResultData
 from tuning.landscape.quick import QuickModel
+from tuning.results.result import ResultData
 from tuning.space import Choice, Integer, Parameter
 
 _NEAR = 0.1  # of a range, on its own scale: a value this near a bound lies at it

@@ -7,9 +7,9 @@ import numpy as np
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed, interval, show
-from tuning.core.result import ResultData
 from tuning.landscape.quick import QuickModel
 from tuning.landscape.surface import Z
+from tuning.results.result import ResultData
 
 _TOLERANCE = 0.05  # the share of the gain over the defaults that a vector may lose and be as good
 _RISK = 0.25  # and the share that it may lose at the upper end of the 95% interval
@@ -71,7 +71,7 @@ class Changes(Displayed):
 
 def changed(result: ResultData) -> list[str]:
     """A parameter that is inactive in the defaults has no default. It comes and goes with its condition."""
-    best, defaults = result.best, result.setup.defaults or {}
+    best, defaults = result.best, result.settings.defaults or {}
     return [
         name
         for name, parameter in result.space.items()
@@ -85,8 +85,10 @@ class Ablation:
 
     def __init__(self, result: ResultData, model: QuickModel) -> None:
         self._space, self._model, self._names = result.space, model, changed(result)
-        self._best, self._defaults = result.best, result.setup.defaults or {}
-        self._lacks_rules = bool(result.setup.forbidding) and not any(map(callable, result.space.forbidden))
+        self._best, self._defaults = result.best, result.settings.defaults or {}
+        self._lacks_rules = bool(result.settings.forbidding) and not any(
+            map(callable, result.space.forbidden)
+        )
         self._at_best, at_defaults = model.at([self._best, self._defaults])
         self._gains = self._excess(at_defaults[None])[:, 0, 0]
 

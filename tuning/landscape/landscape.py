@@ -11,12 +11,12 @@ from tuning._base import checks, labels
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed, show
-from tuning.core.result import ResultData
 from tuning.landscape.importance import Importance, Share, SobolIndices
 from tuning.landscape.observations import Observations
 from tuning.landscape.region import Region
 from tuning.landscape.surface import Surface
 from tuning.models.scales import VALUES
+from tuning.results.result import ResultData
 from tuning.space import Choice, cube
 from tuning.space.rules import alike
 from tuning.tuners import REVAC
@@ -90,7 +90,7 @@ class Landscape(Displayed):
 
     def __init__(self, result: ResultData) -> None:
         self.result, self.space = result, result.space
-        self.surface = Surface(result.setup, Observations.of(result.history, result.tests))
+        self.surface = Surface(result.settings, Observations.of(result.history, result.tests))
         self.quality = self.surface.quality
         self.found = self.quality.found
 
@@ -105,7 +105,7 @@ class Landscape(Displayed):
         """The utility over all instances, or on one. Instances differ in level and scale, not in shape."""
         latent, deviations = self.surface.predict(self.space.encode(self.space.check(params))[None])
         losses = self.surface.interval(latent, deviations, self._number_of(instance))
-        mean, *ends = (self.result.setup.sign * losses[:, 0]).tolist()
+        mean, *ends = (self.result.settings.sign * losses[:, 0]).tolist()
         return Prediction(mean, min(ends), max(ends), bool(self.surface.known(deviations)[0]))
 
     def importance(
@@ -190,7 +190,7 @@ class Landscape(Displayed):
         if instance is None:
             return None
         for number, index in enumerate(self.surface.observations.instance_indices):
-            known = self.result.setup.all_instances[index]  # a stored study has only an object's label
+            known = self.result.settings.all_instances[index]  # a stored study has only an object's label
             if alike(known, instance) or alike(known, labels.restore(labels.dump(instance))):
                 return number
         raise TuningError(f"The landscape has no test on the instance {instance!r}.")
@@ -219,7 +219,7 @@ class Landscape(Displayed):
 
     @cached_property
     def _relevance(self) -> dict[str, list[float]]:
-        if self.result.setup.tuner["name"] != "REVAC" or not self.result.history.contests:
+        if self.result.settings.tuner["name"] != "REVAC" or not self.result.history.contests:
             return {}
         return {name: [float(series[-1])] for name, series in REVAC.trace(self.result).relevance.items()}
 
@@ -258,7 +258,7 @@ def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
 
 def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, deviations: np.ndarray) -> _Grid:
     shape = [len(units) for units in axes.values()]
-    mean, *ends = surface.setup.sign * losses.reshape(3, *shape)
+    mean, *ends = surface.settings.sign * losses.reshape(3, *shape)
     nearness = np.interp(_gaps(surface, axes), [_NEAR, 3 * _NEAR], [1, 0])
     certainty = np.minimum(surface.certainty(deviations).reshape(shape), nearness)
     return _Grid(mean, np.minimum(*ends), np.maximum(*ends), certainty == 1, certainty)

@@ -42,7 +42,7 @@ class Observations:
     @classmethod
     def of(cls, history: History, tests: Sequence[Test]) -> Self:
         # Tests on held-out instances measure another utility than the one that was tuned.
-        tests = [test for test in tests if test.phase == "search" or not history.setup.test_instances]
+        tests = [test for test in tests if test.phase == "search" or not history.settings.test_instances]
         tests = [test for test in tests if test.number not in history.outage]
         latest = {(test.candidate, test.seed, test.instance_index): test for test in tests}
         tests = [  # A capped test gives way to a later try with a higher limit.
@@ -52,7 +52,7 @@ class Observations:
         ]
         if all(test.value is None for test in tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
-        if history.failures and history.setup.price is None:  # leave out failures that strike anywhere
+        if history.failures and history.settings.price is None:  # leave out failures that strike anywhere
             failed = list({test.candidate for test in tests if test.failed})
             excused = {
                 n for n, blamed in zip(failed, scores.blamed(history, failed), strict=True) if not blamed
@@ -62,7 +62,9 @@ class Observations:
         values = [test.limit if test.status == "capped" else test.value for test in tests]
         losses = np.array([price if value is None else history.loss(value) for value in values])
         numbers, vectors = np.unique([test.candidate for test in tests], return_inverse=True)
-        if history.setup.price is None:  # or a vector that was lucky where tests fail would mark a good spot
+        if (
+            history.settings.price is None
+        ):  # or a vector that was lucky where tests fail would mark a good spot
             losses += failures.risk(history, numbers.tolist()).excess[vectors] * (price - losses)
         candidates = [history.candidates[number] for number in numbers]
         return cls(

@@ -7,11 +7,11 @@ from itertools import zip_longest
 import numpy as np
 
 from tuning._base.records import Params
-from tuning.core.result import ResultData
 from tuning.landscape.observations import Observations
 from tuning.landscape.screening import forward_selection
 from tuning.landscape.surface import Surface
 from tuning.models import kriging
+from tuning.results.result import ResultData
 from tuning.space import Real, Space
 
 _MOST_VECTORS = 250  # in the model
@@ -43,7 +43,7 @@ class QuickModel:
             self._furthest = self._distances(features).max() or 1.0
             data = dataclasses.replace(data, points=self._reduced(data.points))
             modelled = Space({str(column): Real(0, 1) for column in range(data.points.shape[1])})
-        self._surface = Surface(dataclasses.replace(result.setup, space=modelled), data)
+        self._surface = Surface(dataclasses.replace(result.settings, space=modelled), data)
         self.found, self.to_loss = self._surface.quality.found, self._surface.to_loss
 
     def samples(self, points: np.ndarray) -> np.ndarray:

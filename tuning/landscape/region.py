@@ -8,9 +8,9 @@ import numpy as np
 from tuning._base import checks
 from tuning._base.records import Params
 from tuning._base.text import Block, as_text, show
-from tuning.core.display import quantity
 from tuning.landscape.importance import left_out_note
 from tuning.landscape.surface import Surface, Z
+from tuning.results.summary import quantity
 from tuning.space import Choice, cube
 
 Range = tuple[Any, Any] | list[Any]  # the ends of a number's range, or a choice's good values
@@ -36,7 +36,7 @@ class Region:
             step = max((typical - latent) / 10, 2 * Z * deviation)
             tolerance = float(f"{surface.to_loss(np.array(latent + step)) - lowest:.2g}")
         self.tolerance, self._limit = tolerance, lowest + tolerance
-        self.limit = surface.setup.sign * self._limit  # the worst utility that counts as good
+        self.limit = surface.settings.sign * self._limit  # the worst utility that counts as good
 
     @cached_property
     def ranges(self) -> dict[str, Range]:
@@ -146,7 +146,7 @@ class Region:
             best = show(self.best[name]) if name in self.best else "-"
             rows.append([show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
         return [
-            f"A vector counts as good if the model is confident that its {quantity(self._surface.setup)} is "
+            f"A vector counts as good if the model is confident that its {quantity(self._surface.settings)} is "
             f"{self.limit:.4g} or better, which is within {self.tolerance:.4g} of the best vector's.",
             rows,
             *left_out_note(len(self._space) - len(self._surface.names)),

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import fdtrc, stdtr
 
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.landscape.fits import MOST_FEATURES, CappedFit, Fit
 from tuning.landscape.observations import Observations
 from tuning.landscape.omitted import Omitted
@@ -82,9 +82,9 @@ class Quality:
 
 
 class Surface:
-    def __init__(self, setup: Setup, data: Observations) -> None:
-        self.setup, self.observations = setup, data
-        self.space = setup.space.prepared(map(setup.space.decode, data.points))
+    def __init__(self, settings: Settings, data: Observations) -> None:
+        self.settings, self.observations = settings, data
+        self.space = settings.space.prepared(map(settings.space.decode, data.points))
         features = kriging.features(self.space, data.points)
         self.varied, self.held = np.ptp(features, axis=0) > 0, features[0]
         self.sample = cube.redrawn(self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0))
@@ -93,7 +93,7 @@ class Surface:
         inputs = features[:, self.varied]
         fit: Fit | CappedFit
         if data.capped.any():
-            fit = CappedFit(data, setup.timeout, inputs, members)
+            fit = CappedFit(data, settings.timeout, inputs, members)
             _, explained, found = self._select([fit.null], members)
         else:
             fits = [Fit(data, scale, inputs, members) for scale in scales(data.losses, data.instances)]
@@ -118,7 +118,7 @@ class Surface:
 
         latent = self.samples(data.points)[data.vectors, 0]
         self._smearing = Smearing(
-            setup.loss_quantile, fit.scale, latent, with_seeds - latent, fit.effects.instances
+            settings.loss_quantile, fit.scale, latent, with_seeds - latent, fit.effects.instances
         )
         self.to_loss = self._smearing.table()
         margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
@@ -160,7 +160,7 @@ class Surface:
         tested = {point.round(9).tobytes() for point in data.points}
         if np.mean([point.round(9).tobytes() in tested for point in self.space.snap(self.sample)]) >= 0.5:
             for one in (fits[0], fit):
-                if self.setup.deterministic or _means_differ(data, one.values):
+                if self.settings.deterministic or _means_differ(data, one.values):
                     return one, explained, True
         return fits[0], explained, False
 

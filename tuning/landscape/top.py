@@ -11,10 +11,10 @@ from scipy.special import ndtr
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed, capitalised, show
 from tuning.core import scores, views
-from tuning.core.display import quantity
 from tuning.core.objectives import Requirement
-from tuning.core.result import ResultData
 from tuning.landscape.quick import QuickModel
+from tuning.results.result import ResultData
+from tuning.results.summary import quantity
 from tuning.space import Choice
 
 _APART = 0.1  # of a range, on its own scale: values that lie this far apart count as different
@@ -64,13 +64,13 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
     """Most vectors have one test or few, so the best values are mostly luck. The model discounts that."""
     if not result.best or result.believed is None:
         return Top()
-    history, setup = result.history, result.setup
+    history, settings = result.history, result.settings
     if result.front:
         return _of_front(result, count)
     best = history.enter([result.best])[0][0]
     others = [number for number, one in enumerate(history.candidates) if one.works and number != best]
-    is_exact = setup.deterministic and len(setup.instances) < 2
-    for requirement in setup.requirements:
+    is_exact = settings.deterministic and len(settings.instances) < 2
+    for requirement in settings.requirements:
         others = _meeting(result, requirement, others, is_exact)
     chances: list[float | None]
     if others and not is_exact and (model := get_model()).found:
@@ -78,7 +78,7 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         points = np.array([history.candidates[number].point for number in numbers])
         samples = model.samples(points)
         # As in the search, a vector that fails ranks behind those that do not, unless failures have a price.
-        fails = scores.blamed(history, numbers.tolist()) & (setup.price is None)
+        fails = scores.blamed(history, numbers.tolist()) & (settings.price is None)
         order = np.lexsort((samples[:, 0], fails, numbers != best))
         chosen = _different(result, numbers[order].tolist(), count)
         rows = [int(np.flatnonzero(numbers == number)[0]) for number in chosen]
@@ -93,26 +93,30 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         chances = [float(a < b) if is_exact else None for a, b in pairwise(losses)]
         basis = "The figures come from each vector's own tests in the search."
         basis += " The differences may be mere noise." * bool(others and not is_exact)
-    basis += " They are for the instances that were tuned on." * bool(setup.test_instances)
-    basis += " Vectors that are predicted to miss a requirement are left out." * bool(setup.requirements)
+    basis += " They are for the instances that were tuned on." * bool(settings.test_instances)
+    basis += " Vectors that are predicted to miss a requirement are left out." * bool(settings.requirements)
     tests = Counter(test.candidate for test in result.tests)
     ranking = Top(
         Ranked(dict(history.candidates[number].params), utility, tests[number], chance)
         for number, utility, chance in zip(chosen, utilities, [*chances, None], strict=True)
     )
-    ranking.aim = capitalised(quantity(setup))
+    ranking.aim = capitalised(quantity(settings))
     ranking.basis = f"The best tested vectors, without near duplicates. {basis}"
     return ranking
 
 
 def _of_front(result: ResultData, count: int) -> Top:
     """With several objectives no vector is second best, so the other trade-offs follow the compromise."""
-    history, name, tests = result.history, result.setup.objective, Counter(t.candidate for t in result.tests)
+    history, name, tests = (
+        result.history,
+        result.settings.objective,
+        Counter(t.candidate for t in result.tests),
+    )
     ranking = Top()
     for one in sorted(result.front, key=lambda one: one.params != result.best)[:count]:
         utility = one.estimates[name].utility if name in one.estimates else np.nan
         ranking.append(Ranked(dict(one.params), utility, tests[history.enter([one.params])[0][0]], None))
-    ranking.aim = capitalised(quantity(result.setup))
+    ranking.aim = capitalised(quantity(result.settings))
     ranking.basis = "The trade-offs have no ranking. The compromise is first, and the others follow."
     return ranking
 
@@ -126,7 +130,7 @@ def _meeting(result: ResultData, requirement: Requirement, numbers: list[int], i
         losses = model.to_loss(model.samples(np.array([view.candidates[n].point for n in numbers]))[:, 0])
     else:
         losses = scores.observed(view, numbers)
-    return np.array(numbers)[requirement.violation(view.setup.sign * losses) <= 0].tolist()
+    return np.array(numbers)[requirement.violation(view.settings.sign * losses) <= 0].tolist()
 
 
 def _different(result: ResultData, ranking: Iterable[int], count: int) -> list[int]:

@@ -4,14 +4,14 @@ import math
 from typing import NamedTuple
 
 from tuning._base.text import interval, listed, show
-from tuning.core import display, display_metrics
-from tuning.core.display import quantity
-from tuning.core.front import verdicts
-from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
 from tuning.models.estimate import Estimate
 from tuning.report.page import Tile
+from tuning.results import metric_summary, summary
+from tuning.results.front import verdicts
+from tuning.results.result import ResultData
+from tuning.results.summary import quantity
 
 _MATTERS = 0.1  # the total share from which a parameter is named
 _MOST_NAMED = 3
@@ -32,7 +32,7 @@ def rows(result: ResultData, found: list[Landscape], region: Region | None) -> l
     """A row for each parameter, the most important first."""
     importances = [landscape.importance() for landscape in found]
     ranges = region.ranges if region is not None and region.best == result.best else {}
-    vectors, table = (result.best, result.setup.defaults or {}), []
+    vectors, table = (result.best, result.settings.defaults or {}), []
     for name in importances[0] if importances else result.space:
         best, default = (show(params[name]) if name in params else "-" for params in vectors)
         good = worded(None if name in importances[0].left_out else ranges.get(name)) if ranges else ""
@@ -43,13 +43,17 @@ def rows(result: ResultData, found: list[Landscape], region: Region | None) -> l
 def best_title(result: ResultData) -> str:
     if not result.finished:
         return "Best so far"
-    return "Compromise" if result.setup.further_objectives else "Winner"
+    return "Compromise" if result.settings.further_objectives else "Winner"
 
 
 def tiles(result: ResultData, landscape: Landscape | None) -> list[Tile]:
-    required = [_requirements(result)] if result.setup.requirements else []
-    if result.setup.further_objectives:
-        return [*(_objective(result, one.name) for one in result.setup.objectives), *required, _front(result)]
+    required = [_requirements(result)] if result.settings.requirements else []
+    if result.settings.further_objectives:
+        return [
+            *(_objective(result, one.name) for one in result.settings.objectives),
+            *required,
+            _front(result),
+        ]
     return [_utility(result), *required, _gain(result), _mattered(landscape)]
 
 
@@ -58,19 +62,19 @@ def _interval(estimate: Estimate) -> str:
     if estimate.scope == "exact":
         return ""
     if estimate.ignores_seed:
-        return f"{display.IGNORED_SEED} "
+        return f"{summary.IGNORED_SEED} "
     if not all(map(math.isfinite, ends)):
         return "The tests are too few for an interval. "
     return "95% interval for {}: {} to {}. ".format(estimate.scope, *map(show, ends))
 
 
 def _utility(result: ResultData) -> Tile:
-    estimate, aim = result.estimate, quantity(result.setup)
+    estimate, aim = result.estimate, quantity(result.settings)
     if estimate is not None:
         note = _interval(estimate)
         note += f"From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
         return Tile(
-            f"The winner's {aim}", show(estimate.utility), f"{display.failed_checks(result)} {note}".strip()
+            f"The winner's {aim}", show(estimate.utility), f"{summary.failed_checks(result)} {note}".strip()
         )
     if result.checks[0]:
         return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
@@ -81,7 +85,7 @@ def _utility(result: ResultData) -> Tile:
 
 
 def _objective(result: ResultData, name: str) -> Tile:
-    aim, estimate = quantity(result.setup.on(name)), result.estimates.get(name)
+    aim, estimate = quantity(result.settings.on(name)), result.estimates.get(name)
     if estimate is None:
         why = "Every validation test failed." if result.checks[0] else "It has not been validated."
         return Tile(f"The compromise's {aim}", "Unknown", why)
@@ -97,7 +101,7 @@ def _front(result: ResultData) -> Tile:
     if not result.front:
         return Tile("Trade-offs", "None yet", "They are chosen and validated when the study ends.")
     if len(result.front) == 1:
-        return Tile("Trade-offs", "None", display_metrics.compromise(result))
+        return Tile("Trade-offs", "None", metric_summary.compromise(result))
     note = "The search found that each is better than the others in some way. The compromise is one of them."
     if count := sum(bool(one.dominated_by) for one in result.front):
         note += f" In validation, {count} of them did worse than another vector."
@@ -105,7 +109,7 @@ def _front(result: ResultData) -> Tile:
 
 
 def _requirements(result: ResultData) -> Tile:
-    requirements, notes = result.setup.requirements, []
+    requirements, notes = result.settings.requirements, []
     for requirement in requirements:
         estimate = result.estimates.get(requirement.name)
         measured = (
@@ -123,24 +127,24 @@ def _requirements(result: ResultData) -> Tile:
 def _gain(result: ResultData) -> Tile:
     title, gain = "Against the defaults", result.gain
     winner, defaults = result.checks
-    if result.setup.defaults is None:
+    if result.settings.defaults is None:
         return Tile(title, "Not compared", "The study was given no defaults.")
     if not defaults:
         return Tile(title, "Not compared", "The comparison needs validation tests, and there are none.")
     if winner == defaults:
         return Tile(title, "No gain", "Nothing beat the defaults.")
-    if result.setup.price is None and (more := display.more_failures(result)):
-        return Tile(title, "Fails more often" if more > 0 else "Fails less often", display.verdict(result))
+    if result.settings.price is None and (more := summary.more_failures(result)):
+        return Tile(title, "Fails more often" if more > 0 else "Fails less often", summary.verdict(result))
     if gain is None or result.baseline is None:
         return Tile(title, "Not compared", "In every validation test, the winner or the defaults failed.")
     figure = f"{show(abs(gain.utility))} {'better' if gain.utility >= 0 else 'worse'}"
     low, high = gain.utility_low, gain.utility_high
-    note = f"95% interval of the {display.gain_name(result.setup)}: {show(low)} to {show(high)}. "
+    note = f"95% interval of the {summary.gain_name(result.settings)}: {show(low)} to {show(high)}. "
     is_clear = not low <= 0 <= high
     if (speedup := result.speedup) is not None:
         figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
         note = f"95% interval of the speed-up: {speedup.low:.3g} to {speedup.high:.3g}. "
-    note += f"The defaults' {quantity(result.setup)} is {show(result.baseline.utility)}."
+    note += f"The defaults' {quantity(result.settings)} is {show(result.baseline.utility)}."
     if False in verdicts(result.history, result.baselines, defaults).values():
         note += " They miss a requirement."
     return Tile(title, figure if is_clear else "No clear gain", note)

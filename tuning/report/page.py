@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning._base.text import Block, Rows, show
-from tuning.core.display import price, quantity
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.report.plots import style
+from tuning.results.summary import price, quantity
 from tuning.space import Choice, Parameter, Rule
 from tuning.storage.targets import settings_of
 
@@ -77,35 +77,41 @@ def _script_hash(script: str) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}"
 
 
-def task_rows(setup: Setup) -> Rows:
+def task_rows(settings: Settings) -> Rows:
     """The settings that are needed to repeat a study or a comparison, without a heading."""
     unit = (
-        "" if setup.timed and not setup.is_measured else " s"
+        "" if settings.timed and not settings.is_measured else " s"
     )  # A function may report its time in any unit.
     rows = [
-        ["Seed", str(setup.seed)],
+        ["Seed", str(settings.seed)],
         *(
-            ["Objective", f"{quantity(setup.on(one.name))}, {'maximised' if one.maximize else 'minimised'}"]
-            for one in setup.objectives
+            [
+                "Objective",
+                f"{quantity(settings.on(one.name))}, {'maximised' if one.maximize else 'minimised'}",
+            ]
+            for one in settings.objectives
         ),
-        *(["Required", str(requirement)] for requirement in setup.requirements),
-        ["Failed tests count as", "no value: there is no penalty" if setup.price is None else price(setup)],
-        *([["Capping", "yes" if setup.caps else "no"]] if setup.timed else []),
-        *([["Timeout", f"{setup.timeout:g}{unit}"]] if (setup.timeout or math.inf) < math.inf else []),
-        ["Deterministic", "yes" if setup.deterministic else "no"],
+        *(["Required", str(requirement)] for requirement in settings.requirements),
+        [
+            "Failed tests count as",
+            "no value: there is no penalty" if settings.price is None else price(settings),
+        ],
+        *([["Capping", "yes" if settings.caps else "no"]] if settings.timed else []),
+        *([["Timeout", f"{settings.timeout:g}{unit}"]] if (settings.timeout or math.inf) < math.inf else []),
+        ["Deterministic", "yes" if settings.deterministic else "no"],
     ]
-    rows += [[f"Target's {key}", show(value)] for key, value in settings_of(setup.target).items() if value]
-    for title, instances in (("Instances", setup.instances), ("Test instances", setup.test_instances)):
+    rows += [[f"Target's {key}", show(value)] for key, value in settings_of(settings.target).items() if value]
+    for title, instances in (("Instances", settings.instances), ("Test instances", settings.test_instances)):
         if instances:
             more = (
                 f", and {len(instances) - _MOST_INSTANCES} more" if len(instances) > _MOST_INSTANCES else ""
             )
             rows.append([title, ", ".join(map(show, instances[:_MOST_INSTANCES])) + more])
-    rows += [["Forbidden", _rule(rule)] for rule in setup.space.forbidden if isinstance(rule, Rule)]
-    return rows + [["Forbidden by the function", show(one.get("name"))] for one in setup.forbidding]
+    rows += [["Forbidden", _rule(rule)] for rule in settings.space.forbidden if isinstance(rule, Rule)]
+    return rows + [["Forbidden by the function", show(one.get("name"))] for one in settings.forbidding]
 
 
-def space_rows(setup: Setup, vectors: dict[str, Any]) -> Rows:
+def space_rows(settings: Settings, vectors: dict[str, Any]) -> Rows:
     """Each parameter's definition, and its value in each of `vectors` with all its digits."""
     vectors = {title: params for title, params in vectors.items() if params}
     return [
@@ -116,7 +122,7 @@ def space_rows(setup: Setup, vectors: dict[str, Any]) -> Rows:
                 _range(parameter),
                 *(_exact(p[name]) if name in p else "-" for p in vectors.values()),
             ]
-            for name, parameter in setup.space.items()
+            for name, parameter in settings.space.items()
         ),
     ]
 

@@ -9,10 +9,7 @@ from tuning._base.errors import TuningError
 from tuning._base.metrics import MOST_METRICS
 from tuning._base.records import Test
 from tuning._base.text import Block, show
-from tuning.core import display
 from tuning.core.budget import Stage
-from tuning.core.display import quantity
-from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region
 from tuning.landscape.advice import Advice
 from tuning.landscape.along_front import movement
@@ -22,6 +19,9 @@ from tuning.report.page import Picture, Section, as_call, picture, space_rows, t
 from tuning.report.plots import style
 from tuning.report.plots.landscape import importance
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
+from tuning.results import summary
+from tuning.results.result import ResultData
+from tuning.results.summary import quantity
 
 _MOST_CAUSES = 10
 _MOST_CURVES = 6
@@ -32,23 +32,23 @@ _FEW_PANELS = 3  # of effects, for each metric of a study that has several to mo
 def write_report(
     result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice, path: str | PathLike[str]
 ) -> Path:
-    setup, plot = result.setup, Plots(result, get_landscape)
+    settings, plot = result.settings, Plots(result, get_landscape)
     try:
-        landscapes = {name: get_landscape(name) for name in setup.needed}
+        landscapes = {name: get_landscape(name) for name in settings.needed}
     except TuningError:
         if result.believed is not None:
             raise
         landscapes = {}  # no test has given a value
-    landscape = landscapes.get(setup.objective)
+    landscape = landscapes.get(settings.objective)
     found = {name: one for name, one in landscapes.items() if one.found}
     # A good region knows one metric, so it would hold vectors that are poor in another.
-    region = found[setup.objective].good_region() if found and not setup.has_trade_offs else None
+    region = found[settings.objective].good_region() if found and not settings.has_trade_offs else None
 
     sections = [Section("What to do next", advice.blocks)] if advice.blocks else []
     sections += _validated(plot, result, get_landscape)
-    if landscape is not None and not setup.further_objectives:
+    if landscape is not None and not settings.further_objectives:
         sections.append(Section("Best vectors", advice.top(5).blocks(landscape.importance())))
-    if setup.has_trade_offs:
+    if settings.has_trade_offs:
         sections += [_one_of_several(plot.on(name), one) for name, one in landscapes.items()]
     elif landscape is not None:
         sections += _landscape(plot, landscape, region)
@@ -57,13 +57,13 @@ def write_report(
         "study.html",
         path,
         title="Tuning report" + ("" if result.finished else " (unfinished study)"),
-        headline=display.headline(result),
+        headline=summary.headline(result),
         tiles=overview.tiles(result, landscape),
         rows=overview.rows(result, list(found.values()), region),
         best_title=overview.best_title(result),
-        share_titles=["Importance" + f" for {show(name)}" * setup.has_trade_offs for name in found],
-        has_defaults=setup.defaults is not None,
-        quantity=quantity(setup),
+        share_titles=["Importance" + f" for {show(name)}" * settings.has_trade_offs for name in found],
+        has_defaults=settings.defaults is not None,
+        quantity=quantity(settings),
         region=region,
         sections=sections,
         explorer=None if landscape is None else explorer(result, get_landscape, advice),
@@ -72,7 +72,7 @@ def write_report(
 
 def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Landscape]) -> Iterator[Section]:
     """What the tests on new seeds have shown."""
-    blocks = display.validation(result, MOST_METRICS) + display.earlier(result) + display.spending(result)
+    blocks = summary.validation(result, MOST_METRICS) + summary.earlier(result) + summary.spending(result)
     if not result.checks[0]:
         yield Section("Validation", blocks)
         return
@@ -80,10 +80,10 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
     if result.front:
         caption = "The trade-offs, numbered as in the table. Bars are 95% intervals from validation."
         caption += " Most grey dots rest on one noisy test, so some lie beyond the front by luck." * (
-            not result.setup.test_instances
+            not result.settings.test_instances
         )
         pictures.append(picture(plot.front(), caption))
-    if result.setup.requirements and result.estimates:
+    if result.settings.requirements and result.estimates:
         caption = "A requirement is met if the whole 95% interval (the bar) lies outside the shaded area."
         pictures.append(picture(plot.requirements(), caption))
     yield Section("Validation", blocks, pictures)
@@ -116,14 +116,14 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
 
 def _speed(plot: Plots, result: ResultData) -> Iterator[Picture]:
     winner, defaults = result.checks
-    if not result.setup.timed or not winner:
+    if not result.settings.timed or not winner:
         return
     yield picture(plot.solved(), "The share of validation tests that were solved within each time.")
     if defaults and defaults != winner:
         caption = f"A point for each {'instance' if len(result.by_instance) > 1 else 'seed'}. "
         caption += "Below the diagonal, the winner is faster."
-        if result.setup.price is not None and any(test.failed for test in winner + defaults):
-            caption += f" An unsolved test counts as {display.price(result.setup)}."
+        if result.settings.price is not None and any(test.failed for test in winner + defaults):
+            caption += f" An unsolved test counts as {summary.price(result.settings)}."
         yield picture(plot.against_defaults(), caption)
 
 
@@ -162,7 +162,9 @@ def _one_of_several(plot: Plots, landscape: Landscape) -> Section:
         str(landscape.quality),
         *(landscape.importance().blocks() if landscape.found else []),
     ]
-    return Section(f"What mattered for {show(landscape.result.setup.objective)}", [*blocks, words], pictures)
+    return Section(
+        f"What mattered for {show(landscape.result.settings.objective)}", [*blocks, words], pictures
+    )
 
 
 def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Picture]]:
@@ -171,7 +173,7 @@ def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Pi
     words = "Each grey dot is a tested vector."
     if landscape.found:
         words = (
-            f"Each figure shows the predicted {quantity(landscape.result.setup)} as one parameter changes. "
+            f"Each figure shows the predicted {quantity(landscape.result.settings)} as one parameter changes. "
             "Blue is the average over all values of the other parameters, and orange keeps them as in the "
             "chosen vector. Bands and bars are 95% intervals. A dotted line or a hollow mark means that the "
             f"model is unsure there, and the truth may lie outside them. {words}"
@@ -193,17 +195,17 @@ def _interaction(share: float, low: float, high: float) -> str:
 
 
 def _progress(plot: Plots, result: ResultData, landscape: Landscape) -> list[Picture]:
-    if result.setup.further_objectives:
+    if result.settings.further_objectives:
         return [
             picture(plot.on(name).progress(), f"The {show(name)} of every test, in order.")
-            for name, *_ in result.setup.objectives
+            for name, *_ in result.settings.objectives
         ]
     source = "as the final model judges it" if landscape.found else "by its own tests, which may be few"
     caption = (
-        f"Dots are tests. The blue line is the {quantity(result.setup)} of the vector that the tuner "
+        f"Dots are tests. The blue line is the {quantity(result.settings)} of the vector that the tuner "
         f"thought best at that time, {source}. It can get worse, since noise misleads the tuner at times"
     )
-    caption += ", or a requirement rules a vector out." if result.setup.requirements else "."
+    caption += ", or a requirement rules a vector out." if result.settings.requirements else "."
     return [picture(plot.progress(modelled=landscape.found), caption)]
 
 
@@ -213,7 +215,7 @@ def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Ite
         return
     caption = "How often each vector was tested. Its line rises with every test, and ends at its last one."
     pictures = [*_progress(plot, result, landscape), picture(plot.races(), caption)]
-    if len({step.most for step in contests}) > 1 or "Racing" in as_call(result.setup.estimator):
+    if len({step.most for step in contests}) > 1 or "Racing" in as_call(result.settings.estimator):
         pictures.append(
             picture(
                 plot.tests_per_vector(),
@@ -221,7 +223,7 @@ def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Ite
             )
         )
     yield Section("Search", pictures=pictures)
-    if result.setup.tuner["name"] == "REVAC" and contests:
+    if result.settings.tuner["name"] == "REVAC" and contests:
         names = list(landscape.importance())[:5]
         pictures = [
             picture(plot.entropy(), "The lower its entropy, the more REVAC has narrowed a parameter down.")
@@ -246,13 +248,13 @@ def _failures(plot: Plots, result: ResultData) -> Section:
         return Section("Failures", ["No test failed.", *capped])
     common = sorted(causes.items(), key=lambda item: -len(item[1]))[:_MOST_CAUSES]
     words = f"{sum(map(len, causes.values()))} of {len(result.tests)} tests failed. "
-    if result.setup.price is None:
+    if result.settings.price is None:
         words += (
             "Where the parameters seem to cause them, the model counts them as far worse than any result. "
             "It ignores failures that strike all vectors alike. "
         )
     else:
-        words += f"Each counts as {display.price(result.setup)}. "
+        words += f"Each counts as {summary.price(result.settings)}. "
     if len(causes) > len(common):
         words += f"These are the {len(common)} most common of {len(causes)} messages. "
     pictures = [
@@ -260,7 +262,7 @@ def _failures(plot: Plots, result: ResultData) -> Section:
         for name in suspects(result)[:3]
     ]
     details = [(f"{len(tests)} of them: {cause[:200]}", _describe(tests[0])) for cause, tests in common]
-    blocks = [f"{words}Open a message to see its first test.", *display.failures(result)[1:], *capped]
+    blocks = [f"{words}Open a message to see its first test.", *summary.failures(result)[1:], *capped]
     return Section("Failures", blocks, pictures, details)
 
 
@@ -274,15 +276,15 @@ def _validation(stage: Stage) -> str:
 
 
 def _repeating(result: ResultData) -> Section:
-    setup, stages = result.setup, result.history.stages
+    settings, stages = result.settings, result.history.stages
     rows = [
         ["Setting", "Value"],
-        ["Tuner", as_call(setup.tuner)],
-        ["Estimator", as_call(setup.estimator) if setup.estimator else "the tuner's own"],
-        ["Budget", display.budget(result)],
+        ["Tuner", as_call(settings.tuner)],
+        ["Estimator", as_call(settings.estimator) if settings.estimator else "the tuner's own"],
+        ["Budget", summary.budget(result)],
         ["Validation", ", then ".join(map(_validation, stages))],
-        *task_rows(setup),
+        *task_rows(settings),
     ]
     vectors = {f"Trade-off {place}": one.params for place, one in enumerate(result.front, start=1)}
-    space = space_rows(setup, (vectors or {"Best": result.best}) | {"Defaults": setup.defaults})
-    return Section("To repeat it", [display.repetition(result), rows, space])
+    space = space_rows(settings, (vectors or {"Best": result.best}) | {"Defaults": settings.defaults})
+    return Section("To repeat it", [summary.repetition(result), rows, space])

@@ -65,7 +65,7 @@ class Follower:
         self._forget()
         if (header := next(events := iter(self._reader), None)) is None:
             return
-        self.history = history = History(resuming.setup_of(self._reader, header))
+        self.history = history = History(resuming.settings_in(self._reader, header))
         for line, event in resuming.without_outages(self._numbered(events), resuming=False):
             resuming.apply(history, self._reader, line, event)
             self._note(history, event)

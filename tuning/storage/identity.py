@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tuning._base import labels
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.programs import Command, environment
 from tuning.space import Choice, Space
 from tuning.storage import targets
@@ -68,13 +68,13 @@ def of_target(
     return described | {"digests": digests}
 
 
-def after_running(setup: Setup, target: Any) -> Description | None:
+def after_running(settings: Settings, target: Any) -> Description | None:
     """The description, in which whatever has changed while the study ran is marked as the target's state."""
-    described = setup.target
+    described = settings.target
     if described is None or target is None:
         return described
     before = targets.parts_of(described)
-    now, inputs = _parts(target, setup.all_instances, setup.space, _folders(target))
+    now, inputs = _parts(target, settings.all_instances, settings.space, _folders(target))
     changed = {name for name, digest in now.items() if not targets.match(before.get(name), digest)}
     return targets.with_state(described, changed - inputs)
 

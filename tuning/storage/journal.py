@@ -154,10 +154,10 @@ class Journal:
     def is_asked_to_finish(self) -> bool:
         return (self.folder / REQUEST_NAME).exists()
 
-    def start(self, setup: dict[str, Any]) -> None:
+    def start(self, settings: dict[str, Any]) -> None:
         from importlib.metadata import version
 
-        self.append({"event": "study", "format": FORMAT, "evotune": version("evotune"), **setup})
+        self.append({"event": "study", "format": FORMAT, "evotune": version("evotune"), **settings})
 
     def set_aside(self) -> None:
         """Make way for a new study in this folder."""

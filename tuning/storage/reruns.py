@@ -5,7 +5,6 @@ import math
 import statistics
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tuning._base import checks
@@ -13,7 +12,7 @@ from tuning._base.progress import progress_bar
 from tuning._base.records import Test
 from tuning._base.text import listed, printable, show
 from tuning.core.history import History
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.execution import Target, open_executor
 from tuning.space import stored
 from tuning.storage import targets
@@ -31,8 +30,7 @@ class Verdict(NamedTuple):
     checked: str = ""  # a sentence for the summary
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(NamedTuple):
     """How a call runs its tests."""
 
     target: Target
@@ -55,7 +53,7 @@ def check(
     tests = _usable(history) if history else []
     if runner is None or history is None or not tests:
         doubt = "no stored test could be run again"
-    elif _is_clocked(history.setup, tests[0]):
+    elif _is_clocked(history.settings, tests[0]):
         doubt = "measured times do not repeat"
     elif is_finished and not checks.is_number(runner.workers) and not runner.workers.nthreads():
         doubt = "the cluster has no worker to run stored tests again"
@@ -63,16 +61,16 @@ def check(
         doubt = "the stored tests are too slow to run again for a finished study"
     else:
         reruns = _rerun(history, chosen, runner, _has_many_ties(tests), bool(data))
-        setup, every = history.setup, [run for runs in reruns.values() for run in runs]
-        if _varies(setup, reruns):
+        settings, every = history.settings, [run for runs in reruns.values() for run in runs]
+        if _varies(settings, reruns):
             doubt = "the target does not repeat its values"
         elif changes := [
-            _difference(setup, test, values[0])
+            _difference(settings, test, values[0])
             for test in chosen
-            if len(values := _with_value(reruns[test.number])) > 1 and not _agree(setup, test, values[0])
+            if len(values := _with_value(reruns[test.number])) > 1 and not _agree(settings, test, values[0])
         ]:
             return Verdict([changes[0], *(f"{name} has changed" for name in data)])
-        elif all(_agree(setup, test, reruns[test.number][-1]) for test in chosen):
+        elif all(_agree(settings, test, reruns[test.number][-1]) for test in chosen):
             count = "a stored test" if len(chosen) == 1 else f"{len(chosen)} stored tests"
             despite = f", although {listed(data[:5])} changed" if data else ""
             return Verdict([], f"The target was checked: it gave the same values in {count}{despite}.")
@@ -90,9 +88,9 @@ def _usable(history: History) -> list[Test]:
     return sorted((test for test in tests if test.value is not None), key=lambda test: test.seconds)
 
 
-def _is_clocked(setup: Setup, test: Test) -> bool:
-    is_unreported = "time" in setup.needed and "time" not in test.metrics
-    return is_unreported or setup.is_measured or setup.needs_program_metric
+def _is_clocked(settings: Settings, test: Test) -> bool:
+    is_unreported = "time" in settings.needed and "time" not in test.metrics
+    return is_unreported or settings.is_measured or settings.needs_program_metric
 
 
 def _has_many_ties(tests: list[Test]) -> bool:
@@ -108,7 +106,7 @@ def _choose(history: History, tests: list[Test], seconds: float) -> Iterator[Tes
     covered, points = set[tuple[str | None, Any]](), dict[int, Any]()
 
     def settings(test: Test) -> set[tuple[str | None, Any]]:
-        return {*stored.dump_params(history.setup.space, test.params).items(), (None, test.instance_index)}
+        return {*stored.dump_params(history.settings.space, test.params).items(), (None, test.instance_index)}
 
     def novelty(test: Test) -> tuple[int, float]:
         point = history.candidates[test.candidate].point
@@ -133,29 +131,32 @@ def _rerun(
 
     Where ties are common, equal values may be chance. Any doubt then calls for further rounds.
     """
-    setup, reruns = history.setup, {test.number: list[Test]() for test in tests}
+    settings, reruns = history.settings, {test.number: list[Test]() for test in tests}
     workers = min(runner.workers, len(tests)) if checks.is_number(runner.workers) else runner.workers
-    # As in the study itself, a test that must keep a limit or may crash gets a process of its own.
-    apart = setup.caps or (history.deaths > 0 and bool(history.pending))
-    options: Any = {"workers": workers, "timeout": runner.timeout, "timed": setup.timed, "apart": apart}
+    options: Any = {
+        "workers": workers,
+        "timeout": runner.timeout,
+        "timed": settings.timed,
+        "apart": history.needs_own_process,
+    }
     with (
-        open_executor(runner.target, instances=setup.all_instances or None, **options) as executor,
+        open_executor(runner.target, instances=settings.all_instances or None, **options) as executor,
         progress_bar(len(tests), "stored tests run again", shown=runner.shown) as advance,
     ):
         waiting, deadline = tests, time.monotonic() + _PATIENCE
         for turn in range(_MOST_ROUNDS):
             for test, outcome in executor.run(waiting):
-                new = setup.judge(outcome)
+                new = settings.judge(outcome)
                 result: Any = {key: getattr(new, key) for key in ("value", "status", "error", "metrics")}
                 reruns[test.number].append(dataclasses.replace(test, **result))
                 advance(0 if turn else 1)
-            waiting = [test for test in tests if not _agree(setup, test, reruns[test.number][-1])]
+            waiting = [test for test in tests if not _agree(settings, test, reruns[test.number][-1])]
             is_working = all(runs[-1].value is not None for runs in reruns.values())
             if has_ties and is_working and (waiting or is_suspect) and time.monotonic() < deadline:
                 waiting = tests
             elif turn:
                 break
-            if _varies(setup, reruns):
+            if _varies(settings, reruns):
                 break
     return reruns
 
@@ -164,27 +165,29 @@ def _with_value(runs: list[Test]) -> list[Test]:
     return [run for run in runs if run.value is not None]
 
 
-def _varies(setup: Setup, reruns: dict[int, list[Test]]) -> bool:
+def _varies(settings: Settings, reruns: dict[int, list[Test]]) -> bool:
     """Whether the new runs of some test differ among themselves."""
-    return any(not _agree(setup, runs[0], run) for runs in map(_with_value, reruns.values()) for run in runs)
+    return any(
+        not _agree(settings, runs[0], run) for runs in map(_with_value, reruns.values()) for run in runs
+    )
 
 
-def _agree(setup: Setup, old: Test, new: Test) -> bool:
-    return not any(_differing(setup, old, new))
+def _agree(settings: Settings, old: Test, new: Test) -> bool:
+    return not any(_differing(settings, old, new))
 
 
-def _differing(setup: Setup, old: Test, new: Test) -> Iterator[str]:
+def _differing(settings: Settings, old: Test, new: Test) -> Iterator[str]:
     """Only the metrics that steer the study count. Others may hold a measured time."""
-    for name in setup.needed:
-        before, now = setup.measure(old, name), setup.measure(new, name)
+    for name in settings.needed:
+        before, now = settings.measure(old, name), settings.measure(new, name)
         if before is None or now is None or not math.isclose(before, now, rel_tol=_ROUNDING):
             yield name
 
 
-def _difference(setup: Setup, old: Test, new: Test) -> str:
-    name = next(_differing(setup, old, new))
+def _difference(settings: Settings, old: Test, new: Test) -> str:
+    name = next(_differing(settings, old, new))
     where = "" if old.instance_index is None else f" on instance {old.instance_index + 1}"
     return (
         f"the target has changed: with {old.params} and seed {old.seed}{where}, its {show(name)} was "
-        f"{setup.measure(old, name)!r} and is now {setup.measure(new, name)!r}"
+        f"{settings.measure(old, name)!r} and is now {settings.measure(new, name)!r}"
     )

@@ -6,14 +6,14 @@ import json
 import math
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
 from tuning._base.errors import TuningError
 from tuning.core import gate
 from tuning.core.history import DECISIONS, TIMEKEEPING, Event, History
-from tuning.core.setup import Setup
+from tuning.core.settings import MAY_CHANGE, STORED, Settings, Stored, completed
 from tuning.storage import reruns, targets
 from tuning.storage.differences import differences
 from tuning.storage.journal import FILE_NAME, Journal, Reader, folder_of
@@ -21,51 +21,36 @@ from tuning.storage.targets import Description
 
 Line = tuple[int, Event]  # with its number in the file
 
-SETTING_NAMES = {
-    "maximize": "the direction (maximize)",
-    "further_objectives": "the further objectives' settings",
-    "requirements": "require",
-    "quantile": "the utility (its quantile)",
-    "forbidden": "the space's forbidden rules",
-    "forbidding": "the space's forbidding functions",
-}
 _AIMS = {"objective", "further_objectives", "maximize", "penalty", "requirements"}
 
 
-def read(path: str | PathLike[str], live: Setup | None = None) -> tuple[History, Path]:
+def read(path: str | PathLike[str], live: Settings | None = None) -> tuple[History, Path]:
     """A stored study's history, and its folder. `live` has the objects behind its choices and instances."""
     folder = folder_of(path)
     reader = Reader(folder.parent if folder.name == FILE_NAME else folder)
     if not reader.file.is_file() or (header := next(events := iter(reader), None)) is None:
         raise TuningError(f"There is no study in {folder}: it has no {FILE_NAME}, or an empty one.")
-    setup = setup_of(reader, header)
+    settings = settings_in(reader, header)
     if live is not None:
-        setup = dataclasses.replace(setup, space=live.space, instances=live.instances)
-    history = _replay(reader, events, History(setup), resuming=False)
+        settings = dataclasses.replace(settings, space=live.space, instances=live.instances)
+    history = _replay(reader, events, History(settings), resuming=False)
     gate.reveal_arrived(history)
     return history, reader.file.parent
 
 
-def resume(journal: Journal, setup: Setup, seeded: bool, own_estimator: Description) -> History | None:
-    """The stored history, around the live objects of `setup`; None if the study starts afresh."""
+def resume(journal: Journal, settings: Settings, own_estimator: Description) -> History | None:
+    """The stored history, around the live objects of `settings`; None if the study starts afresh."""
     reader = journal.reader
     if not reader.file.exists() or (header := next(events := iter(reader), None)) is None:
         return None
-    stored_setup = setup_of(reader, header)
+    stored_settings = settings_in(reader, header)
     if (header["target"] or {}).get("protocol") == "irace":  # Its starts were once a setting of the tuner.
         header["tuner"]["settings"].pop("starts", None)
-    setup = setup if seeded else dataclasses.replace(setup, seed=stored_setup.seed)
-    now = json.loads(json.dumps(setup.dump()))
-    aims = {key: stored_setup.dump()[key] for key in ("objective", "further_objectives", "requirements")}
-    header, now = with_estimators(header | aims, now, own_estimator)
-    free = {
-        "target",
-        "timeout",
-        "overlap",
-        "capping",
-        *targets.same_but_for_folder(header["target"], now["target"]),
-    }
-    changed = {key: found for key in now if key not in free and (found := _differences(key, header, now))}
+    settings = settings if settings.is_seeded else dataclasses.replace(settings, seed=stored_settings.seed)
+    header, now = with_estimators(completed(header), json.loads(json.dumps(settings.dump())), own_estimator)
+    changed = changed_settings(
+        header, now, MAY_CHANGE | targets.same_but_for_folder(header["target"], now["target"])
+    )
     if changed:
         # A misspelt objective gives no test a value, and mending it must not need a new path.
         if changed.keys() <= _AIMS and all(event.get("value") is None for event in events):
@@ -75,7 +60,7 @@ def resume(journal: Journal, setup: Setup, seeded: bool, own_estimator: Descript
         is_same_aim = all(header[key] == now[key] for key in ("maximize", "objective"))
         remedy = "Undo the change, or give a new path." + _carrying_over(journal.folder) * is_same_aim
         raise refusal("study", journal.folder, changes, remedy)
-    as_stored = dataclasses.replace(setup, target=stored_setup.target, timeout=stored_setup.timeout)
+    as_stored = dataclasses.replace(settings, target=stored_settings.target, timeout=stored_settings.timeout)
     return _replay(reader, events, History(as_stored), resuming=True)
 
 
@@ -85,13 +70,23 @@ def refusal(kind: str, folder: Path, changes: list[str], remedy: str = targets.R
     )
 
 
+def changed_settings(old: Event, new: Event, free: Container[str]) -> dict[str, list[str]]:
+    """For each key that both have, and that is not `free` to change, how it has changed."""
+    return {
+        key: found for key in new if key in old and key not in free and (found := _differences(key, old, new))
+    }
+
+
 def _differences(key: str, old: Event, new: Event) -> list[str]:
-    """The objectives' names are told together, as the user gives them."""
-    before, now = ([one["objective"], *(x["name"] for x in one["further_objectives"])] for one in (old, new))
-    if before != now and key in ("objective", "further_objectives"):
-        was, becomes = (names if len(names) > 1 else names[0] for names in (before, now))
-        return [f"objective was {was!r} and is now {becomes!r}"] if key == "objective" else []
-    return list(differences(SETTING_NAMES.get(key, key), old[key], new[key], ordered=key == "space"))
+    if key in ("objective", "further_objectives"):  # Their names are told together, as the user gives them.
+        before, now = (
+            [one["objective"], *(x["name"] for x in one["further_objectives"])] for one in (old, new)
+        )
+        if before != now:
+            was, becomes = (names if len(names) > 1 else names[0] for names in (before, now))
+            return [f"objective was {was!r} and is now {becomes!r}"] if key == "objective" else []
+    name = "the space's forbidden rules" if key == "forbidden" else STORED.get(key, Stored()).shown_as or key
+    return list(differences(name, old[key], new[key], ordered=key == "space"))
 
 
 def _carrying_over(folder: Path) -> str:
@@ -111,17 +106,17 @@ def with_estimators(old: Event, new: Event, own: Description) -> tuple[Event, Ev
 
 
 def changes_to(
-    history: History, setup: Setup, runner: reruns.Runner | None, is_finished: bool
+    history: History, settings: Settings, runner: reruns.Runner | None, is_finished: bool
 ) -> reruns.Verdict:
-    """What makes the values that `setup` would give unlike the stored ones."""
-    old, new = history.setup.target, json.loads(json.dumps(setup.target))
+    """What makes the values that `settings` would give unlike the stored ones."""
+    old, new = history.settings.target, json.loads(json.dumps(settings.target))
     runs = ((test.status, test.seconds) for test in map(history.latest, range(len(history.tests))))
-    if conflict := timeout_conflict(history.setup, setup.timeout, runs):
+    if conflict := timeout_conflict(history.settings, settings.timeout, runs):
         return reruns.Verdict([*targets.changes(old, new), conflict])
     return reruns.check(old, new, history, runner, is_finished)
 
 
-def timeout_conflict(old: Setup, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:
+def timeout_conflict(old: Settings, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:
     """Why stored runs, each a status and its seconds, would mean something else under a new timeout."""
     if old.timeout is None or new is None or old.timeout == new:
         return None
@@ -134,10 +129,10 @@ def timeout_conflict(old: Setup, new: float | None, runs: Iterable[tuple[str, fl
     return None
 
 
-def setup_of(reader: Reader, header: Event) -> Setup:
+def settings_in(reader: Reader, header: Event) -> Settings:
     if header.get("event") != "study":
         raise reader.damage("it is not a study's header")
-    return Setup.restore(header)
+    return Settings.restore(header)
 
 
 def _replay(reader: Reader, events: Iterator[Event], history: History, resuming: bool) -> History:

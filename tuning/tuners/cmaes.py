@@ -10,8 +10,8 @@ import numpy as np
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.core.protocols import Contest, Search
 from tuning.core.step import Step
+from tuning.planning.protocols import Contest, Search
 
 _SMALLEST_GENERATION = 4
 _SILENT = -9  # cma's lowest verbosity
@@ -47,7 +47,7 @@ class CMAES:
             run = _Run(self._start(search), self.sigma)
         search.cache["run"] = run
         # A generation is ranked within itself, so each can take the next instances, and all get their say.
-        fresh = len(search.history.setup.instances) > search.tests_per_vector
+        fresh = len(search.history.settings.instances) > search.tests_per_vector
         return Contest(run.ask(), keep=run.state["parents"], fresh=fresh, state=run.state)
 
     def _start(self, search: Search) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tuning._base import checks
-from tuning.core.protocols import Contest, Search
+from tuning.planning.protocols import Contest, Search
 
 
 @checks.spellchecked

@@ -8,8 +8,8 @@ import numpy as np
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
-from tuning.core.protocols import Contest, Search
 from tuning.core.step import Step
+from tuning.planning.protocols import Contest, Search
 
 
 @checks.spellchecked
@@ -66,12 +66,12 @@ class REVAC:
     def trace(result: Any) -> "Trace":
         """How the densities narrowed during the study of a `Result`."""
         steps = [step for step in result.history.contests if step.ranking]
-        if result.history.setup.tuner["name"] != "REVAC" or not steps:
+        if result.history.settings.tuner["name"] != "REVAC" or not steps:
             raise TuningError("Entropy and relevance need a study in which REVAC has ranked its population.")
         ends = np.unique(np.linspace(1, len(steps), 200).round().astype(int))
         models = [_model(steps, end)[1:] for end in ends]
         densities = [[density(*ends) for ends in zip(lows.T, highs.T, strict=True)] for lows, highs in models]
-        names = list(result.history.setup.space)
+        names = list(result.history.settings.space)
         return Trace(
             tests=np.array([steps[end - 1].end for end in ends]),
             densities={name: [row[column] for row in densities] for column, name in enumerate(names)},

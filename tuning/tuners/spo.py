@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from tuning._base import checks
-from tuning.core.protocols import Contest, Estimator, Search
 from tuning.estimators import Repeat, Sharpening
 from tuning.models.warp import warp
+from tuning.planning.protocols import Contest, Estimator, Search
 
 _MODEL_SIZE = 200  # candidates at most: a fit's cost is cubic in them
 _SAMPLE = 1_000  # points scored at each step

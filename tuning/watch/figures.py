@@ -17,7 +17,7 @@ _MOST_EFFECTS = 4  # or half as many for each of several metrics
 def sections(result: Result) -> Iterator[Section]:
     if not result.history.has_value:
         return
-    after, names = f"after {len(result.tests)} tests", result.setup.needed[:_MOST_METRICS]
+    after, names = f"after {len(result.tests)} tests", result.settings.needed[:_MOST_METRICS]
     if len(names) < 2:
         yield _landscape(f"Search and landscape {after}", result, None)
         return
@@ -52,7 +52,9 @@ def _scatter(result: Result, first: str, second: str) -> Picture:
     """The trade-off between two metrics, as single tests show it before any front is validated."""
     figure, axes = style.panel()
     tests = [test for test in on_training_instances(result) if test.status == "ok"]
-    x, y = (style.clipped([result.setup.measure(test, name) for test in tests]) for name in (first, second))
+    x, y = (
+        style.clipped([result.settings.measure(test, name) for test in tests]) for name in (first, second)
+    )
     for axis, name, values in (axes.xaxis, first, x), (axes.yaxis, second, y):
         style.value_axis(axis, values)
         axis.set_label_text(style.short(name))

@@ -84,7 +84,7 @@ def _peak_rises(comparison: Comparison) -> Iterator[Row]:
 def _only_mutation_is_consistent(comparison: Comparison) -> Iterator[Row]:
     if not all(comparison.utilities.get(name) for name in FIGURE_2):
         return
-    space = comparison.setup.space
+    space = comparison.settings.space
     points = [[space.encode(trial.best) for trial in comparison.finished(name)] for name in FIGURE_2]
     for name, short in COLUMNS.items():
         column = list(space).index(name)

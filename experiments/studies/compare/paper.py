@@ -70,7 +70,7 @@ def figure_2(comparison: Comparison, beside: bool) -> Figure:
     present = set(FIGURE_2) <= set(comparison.variants)
     figure = comparison.plot_parameters(FIGURE_2 if present else None)
     if beside:
-        for axes, name in zip(figure.axes, comparison.setup.space, strict=True):
+        for axes, name in zip(figure.axes, comparison.settings.space, strict=True):
             places = _box(comparison).places(name)
             axes.axvspan(min(places), max(places), fill=False, edgecolor=COLOURS[1], ls="--", lw=1)
         figure.supxlabel(f"{figure.get_supxlabel()} Dashed: the paper's range.", size=8)
@@ -78,4 +78,4 @@ def figure_2(comparison: Comparison, beside: bool) -> Figure:
 
 
 def _box(comparison: Comparison) -> Box:
-    return Box(comparison.setup.space, [found.params for found in BEST_FOUND])
+    return Box(comparison.settings.space, [found.params for found in BEST_FOUND])

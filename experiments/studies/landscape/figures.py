@@ -42,8 +42,8 @@ def write(
 
 
 def _side_by_side(measured: Scan, predicted: np.ndarray) -> Figure:
-    figure, setup = style.new_figure(height=3), measured.result.setup
-    shades = landscape.shading(setup, measured.utility)
+    figure, settings = style.new_figure(height=3), measured.result.settings
+    shades = landscape.shading(settings, measured.utility)
     papers = np.array([[row.params[name] for name in measured.names] for row in BEST_FOUND])
     grids = {"Predicted from the tuning's tests": predicted, "Measured by a scan": measured.utility}
     for axes, (title, utilities) in zip(figure.subplots(1, 2, sharey=True), grids.items(), strict=True):
@@ -53,5 +53,5 @@ def _side_by_side(measured: Scan, predicted: np.ndarray) -> Figure:
         axes.set_title(title, size=10)
         axes.label_outer()
     axes.legend(loc="upper right", fontsize=style.FONT)
-    landscape.colour_bar(axes, setup, shades)
+    landscape.colour_bar(axes, settings, shades)
     return figure

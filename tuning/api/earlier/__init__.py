@@ -12,32 +12,32 @@ from tuning._base.errors import TuningError, at
 from tuning.api.earlier import spreadsheets, studies, tables
 from tuning.api.earlier.conversion import Source, convert
 from tuning.core.earlier import Earlier
-from tuning.core.result import ResultData
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
+from tuning.results.result import ResultData
 from tuning.storage import resuming
 from tuning.storage.journal import FILE_NAME, exists, folder_of
 
 
-def read(source: Any, setup: Setup, defaults: Mapping[str, Any] | None = None) -> Earlier:
-    """The tests of one source, or of a list of them, as rows of the study that `setup` describes.
+def read(source: Any, settings: Settings, defaults: Mapping[str, Any] | None = None) -> Earlier:
+    """The tests of one source, or of a list of them, as rows of the study that `settings` describes.
 
-    `defaults` are those that the user gave. Unlike `setup.defaults`, they may name inactive parameters.
+    `defaults` are those that the user gave. Unlike `settings.defaults`, they may name inactive parameters.
     """
-    return _read_all(_listed(source), setup, defaults)
+    return _read_all(_listed(source), settings, defaults)
 
 
-def _read_all(sources: list[Any], setup: Setup, defaults: Mapping[str, Any] | None) -> Earlier:
+def _read_all(sources: list[Any], settings: Settings, defaults: Mapping[str, Any] | None) -> Earlier:
     earlier, known = Earlier(), Counter[str]()
     for place, one in enumerate(sources):
         with at("earlier" if len(sources) == 1 else f"earlier[{place}]"):
-            part = convert(_open(one, setup), setup, {**(defaults or {}), **(setup.defaults or {})})
+            part = convert(_open(one, settings), settings, {**(defaults or {}), **(settings.defaults or {})})
         if len(sources) == 1:
             return part
         # A study holds the rows of its own sources, so two sources can overlap.
         earlier.unused += part.unused
         own = Counter[str]()
         for row in part.rows:
-            own[key := repr(row.dump(setup.space))] += 1
+            own[key := repr(row.dump(settings.space))] += 1
             if own[key] > known[key]:
                 earlier.rows.append(row)
             else:
@@ -54,32 +54,32 @@ def _listed(source: Any) -> list[Any]:
     return [item for item in items if not isinstance(item, Mapping)] + [dicts] * bool(dicts)
 
 
-def _open(source: Any, setup: Setup) -> Source:
+def _open(source: Any, settings: Settings) -> Source:
     if isinstance(source, str | PathLike):
-        return _open_path(source, setup)
+        return _open_path(source, settings)
     if isinstance(source, ResultData):
-        return studies.of_history(source.history, source.path, setup)
+        return studies.of_history(source.history, source.path, settings)
     if _is_instance(source, "optuna", "Study"):
-        return studies.of_optuna(source, setup)
+        return studies.of_optuna(source, settings)
     if _is_frame(source):
-        return tables.of_frame(source, setup)
+        return tables.of_frame(source, settings)
     if isinstance(source, Mapping):
-        return tables.of_columns(source, setup)
+        return tables.of_columns(source, settings)
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
-        return tables.of_dicts(source, setup)
+        return tables.of_dicts(source, settings)
     raise TuningError(
         "give a stored study's path, a Result, an Optuna study, a CSV file's path, a DataFrame or a list of "
         f"dicts, not {source!r:.100}."
     )
 
 
-def _open_path(source: str | PathLike[str], setup: Setup) -> Source:
+def _open_path(source: str | PathLike[str], settings: Settings) -> Source:
     path = Path(source).expanduser()
     if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
         raise TuningError(f"there is no study or file {os.fspath(source)!r:.300}.")
     if path.is_dir() or path.name == FILE_NAME:
-        return studies.of_history(*resuming.read(path), setup)
-    return spreadsheets.read(path, setup)
+        return studies.of_history(*resuming.read(path), settings)
+    return spreadsheets.read(path, settings)
 
 
 def _is_frame(source: Any) -> bool:
@@ -92,7 +92,7 @@ def _is_instance(source: Any, module: str, kind: str) -> bool:
 
 
 def read_for_study(
-    source: Any, setup: Setup, defaults: Mapping[str, Any] | None, path: str | PathLike[str] | None
+    source: Any, settings: Settings, defaults: Mapping[str, Any] | None, path: str | PathLike[str] | None
 ) -> Earlier:
     """A study at `path` holds the rows that it has read, so it goes on when their file or folder has gone."""
     sources = [] if source is None else _listed(source)
@@ -102,7 +102,7 @@ def read_for_study(
     gone = {place: file.name for place, file in files.items() if not os.path.exists(file)}  # noqa: PTH110
     known = resuming.read(path)[0].earlier.files if gone and path is not None and exists(path) else set()
     found = _read_all(
-        [one for place, one in enumerate(sources) if gone.get(place) not in known], setup, defaults
+        [one for place, one in enumerate(sources) if gone.get(place) not in known], settings, defaults
     )
     found.files = {file.name for file in files.values()}
     return found

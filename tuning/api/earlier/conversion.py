@@ -12,7 +12,7 @@ from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
 from tuning.api.earlier.cells import Numbers, Options, is_finite, moved_files
 from tuning.core.earlier import Earlier, Row
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.space import Choice, Integer, Real
 
 _ROUNDING = 1e-9  # relative; a spreadsheet may round a value on a bound to just beyond it
@@ -45,8 +45,8 @@ class _Unusable(Exception):
     """Its message completes the sentence "12 rows ..."."""
 
 
-def convert(source: Source, setup: Setup, defaults: Mapping[str, Any]) -> Earlier:
-    earlier, converter = Earlier(unused=source.unused), _Converter(source, setup, defaults)
+def convert(source: Source, settings: Settings, defaults: Mapping[str, Any]) -> Earlier:
+    earlier, converter = Earlier(unused=source.unused), _Converter(source, settings, defaults)
     for record in source.records:
         try:
             earlier.rows.append(converter.row(record))
@@ -61,32 +61,32 @@ def convert(source: Source, setup: Setup, defaults: Mapping[str, Any]) -> Earlie
 
 
 class _Converter:
-    def __init__(self, source: Source, setup: Setup, defaults: Mapping[str, Any]) -> None:
-        self.source, self.setup, self.defaults = source, setup, defaults
+    def __init__(self, source: Source, settings: Settings, defaults: Mapping[str, Any]) -> None:
+        self.source, self.settings, self.defaults = source, settings, defaults
         self.choices = {
             name: Options(parameter.values, source.numerals)
-            for name, parameter in setup.space.items()
+            for name, parameter in settings.space.items()
             if isinstance(parameter, Choice)
         }
-        self.instances = Options(setup.all_instances, source.numerals)
+        self.instances = Options(settings.all_instances, source.numerals)
         old = {id(record.instance): record.instance for record in source.records}.values()
         self.has_one_instance = len({labels.label(instance) for instance in old}) == 1
         old_paths, new_paths = (
             {labels.label(one): one for one in side if isinstance(one, str | os.PathLike)}
-            for side in (old, setup.all_instances)
+            for side in (old, settings.all_instances)
         )
         self.moved = {before: new_paths[now] for before, now in moved_files(old_paths, new_paths).items()}
 
     def row(self, record: Record) -> Row:
         instance, params = self.instance(record), self.params(record)
-        value, timeout = record.value, self.setup.timeout
-        if self.setup.timed and value is not None:
+        value, timeout = record.value, self.settings.timeout
+        if self.settings.timed and value is not None:
             if value < 0:
                 raise _Unusable("have a negative time")
             if timeout is not None and value >= timeout:
                 value = None
         metrics = {}
-        for name in self.setup.needed[1:] if value is not None else ():
+        for name in self.settings.needed[1:] if value is not None else ():
             if (number := record.metrics.get(name)) is None:
                 raise _Unusable(f"have no value for the metric {name}")
             metrics[name] = number
@@ -95,8 +95,8 @@ class _Converter:
         )
 
     def instance(self, record: Record) -> int | None:
-        cell, count = record.instance, len(self.setup.instances)
-        if cell is None or (not self.setup.all_instances and self.has_one_instance):
+        cell, count = record.instance, len(self.settings.instances)
+        if cell is None or (not self.settings.all_instances and self.has_one_instance):
             return None
         places = self.instances.find(cell)
         if not places and isinstance(cell, str | os.PathLike) and labels.label(cell) in self.moved:
@@ -108,7 +108,7 @@ class _Converter:
         return places[0]
 
     def params(self, record: Record) -> Params:
-        space, params = self.setup.space, dict[str, Any]()
+        space, params = self.settings.space, dict[str, Any]()
         for name, _, parameter in space.order:
             if not space.is_active(parameter, params):
                 continue
@@ -146,7 +146,7 @@ class _Converter:
                 "the value that the target used in those tests."
             )
         with at("defaults"):
-            return self.setup.space[name].check(name, self.defaults[name])
+            return self.settings.space[name].check(name, self.defaults[name])
 
 
 def _within(name: str, parameter: Real | Integer, number: Any, params: Params) -> float:

@@ -11,7 +11,7 @@ from tuning._base.errors import TuningError
 from tuning._base.files import read_text
 from tuning.api.earlier import tables
 from tuning.api.earlier.conversion import Source
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 
 _MEBIBYTES = 128
 _TITLE_LINES = 30  # at most, above the header
@@ -29,15 +29,15 @@ class _Header(NamedTuple):
     separator: str
 
 
-def read(file: Path, setup: Setup) -> Source:
+def read(file: Path, settings: Settings) -> Source:
     if kind := _OTHER_FORMATS.get(file.suffix.lower()):
         raise TuningError(f"{file} is {kind}.")
     text = read_text(file, _MEBIBYTES)
     if not text.strip():
         raise TuningError(f"{file} is empty.")
-    header = _header(list(itertools.islice(_split(text), _TITLE_LINES + 1)), setup)
+    header = _header(list(itertools.islice(_split(text), _TITLE_LINES + 1)), settings)
     mark = "," if header.separator == ";" else "."
-    return tables.of_table(str(file), header.cells, _lines(file, text, header), setup, mark)
+    return tables.of_table(str(file), header.cells, _lines(file, text, header), settings, mark)
 
 
 def _split(text: str) -> Iterator[str]:
@@ -45,11 +45,11 @@ def _split(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
-def _header(top: list[str], setup: Setup) -> _Header:
+def _header(top: list[str], settings: Settings) -> _Header:
     """The first line that names most of the columns that we need, under the separator that shows them."""
 
     def fit(header: _Header) -> tuple[int, int]:
-        columns = tables.Columns(header.cells, setup)
+        columns = tables.Columns(header.cells, settings)
         found = len(columns.parameters) + (columns.value is not None)
         return found, 0 if found else sum(map(bool, header.cells))
 

@@ -14,27 +14,27 @@ from tuning.api.earlier import tables
 from tuning.api.earlier.conversion import Record, Source
 from tuning.core.history import History
 from tuning.core.objectives import Objective
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.space import Choice
 from tuning.storage import journal
 
 
-def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
-    old = history.setup
+def of_history(history: History, folder: Path | None, settings: Settings) -> Source:
+    old = history.settings
     source = Source("the result" if folder is None else str(folder), old.space.keys())
-    _check_directions(source.name, old.objectives, setup, "load(path).to_rows(), or `evotune show --csv`")
-    if not old.space.keys() & setup.space.keys():
+    _check_directions(source.name, old.objectives, settings, "load(path).to_rows(), or `evotune show --csv`")
+    if not old.space.keys() & settings.space.keys():
         raise TuningError(f"{source.name} has none of this study's parameters, but: {', '.join(old.space)}.")
     # Only the journal's header tells apart objects of one label, such as two instances of a user's class.
     header = next(iter(journal.Reader(folder))) if folder and journal.exists(folder) else {}
     header = header if header.get("seed") == old.seed else old.dump()
     instances = _counterparts(
-        old.all_instances, header["instances"] + header["test_instances"], setup.all_instances
+        old.all_instances, header["instances"] + header["test_instances"], settings.all_instances
     )
     choices = {
         name: (before, _counterparts(before.values, header["space"][name]["values"]["tuple"], now.values))
         for name, before in old.space.items()
-        if isinstance(before, Choice) and isinstance(now := setup.space.get(name), Choice)
+        if isinstance(before, Choice) and isinstance(now := settings.space.get(name), Choice)
     }
 
     def add(params: Params, value: float | None, is_bound: bool, index: int | None, *rest: Any) -> None:
@@ -46,16 +46,16 @@ def of_history(history: History, folder: Path | None, setup: Setup) -> Source:
 
     for row in history.earlier.rows:
         known = {old.objective: row.value} | (row.metrics or {})
-        if setup.objective in (old.needed if row.value is None else known) and (
-            setup.timed or not row.is_bound
+        if settings.objective in (old.needed if row.value is None else known) and (
+            settings.timed or not row.is_bound
         ):
-            add(row.params, known.get(setup.objective), row.is_bound, row.instance, row.seed, False, known)
+            add(row.params, known.get(settings.objective), row.is_bound, row.instance, row.seed, False, known)
         else:
             source.unused["measured another objective"] += 1
     for test in _telling_tests(history):
-        known = {name: old.measure(test, name) for name in setup.needed}
-        is_bound = setup.timed and test.status in ("capped", "timeout") and test.limit is not None
-        value = test.limit if is_bound else known[setup.objective]
+        known = {name: old.measure(test, name) for name in settings.needed}
+        is_bound = settings.timed and test.status in ("capped", "timeout") and test.limit is not None
+        value = test.limit if is_bound else known[settings.objective]
         if value is None and not test.failed:
             source.unused["measured another objective"] += 1
         else:
@@ -105,12 +105,14 @@ def _is_object(data: Any) -> bool:
     return isinstance(data, dict) and "label" in data
 
 
-def of_optuna(study: Any, setup: Setup) -> Source:
+def of_optuna(study: Any, settings: Settings) -> Source:
     name = "the Optuna study"
     trials = study.get_trials(deepcopy=False)
-    names = _objective_names(study, {tables.folded(key) for one in trials for key in one.user_attrs}, setup)
+    names = _objective_names(
+        study, {tables.folded(key) for one in trials for key in one.user_attrs}, settings
+    )
     aims = [Objective(one, way.name == "MAXIMIZE") for one, way in zip(names, study.directions, strict=True)]
-    _check_directions(name, aims, setup, "its trials_dataframe()")
+    _check_directions(name, aims, settings, "its trials_dataframe()")
     rows = [
         {"number": trial.number, "state": trial.state.name}
         | {f"values_{one}": value for one, value in zip_longest(names, trial.values or ())}
@@ -118,16 +120,16 @@ def of_optuna(study: Any, setup: Setup) -> Source:
         | {f"user_attrs_{key}": value for key, value in trial.user_attrs.items()}
         for trial in trials
     ]
-    return tables.of_dicts(rows, setup, name)
+    return tables.of_dicts(rows, settings, name)
 
 
-def _objective_names(study: Any, attributes: set[str], setup: Setup) -> list[str]:
+def _objective_names(study: Any, attributes: set[str], settings: Settings) -> list[str]:
     """Our name for each of its objectives. Those that no name matches are paired with ours in order."""
-    needed = {tables.folded(name): name for name in setup.needed}
+    needed = {tables.folded(name): name for name in settings.needed}
     theirs = study.metric_names or [f"unnamed {place}" for place in range(len(study.directions))]
     names = [needed.get(tables.folded(name), name) for name in theirs]
-    places = [place for place, name in enumerate(names) if name not in setup.needed]
-    unmatched = [objective.name for objective in setup.objectives if objective.name not in names]
+    places = [place for place, name in enumerate(names) if name not in settings.needed]
+    unmatched = [objective.name for objective in settings.objectives if objective.name not in names]
     missing = [name for name in unmatched if tables.folded(name) not in attributes]
     # An objective that a user attribute gives may still hold its place in the order.
     order = unmatched if len(unmatched) == len(places) else missing
@@ -141,9 +143,9 @@ def _objective_names(study: Any, attributes: set[str], setup: Setup) -> list[str
     return [paired.get(place, name) for place, name in enumerate(names)]
 
 
-def _check_directions(name: str, old: Sequence[Objective], setup: Setup, as_table: str) -> None:
+def _check_directions(name: str, old: Sequence[Objective], settings: Settings, as_table: str) -> None:
     """Either the direction or the sign of the values has changed, and a wrong guess would turn them over."""
-    for before, now in product(old, setup.objectives):
+    for before, now in product(old, settings.objectives):
         if before.name == now.name and before.maximize != now.maximize:
             then, does = ("maximised", "minimises") if before.maximize else ("minimised", "maximises")
             what = "its values" if now.name == "value" else repr(now.name)

@@ -10,7 +10,7 @@ from tuning._base import statuses
 from tuning._base.errors import TuningError
 from tuning.api.earlier.cells import Numbers, is_finite
 from tuning.api.earlier.conversion import Record, Source
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.space import Choice
 
 MOST_ROWS = 1_000_000
@@ -27,35 +27,37 @@ _LEFT_OUT = {
 }
 
 
-def of_dicts(rows: Sequence[Mapping[Any, Any]], setup: Setup, name: str = "the list of dicts") -> Source:
+def of_dicts(
+    rows: Sequence[Mapping[Any, Any]], settings: Settings, name: str = "the list of dicts"
+) -> Source:
     header = list(dict.fromkeys(key for row in rows for key in row))
     lines = ((f"row {n}", [row.get(key, ABSENT) for key in header]) for n, row in enumerate(rows))
-    return of_table(name, header, lines, setup) if rows else Source(name, ())
+    return of_table(name, header, lines, settings) if rows else Source(name, ())
 
 
-def of_columns(columns: Mapping[Any, Any], setup: Setup) -> Source:
+def of_columns(columns: Mapping[Any, Any], settings: Settings) -> Source:
     """A dict is one test, or else it holds a list for each column."""
     if any(isinstance(cells, str) or not isinstance(cells, Iterable) for cells in columns.values()):
-        return of_dicts([columns], setup, "the dict")
+        return of_dicts([columns], settings, "the dict")
     lists = [list(cells.values() if isinstance(cells, Mapping) else cells) for cells in columns.values()]
     if len(set(map(len, lists))) > 1:
         raise TuningError("the dict's columns differ in length.")
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
-    return of_dicts(rows, setup, "the dict")
+    return of_dicts(rows, settings, "the dict")
 
 
-def of_frame(frame: Any, setup: Setup) -> Source:
+def of_frame(frame: Any, settings: Settings) -> Source:
     if any(frame.index.names):  # as after a groupby
         frame = frame.reset_index(drop=not set(frame.index.names).isdisjoint(frame.columns))
     header = ["_".join(filter(None, map(str, key))) if isinstance(key, tuple) else key for key in frame]
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    return of_table("the DataFrame", header, ((f"row {n}", row) for n, row in enumerate(cells)), setup)
+    return of_table("the DataFrame", header, ((f"row {n}", row) for n, row in enumerate(cells)), settings)
 
 
 class Columns:
     """Which column holds what. A name is matched exactly if possible, and else whatever its case."""
 
-    def __init__(self, header: Sequence[Any], setup: Setup) -> None:
+    def __init__(self, header: Sequence[Any], settings: Settings) -> None:
         self.names = [str(name).strip() for name in header]
         self._folded = [*map(folded, self.names)]
         self.repeated: list[str] = []
@@ -69,30 +71,40 @@ class Columns:
             reserved = _EXPORTED | ({"time", "limit"} if keys >= {"time", "limit"} else set())
         self.parameters: dict[str, int] = {}
         for is_exact in (True, False):  # so that a parameter N never takes the column of a parameter n
-            for name in setup.space:
+            for name in settings.space:
                 plain = [] if self.is_optunas or (name if is_exact else folded(name)) in reserved else [name]
                 spellings = [f"params.{name}", f"params_{name}", *plain]
                 if name not in self.parameters and (place := self._take(spellings, is_exact)) is not None:
                     self.parameters[name] = place
-        self.metrics = {name: self._take(self._spellings(name, setup)) for name in setup.needed}
+        self.metrics = {name: self._take(self._spellings(name, settings)) for name in settings.needed}
         # Our export's `value` is that study's objective, so it must not pass for a metric of another name.
-        if self.metrics[setup.objective] is None and not self.is_exported and not setup.further_objectives:
+        if (
+            self.metrics[settings.objective] is None
+            and not self.is_exported
+            and not settings.further_objectives
+        ):
             # Optuna's column is value_loss, say, if the study has named its metric.
             named = [key for key in keys if key.startswith("value_") and self.is_optunas]
-            self.metrics[setup.objective] = self._take(["value", *named])
-        self.value = self.metrics[setup.objective]
+            self.metrics[settings.objective] = self._take(["value", *named])
+        self.value = self.metrics[settings.objective]
         self.status = self._take(["status", "state"])
         self.instance = self._take(["instance", "user_attrs_instance"])
         self.seed = self._take(["seed", "user_attrs_seed"])
         self.limit, self.phase = self._take(["limit"]), self._take(["phase"])
         self.candidate = self._take(["candidate"])
 
-    def _spellings(self, metric: str, setup: Setup) -> list[str]:
+    def _spellings(self, metric: str, settings: Settings) -> list[str]:
         """The names that a metric's column may have: in our export, as typed, and in Optuna's."""
-        place = [f"values_{n}" for n, objective in enumerate(setup.objectives) if objective.name == metric]
+        place = [f"values_{n}" for n, objective in enumerate(settings.objectives) if objective.name == metric]
         seconds = ["seconds"] * (self.is_exported and metric == "time")
         optunas = [f"{kind}_{metric}" for kind in ("values", "value", "user_attrs")]
-        return [f"metrics.{metric}", metric, *seconds, *optunas, *(place if setup.further_objectives else [])]
+        return [
+            f"metrics.{metric}",
+            metric,
+            *seconds,
+            *optunas,
+            *(place if settings.further_objectives else []),
+        ]
 
     def _take(self, spellings: list[str], is_exact: bool = False) -> int | None:
         names = self.names if is_exact else self._folded
@@ -105,24 +117,24 @@ class Columns:
                 return places[0]
         return None
 
-    def check(self, name: str, setup: Setup) -> None:
+    def check(self, name: str, settings: Settings) -> None:
         listed = f"Its columns are: {', '.join(filter(None, self.names)):.500}."
         for metric, place in self.metrics.items():
             if place is None:
-                which = "to tune" if metric == setup.objective else "with that metric"
+                which = "to tune" if metric == settings.objective else "with that metric"
                 raise TuningError(
                     f"{name} has no column `{metric}`. Give that name to the one {which}. {listed}"
                 )
         if not self.parameters:
             raise TuningError(
-                f"{name} has no column for a parameter ({', '.join(setup.space):.200}). {listed}"
+                f"{name} has no column for a parameter ({', '.join(settings.space):.200}). {listed}"
             )
         if self.repeated:
             raise TuningError(f"{name} has two columns called {self.repeated[0]!r}. Remove or rename one.")
         if self.is_from_study:
             return
         spare = {key: self.names[n] for n, key in enumerate(self._folded) if n not in self._taken}
-        for new in (one for one in setup.space if one not in self.parameters):
+        for new in (one for one in settings.space if one not in self.parameters):
             # Its default would silently take the place of a misspelt column, or of one like "size (MB)".
             like = [key for key in spare if re.match(rf"{re.escape(folded(new))}_?[(\[]", key)]
             if like := like or difflib.get_close_matches(folded(new), spare, 1, 0.85):
@@ -136,24 +148,24 @@ def folded(name: str) -> str:
 
 
 def of_table(
-    name: str, header: Sequence[Any], lines: Iterable[Line], setup: Setup, mark: str = "."
+    name: str, header: Sequence[Any], lines: Iterable[Line], settings: Settings, mark: str = "."
 ) -> Source:
     """`mark` is the decimal mark that such a table usually has."""
-    columns = Columns(header, setup)
-    columns.check(name, setup)
+    columns = Columns(header, settings)
+    columns.check(name, settings)
     rows = []
     for line in lines:
         rows.append(line)
         if len(rows) > MOST_ROWS:
             raise TuningError(f"{name} has more than the limit of {MOST_ROWS:,} rows.")
-    numeric = [n for key, n in columns.parameters.items() if not isinstance(setup.space[key], Choice)]
+    numeric = [n for key, n in columns.parameters.items() if not isinstance(settings.space[key], Choice)]
     numerals = Numbers(
         (cells[n] for _, cells in rows for n in (*numeric, *columns.metrics.values()) if n is not None), mark
     )
     source = Source(name, columns.parameters.keys(), numerals=numerals, is_from_study=columns.is_from_study)
     for place, cells in _without_reruns(rows, columns) if columns.is_exported else rows:
         try:
-            record = _record(place, cells, columns, numerals, setup.timed)
+            record = _record(place, cells, columns, numerals, settings.timed)
         except TuningError as error:
             raise TuningError(f"{name}, {place}: {error}") from None
         if isinstance(record, str):
@@ -161,7 +173,7 @@ def of_table(
         else:
             source.records.append(record)
     if rows and columns.status is None and all(record.value is None for record in source.records):
-        raise TuningError(f"{name} has no number in its column `{setup.objective}`.")
+        raise TuningError(f"{name} has no number in its column `{settings.objective}`.")
     return source
 
 

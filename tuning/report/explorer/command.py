@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 from tuning._base.errors import TuningError
 from tuning._base.records import Params, Test
 from tuning._base.text import show
-from tuning.core.result import ResultData
 from tuning.programs.command import Command, stored_command
 from tuning.programs.template import Template, text
+from tuning.results.result import ResultData
 from tuning.space import Choice, numerals
 from tuning.storage.targets import settings_of
 
@@ -37,7 +37,7 @@ class CommandLine(NamedTuple):
 
 def command_line(result: ResultData, instances: Sequence[int]) -> CommandLine:
     """`instances` lists those of the page's menu, by their places in the study's list."""
-    identity, writer = settings_of(result.setup.target), _Writer(result)
+    identity, writer = settings_of(result.settings.target), _Writer(result)
     try:
         if identity.get("protocol") == "irace":
             writer.add_irace_switches(identity["switches"])
@@ -56,9 +56,9 @@ def _from_template(
     command = stored or Command(["{params}"])
     # As `evotune show` does, take the seed and the instance from the winner's last test.
     test = max(reversed(result.tests), key=lambda test: test.params == result.best)
-    test = dataclasses.replace(test, limit=result.setup.timeout)
+    test = dataclasses.replace(test, limit=result.settings.timeout)
     others = [
-        dataclasses.replace(test, instance=result.setup.all_instances[index], instance_index=index)
+        dataclasses.replace(test, instance=result.settings.all_instances[index], instance_index=index)
         for index in instances
     ]
     # The page adds the arguments to what the command writes before them: its folder, variables and program.

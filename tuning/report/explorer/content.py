@@ -11,15 +11,15 @@ from matplotlib import colormaps
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import show
-from tuning.core.display import aim_of
-from tuning.core.result import ResultData
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.landscape import Landscape
 from tuning.landscape.advice import Advice
 from tuning.report.explorer import model, script
 from tuning.report.explorer.command import CommandLine, command_line
 from tuning.report.explorer.packing import packed
 from tuning.report.explorer.space import space_data, too_large, vector_row
+from tuning.results.result import ResultData
+from tuning.results.summary import aim_of
 from tuning.space import Choice
 
 _MOST_VALUES = 30_000  # vectors times parameters, unless the models need more; each adds 11 bytes
@@ -37,7 +37,7 @@ class Explorer(NamedTuple):
 
 
 def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice) -> Explorer:
-    space, setup = result.space, result.setup
+    space, settings = result.space, result.settings
     if names := too_large(space):
         return Explorer([f"There is no explorer: {show(names[0])} has values too large for a browser."])
     landscapes = _landscapes(result, get_landscape)
@@ -60,8 +60,8 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
             {"label": label, "vector": packed(vector_row(space, params)), "reference": reference}
             for label, params, reference in _presets(result, advice)
         ],
-        "instances": [show(setup.all_instances[index]) for index in instances],
-        "metrics": [_metric(one, setup, rows, instances) for one in landscapes.values()],
+        "instances": [show(settings.all_instances[index]) for index in instances],
+        "metrics": [_metric(one, settings, rows, instances) for one in landscapes.values()],
         "command": command.data,
         "colours": colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tolist(),
     }
@@ -75,23 +75,29 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
 def _landscapes(result: ResultData, get_landscape: Callable[..., Landscape]) -> dict[str, Landscape]:
     """Of the objectives, the required metrics, and the first few others."""
     room = min(_MOST_SIDE_METRICS, _SIDE_WORK // len(result.space))
-    landscapes = {result.setup.objective: get_landscape()}
-    for name in result.metrics[1 : len(result.setup.needed) + room]:
+    landscapes = {result.settings.objective: get_landscape()}
+    for name in result.metrics[1 : len(result.settings.needed) + room]:
         with suppress(TuningError):  # Only tests that count for nothing may have measured it.
             landscapes[name] = get_landscape(name)
     return landscapes
 
 
-def _metric(landscape: Landscape, study: Setup, rows: dict[int, int], instances: list[int]) -> dict[str, Any]:
+def _metric(
+    landscape: Landscape, study: Settings, rows: dict[int, int], instances: list[int]
+) -> dict[str, Any]:
     """Of a side metric, the study does not say whether higher or lower is better."""
-    surface, setup = landscape.surface, landscape.result.setup
-    is_needed = setup.objective in study.needed
+    surface, settings = landscape.surface, landscape.result.settings
+    is_needed = settings.objective in study.needed
     # A requirement bounds the mean, so a model of a quantile cannot judge it.
-    required = [one for one in study.requirements if one.name == setup.objective and setup.quantile is None]
-    title = f"Predicted {aim_of(setup.quantile)}" + f" {show(setup.objective)}" * (setup.objective != "value")
+    required = [
+        one for one in study.requirements if one.name == settings.objective and settings.quantile is None
+    ]
+    title = f"Predicted {aim_of(settings.quantile)}" + f" {show(settings.objective)}" * (
+        settings.objective != "value"
+    )
     return {
-        "name": show(setup.objective),
-        "title": title + f" ({'higher' if setup.maximize else 'lower'} is better)" * is_needed,
+        "name": show(settings.objective),
+        "title": title + f" ({'higher' if settings.maximize else 'lower'} is better)" * is_needed,
         "requirement": {"text": str(required[0]), "bounds": packed(required[0].bounds)} if required else None,
         "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),
@@ -119,8 +125,8 @@ def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, 
     """Each button's label and vector, and the label of its prediction if that is always shown."""
     best = "Compromise" if len(result.front) > 1 else "Winner" if result.finished else "Best so far"
     yield best, result.best, f"At the {best.lower()}"
-    if result.setup.defaults is not None:
-        yield "Defaults", result.setup.defaults, "At the defaults"
+    if result.settings.defaults is not None:
+        yield "Defaults", result.settings.defaults, "At the defaults"
     if len(result.front) > 1:  # They are numbered as in the summary.
         yield from ((f"Trade-off {n}", one.params, None) for n, one in enumerate(result.front, start=1))
         return
@@ -129,17 +135,17 @@ def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, 
 
 
 def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
-    setup, data = landscape.result.setup, landscape.surface.observations
-    if setup.forbidding:
-        names = ", ".join(show(one.get("name")) for one in setup.forbidding)
+    settings, data = landscape.result.settings, landscape.surface.observations
+    if settings.forbidding:
+        names = ", ".join(show(one.get("name")) for one in settings.forbidding)
         yield (
             f"The study also forbids settings by Python code ({names}), which this page cannot run. A point "
             "that looks allowed here may be forbidden: try it with space.check(params)."
         )
-    if data.failed.any() or (setup.timed and setup.price is not None):
-        price = "far worse than any value" if setup.price is None else show(setup.price)
+    if data.failed.any() or (settings.timed and settings.price is not None):
+        price = "far worse than any value" if settings.price is None else show(settings.price)
         yield f"In the predictions, a test that fails or times out counts as {price}."
-    if setup.test_instances:
+    if settings.test_instances:
         yield "The predictions are for the instances that were tuned on. Validation used others."
     if instances:
         yield "The model gives each instance its own level and scale, but all of them the same shape."

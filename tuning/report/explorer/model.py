@@ -50,10 +50,10 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "mean": surface.mean,
         "spread": surface.spread,
         "knownBelow": float(surface.known_below),
-        "sign": surface.setup.sign,
+        "sign": surface.settings.sign,
         "nodes": packed(surface.to_loss.nodes),
         "tables": tables,
-        "isPositive": bool((surface.setup.sign * surface.observations.losses > 0).all()),
+        "isPositive": bool((surface.settings.sign * surface.observations.losses > 0).all()),
         "levels": [float(level) for level in levels],
     }
 

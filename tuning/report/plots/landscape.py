@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.landscape import Effect, Importance, Landscape
 from tuning.landscape.landscape import Through
 from tuning.models.estimate import Estimate
@@ -47,8 +47,8 @@ def importance(shares: Importance) -> Figure:
 
 
 def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
-    space, setup = landscape.space, landscape.result.setup
-    tested = setup.sign * style.clipped(landscape.surface.at_least)
+    space, settings = landscape.space, landscape.result.settings
+    tested = settings.sign * style.clipped(landscape.surface.at_least)
     data = landscape.surface.observations
     capped = data.means(data.capped) > 0
 
@@ -72,7 +72,7 @@ def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
         else:
             axes.set_title("Nothing was found", size=FONT, loc="left")
         style.parameter_axis(axes.xaxis, space, name)
-        axes.set_ylabel(style.utility_label(setup))
+        axes.set_ylabel(style.utility_label(settings))
 
     return style.panels(names, draw)
 
@@ -97,11 +97,11 @@ def contour(landscape: Landscape, first: str, second: str, through: Through) -> 
     if not landscape.found:
         return style.notice(str(landscape.quality))
     figure, axes = style.panel(2.9)
-    setup, tested = landscape.result.setup, landscape.result.setup.sign * landscape.surface.tested
+    settings, tested = landscape.result.settings, landscape.result.settings.sign * landscape.surface.tested
     # The model's wildest guesses must not use up the colours.
-    shades = shading(setup, grid.mean.clip(tested.min(), tested.max()))
-    paint(axes, setup, grid.names, grid.units, grid.mean, shades, grid.certainty)
-    colour_bar(axes, setup, shades)
+    shades = shading(settings, grid.mean.clip(tested.min(), tested.max()))
+    paint(axes, settings, grid.names, grid.units, grid.mean, shades, grid.certainty)
+    colour_bar(axes, settings, shades)
     (uses_first, x), (uses_second, y) = (_tested_at(landscape, name) for name in grid.names)
     style.dots(axes, x[uses_first & uses_second], y[uses_first & uses_second], "black", size=1.6)
     if first in (best := landscape.best) and second in best:
@@ -155,26 +155,30 @@ def _tested_at(landscape: Landscape, name: str) -> tuple[np.ndarray, np.ndarray]
 
 
 def scan(
-    setup: Setup, names: tuple[str, ...], units: tuple[np.ndarray, ...], utility: np.ndarray, ends: np.ndarray
+    settings: Settings,
+    names: tuple[str, ...],
+    units: tuple[np.ndarray, ...],
+    utility: np.ndarray,
+    ends: np.ndarray,
 ) -> Figure:
     """A measured curve with its intervals' `ends`, or for two parameters a map."""
     figure, axes = style.panel(2.9)
     if len(names) == 2:
-        shades = shading(setup, utility)
-        paint(axes, setup, names, units, utility, shades)
-        colour_bar(axes, setup, shades)
+        shades = shading(settings, utility)
+        paint(axes, settings, names, units, utility, shades)
+        colour_bar(axes, settings, shades)
         return figure
     (name,), (x,), utility = names, units, style.clipped(utility)
     style.value_axis(axes.yaxis, utility)
-    axes.plot(x, utility, "o" if isinstance(setup.space[name], Choice) else "o-", color=BLUE, ms=4)
+    axes.plot(x, utility, "o" if isinstance(settings.space[name], Choice) else "o-", color=BLUE, ms=4)
     axes.set_ylim(axes.get_ylim())  # the interval of a few tests can be far wider than the curve
     axes.vlines(x, *style.clipped(ends), color=BLUE, lw=1)
-    style.parameter_axis(axes.xaxis, setup.space, name, _cell_edges(x)[[0, -1]] + [-0.01, 0.01])
-    axes.set_ylabel(style.utility_label(setup))
+    style.parameter_axis(axes.xaxis, settings.space, name, _cell_edges(x)[[0, -1]] + [-0.01, 0.01])
+    axes.set_ylabel(style.utility_label(settings))
     return figure
 
 
-def ablation(setup: Setup, labels: Sequence[str], estimates: Sequence[Estimate | None]) -> Figure:
+def ablation(settings: Settings, labels: Sequence[str], estimates: Sequence[Estimate | None]) -> Figure:
     """A row for each vector on an ablation's path."""
     figure, axes = style.panel(0.9 + 0.28 * len(labels), 5)
     figures = [(e.utility, e.utility_low, e.utility_high) if e else (np.nan,) * 3 for e in estimates]
@@ -185,24 +189,26 @@ def ablation(setup: Setup, labels: Sequence[str], estimates: Sequence[Estimate |
     axes.set_xlim(axes.get_xlim())
     axes.hlines(rows, low, high, color="black", lw=0.8)
     axes.set_yticks(rows, [style.short(label, 40) for label in labels])
-    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=style.utility_label(setup, is_upright=False))
+    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=style.utility_label(settings, is_upright=False))
     return figure
 
 
-def shading(setup: Setup, utilities: np.ndarray) -> ScalarMappable:
+def shading(settings: Settings, utilities: np.ndarray) -> ScalarMappable:
     """Colours for the range of `utilities`. Bright is good, whether the study minimises or maximises."""
     finite = style.clipped(utilities[np.isfinite(utilities)])
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
     if high - low <= 1e-12 * abs(high):
         low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
-    name, settings = style.value_scale(finite, ratio=20)
+    name, options = style.value_scale(finite, ratio=20)
     norm = {"linear": colors.Normalize, "log": colors.LogNorm, "symlog": colors.SymLogNorm}[name]
-    return ScalarMappable(norm(**settings, vmin=low, vmax=high), "viridis" if setup.maximize else "viridis_r")
+    return ScalarMappable(
+        norm(**options, vmin=low, vmax=high), "viridis" if settings.maximize else "viridis_r"
+    )
 
 
 def paint(
     axes: Axes,
-    setup: Setup,
+    settings: Settings,
     names: tuple[str, ...],
     units: tuple[np.ndarray, ...],
     utilities: np.ndarray,
@@ -211,7 +217,7 @@ def paint(
 ) -> None:
     """A model's map, which fades with its `certainty`; without that, a cell for each measured vector."""
     heights = np.ma.masked_invalid(shades.norm(utilities.T.ravel())).reshape(utilities.T.shape).clip(0, 1)
-    are_choices = [isinstance(setup.space[name], Choice) for name in names]
+    are_choices = [isinstance(settings.space[name], Choice) for name in names]
     fading = np.zeros(heights.shape)
     if certainty is not None:  # blurred along numbers, or each gap between tests would show as a patch
         widths = [
@@ -228,7 +234,7 @@ def paint(
         veils = [(1, 1, 1, _MOST_FADING * step) for step in steps[1:-1]]
         axes.contourf(*units, fading, _MOST_FADING * steps[1:], colors=veils, antialiased=True)
     for axis, name, view in zip((axes.xaxis, axes.yaxis), names, views, strict=True):
-        style.parameter_axis(axis, setup.space, name, view[[0, -1]])
+        style.parameter_axis(axis, settings.space, name, view[[0, -1]])
 
 
 def _cell_edges(units: np.ndarray) -> np.ndarray:
@@ -239,9 +245,9 @@ def _cell_edges(units: np.ndarray) -> np.ndarray:
     return ((padded[1:] + padded[:-1]) / 2).clip(0, 1)
 
 
-def colour_bar(axes: Axes, setup: Setup, shades: ScalarMappable) -> None:
+def colour_bar(axes: Axes, settings: Settings, shades: ScalarMappable) -> None:
     bar = axes.figure.colorbar(shades, ax=axes, pad=0.03)
-    bar.set_label(style.utility_label(setup), size=style.FONT)
+    bar.set_label(style.utility_label(settings), size=style.FONT)
     bar.ax.tick_params(labelsize=style.FONT)
     if isinstance(shades.norm, colors.LogNorm):
         bar.locator = style.log_ticks(*bar.ax.get_ylim())

@@ -11,11 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from tuning._base.metrics import Curve
 from tuning.core import scores, views
-from tuning.core.result import ResultData
 from tuning.landscape.along_front import units_along
 from tuning.models.estimate import Estimate
 from tuning.report.plots import style
 from tuning.report.plots.style import BLUE, FONT, GREEN, GREY, RED
+from tuning.results.result import ResultData
 
 _VERDICTS = {True: "met", False: "not met", None: "unsure"}
 
@@ -56,7 +56,7 @@ def _resampled(curve: Curve, steps: np.ndarray) -> np.ndarray:
 
 def front(result: ResultData) -> Figure:
     """A panel for each pair of objectives. The trade-offs are numbered as in the result's table."""
-    pairs = list(itertools.combinations([one.name for one in result.setup.objectives], 2))
+    pairs = list(itertools.combinations([one.name for one in result.settings.objectives], 2))
 
     def draw(axes: Axes, pair: Pair) -> None:
         points = [_point(one.estimates, pair) for one in result.front]
@@ -87,24 +87,24 @@ def front(result: ResultData) -> Figure:
 
 def requirements(result: ResultData) -> Figure:
     """A panel for each required metric, against the first other metric that steers the search."""
-    setup = result.setup
+    settings = result.settings
 
     def draw(axes: Axes, name: str) -> None:
-        pair = name, next((other for other in setup.needed if other != name), name)
+        pair = name, next((other for other in settings.needed if other != name), name)
         point = _point(result.estimates, pair)
         _mark(axes, point, _title(result), marker="*", ms=12, color=GREEN)
         axes.set_title(f"Requirement: {_VERDICTS[result.met[name]]}", size=FONT, loc="left")
         _surround(axes, result, pair, [point], with_tested=True)
 
-    figure = style.panels([one.name for one in setup.requirements], draw)
-    style.figure_legend(figure, 2 if len(setup.requirements) == 1 else 4)
+    figure = style.panels([one.name for one in settings.requirements], draw)
+    style.figure_legend(figure, 2 if len(settings.requirements) == 1 else 4)
     return figure
 
 
 def along_front(result: ResultData, names: Sequence[str]) -> Figure:
     numbers = np.arange(len(result.front)) + 1
     is_best = np.array([one.params == result.best for one in result.front])
-    defaults = result.setup.defaults or {}
+    defaults = result.settings.defaults or {}
 
     def draw(axes: Axes, name: str) -> None:
         units = units_along(result, name)
@@ -117,14 +117,14 @@ def along_front(result: ResultData, names: Sequence[str]) -> Figure:
             axes.axhline(unit, color=RED, ls="--", lw=1, label="default")
         style.parameter_axis(axes.yaxis, result.space, name, (-0.05, 1.07))
         axes.set(xticks=numbers, xlim=(0.6, len(numbers) + 0.4))
-        axes.set_xlabel(f"Trade-off (1 has the best {style.short(result.setup.objective, 20)})")
+        axes.set_xlabel(f"Trade-off (1 has the best {style.short(result.settings.objective, 20)})")
         style.legend(axes)
 
     return style.panels(names, draw)
 
 
 def _title(result: ResultData) -> str:
-    return "compromise" if result.setup.further_objectives else "winner"
+    return "compromise" if result.settings.further_objectives else "winner"
 
 
 def _point(estimates: dict[str, Estimate], pair: Pair) -> np.ndarray:
@@ -145,14 +145,14 @@ def _surround(
     axes: Axes, result: ResultData, pair: Pair, points: list[np.ndarray], with_tested: bool = False
 ) -> None:
     """Add the defaults, the tested vectors and the required bounds, and frame what matters of it all."""
-    setup, tested = result.setup, _tested(result, pair)
+    settings, tested = result.settings, _tested(result, pair)
     if result.baselines:
         points = [*points, _point(result.baselines, pair)]
         _mark(axes, points[-1], "defaults", marker="s", ms=5, color=RED)
     if len(tested):
         style.dots(axes, tested[:, 0], tested[:, 1], label="tested in the search")
     for column, (axis, name) in enumerate(zip((axes.xaxis, axes.yaxis), pair, strict=True)):
-        bounds = next((one.bounds for one in setup.requirements if one.name == name), (-np.inf, np.inf))
+        bounds = next((one.bounds for one in settings.requirements if one.name == name), (-np.inf, np.inf))
         values = np.array(points)[:, :, column]
         centres = [*values[:, 0], *filter(np.isfinite, bounds)]
         if len(tested) and (with_tested or len(points) < 3):
@@ -163,9 +163,9 @@ def _surround(
             style.log_axis(axis, [*centres, *ends[ends > 0]])
         else:
             style.frame(axis, [*centres, *ends])
-        is_objective = any(one.name == name for one in setup.objectives)
+        is_objective = any(one.name == name for one in settings.objectives)
         axis.set_label_text(
-            style.utility_label(setup.on(name), is_upright=column == 1)
+            style.utility_label(settings.on(name), is_upright=column == 1)
             if is_objective
             else f"Mean {style.short(name)}"
         )
@@ -185,8 +185,8 @@ def _shade_outside(axes: Axes, column: int, bounds: tuple[float, float]) -> None
 def _tested(result: ResultData, pair: Pair) -> np.ndarray:
     """A row for each vector of the search. There are none if validation used other instances."""
     numbers = style.thinned([n for n, one in enumerate(result.history.candidates) if one.works])
-    if result.setup.test_instances or not numbers:
+    if result.settings.test_instances or not numbers:
         return np.empty((0, 2))
     seen = [views.on(result.history, name) for name in pair]
-    found = np.column_stack([view.setup.sign * scores.observed(view, numbers) for view in seen])
+    found = np.column_stack([view.settings.sign * scores.observed(view, numbers) for view in seen])
     return style.clipped(found[np.isfinite(found).all(1)])

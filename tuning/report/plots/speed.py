@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from tuning._base.records import Test
-from tuning.core.result import ResultData
 from tuning.report.plots import style
 from tuning.report.plots.style import BLUE, GREY, RED
+from tuning.results.result import ResultData
 
 
 def solved(result: ResultData) -> Figure:
@@ -58,7 +58,7 @@ def against_defaults(result: ResultData) -> Figure:
 
 
 def time_label(result: ResultData) -> str:
-    if (result.setup.target or {}).get("measure") == "cpu":
+    if (result.settings.target or {}).get("measure") == "cpu":
         return "CPU seconds"
     return "Time" if any("time" in test.metrics for test in result.tests) else "Seconds"
 
@@ -74,7 +74,7 @@ def _points(result: ResultData) -> tuple[np.ndarray, np.ndarray]:
     else:
 
         def time(test: Test) -> float | None:
-            return result.setup.price if test.value is None else test.value
+            return result.settings.price if test.value is None else test.value
 
         pairs = zip(*result.checks, strict=False)
         rows = [(time(a), time(b), a.failed or b.failed) for a, b in pairs]  # type: ignore[misc]
@@ -85,7 +85,7 @@ def _points(result: ResultData) -> tuple[np.ndarray, np.ndarray]:
 
 def _cutoff(result: ResultData) -> list[float]:
     """The study's timeout, if it has one."""
-    timeout = result.setup.timeout
+    timeout = result.settings.timeout
     return [] if timeout is None or timeout == math.inf else [timeout]
 
 

@@ -15,12 +15,12 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
 from tuning.core import scores
-from tuning.core.result import ResultData
 from tuning.landscape import Landscape, Region
 from tuning.landscape.along_front import movement
 from tuning.landscape.landscape import Through
 from tuning.report.plots import landscape, metrics, speed, style
 from tuning.report.plots.style import BLUE, COLOURS, GREEN, GREY, RED
+from tuning.results.result import ResultData
 from tuning.space import Choice
 from tuning.tuners.revac import REVAC, Trace
 
@@ -34,7 +34,7 @@ class Plots:
 
     def __init__(self, result: ResultData, landscape: Callable[..., Landscape]) -> None:
         self._result, self._landscape = result, landscape
-        self._has_favourite = not result.setup.further_objectives  # along a front, no one vector leads
+        self._has_favourite = not result.settings.further_objectives  # along a front, no one vector leads
 
     def on(self, metric: str) -> "Plots":
         """The same figures for another metric than the first objective, as in `plot.on("time").effects()`."""
@@ -70,16 +70,16 @@ class Plots:
                 losses = scores.observed(history, distinct.tolist())
             utilities = style.clipped([history.value(loss) for loss in losses])[places]
             axes.step(spent, utilities, where="post", color=BLUE, label="tuner's favourite")
-        is_held_out = bool(result.setup.test_instances)
+        is_held_out = bool(result.settings.test_instances)
         for estimate, colour, label in (
             (result.estimate, GREEN, "winner" if self._has_favourite else "compromise"),
             (result.baseline, RED, "defaults"),
         ):
             if estimate is not None and not is_held_out and abs(estimate.utility) < style.LARGEST:
                 axes.axhline(estimate.utility, color=colour, ls="--", lw=1, label=label)
-        name = "Value" if result.setup.objective == "value" else style.short(result.setup.objective)
+        name = "Value" if result.settings.objective == "value" else style.short(result.settings.objective)
         spent_on = "Tests spent (validation not shown)" if is_held_out else "Tests spent"
-        axes.set(xlabel=spent_on, ylabel=speed.time_label(result) if result.setup.timed else name)
+        axes.set(xlabel=spent_on, ylabel=speed.time_label(result) if result.settings.timed else name)
         style.legend(axes, 3 if capped else 4)
         return figure
 
@@ -89,7 +89,7 @@ class Plots:
 
     def against_defaults(self) -> Figure:
         """The winner's time against the defaults', for each instance that validation visited."""
-        if self._result.setup.defaults is None:
+        if self._result.settings.defaults is None:
             raise TuningError("plot.against_defaults needs a study that was given defaults.")
         return speed.against_defaults(self._timed("against_defaults"))
 
@@ -118,7 +118,7 @@ class Plots:
 
     def requirements(self) -> Figure:
         """The first objective against each required metric, with its bounds, the winner and the defaults."""
-        if not self._result.setup.requirements:
+        if not self._result.settings.requirements:
             raise TuningError("plot.requirements needs a study with requirements, which require= sets.")
         return metrics.requirements(self._validated("requirements"))
 
@@ -236,12 +236,12 @@ class Plots:
         return REVAC.trace(self._result)
 
     def _timed(self, plot: str) -> ResultData:
-        if not self._result.setup.timed:
+        if not self._result.settings.timed:
             raise TuningError(f"plot.{plot} needs a study that tunes for speed, with objective='time'.")
         return self._validated(plot)
 
     def _with_front(self, plot: str) -> ResultData:
-        if not self._result.setup.further_objectives:
+        if not self._result.settings.further_objectives:
             raise TuningError(
                 f"plot.{plot} needs a study with several objectives, as in objective=['cost', 'time']."
             )
@@ -260,7 +260,7 @@ class Plots:
 
 def on_training_instances(result: ResultData) -> list[Test]:
     """All tests, less those of a validation on test instances."""
-    return [test for test in result.tests if test.phase == "search" or not result.setup.test_instances]
+    return [test for test in result.tests if test.phase == "search" or not result.settings.test_instances]
 
 
 def suspects(result: ResultData) -> list[str]:

@@ -23,8 +23,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from tuning._base.text import capitalised, show
-from tuning.core import display
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
+from tuning.results import summary
 from tuning.space import Choice, Integer, Parameter, Space
 
 # Okabe and Ito's palette. Pair colours with markers or line styles where there are many.
@@ -157,14 +157,14 @@ def short(value: Any, width: int = 32) -> str:
     return literal(text if len(text) <= width else f"{text[: width - tail - 1]}…{text[len(text) - tail :]}")
 
 
-def utility_label(setup: Setup, is_upright: bool = True) -> str:
+def utility_label(settings: Settings, is_upright: bool = True) -> str:
     """Such as "Mean cost (lower is better)", on two lines if it is too long for a panel's side."""
-    name = short(capitalised(display.quantity(setup)), 36)
-    return name + ("\n" if len(name) > (10 if is_upright else 26) else " ") + direction(setup)
+    name = short(capitalised(summary.quantity(settings)), 36)
+    return name + ("\n" if len(name) > (10 if is_upright else 26) else " ") + direction(settings)
 
 
-def direction(setup: Setup) -> str:
-    return f"({'higher' if setup.maximize else 'lower'} is better)"
+def direction(settings: Settings) -> str:
+    return f"({'higher' if settings.maximize else 'lower'} is better)"
 
 
 def clipped(values: Any) -> np.ndarray:

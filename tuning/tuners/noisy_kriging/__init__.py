@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tuning._base import checks
-from tuning.core.protocols import Contest, Estimator, Search
-from tuning.core.selection import Predictions
 from tuning.estimators import Repeat
+from tuning.planning.protocols import Contest, Estimator, Search
+from tuning.planning.selection import Predictions
 
 
 @checks.spellchecked
@@ -43,7 +43,7 @@ class NoisyKriging:
 
         if (contest := design.opening(search, self.batch)) is not None:
             return contest
-        if search.history.setup.has_trade_offs:
+        if search.history.settings.has_trade_offs:
             return trade_offs.next_contest(search, design.batch_size(search, self.batch))
         return acquisition.next_contest(search, self.batch)
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tuning.core import capping
-from tuning.core.protocols import Contest, Search
 from tuning.models.kriging import features, one_thread
+from tuning.planning import capping
+from tuning.planning.protocols import Contest, Search
 from tuning.tuners.noisy_kriging import design, sampling
 from tuning.tuners.noisy_kriging.costs import Costs
 from tuning.tuners.noisy_kriging.model import REFIT_GROWTH, Model
@@ -51,8 +51,8 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
     model, earlier, state = _fit(search, seen)
     if state.get("agreement") == 0 and (lacking := design.full_size(search, spent + room, batch) - spent) > 0:
         return dataclasses.replace(design.contest(search, min(lacking, max(1, room))), state=state)
-    is_mean = history.setup.quantile is None
-    overrun = capping.excess(history) if history.setup.timed else None
+    is_mean = history.settings.quantile is None
+    overrun = capping.excess(history) if history.settings.timed else None
     deciding = Posterior(search, model, Tails(seen, model, overrun, None) if is_mean else None)
     # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner,
     # and so does every other batch once capped tests have been run again.
@@ -75,7 +75,7 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
         fresh=True,
         instances=design.instances(search, len(points), seen),
         favourites=_favourites(deciding, seen),
-        best_time=model.shortest_time if history.setup.caps and is_mean else None,
+        best_time=model.shortest_time if history.settings.caps and is_mean else None,
         state=state,
     )
 
@@ -84,8 +84,8 @@ def _fit(search: Search, seen: Observations) -> tuple[Model, Observations | None
     """The model, the earlier rows that are in it, and the next state. Rows that disagree are left out."""
     history, state = search.history, search.state if "theta" in (search.state or ()) else {}
     refit = len(history.seen) >= REFIT_GROWTH * state.get("fitted", 0)
-    settings = (
-        history.setup.loss_quantile,
+    arguments = (
+        history.settings.loss_quantile,
         design.anchor(search),
         state.get("theta"),
         search.rng if refit else None,
@@ -94,11 +94,11 @@ def _fit(search: Search, seen: Observations) -> tuple[Model, Observations | None
     if history.earlier.rows and (refit or state.get("agreement") != 0):
         if (key := f"earlier {len(history.earlier.rows)}") not in search.cache:
             search.cache[key] = Observations.earlier(search)
-        model = Model(seen.followed_by(search.cache[key], search), *settings, state.get("agreement") or 0.9)
+        model = Model(seen.followed_by(search.cache[key], search), *arguments, state.get("agreement") or 0.9)
         state = state | {"agreement": model.agreement}
         if model.agreement:
             return model, search.cache[key], state | {"theta": model.theta.tolist()}
-    model = Model(seen, *settings)
+    model = Model(seen, *arguments)
     return model, None, state | {"theta": model.theta.tolist()}
 
 
@@ -132,7 +132,7 @@ def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -
     reserved = np.vstack([pool.best(1, _CAUTION), sampling.redrawn(search, known, explorers)])
     # Neighbours in the order of their bounds are often near copies, so every second one is enough.
     hopeful = np.vstack([pool.best(160 + 2 * size, -_KAPPA)[::2], pool.best(20, 0)])
-    is_exact = search.history.setup.deterministic  # so that a repeat would say little or nothing
+    is_exact = search.history.settings.deterministic  # so that a repeat would say little or nothing
     if is_exact:
         anywhere = Pool.of(posterior, rng.random((_SAMPLE, len(search.space))))
         hopeful = np.vstack([hopeful, anywhere.best(size + 20, -_KAPPA)])
@@ -199,8 +199,8 @@ def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
 
 def _favourites(posterior: Posterior, seen: Observations) -> list[int]:
     """The tested vectors that are predicted best, with caution. They go into the final race."""
-    search, setup = posterior.search, posterior.search.history.setup
-    if setup.deterministic and len(setup.instances) <= search.tests_per_vector:
+    search, settings = posterior.search, posterior.search.history.settings
+    if settings.deterministic and len(settings.instances) <= search.tests_per_vector:
         return []  # the tests themselves say which is best
     order = np.argsort(posterior.corrected(seen.features, posterior.model.utilities), kind="stable")
     rows = order[~(seen.failed | seen.capped)[order]][:40]

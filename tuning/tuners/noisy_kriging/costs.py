@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tuning.core.protocols import Search
+from tuning.planning.protocols import Search
 from tuning.tuners.noisy_kriging.observations import Observations
 
 _RIDGE = 0.5
@@ -23,7 +23,7 @@ class Costs(NamedTuple):
     def of(cls, search: Search, seen: Observations) -> Self | None:
         """None unless the study has a budget of time."""
         history, budget = search.history, search.history.stage.budget
-        if history.setup.timed or not budget.has_time:
+        if history.settings.timed or not budget.has_time:
             return None
         tests = [history.tests[number] for number in seen.numbers.tolist()]
         times = np.array(

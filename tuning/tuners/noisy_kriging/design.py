@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tuning.core.protocols import Contest, Search
 from tuning.models.kriging import features
+from tuning.planning.protocols import Contest, Search
 from tuning.tuners.noisy_kriging.observations import Observations
 
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
@@ -35,7 +35,7 @@ def opening(search: Search, batch: int | None) -> Contest | None:
 
 def explorers(search: Search, size: int) -> int:
     """How many of a batch are chosen without the model."""
-    share = _TIMED_RANDOM_SHARE if search.history.setup.timed else _RANDOM_SHARE
+    share = _TIMED_RANDOM_SHARE if search.history.settings.timed else _RANDOM_SHARE
     return int(share * size + search.rng.random()) if is_early(search) else 0
 
 
@@ -46,7 +46,7 @@ def is_early(search: Search) -> bool:
 
 def full_size(search: Search, room: int, batch: int | None) -> int:
     size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
-    if search.history.setup.timed:  # Most random vectors are capped, which costs much and says little.
+    if search.history.settings.timed:  # Most random vectors are capped, which costs much and says little.
         size = min(size, len(search.space) + 6)
     whole_batches = size + -size % (batch or 1)
     return max(size, min(whole_batches, room // 3))
@@ -55,7 +55,7 @@ def full_size(search: Search, room: int, batch: int | None) -> int:
 def contest(search: Search, size: int) -> Contest:
     """A Latin hypercube. In a large space with defaults, each point changes only some of them."""
     history, points, count = search.history, search.hypercube(size), len(search.space)
-    if (defaults := history.setup.defaults) is not None:
+    if (defaults := history.settings.defaults) is not None:
         changes = np.exp(search.rng.uniform(np.log(5), np.log(max(10, count / 2)), (size, 1)))
         is_active = [name in defaults for name in search.space]
         kept = (search.rng.random(points.shape) > changes / count) & is_active
@@ -71,7 +71,7 @@ def contest(search: Search, size: int) -> Contest:
 
 def anchor(search: Search) -> np.ndarray:
     """The features of the defaults, or else the mean features of the space."""
-    if search.history.setup.defaults is not None:
+    if search.history.settings.defaults is not None:
         return features(search.space, search.candidates[0].point[None])[0]
     return features(search.space, np.linspace(np.zeros(len(search.space)), 1, 241)).mean(0)
 
@@ -82,16 +82,16 @@ def instances(search: Search, size: int, seen: Observations | None) -> list[int]
     Half of the tests are spread evenly, and half go by the instances' shares of the utility. When time is
     tuned, easy instances teach at a lower cost, so tests go by the inverse root of an instance's hardness.
     """
-    setup, tests = search.history.setup, search.history.instance_tests
-    count, groups = len(setup.instances), max(1, size // _GROUP)
+    settings, tests = search.history.settings, search.history.instance_tests
+    count, groups = len(settings.instances), max(1, size // _GROUP)
     if count < 2:  # A batch then shares one seed. A quantile or a true mean needs many: one for each group.
-        needs_seeds = setup.quantile is not None or setup.has_trade_offs
-        return [0] * groups if needs_seeds and not setup.deterministic else []
+        needs_seeds = settings.quantile is not None or settings.has_trade_offs
+        return [0] * groups if needs_seeds and not settings.deterministic else []
     shares = np.ones(count)
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet
         shares[seen.indices] = seen.shares
-    if setup.timed:
+    if settings.timed:
         shares = shares**-0.5 / (shares**-0.5).sum()
     else:
         shares = (1 / count + shares / shares.sum()) / 2

@@ -15,10 +15,11 @@ from typing import Self
 
 import numpy as np
 
-from tuning.core import capping, failures
-from tuning.core.protocols import Search
+from tuning.core import failures
 from tuning.models.kriging import features
 from tuning.models.warp import close_gaps, floors_and_scales, warp_scale
+from tuning.planning import capping
+from tuning.planning.protocols import Search
 
 # A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
 # regions, its latest, and an even sample of those between.
@@ -61,8 +62,8 @@ class Observations:
     @classmethod
     def earlier(cls, search: Search) -> Self:
         """The earlier rows, on a scale of their own. Of many: the best, and an even sample of the rest."""
-        history, setup = search.history, search.history.setup
-        order = np.argsort(history.earlier.ranks(setup.sign), kind="stable")
+        history, settings = search.history, search.history.settings
+        order = np.argsort(history.earlier.ranks(settings.sign), kind="stable")
         if len(order) > 2 * _EARLIER:
             order = np.append(
                 order[:_EARLIER], order[np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)]
@@ -70,11 +71,11 @@ class Observations:
         rows = [history.earlier.rows[place] for place in order.tolist()]
         losses = np.array([history.loss(row.value) for row in rows])
         failed, none = np.isnan(losses), np.full(len(rows), -1)
-        unnamed = -1 if setup.instances else 0  # Such rows count as an instance of their own.
+        unnamed = -1 if settings.instances else 0  # Such rows count as an instance of their own.
         losses[failed] = failures.price_among(history, losses[~failed])
         return cls._scaled(
             search,
-            *(order, none, np.array([setup.space.encode(row.params) for row in rows])),
+            *(order, none, np.array([settings.space.encode(row.params) for row in rows])),
             np.array([unnamed if row.instance is None else row.instance for row in rows]),
             np.array(
                 [2**31 + place if row.seed is None else row.seed % 2**31 for place, row in enumerate(rows)]
@@ -85,10 +86,10 @@ class Observations:
     @classmethod
     def _scaled(cls, search: Search, *columns: np.ndarray) -> Self:
         numbers, candidates, points, indexed, seeds, losses, failed, capped = columns
-        setup = search.history.setup
+        settings = search.history.settings
         indices, instances = np.unique(indexed, return_inverse=True)
-        excess, scales = _excess(losses, failed, capped, instances, setup.timed)
-        shares = scales if setup.quantile is None else np.ones(len(indices))
+        excess, scales = _excess(losses, failed, capped, instances, settings.timed)
+        shares = scales if settings.quantile is None else np.ones(len(indices))
         rows = numbers, candidates, points, features(search.space, points), instances, seeds
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
 
@@ -107,7 +108,7 @@ class Observations:
             indexed = np.append(self.indices[self.instances], earlier.indices[earlier.instances])
             instances = np.unique(indexed, return_inverse=True)[1]
             columns = rows["losses"], rows["failed"], rows["capped"], instances
-            rows["excess"] = _excess(*columns, search.history.setup.timed)[0]
+            rows["excess"] = _excess(*columns, search.history.settings.timed)[0]
         return dataclasses.replace(self, **rows)
 
     def _has_scale_of(self, earlier: "Observations") -> bool:

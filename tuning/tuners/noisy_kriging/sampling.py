@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tuning.core.protocols import Search
+from tuning.planning.protocols import Search
 from tuning.space import Choice, cube
 
 

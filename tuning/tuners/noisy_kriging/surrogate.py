@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tuning.core import selection, views
-from tuning.core.protocols import Search
-from tuning.core.selection import Predictions
+from tuning.core import views
 from tuning.models import pareto
 from tuning.models.kriging import features
+from tuning.planning import selection
+from tuning.planning.protocols import Search
+from tuning.planning.selection import Predictions
 from tuning.tuners.noisy_kriging import design
 from tuning.tuners.noisy_kriging.metric_model import MetricModel
 from tuning.tuners.noisy_kriging.model import REFIT_GROWTH
@@ -24,13 +25,15 @@ class Surrogate:
     """The models of the needed metrics, fitted to the tests that worked, and one of whether a test fails."""
 
     def __init__(self, search: Search) -> None:
-        history, setup = search.history, search.history.setup
+        history, settings = search.history, search.history.settings
         self.search = search
-        self.seen = Observations.of(dataclasses.replace(search, history=views.on(history, setup.objective)))
+        self.seen = Observations.of(
+            dataclasses.replace(search, history=views.on(history, settings.objective))
+        )
         self._old: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
         self._refit = len(history.seen) >= REFIT_GROWTH * self._old["fitted"]
         self.state: Any = {"fitted": len(history.seen) if self._refit else self._old["fitted"], "models": {}}
-        self.models = [self._of_metric(name) for name in setup.needed]
+        self.models = [self._of_metric(name) for name in settings.needed]
         self.failures = None
         if self.seen.failed.any():
             self.failures = self._fit("", dataclasses.replace(self.seen, losses=1.0 * self.seen.failed), None)
@@ -38,17 +41,19 @@ class Surrogate:
     def _of_metric(self, name: str) -> MetricModel:
         history = self.search.history
         view, worked = views.on(history, name), self.seen.worked()
-        losses = [view.loss(history.setup.measure(history.tests[n], name)) for n in worked.numbers.tolist()]
+        losses = [
+            view.loss(history.settings.measure(history.tests[n], name)) for n in worked.numbers.tolist()
+        ]
         rows = dataclasses.replace(worked, losses=np.array(losses))
         has_disagreed = self._old["models"].get(name, {}).get("agreement") == 0
         if self.earlier is not None and (self._refit or not has_disagreed):
             known = (history.earlier.rows[place] for place in self.earlier.numbers.tolist())
             losses = [view.loss((row.metrics or {}).get(name, row.value)) for row in known]
             earlier = dataclasses.replace(self.earlier, losses=np.array(losses))
-            model = self._fit(name, rows.followed_by(earlier, self.search), view.setup.loss_quantile)
+            model = self._fit(name, rows.followed_by(earlier, self.search), view.settings.loss_quantile)
             if not (has_disagreed := model.agreement == 0):
                 return model
-        model = self._fit(name, rows, view.setup.loss_quantile)
+        model = self._fit(name, rows, view.settings.loss_quantile)
         self.state["models"][name] |= {"agreement": 0} if has_disagreed else {}
         return model
 
@@ -87,9 +92,9 @@ class Surrogate:
         low, means, high, deviations = self.bounds(points, 1, np.array(candidates))
         predictions = Predictions(means, (high - low) / 2, deviations)
         predictions = selection.with_failures(history, candidates, predictions)
-        if history.setup.deterministic:  # A vector that has met every instance needs no model.
+        if history.settings.deterministic:  # A vector that has met every instance needs no model.
             counts = np.array([len(history.candidates[number].losses) for number in candidates])
-            rows = counts >= len(history.setup.instances)
+            rows = counts >= len(history.settings.instances)
             for ours, exact in zip(predictions, Predictions.of_tests(history, candidates), strict=True):
                 ours[rows] = exact[rows]
         return predictions
@@ -113,7 +118,7 @@ class Surrogate:
             return 0.0
         history, inputs = self.search.history, features(self.search.space, points)
         rates = self.failures.to_loss(self.failures.predict(inputs)[0]).clip(0, 1)
-        aims = [views.on(history, objective.name) for objective in history.setup.objectives]
-        prices = np.array([view.loss(view.setup.price) for view in aims])  # NaN without a penalty
+        aims = [views.on(history, objective.name) for objective in history.settings.objectives]
+        prices = np.array([view.loss(view.settings.price) for view in aims])  # NaN without a penalty
         costs = np.nan_to_num((prices - losses[..., : len(aims)]) / frame.ranges, nan=_FAILURE)
         return rates[:, None] * costs.clip(max=10 * _FAILURE)

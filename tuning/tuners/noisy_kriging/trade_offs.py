@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuning.core import selection
-from tuning.core.protocols import Contest, Search
-from tuning.core.selection import Predictions
 from tuning.models import pareto
 from tuning.models.kriging import one_thread
+from tuning.planning import selection
+from tuning.planning.protocols import Contest, Search
+from tuning.planning.selection import Predictions
 from tuning.tuners.noisy_kriging import design, sampling
 from tuning.tuners.noisy_kriging.surrogate import Surrogate
 
@@ -54,7 +54,9 @@ def next_contest(search: Search, size: int) -> Contest | None:
     picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
     order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
     redrawn = sampling.redrawn(search, points[order], explorers)
-    points = sampling.distinct(search, np.vstack([first, picks, redrawn]), history.setup.deterministic)[:size]
+    points = sampling.distinct(search, np.vstack([first, picks, redrawn]), history.settings.deterministic)[
+        :size
+    ]
     if not len(points):
         return None
     return Contest(
@@ -86,7 +88,7 @@ class Directions:
         history, rng = search.history, search.rng
         self._frame, self._spreads = selection.frame(history, known), selection.spreads(known.means)
         self._errors = np.median(known.errors[chosen], axis=0)
-        size = len(history.setup.objectives)
+        size = len(history.settings.objectives)
         members = np.resize(rng.permutation(chosen), count)
         near = self._frame.scaled(known.means[members, :size]) + _JITTER * rng.standard_normal((count, size))
         anywhere = pareto.REFERENCE * (1 - rng.dirichlet(np.full(size, _CONCENTRATION), count))
@@ -120,18 +122,20 @@ class Directions:
         self, points: np.ndarray, low: np.ndarray, high: np.ndarray, deviations: np.ndarray
     ) -> np.ndarray:
         history, size = self._surrogate.search.history, len(self._frame.ideal)
-        setup = history.setup
+        settings = history.settings
         scaled = self._frame.scaled(low[..., :size]) + self._surrogate.failure_costs(points, low, self._frame)
         scores = pareto.chebyshev(scaled - pareto.REFERENCE, self._weights[:, None])
         margins = selection.margins(history, Predictions(deviations, self._errors, deviations))
         missed = selection.violations(history, low, high, margins).clip(min=0)
-        units = self._spreads[[setup.needed.index(requirement.name) for requirement in setup.requirements]]
+        units = self._spreads[
+            [settings.needed.index(requirement.name) for requirement in settings.requirements]
+        ]
         return scores + _INFEASIBLE * (missed / units).sum(-1)
 
     def _promising(self, known: np.ndarray) -> np.ndarray:
         """Three generations of an evolution on the models, and then its best points in each direction."""
         search, rng = self._surrogate.search, self._surrogate.search.rng
-        is_exact = search.history.setup.deterministic
+        is_exact = search.history.settings.deterministic
         pool, scores = known, self._both_scores(known)
         for generation in range(3):
             parents = pool[_best(scores, max(12, len(scores)))]

@@ -6,9 +6,10 @@ from typing import Any
 from tuning._base.causes import by_cause
 from tuning._base.numerics import shielded
 from tuning._base.text import Block, capitalised, duration, interval, listed, printable, show
-from tuning.core import display_metrics, scores
-from tuning.core.front import verdicts
+from tuning.core import scores
 from tuning.models.estimate import Estimate
+from tuning.results import metric_summary
+from tuning.results.front import verdicts
 from tuning.space import Real
 
 _MOST_INSTANCES = 30
@@ -29,25 +30,25 @@ def aim_of(quantile: float | None) -> str:
 
 
 def headline(result: Any) -> str:
-    setup = result.setup
+    settings = result.settings
     progress = (
         "" if result.finished else " so far" if result.budget is None else f" of {result.budget} so far"
     )
     aims = [
-        f"a {'higher' if one.maximize else 'lower'} {aim_of(setup.quantile)}"
+        f"a {'higher' if one.maximize else 'lower'} {aim_of(settings.quantile)}"
         + (" time" if one.name == "time" else f" of {show(one.name)}")
-        * (one.name != "value" or bool(setup.further_objectives))
-        for one in setup.objectives
+        * (one.name != "value" or bool(settings.further_objectives))
+        for one in settings.objectives
     ]
     return (
-        f"{setup.tuner['name']}, {len(result.tests)} tests{progress}, seed {setup.seed}; "
+        f"{settings.tuner['name']}, {len(result.tests)} tests{progress}, seed {settings.seed}; "
         f"{listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
     )
 
 
-def quantity(setup: Any) -> str:
+def quantity(settings: Any) -> str:
     """The utility with the name of its metric, such as "mean value" or "median time"."""
-    return f"{aim_of(setup.quantile)} {show(setup.objective)}"
+    return f"{aim_of(settings.quantile)} {show(settings.objective)}"
 
 
 def budget(result: Any) -> str:
@@ -89,7 +90,7 @@ def spending(result: Any) -> list[Block]:
             spent, total = (_time(result, name, one) for one in (getattr(result.spent, name), amount))
             sentences.append(f"{name.replace('_', ' ').capitalize()}: {spent} of {total}.")
     if capped := sum(test.status == "capped" for test in result.tests):
-        why = "as too slow to win" if result.setup.caps else "to keep within the time"
+        why = "as too slow to win" if result.settings.caps else "to keep within the time"
         sentences.append(f"{capped} of the tests {'was' if capped == 1 else 'were'} stopped early, {why}.")
     if stage.is_wound_up:
         sentences.append(
@@ -100,17 +101,17 @@ def spending(result: Any) -> list[Block]:
 
 def blocks(result: Any) -> list[Block]:
     """The sentences and tables that describe a Result."""
-    setup = result.setup
+    settings = result.settings
     parts: list[Block] = [headline(result)]
     if result.best:
         vectors = {"Tuned" if result.finished else "Best so far": result.best}
         if result.front:
             vectors = {f"Trade-off {place + 1}": one.params for place, one in enumerate(result.front)}
-        vectors |= {"Defaults": setup.defaults}
+        vectors |= {"Defaults": settings.defaults}
         vectors = {title: params for title, params in vectors.items() if params is not None}
         rows = [
             [show(name), *(show(p[name], _range(parameter)) if name in p else "-" for p in vectors.values())]
-            for name, parameter in setup.space.items()
+            for name, parameter in settings.space.items()
         ]
         parts.append([["Parameter", *vectors], *rows])
     return (
@@ -148,7 +149,7 @@ def utilisation(result: Any) -> list[Block]:
     words = f"The {history.workers} workers were busy {share:.0%} of the time."
     if share >= _BUSY_ENOUGH or not result.finished or history.stage.is_wound_up:
         return [words]
-    tuner, count = result.setup.tuner, len(result.tests)
+    tuner, count = result.settings.tuner, len(result.tests)
     if history.busy_seconds < _SHORT_TEST * count:
         advice = "Tests this short cannot be handed out fast enough: use fewer workers."
     elif count < _FEWEST_PER_WORKER * history.workers:
@@ -177,7 +178,7 @@ def failures(result: Any) -> list[Block]:
     ]
     if (rival := scores.lost_by_failures(result.history)) is not None:
         params = ", ".join(f"{show(n)}={show(v)}" for n, v in result.history.candidates[rival].params.items())
-        price = result.setup.price
+        price = result.settings.price
         advice = (
             "If a failure is tolerable, set penalty to the value that it should count as."
             if price is None
@@ -197,14 +198,14 @@ def _range(parameter: Any) -> float:
     )
 
 
-def validation(result: Any, most_metrics: int = display_metrics.MOST_ROWS) -> list[Block]:
+def validation(result: Any, most_metrics: int = metric_summary.MOST_ROWS) -> list[Block]:
     """How the winner and the defaults did on the tests that checked them."""
     if result.front and result.checks[0]:
-        parts = [*display_metrics.front(result), *filter(None, [scope(result)])]
+        parts = [*metric_summary.front(result), *filter(None, [scope(result)])]
     else:
-        parts = _estimates(result, aim_of(result.setup.quantile)) + _instances(result)
-        parts += [display_metrics.compromise(result)] if result.front else []
-    return parts + display_metrics.side_metrics(result, most_metrics) + display_metrics.requirements(result)
+        parts = _estimates(result, aim_of(result.settings.quantile)) + _instances(result)
+        parts += [metric_summary.compromise(result)] if result.front else []
+    return parts + metric_summary.side_metrics(result, most_metrics) + metric_summary.requirements(result)
 
 
 def _estimates(result: Any, aim: str) -> list[Block]:
@@ -213,7 +214,7 @@ def _estimates(result: Any, aim: str) -> list[Block]:
         why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
         return [f"No estimate: {why}."]
     extra = [f"{aim.capitalize()} (95% interval)"] if aim.endswith("quantile") else []
-    is_par10 = result.setup.timed and result.setup.price == 10 * (result.setup.timeout or math.nan)
+    is_par10 = result.settings.timed and result.settings.price == 10 * (result.settings.timeout or math.nan)
     heading = [
         f"{'PAR10' if is_par10 else 'Mean'} (95% interval)",
         "Median (95% interval)",
@@ -238,7 +239,7 @@ def _estimates(result: Any, aim: str) -> list[Block]:
 
 def speed(result: Any) -> str:
     """When time is tuned: the share solved."""
-    if not result.setup.timed or result.estimate is None:
+    if not result.settings.timed or result.estimate is None:
         return ""
     sides = {"The winner solved": result.estimate, "the defaults": result.baseline}
     shares = [
@@ -250,17 +251,17 @@ def speed(result: Any) -> str:
 
 
 def _source(result: Any) -> str:
-    setup = result.setup
-    if setup.test_instances:
-        return "Test instances" if setup.overlap else "Unseen instances"
-    if setup.deterministic:
-        return "Exact values" if len(result.checks[0]) >= len(setup.instances) else "Some instances"
+    settings = result.settings
+    if settings.test_instances:
+        return "Test instances" if settings.overlap else "Unseen instances"
+    if settings.deterministic:
+        return "Exact values" if len(result.checks[0]) >= len(settings.instances) else "Some instances"
     return "Fresh seeds"
 
 
 def scope(result: Any) -> str:
     """What the intervals are intervals for."""
-    setup, estimate = result.setup, result.estimate or result.baseline
+    settings, estimate = result.settings, result.estimate or result.baseline
     if estimate is None or estimate.scope == "exact":
         words = ""
     elif estimate.ignores_seed:
@@ -272,25 +273,29 @@ def scope(result: Any) -> str:
         words = f"The intervals hold for new seeds on other instances like the {count} that were tested."
     else:
         which = (
-            "this one instance" if len(setup.test_instances or setup.instances) == 1 else "these instances"
+            "this one instance"
+            if len(settings.test_instances or settings.instances) == 1
+            else "these instances"
         )
         words = f"The intervals hold for new seeds on {which}. They say nothing of other instances."
-    if setup.overlap:
-        words += f" {setup.overlap} of the {len(setup.test_instances)} test instances were also tuned on."
+    if settings.overlap:
+        words += (
+            f" {settings.overlap} of the {len(settings.test_instances)} test instances were also tuned on."
+        )
     return words.strip()
 
 
 def failed_checks(result: Any) -> str:
     """How many validation tests failed, and what the figures make of them."""
-    setup, (winner, defaults) = result.setup, result.checks
+    settings, (winner, defaults) = result.settings, result.checks
     sides = {"winner": winner} | ({"defaults": defaults} if defaults and defaults != winner else {})
     counts = {name: sum(test.value is None for test in tests) for name, tests in sides.items()}
     if not any(counts.values()):
         return ""
     words = f"The winner failed {counts['winner']} of {len(winner)} validation tests"
     words += f", and the defaults {counts['defaults']}. " if "defaults" in counts else ". "
-    if setup.price is not None:
-        return words + f"Each failure counts as {price(setup)}."
+    if settings.price is not None:
+        return words + f"Each failure counts as {price(settings)}."
     words += "The figures leave failed tests out."
     for name, tests in sides.items():
         working = {test.instance_index for test in tests if test.value is not None}
@@ -303,19 +308,19 @@ def failed_checks(result: Any) -> str:
     return words
 
 
-def price(setup: Any) -> str:
+def price(settings: Any) -> str:
     """What a failure counts as, where it has a price."""
-    return show(setup.price) + (
-        ", ten times the timeout (PAR10)" if setup.penalty is None else ", the penalty"
+    return show(settings.price) + (
+        ", ten times the timeout (PAR10)" if settings.penalty is None else ", the penalty"
     )
 
 
 def verdict(result: Any) -> str:
     """The winner against the defaults."""
-    (winner, defaults), gain, name = result.checks, result.gain, gain_name(result.setup)
+    (winner, defaults), gain, name = result.checks, result.gain, gain_name(result.settings)
     if not defaults or winner[: len(defaults)] == defaults:
         return "Nothing beat the defaults." if defaults else ""
-    if result.setup.price is None and (more := more_failures(result)):
+    if result.settings.price is None and (more := more_failures(result)):
         if more > 0:
             return "No gain is claimed, because the winner failed more often than the defaults."
         where = "" if gain is None else f" Where both gave a value, its {name} was {show(gain.utility)}."
@@ -331,8 +336,8 @@ def verdict(result: Any) -> str:
     return f"{capitalised(name)} over the defaults: {_utility(gain)}.{judgement}"
 
 
-def gain_name(setup: Any) -> str:
-    return "mean gain" if setup.quantile is None else f"gain in the {aim_of(setup.quantile)}"
+def gain_name(settings: Any) -> str:
+    return "mean gain" if settings.quantile is None else f"gain in the {aim_of(settings.quantile)}"
 
 
 def more_failures(result: Any) -> int:
@@ -345,7 +350,7 @@ def _instances(result: Any) -> list[Block]:
     table = result.by_instance
     if len(table) < 2:
         return []
-    width = 2 if result.setup.defaults is None else 3
+    width = 2 if result.settings.defaults is None else 3
     rows = [
         [show(instance), *("failed" if one is None else show(one.utility) for one in estimates)][:width]
         for instance, *estimates in table[:_MOST_INSTANCES]

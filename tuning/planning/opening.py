@@ -8,12 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning.core import controls
-from tuning.core.contests import Contests
 from tuning.core.history import Event
-from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
-from tuning.core.protocols import Contest, Search
+from tuning.planning import controls
+from tuning.planning.contests import Contests
+from tuning.planning.ledger import Ledger
+from tuning.planning.protocols import Contest, Search
 
 FIRST_TESTS = (
     8  # tests that may fail before the study doubts the target, unless a batch or lookahead is larger
@@ -35,7 +35,7 @@ class Opening:
         """`batch` is the tuner's own, or 0. None if a result must arrive first."""
         history = self._history
         last = history.steps[-1] if history.steps else None
-        is_timing = history.setup.caps or history.stage.budget.has_time
+        is_timing = history.settings.caps or history.stage.budget.has_time
         if last is None and is_timing:
             return self._pilot()
         if last is not None and last.kind in ("start", "pilot") and is_timing:
@@ -60,14 +60,14 @@ class Opening:
 
     def _pilot(self) -> Event:
         """A few random vectors and the defaults. Under capping, each pilot has twice the last one's limit."""
-        history, setup, left = self._history, self._history.setup, self._ledger.left_for_open_contests
+        history, settings, left = self._history, self._history.settings, self._ledger.left_for_open_contests
         if not left:
             raise TuningError(
                 f"The budget ran out before any of {len(history.tests)} tests had finished within its limit. "
                 "Raise the budget, give defaults= that finish, or set capping=False."
             )
         size = max(_PILOT, self._workers if self._ledger.deadline else self._contests.parallelism)
-        if setup.caps and setup.cutoff == math.inf:  # Nothing bounds the first test.
+        if settings.caps and settings.cutoff == math.inf:  # Nothing bounds the first test.
             size = 1 - len(history.default_numbers)
         size, search = min(size, max(1, left // 8)), self._search
         starts = [number for step in history.starts for number in step.entrants][:_PILOT]
@@ -88,6 +88,6 @@ class Opening:
         if not left:
             return controls.halt(history, self._workers)
         # After a halt, other vectors are tried: the target may work in a small part of the space.
-        rng = np.random.default_rng([len(history.steps), history.setup.seed, history.halts])
+        rng = np.random.default_rng([len(history.steps), history.settings.seed, history.halts])
         points = dataclasses.replace(self._search, rng=rng).hypercube(min(_PROBES, left))
         return self._contests.pose("probe", Contest(points), history.next_pair, 1, rng)

@@ -10,7 +10,7 @@ from functools import cached_property
 from tuning._base.errors import TuningError
 from tuning.core.budget import Budget, Stage
 from tuning.core.history import Event, History
-from tuning.core.time_budgets import ComputeTime, TimeBudget, WallTime
+from tuning.planning.time_budgets import ComputeTime, TimeBudget, WallTime
 
 _TIMED_RACE = 0.2  # of the search, when time is tuned: a rare timeout shows only in many tests
 _FEWEST_TO_WIND_UP = 10  # tests for the final race, and for the winner's validation
@@ -19,7 +19,7 @@ _AT_ONCE = 4  # tests that may be planned together under a budget of time, howev
 
 
 class Ledger:
-    """The accounts for one decision. `validation` is as the user gave it, and `final_share` the tuner's.
+    """The accounts for one decision. `final_share` is the tuner's.
 
     `workers` is their real number, and `parallelism` what stands in for it in a reproducible study.
     """
@@ -27,13 +27,12 @@ class Ledger:
     def __init__(
         self,
         history: History,
-        validation: int | None,
         final_share: float,
         workers: int = 1,
         parallelism: int = 0,
     ) -> None:
-        self.history, self.validation, self._workers = history, validation, max(1, workers)
-        least = _TIMED_RACE if history.setup.timed else 0.0
+        self.history, self.validation, self._workers = history, history.settings.validation, max(1, workers)
+        least = _TIMED_RACE if history.settings.timed else 0.0
         self.final_share = final_share and max(final_share, least)
         self.unspent = 0  # planned tests that will not be run
         self._at_once = self._workers if history.lookahead is None else max(1, parallelism)
@@ -101,7 +100,7 @@ class Ledger:
     def validation_of(self, front: list[int]) -> int:
         """The tests for each vector. A front that is smaller than planned gets more for each."""
         count = self.history.stage.validation
-        if self.validation is not None or self.history.setup.front_size == 1:
+        if self.validation is not None or self.history.settings.front_size == 1:
             return count
         return count * self._validated // len({*front, *self.history.default_numbers})
 
@@ -120,7 +119,7 @@ class Ledger:
     @property
     def must_wait(self) -> bool:
         """Whether the tests that are out have reserved all of the compute time."""
-        full = [self.history.setup.cutoff]
+        full = [self.history.settings.cutoff]
         return any(isinstance(time, ComputeTime) and not time.admit(full) for time in self._times)
 
     @property
@@ -137,16 +136,18 @@ class Ledger:
         """A stage that takes the study from here to `budget`."""
         history, count = self.history, self.validation
         if count is None:
-            setup = history.setup
-            instances = max(1, len(setup.test_instances or setup.instances))
-            most = 100 if setup.requirements else 50
-            affordable = (budget.tests - self.spent) // (max(2, min(3, setup.front_size)) * self._validated)
+            settings = history.settings
+            instances = max(1, len(settings.test_instances or settings.instances))
+            most = 100 if settings.requirements else 50
+            affordable = (budget.tests - self.spent) // (
+                max(2, min(3, settings.front_size)) * self._validated
+            )
             count = max(
                 2,
                 min(self._usual(budget.tests), most, affordable),
                 instances if instances <= affordable else 0,
             )
-            count = min(count, instances) if setup.deterministic else count
+            count = min(count, instances) if settings.deterministic else count
         return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
 
     def fits_validation(self, stage: Stage) -> bool:
@@ -160,9 +161,9 @@ class Ledger:
             return {"end": stage.end, "validation": stage.validation}
         count = stage.validation
         if self.validation is None:
-            setup = self.history.setup
-            instances = len(setup.test_instances or setup.instances)
-            covering = min(instances, self.spent // (2 * setup.front_size))
+            settings = self.history.settings
+            instances = len(settings.test_instances or settings.instances)
+            covering = min(instances, self.spent // (2 * settings.front_size))
             count = min(count, max(_FEWEST_TO_WIND_UP, self._usual(self.spent), covering))
         race = self.final_share and max(_FEWEST_TO_WIND_UP, int(self.final_share * self.spent))
         return {"end": min(stage.end, self.spent + int(race) + self._validated * count), "validation": count}
@@ -200,11 +201,11 @@ class Ledger:
     @property
     def _validated(self) -> int:
         """Vectors to validate: the winner or the front, and the defaults if there are any."""
-        return self.history.setup.front_size + len(self.history.default_numbers)
+        return self.history.settings.front_size + len(self.history.default_numbers)
 
     def _usual(self, tests: int) -> int:
         """Validation tests for each vector: a tenth of all. A front or a requirement gets a fifth in all."""
-        return tests // (5 * self._validated if self.history.setup.has_trade_offs else 10)
+        return tests // (5 * self._validated if self.history.settings.has_trade_offs else 10)
 
     def _validation_start(self, stage: Stage) -> int:
         return stage.end - self._validated * stage.validation

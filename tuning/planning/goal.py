@@ -15,7 +15,7 @@ _RECENT = 12  # incumbents that are followed up, since a model may name another 
 
 def check(history: History, pairs: Pairs, goal: float) -> tuple[int | None, Wanted]:
     """The vector that has reached the goal, or else the tests that would show whether one has."""
-    bound, enough = history.loss(goal), pairs.limit or int(np.clip(len(history.setup.instances), *_FEWEST))
+    bound, enough = history.loss(goal), pairs.limit or int(np.clip(len(history.settings.instances), *_FEWEST))
     if (number := _contender(history, bound)) is None:
         return None, []
     candidate = history.candidates[number]
@@ -34,7 +34,7 @@ def _contender(history: History, bound: float) -> int | None:
         numbers = scores.rank(history, scores.pool(history))[:_RECENT]
     for number in sorted(dict.fromkeys(numbers), key=lambda number: -len(history.candidates[number].tests)):
         is_sound = history.candidates[number].works
-        if is_sound and history.setup.price is None and history.candidates[number].failures:
+        if is_sound and history.settings.price is None and history.candidates[number].failures:
             is_sound = not scores.blamed(history, [number])[0]
         if is_sound and _reaches(history, number, bound, with_margin=False):
             return number
@@ -47,9 +47,9 @@ def _reaches(history: History, number: int, bound: float, with_margin: bool) -> 
     def margin(view: History) -> float:
         return _standard_error(view, number) if with_margin else 0.0
 
-    for requirement in history.setup.requirements:
+    for requirement in history.settings.requirements:
         view = views.on(history, requirement.name)
-        if requirement.violation(view.setup.sign * scores.observed(view, [number]))[0] + margin(view) > 0:
+        if requirement.violation(view.settings.sign * scores.observed(view, [number]))[0] + margin(view) > 0:
             return False
     return bool(scores.observed(history, [number])[0] + margin(history) <= bound)
 

@@ -11,12 +11,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tuning.core import failures, scores, views
-from tuning.core.final_race import Rung
 from tuning.core.history import Event, History
 from tuning.core.objectives import Requirement
 from tuning.core.pairs import Pairs
 from tuning.core.weights import turns
 from tuning.models import pareto
+from tuning.planning.final_race import Rung
 
 _MARGIN = 2.0  # standard errors to keep from a bound, so that validation can show it to hold
 _RACED = 0.75  # of that margin is enough for a vector that the race has tested
@@ -32,7 +32,7 @@ _RESCALE_GROWTH = 1.5  # the weights' scale is set again once the results have g
 
 
 class Predictions(NamedTuple):
-    """Losses, with a row for each vector and a column for each of `Setup.needed`."""
+    """Losses, with a row for each vector and a column for each of `Settings.needed`."""
 
     means: np.ndarray
     errors: np.ndarray  # their standard errors
@@ -44,13 +44,13 @@ class Predictions(NamedTuple):
     @classmethod
     def of_tests(cls, history: History, candidates: Sequence[int]) -> Self:
         """From each vector's own tests."""
-        metrics = [views.on(history, name) for name in history.setup.needed]
+        metrics = [views.on(history, name) for name in history.settings.needed]
         means = np.column_stack([scores.utilities(view, candidates) for view in metrics])
         deviations = np.column_stack([_deviations(view, candidates) for view in metrics])
         counts = np.array([[len(history.candidates[number].losses)] for number in candidates])
         errors = deviations / np.sqrt(counts)
-        if history.setup.deterministic:
-            errors *= counts < len(history.setup.instances)
+        if history.settings.deterministic:
+            errors *= counts < len(history.settings.instances)
         return cls(means, errors, deviations)
 
 
@@ -74,26 +74,26 @@ def _deviations(view: History, candidates: Sequence[int]) -> np.ndarray:
 def with_failures(history: History, candidates: Sequence[int], predictions: Predictions) -> Predictions:
     """Add the price of failures to a model's predictions, which are for the tests that work."""
     rates, means = scores.failure_rates(history, candidates), predictions.means.copy()
-    for column, objective in enumerate(history.setup.objectives):
+    for column, objective in enumerate(history.settings.objectives):
         means[:, column] += rates * (failures.price(views.on(history, objective.name)) - means[:, column])
     return predictions._replace(means=means)
 
 
 def margins(history: History, predictions: Predictions) -> np.ndarray:
     """How far within its bounds each mean should lie. Both the prediction and validation have an error."""
-    tests = 0 if history.setup.deterministic else history.stage.validation
+    tests = 0 if history.settings.deterministic else history.stage.validation
     return _MARGIN * np.hypot(predictions.errors, predictions.deviations / math.sqrt(tests or math.inf))
 
 
 def violations(history: History, lowest: np.ndarray, highest: np.ndarray, margins: np.ndarray) -> np.ndarray:
     """The least by which losses from `lowest` to `highest` miss each requirement; below 0 if they meet it.
 
-    The last axis of the arguments follows `Setup.needed`, and that of the result the requirements.
+    The last axis of the arguments follows `Settings.needed`, and that of the result the requirements.
     """
-    setup = history.setup
-    missed = np.zeros((*lowest.shape[:-1], len(setup.requirements)))
-    for place, requirement in enumerate(setup.requirements):
-        column, sign = setup.needed.index(requirement.name), setup.on(requirement.name).sign
+    settings = history.settings
+    missed = np.zeros((*lowest.shape[:-1], len(settings.requirements)))
+    for place, requirement in enumerate(settings.requirements):
+        column, sign = settings.needed.index(requirement.name), settings.on(requirement.name).sign
         low, high = sorted(sign * bound for bound in requirement.bounds)
         missed[..., place] = np.maximum(low - highest[..., column], lowest[..., column] - high)
         if misses := _misses(history, requirement):
@@ -111,7 +111,7 @@ def _misses(history: History, requirement: Requirement) -> dict[int, float]:
     if view.cache.get("misses", (None,))[0] != len(view.seen):
         misses = {}
         for number, candidate in enumerate(view.candidates):
-            missed = requirement.violation(view.setup.sign * np.array([*candidate.losses.values()]))
+            missed = requirement.violation(view.settings.sign * np.array([*candidate.losses.values()]))
             if (missed > 0).any():
                 misses[number] = float(missed[missed > 0].min())
         view.cache["misses"] = len(view.seen), misses
@@ -130,7 +130,9 @@ def eligible(history: History, predictions: Predictions, at_least: int = 1) -> n
         if len(rows := feasible(history, predictions, share)):
             return rows
     means = predictions.means
-    columns = [history.setup.needed.index(requirement.name) for requirement in history.setup.requirements]
+    columns = [
+        history.settings.needed.index(requirement.name) for requirement in history.settings.requirements
+    ]
     missed = violations(history, means, means, predictions.errors).clip(min=0) / spreads(means)[columns]
     order = np.argsort(total := missed.sum(1), kind="stable")
     return order[: max(at_least, np.count_nonzero(total <= _NEARLY * total.min()))]
@@ -145,7 +147,7 @@ def spreads(means: np.ndarray) -> np.ndarray:
 
 def frame(history: History, predictions: Predictions) -> pareto.Frame:
     """The scale of the front that is predicted."""
-    count = len(history.setup.objectives)
+    count = len(history.settings.objectives)
     means, errors, _ = predictions.take(eligible(history, predictions, _LEAST_VIOLATING))
     if count == 1:
         return pareto.Frame(means[:, :1].min(0), spreads(predictions.means)[:1])
@@ -164,18 +166,18 @@ def choose(
 
     By default they come from all eligible `rows`, and are judged `on` the scale of their own front.
     """
-    rows, count = eligible(history, predictions) if rows is None else rows, len(history.setup.objectives)
+    rows, count = eligible(history, predictions) if rows is None else rows, len(history.settings.objectives)
     cautious = (predictions.means + _CAUTION * predictions.errors)[rows, :count]
     if count == 1:
         return [int(rows[cautious.argmin()])]
     scaled = (on or frame(history, predictions)).scaled(cautious).clip(min=0)
-    return rows[pareto.subset(scaled, history.setup.front_size)].tolist()
+    return rows[pareto.subset(scaled, history.settings.front_size)].tolist()
 
 
 def new_weights(history: History, share: float) -> Event | None:
     """The event that changes the weights, if it is time for that. `share` of the search is spent."""
-    setup, old, results = history.setup, history.weights, len(history.seen)
-    count = len(turns(len(setup.objectives)))
+    settings, old, results = history.settings, history.weights, len(history.seen)
+    count = len(turns(len(settings.objectives)))
     turn = min(int(share * count), count - 1)
     if old is not None and old.turn >= turn and results < _RESCALE_GROWTH * old.results:
         return None
@@ -207,7 +209,7 @@ class FinalSelection:
         self._raced |= set() if history.stage.leader is None else {history.stage.leader}
         known = dict.fromkeys([*scores.pool(history), *earlier, *sorted(self._raced)])
         working = [n for n in known if history.candidates[n].works] or [history.incumbent or 0]
-        missed = {n for requirement in history.setup.requirements for n in _misses(history, requirement)}
+        missed = {n for requirement in history.settings.requirements for n in _misses(history, requirement)}
         self._pool = np.array([n for n in working if n not in missed] or working)
         self._predictions = predict(self._pool.tolist())
 
@@ -233,11 +235,11 @@ class FinalSelection:
         """The candidates to validate, the winner first. Those that have stood the race are preferred."""
         history, predictions = self._history, self._predictions
         is_proven = np.isin(self._pool, list(self._raced))
-        if history.setup.price is None:
+        if history.settings.price is None:
             is_proven &= ~scores.blamed(history, self._pool.tolist())
         rows = np.intersect1d(np.flatnonzero(is_proven), feasible(history, predictions, _RACED))
         of_all = choose(history, predictions)
-        if not len(rows) or (history.setup.deterministic and len(history.setup.instances) < 2):
+        if not len(rows) or (history.settings.deterministic and len(history.settings.instances) < 2):
             return self._pool[of_all].tolist()
         if len(chosen := choose(history, predictions, rows)) < len(of_all):
             chosen = choose(history, predictions, np.union1d(rows, of_all))

@@ -48,7 +48,7 @@ class TimeBudget(ABC):
     def __init__(self, history: History, stage: Stage, final_share: float, workers: int) -> None:
         self._history, self._stage, self._final_share = history, stage, final_share
         self._workers = max(1, workers)
-        self._timeout = history.setup.cutoff
+        self._timeout = history.settings.cutoff
 
     @property
     @abstractmethod
@@ -127,9 +127,11 @@ class TimeBudget(ABC):
         if not stage.is_flexible:
             return min(_SAFETY * stage.validation * pair, self._span / 2)
         share = (
-            _VALIDATION_SHARE * self._span * (2 if history.setup.has_trade_offs else len(history.to_validate))
+            _VALIDATION_SHARE
+            * self._span
+            * (2 if history.settings.has_trade_offs else len(history.to_validate))
         )
-        every_instance = len(history.setup.test_instances or history.setup.instances) * pair
+        every_instance = len(history.settings.test_instances or history.settings.instances) * pair
         share = max(share, 2 * pair, every_instance if every_instance <= self._span / 4 else 0)
         # However cheap its tests are, one slow test before it must not take all of its time.
         least = max(_VALIDATION_SHARE / 2 * self._span, 2 * self._length_of(history.incumbent))
@@ -144,7 +146,7 @@ class TimeBudget(ABC):
     def _validation_start(self) -> float:
         # A capped test teaches something, so when time is tuned a test needs no allowance of its own.
         history = self._history
-        own = 0.0 if history.setup.timed and not history.times.ignore_limits else self._allowance
+        own = 0.0 if history.settings.timed and not history.times.ignore_limits else self._allowance
         return self._search_deadline - max(self._validation_time / 2, own)
 
     @property
@@ -216,7 +218,7 @@ class TimeBudget(ABC):
         tests = [history.tests[number] for number in history.seen]
         shortest = min((self._length(test) for test in tests if test.value is not None), default=0.0)
         checks = min(2, stage.validation) * len(history.to_validate)
-        timeouts = 2 if checks else 0 if history.setup.timed else 1  # A capped search needs no whole one.
+        timeouts = 2 if checks else 0 if history.settings.timed else 1  # A capped search needs no whole one.
         if self._needs_timeout and self._span < timeouts * self._timeout:
             raise self.refusal(
                 f"a test may take the whole timeout of {self._timeout:g}, and the search and validation "
@@ -261,7 +263,7 @@ class ComputeTime(TimeBudget):
 
     @property
     def _needs_timeout(self) -> bool:
-        return self._timeout < math.inf and (self._history.setup.timed or self._history.times.are_reported)
+        return self._timeout < math.inf and (self._history.settings.timed or self._history.times.are_reported)
 
     def _length(self, test: Test) -> float:
         return self._history.times.charge(test)
@@ -328,13 +330,13 @@ class WallTime(TimeBudget):
     @property
     def _limits_are_seconds(self) -> bool:
         history = self._history
-        if history.setup.timed:
+        if history.settings.timed:
             return history.times.are_measured
         return not history.times.are_reported or self._stage.budget.compute_time == math.inf
 
     @property
     def _needs_timeout(self) -> bool:
-        return self._timeout < math.inf and self._history.setup.timed and self._limits_are_seconds
+        return self._timeout < math.inf and self._history.settings.timed and self._limits_are_seconds
 
     def _length(self, test: Test) -> float:
         return test.seconds
@@ -362,7 +364,7 @@ class WallTime(TimeBudget):
             if history.wall_time >= self._validation_start:
                 return 0.0
             free = self._search_deadline - history.wall_time
-            free = free if history.setup.timed else min(free, self._share_of(free, _PARTS))
+            free = free if history.settings.timed else min(free, self._share_of(free, _PARTS))
         else:
             free = self._end - history.wall_time
             started = history.validated_before(test.number)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tuning._base.records import Params, Test
-from tuning.core import validation, views
+from tuning.core import views
 from tuning.core.history import History
 from tuning.models.estimate import Estimate
+from tuning.results import estimates
 
 _TOLERATED = 0.1  # the share of failed tests above which a mean of the others cannot show a bound to hold
 
@@ -39,9 +40,9 @@ def trade_offs(history: History, metrics: list[str], like: list[Test]) -> list[T
     """From the best to the worst in the first objective. `like` has the winner's validation tests."""
 
     def validated(number: int) -> _Validated:
-        tests = validation.tests_of(history, number)
-        estimates = validation.of_metrics(history, metrics, list(tests.values()), like)
-        return _Validated(tests, estimates, all_met(verdicts(history, estimates, list(tests.values()))))
+        tests = estimates.tests_of(history, number)
+        own = estimates.of_metrics(history, metrics, list(tests.values()), like)
+        return _Validated(tests, own, all_met(verdicts(history, own, list(tests.values()))))
 
     found = {number: validated(number) for number in history.stage.front}
     front = sorted(found.items(), key=lambda item: _losses(history, item[1])[0])
@@ -67,7 +68,7 @@ def trade_offs(history: History, metrics: list[str], like: list[Test]) -> list[T
 def _losses(history: History, vector: _Validated) -> list[float]:
     return [
         (-1 if maximize else 1) * vector.estimates[name].utility if name in vector.estimates else float("inf")
-        for name, maximize, _ in history.setup.objectives
+        for name, maximize, _ in history.settings.objectives
     ]
 
 
@@ -76,15 +77,17 @@ def _leads(history: History, ours: _Validated, theirs: _Validated) -> bool:
 
     Like the estimates, it leaves out failures that have no price.
     """
-    setup = history.setup
+    settings = history.settings
     shared = [
         pair
         for pair in sorted(ours.tests.keys() & theirs.tests.keys())
-        if setup.price is not None or not (ours.tests[pair].failed or theirs.tests[pair].failed)
+        if settings.price is not None or not (ours.tests[pair].failed or theirs.tests[pair].failed)
     ]
-    for name, *_ in setup.objectives:
-        sides = ([views.project(setup, name, side.tests[pair]) for pair in shared] for side in (ours, theirs))
-        lead = validation.summariser(history, name, list(ours.tests.values())).gain(*sides)
+    for name, *_ in settings.objectives:
+        sides = (
+            [views.project(settings, name, side.tests[pair]) for pair in shared] for side in (ours, theirs)
+        )
+        lead = estimates.summariser(history, name, list(ours.tests.values())).gain(*sides)
         if lead is not None and lead.utility_low > 0:
             return True
     return False
@@ -107,7 +110,7 @@ def verdicts(history: History, estimates: dict[str, Estimate], tests: list[Test]
     """
     failed = [test for test in tests if test.failed]
     found: dict[str, bool | None] = {}
-    for requirement in history.setup.requirements:
+    for requirement in history.settings.requirements:
         (low, high), estimate = requirement.bounds, estimates.get(requirement.name)
         found[requirement.name] = None
         if estimate is None:
@@ -115,7 +118,9 @@ def verdicts(history: History, estimates: dict[str, Estimate], tests: list[Test]
         # A test that timed out is left out of the mean, though it may have been the one to break the bound.
         is_partial = len(failed) > _TOLERATED * len(tests) or any(t.status == "timeout" for t in failed)
         ends, view = (estimate.low, estimate.high), views.on(history, requirement.name)
-        values = [one for test in tests if (one := history.setup.measure(test, requirement.name)) is not None]
+        values = [
+            one for test in tests if (one := history.settings.measure(test, requirement.name)) is not None
+        ]
         seen = [view.value(view.lowest), view.value(view.highest), *values]
         if values and requirement.must_always_hold(min(seen), max(seen)):
             ends = (statistics.mean(values),) * 2

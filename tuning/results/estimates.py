@@ -49,28 +49,28 @@ def tests_of(history: History, candidate: int) -> dict[int, Test]:
 
 def summariser(history: History, metric: str, like: list[Test]) -> Summariser:
     """For tests that have a metric as their value. Its intervals have the scope that those `like` give."""
-    setup = history.setup.on(metric)
+    settings = history.settings.on(metric)
 
     def known() -> Iterator[tuple[Test, float]]:
         for test in map(history.latest, range(len(history.tests))):
-            if (value := history.setup.measure(test, metric)) is not None:
+            if (value := history.settings.measure(test, metric)) is not None:
                 yield test, value
 
     visited = len({test.instance_index for test in like})
     return Summariser(
-        setup.maximize,
-        setup.quantile,
-        setup.price,
-        setup.deterministic,
-        sampled=bool(setup.test_instances) or visited < len(setup.instances),
+        settings.maximize,
+        settings.quantile,
+        settings.price,
+        settings.deterministic,
+        sampled=bool(settings.test_instances) or visited < len(settings.instances),
         lowest=lowest_of(metric),
-        timeout=setup.cutoff if setup.timed else math.inf,
+        timeout=settings.cutoff if settings.timed else math.inf,
         known=known,
     )
 
 
 def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]) -> Estimate | None:
-    projected = (views.project(history.setup, metric, test) for test in tests)
+    projected = (views.project(history.settings, metric, test) for test in tests)
     measured = [test for test in projected if test.status != "skipped"]
     return summariser(history, metric, like).estimate(measured)
 

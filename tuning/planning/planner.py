@@ -6,21 +6,21 @@ the next event, or None if it must first see another result.
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning.core import capping, controls, final_race, gate, goal, selection
-from tuning.core.contests import Contests
+from tuning.core import gate
 from tuning.core.history import Event, History
-from tuning.core.ledger import Ledger
-from tuning.core.opening import FIRST_TESTS, Opening
 from tuning.core.outages import Streak
 from tuning.core.pairs import Pairs
-from tuning.core.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
 from tuning.core.step import Step
+from tuning.planning import capping, controls, final_race, goal, selection
+from tuning.planning.contests import Contests
+from tuning.planning.ledger import Ledger
+from tuning.planning.opening import FIRST_TESTS, Opening
+from tuning.planning.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
 
 _EARLIER_LEADERS = 4  # of the earlier vectors are tested afresh, and fewer under a small budget
 _IDLE = 30  # contests in a row that need no test, after which the search is over
@@ -29,18 +29,10 @@ _RETRY_SHARE = 0.1  # of the final race is kept for running capped tests again
 _UNTRIED = 1_000  # random vectors among which to look for new ones once the tuner has stalled
 
 
-class Wishes(NamedTuple):
-    """The user's settings that steer the planner, and may change with every resume."""
-
-    validation: int | None
-    goal: float | None
-    start: Sequence[Params]
-
-
 class Planner:
-    def __init__(self, history: History, tuner: Tuner, estimator: Estimator, wishes: Wishes) -> None:
+    def __init__(self, history: History, tuner: Tuner, estimator: Estimator) -> None:
         self._history, self._tuner, self._estimator = history, tuner, estimator
-        self._validation_tests, self._goal, self._start = wishes
+        self._goal, self._start = history.settings.goal, history.settings.start or []
         self._untested: list[Params] | None = None  # starting vectors
         self._pairs = Pairs(history)
         self._cache: dict[str, object] = {}
@@ -50,22 +42,23 @@ class Planner:
     def ledger(self, workers: int = 1) -> Ledger:
         """The accounts as they stand now."""
         history, share = self._history, getattr(self._tuner, "final_share", 0.1)
-        return Ledger(history, self._validation_tests, share, workers, gate.parallelism(history, workers))
+        return Ledger(history, share, workers, gate.parallelism(history, workers))
 
     def _renew(self) -> None:
         self._ledger = self.ledger(self._workers)
         parallelism = gate.parallelism(self._history, self._workers)
         self._contests = Contests(self._pairs, self._estimator, self._ledger, parallelism)
         # A large contest is planned in parts where the goal's check, or the limits, need its first results.
-        if self._goal is not None or self._history.setup.caps:
+        if self._goal is not None or self._history.settings.caps:
             self._contests.at_once = max(FIRST_TESTS, parallelism)
 
-    def first_cost(self) -> int:
-        """The tests in the smallest first contest that the tuner will pose."""
+    def check_budget(self) -> None:
+        """Refuse a budget that cannot hold the smallest first contest that the tuner will pose."""
         search = self._view(room=0)
         if (contest := self._propose(search)) is None:
             raise TuningError(f"{self._tuner!r} proposed no first contest.")
-        return (len(self._start) + len(contest.points) + len(contest.again)) * search.tests_per_vector
+        vectors = len(self._start) + len(contest.points) + len(contest.again)
+        self.ledger().require(self._history.settings.budget, vectors * search.tests_per_vector)
 
     def next_event(self, workers: int, demand: int) -> Event | None:
         """`demand` tests would find a worker soon. Under a lookahead it and `workers` choose no test."""
@@ -106,7 +99,7 @@ class Planner:
 
     def _starting(self) -> Event | None:
         """A contest of the starting vectors and the best earlier ones, as far as they have no test yet."""
-        history, setup = self._history, self._history.setup
+        history, settings = self._history, self._history.settings
         if self._untested == [] or history.stage.closing or history.stage.is_wound_up:
             return None
         if any(step.kind == "start" for step in history.open.values()):
@@ -116,7 +109,7 @@ class Planner:
         search = self._view(self._room())
         if self._untested is None:
             count = min(_EARLIER_LEADERS, 1 + search.room // 40)
-            self._untested = [*self._start, *history.earlier.leaders(setup.space, setup.sign, count)]
+            self._untested = [*self._start, *history.earlier.leaders(settings.space, settings.sign, count)]
         self._untested = [params for params in self._untested if not search.tested(params)]
         if not self._untested or search.room < 1:
             return None
@@ -140,14 +133,14 @@ class Planner:
             return None
         if is_outage:
             return controls.halt(history, self._workers, streak)
-        test = history.streaks.next_check(streak, history.setup.sign, by_clock=history.is_clocked)
+        test = history.streaks.next_check(streak, history.settings.sign, by_clock=history.is_clocked)
         event = self._pairs.tests([(test.candidate, history.origins[test.number][1])])
         is_free = not (self._ledger.left if is_validating else self._ledger.left_before_validation)
         return event | {"repeat": True, "instance": streak.instance, "free": is_free}
 
     def _weighting(self) -> Event | None:
         history = self._history
-        if not history.setup.has_trade_offs or history.stage.closing:
+        if not history.settings.has_trade_offs or history.stage.closing:
             return None
         spent = history.spent.tests - history.stage.began.tests
         return selection.new_weights(history, spent / max(1, spent + self._ledger.left_for_contests(0)))
@@ -166,7 +159,7 @@ class Planner:
 
     def _incumbent_check(self) -> Event | None:
         history = self._history
-        if not history.setup.caps or history.stage.closing or history.times.ignore_limits:
+        if not history.settings.caps or history.stage.closing or history.times.ignore_limits:
             return None
         wanted = capping.incumbent_check(history, self._pairs)
         return self._contests.admitted(wanted, None) if wanted and self._room() > 0 else None
@@ -224,10 +217,10 @@ class Planner:
 
     def _view(self, room: int) -> Search:
         """The study as the tuner sees it, with `room` tests to spend."""
-        history, setup = self._history, self._history.setup
-        progress = Progress(history.vectors, history.improvements, len(setup.instances), setup.quantile)
+        history, settings = self._history, self._history.settings
+        progress = Progress(history.vectors, history.improvements, len(settings.instances), settings.quantile)
         most = len(self._pairs.window(0, max(1, int(self._estimator.tests(progress) + 0.5))))
-        rng = np.random.default_rng([len(history.steps), setup.seed])
+        rng = np.random.default_rng([len(history.steps), settings.seed])
         return Search(history, rng, most, max(0, room) // most, self._cache, self._demand // most)
 
     def _propose(self, search: Search) -> Contest | None:
@@ -258,11 +251,11 @@ class Planner:
 
     def _final_race(self, favourites: Sequence[int] = ()) -> Event:
         history, left, first = self._history, self._ledger.left_before_validation, self._first_pair
-        if history.setup.has_trade_offs:
+        if history.settings.has_trade_offs:
             return self._final_selection()
         if self._ledger.final_share:
             search = self._view(room=0)
-            left -= int(_RETRY_SHARE * left) if history.setup.caps else 0
+            left -= int(_RETRY_SHARE * left) if history.settings.caps else 0
             race = final_race.FinalRace(
                 history, self._pairs, first, left, favourites, self._contests.parallelism
             )
@@ -270,7 +263,7 @@ class Planner:
                 contest = Contest([], again=rung.entrants, keep=rung.keep, favourites=race.favourites)
                 event = self._contests.pose(rung.kind, contest, first, len(rung.pairs), search.rng)
                 return event | {"pairs": rung.pairs, "weights": list((rung.weights or {}).items())}
-            if history.setup.deterministic and self._is_stalled() and (untried := self._untried(search)):
+            if history.settings.deterministic and self._is_stalled() and (untried := self._untried(search)):
                 return untried
         assert history.incumbent is not None
         return self._validation_event([history.incumbent], history.stage.validation)

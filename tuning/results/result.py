@@ -9,12 +9,13 @@ from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Params, Test
 from tuning._base.text import as_html, as_text
-from tuning.core import display, scores, validation
+from tuning.core import scores
 from tuning.core.budget import Budget
-from tuning.core.front import TradeOff, all_met, trade_offs, verdicts
 from tuning.core.history import History
-from tuning.core.setup import Setup
+from tuning.core.settings import Settings
 from tuning.models.estimate import Estimate, Ratio, Summariser
+from tuning.results import estimates, summary
+from tuning.results.front import TradeOff, all_met, trade_offs, verdicts
 from tuning.space import Space
 
 
@@ -49,7 +50,7 @@ class ResultData:
     @classmethod
     @shielded()
     def of(cls, history: History, path: Path | None = None) -> Self:
-        setup, best, believed = history.setup, history.incumbent, None
+        settings, best, believed = history.settings, history.incumbent, None
         hidden = history.uncharged - history.outage
         planned = (history.latest(number) for number in range(len(history.tests)) if number not in hidden)
         tests = [test for test in planned if test.status not in ("pending", "skipped")]
@@ -60,9 +61,9 @@ class ResultData:
             # The gate holds back most results so far, so the best single one stands in.
             first = min(valued, key=lambda test: history.loss(test.value))
             best, believed = first.candidate, first.value
-        checks = validation.checks_of(history)
+        checks = estimates.checks_of(history)
         winner, defaults = checks or ([], [])
-        summariser = validation.summariser(history, setup.objective, winner)
+        summariser = estimates.summariser(history, settings.objective, winner)
         return cls(
             best={} if best is None or believed is None else dict(history.candidates[best].params),
             estimate=summariser.estimate(winner),
@@ -79,32 +80,32 @@ class ResultData:
         )
 
     @property
-    def setup(self) -> Setup:
-        return self.history.setup
+    def settings(self) -> Settings:
+        return self.history.settings
 
     @property
     def space(self) -> Space:
-        return self.history.setup.space
+        return self.history.settings.space
 
     @property
     def seed(self) -> int:
         """The study's seed: the one given, or the one drawn."""
-        return self.history.setup.seed
+        return self.history.settings.seed
 
     @property
     @shielded()
     def speedup(self) -> Ratio | None:
         """When time is tuned: the defaults' utility over the winner's, failures at their price."""
-        return self._summariser.speedup(*self.checks) if self.setup.timed else None
+        return self._summariser.speedup(*self.checks) if self.settings.timed else None
 
     @property
     def _summariser(self) -> Summariser:
-        return validation.summariser(self.history, self.setup.objective, self.checks[0])
+        return estimates.summariser(self.history, self.settings.objective, self.checks[0])
 
     @cached_property
     def metrics(self) -> list[str]:
         """The names of the metrics that are numbers: the objectives, the required ones, then the others."""
-        return list(dict.fromkeys([*self.setup.needed, *self._names(is_curve=False)]))
+        return list(dict.fromkeys([*self.settings.needed, *self._names(is_curve=False)]))
 
     @cached_property
     def curves(self) -> list[str]:
@@ -119,19 +120,19 @@ class ResultData:
     @shielded()
     def estimates(self) -> dict[str, Estimate]:
         """The winner's estimate of each metric that its validation has measured."""
-        return validation.of_metrics(self.history, self.metrics, self.checks[0], self.checks[0])
+        return estimates.of_metrics(self.history, self.metrics, self.checks[0], self.checks[0])
 
     @cached_property
     @shielded()
     def baselines(self) -> dict[str, Estimate]:
         """The same for the defaults."""
-        return validation.of_metrics(self.history, self.metrics, self.checks[1], self.checks[0])
+        return estimates.of_metrics(self.history, self.metrics, self.checks[1], self.checks[0])
 
     @cached_property
     @shielded()
     def front(self) -> list[TradeOff]:
         """With several objectives, the validated trade-offs. `best` is one of them."""
-        if not self.finished or not self.setup.further_objectives:
+        if not self.finished or not self.settings.further_objectives:
             return []
         return trade_offs(self.history, self.metrics, self.checks[0])
 
@@ -183,10 +184,10 @@ class ResultData:
         A parameter whose name is taken gets `params.` before it, and such a metric `metrics.`.
         """
         fields = ["number", "phase", "candidate", "seed", "instance", "value", "status", "error", "seconds"]
-        if "time" in self.setup.needed or any(stage.budget.has_time for stage in self.history.stages):
+        if "time" in self.settings.needed or any(stage.budget.has_time for stage in self.history.stages):
             fields += ["time", "limit"]
         params = {name: f"params.{name}" if name in fields else name for name in self.space}
-        repeated = {"value"} if self.setup.objective == "value" else set()
+        repeated = {"value"} if self.settings.objective == "value" else set()
         metrics = {
             name: f"metrics.{name}" if name in fields or name in params else name
             for name in dict.fromkeys([*self.metrics, *self.curves])
@@ -208,7 +209,7 @@ class ResultData:
         return pandas.DataFrame(self.to_rows())
 
     def __repr__(self) -> str:
-        return as_text(display.blocks(self))
+        return as_text(summary.blocks(self))
 
     def _repr_html_(self) -> str:
-        return as_html(display.blocks(self))
+        return as_html(summary.blocks(self))

@@ -51,7 +51,7 @@ def _failed_on(history: History, test: Test, pair: int) -> bool:
 def distances(history: History, candidates: Sequence[int], others: Sequence[int]) -> np.ndarray:
     """Squared distances from the nearest of `others`. Another choice is as far as a whole range."""
     left, right = (np.array([history.candidates[n].point for n in side]) for side in (candidates, others))
-    unordered = [isinstance(one, Choice) and not one.ordered for one in history.setup.space.values()]
+    unordered = [isinstance(one, Choice) and not one.ordered for one in history.settings.space.values()]
     gaps = left[:, None] - right
     return np.where(unordered, gaps != 0, gaps**2).sum(2).min(1)
 
@@ -96,7 +96,7 @@ def retraction(history: History) -> Event | None:
         number for number in own if (history.tests[number].candidate, history.origins[number][1]) in retried
     }
     # The search gives a rate only if nothing failed in it, since the winner was picked for failing least.
-    is_alike = not (history.failures or history.setup.caps or history.setup.test_instances)
+    is_alike = not (history.failures or history.settings.caps or history.settings.test_instances)
     others = [history.tests[number] for number in (*again, *(history.seen if is_alike else ()))]
     tests = [history.tests[number] for number in sorted(own - again)]
     if not (struck := [test.number for test in burst(tests, others, streaks.kinds_in_search)]):

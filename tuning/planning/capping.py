@@ -107,7 +107,7 @@ def retries(history: History, candidates: Iterable[int]) -> Wanted:
 def _may_run_in_full(history: History) -> bool:
     """Whether the incumbent's tests go uncapped. The first incumbents are too poor to be worth that."""
     is_settled = len(history.tests) >= min(_SETTLED, history.stage.end // 4)
-    return is_settled and _can_afford(history, history.setup.cutoff)
+    return is_settled and _can_afford(history, history.settings.cutoff)
 
 
 def _can_afford(history: History, limit: float) -> bool:
@@ -115,12 +115,12 @@ def _can_afford(history: History, limit: float) -> bool:
     spent, budget = history.spent.compute_time, history.stage.budget
     allowed = _RETRY_SHARE * max(spent, budget.compute_time / 2 if budget.compute_time < math.inf else 0)
     if not budget.has_time:
-        allowed = max(allowed, _RETRIED_TIMEOUTS * history.setup.cutoff)
+        allowed = max(allowed, _RETRIED_TIMEOUTS * history.settings.cutoff)
     return limit < math.inf and history.retry_time + limit / 2 <= allowed
 
 
 def _raised(history: History, limit: float) -> float:
-    timeout = history.setup.cutoff
+    timeout = history.settings.cutoff
     return timeout if 2 * _GROWTH * limit > timeout else _GROWTH * limit
 
 
@@ -128,11 +128,11 @@ class Limits:
     """The limits of the search's next tests."""
 
     def __init__(self, history: History) -> None:
-        self._history, self._timeout = history, history.setup.cutoff
+        self._history, self._timeout = history, history.settings.cutoff
 
     def of(self, candidate: int, pair: int, instance: int) -> float:
         history = self._history
-        if not history.setup.caps or history.times.ignore_limits:
+        if not history.settings.caps or history.times.ignore_limits:
             return self._timeout
         if candidate == history.incumbent and _may_run_in_full(history):
             return self._timeout
@@ -157,7 +157,7 @@ class Limits:
     @cached_property
     def _hardness(self) -> np.ndarray:
         times, instances, capped = self._tests
-        return hardness(times[~capped], instances[~capped], max(1, len(self._history.setup.instances)))
+        return hardness(times[~capped], instances[~capped], max(1, len(self._history.settings.instances)))
 
     @cached_property
     def _incumbents_need(self) -> float:

@@ -59,7 +59,7 @@ class Search:
 
     @property
     def space(self) -> Space:
-        return self.history.setup.space
+        return self.history.settings.space
 
     @property
     def steps(self) -> Sequence[Step]:
@@ -195,7 +195,7 @@ def check_contest(contest: Contest, tuner: Tuner, search: Search) -> None:
         if not 0 <= n < len(search.candidates)
     ]:
         raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
-    count = len(search.history.setup.instances)
+    count = len(search.history.settings.instances)
     if unknown := [index for index in contest.instances if index not in range(max(1, count))]:
         raise TuningError(f"{name} named instance {unknown[0]!r}, but there are {count} to tune on.")
     try:

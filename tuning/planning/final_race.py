@@ -15,10 +15,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tuning.core import controls, scores, tails
+from tuning.core import scores, tails
 from tuning.core.history import History
 from tuning.core.pairs import Pairs
 from tuning.core.step import Step
+from tuning.planning import controls
 
 _MOST_LEADERS = 8
 _RECENT = 50  # steps in which to look for leaders
@@ -39,9 +40,9 @@ class Rung(NamedTuple):
 
 def screening_need(history: History) -> int:
     """The pairs that the search has yet to meet."""
-    setup = history.setup
-    seeds = 0 if setup.deterministic else int(np.clip(history.stage.end // 10, *_SCREENED))
-    return max(seeds - history.search_pairs, len(setup.instances) - len(history.instance_tests))
+    settings = history.settings
+    seeds = 0 if settings.deterministic else int(np.clip(history.stage.end // 10, *_SCREENED))
+    return max(seeds - history.search_pairs, len(settings.instances) - len(history.instance_tests))
 
 
 class FinalRace:
@@ -79,7 +80,7 @@ class FinalRace:
             entrants = [*entrants[: max(1, len(entrants) - 1)], *returning]
         if len(entrants) > 1:
             return self._rung(entrants)
-        return self._completion(last.incumbent or 0) if self._history.setup.deterministic else None
+        return self._completion(last.incumbent or 0) if self._history.settings.deterministic else None
 
     def _screening(self) -> Rung | None:
         history = self._history
@@ -188,7 +189,7 @@ class FinalRace:
             quota = max(0, quota - cost)
             pairs.append(pair)
         light = {self._pairs.instance(pair) or 0 for pair in pairs} - set(heavy)
-        stands_for = (len(self._history.setup.instances) - len(heavy)) / max(1, len(light))
+        stands_for = (len(self._history.settings.instances) - len(heavy)) / max(1, len(light))
         weights = dict.fromkeys(light, stands_for) if heavy else None
         return Rung("final", entrants, keep, pairs, weights)
 
@@ -231,7 +232,7 @@ class FinalRace:
 
 def _heavy_instances(history: History) -> list[int]:
     """The instances whose values, or whose differences between vectors, dwarf the others'; largest first."""
-    if len(history.setup.instances) < 2 or history.setup.quantile is not None:
+    if len(history.settings.instances) < 2 or history.settings.quantile is not None:
         return []
     values: dict[int, list[float]] = {}
     for test in history.tests:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tuning._base.text import Block, interval, listed, show
-from tuning.core.front import verdicts
 from tuning.models.estimate import Estimate
 from tuning.models.intervals import share_margins
+from tuning.results.front import verdicts
 
 MOST_ROWS = 20  # of metrics, in a terminal
 
@@ -21,9 +21,9 @@ def _cell(estimate: Estimate | None, is_mean: bool = True) -> str:
 
 def front(result: Any) -> list[Block]:
     """Each trade-off's estimates, and the defaults'."""
-    setup, is_mean = result.setup, result.setup.quantile is None
-    names = [objective.name for objective in setup.objectives]
-    required = [name for name in setup.needed if name not in names]
+    settings, is_mean = result.settings, result.settings.quantile is None
+    names = [objective.name for objective in settings.objectives]
+    required = [name for name in settings.needed if name not in names]
 
     def row(title: str, estimates: dict[str, Estimate], tests: list[Any], note: str) -> list[str]:
         cells = [
@@ -33,7 +33,13 @@ def front(result: Any) -> list[Block]:
         return [title, *cells, str(len(tests)), str(sum(test.failed for test in tests)), note]
 
     rows = [
-        ["Trade-off", *(f"{show(name)} (95% interval)" for name in setup.needed), "Tests", "Failed", "Note"]
+        [
+            "Trade-off",
+            *(f"{show(name)} (95% interval)" for name in settings.needed),
+            "Tests",
+            "Failed",
+            "Note",
+        ]
     ]
     for place, one in enumerate(result.front):
         notes = ["the compromise"] * (one.params == result.best)
@@ -51,7 +57,7 @@ def front(result: Any) -> list[Block]:
             " One did worse than another if its figures are better in no objective, and clearly worse in one."
         )
     if any(test.failed for one in result.front for test in one.tests):
-        is_priced = setup.penalty is not None
+        is_priced = settings.penalty is not None
         words += (
             " A failed test counts as the penalty." if is_priced else " The figures leave failed tests out."
         )
@@ -72,21 +78,21 @@ def compromise(result: Any) -> str:
         )
     if result.front[0].feasible is False:
         return "The search found no trade-off: this vector came nearest to the requirements."
-    among = " within the requirements" * bool(result.setup.requirements)
+    among = " within the requirements" * bool(result.settings.requirements)
     return f"The search found no trade-off: one vector{among} seemed best in all objectives."
 
 
 def side_metrics(result: Any, most: int = MOST_ROWS) -> list[Block]:
     """The winner's and the defaults' means of the metrics that no other table has."""
-    setup = result.setup
-    shown = setup.needed if setup.further_objectives else [setup.objective]
+    settings = result.settings
+    shown = settings.needed if settings.further_objectives else [settings.objective]
     names = [
         name for name in result.metrics if name not in shown and name in result.estimates | result.baselines
     ]
     if not names:
         return []
     winner, defaults = result.checks
-    sides = {"Compromise" if setup.further_objectives else "Tuned": (result.estimates, winner)}
+    sides = {"Compromise" if settings.further_objectives else "Tuned": (result.estimates, winner)}
     sides |= {"Defaults": (result.baselines, defaults)} if defaults else {}
 
     def cell(estimate: Estimate | None, tests: list[Any]) -> str:
@@ -106,13 +112,13 @@ def side_metrics(result: Any, most: int = MOST_ROWS) -> list[Block]:
 
 def requirements(result: Any) -> list[Block]:
     """Whether the winner meets each requirement, and whether the defaults miss one."""
-    setup, sentences = result.setup, list[Block]()
+    settings, sentences = result.settings, list[Block]()
     if not result.finished:
-        return [f"Required: {listed(list(map(str, setup.requirements)))}."] * bool(setup.requirements)
-    who = "The compromise" if setup.further_objectives else "The winner"
+        return [f"Required: {listed(list(map(str, settings.requirements)))}."] * bool(settings.requirements)
+    who = "The compromise" if settings.further_objectives else "The winner"
     of_defaults = verdicts(result.history, result.baselines, result.checks[1])
     has_others = any(one.feasible is not False for one in result.front)
-    for requirement in setup.requirements:
+    for requirement in settings.requirements:
         estimate, verdict = result.estimates.get(requirement.name), result.met[requirement.name]
         low, high = requirement.bounds
         found = "" if estimate is None else f"{who} has {_cell(estimate)}"
@@ -137,6 +143,6 @@ def requirements(result: Any) -> list[Block]:
                 f"Requirement unsure: {requirement}. {found}, which reaches beyond the bound. "
                 "A larger budget or validation would narrow that interval."
             )
-        is_missed = of_defaults[requirement.name] is False and result.best != setup.defaults
+        is_missed = of_defaults[requirement.name] is False and result.best != settings.defaults
         sentences.append(words + " The defaults miss it." * is_missed)
     return sentences

@@ -11,13 +11,14 @@ import numpy as np
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params, Phase
-from tuning.core import capping, controls, scores
+from tuning.core import scores
 from tuning.core.budget import UNLIMITED
 from tuning.core.history import Event
-from tuning.core.ledger import Ledger
 from tuning.core.pairs import Pairs
-from tuning.core.protocols import Contest, Estimator, Race
 from tuning.core.step import Step, Wanted
+from tuning.planning import capping, controls
+from tuning.planning.ledger import Ledger
+from tuning.planning.protocols import Contest, Estimator, Race
 
 # With many workers, waiting for a rung's slowest tests would idle the rest. So it ends with this share out.
 _STRAGGLERS = 0.25
@@ -37,7 +38,7 @@ class Contests:
     def may_miss(self, tests: float) -> int:
         """How many unseen tests a decision may do without: `tests`, if there are workers to keep busy."""
         # A deterministic target's last results are exact, and one of them may be the best.
-        return int(tests) if self.parallelism and not self._history.setup.deterministic else 0
+        return int(tests) if self.parallelism and not self._history.settings.deterministic else 0
 
     def pose(
         self,
@@ -49,7 +50,7 @@ class Contests:
         vectors: Sequence[Params] = (),
     ) -> Event:
         """`vectors` enter exactly as they are, which a point of the unit cube could not ensure."""
-        space = self._history.setup.space
+        space = self._history.settings.space
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
         numbers, new = self._history.enter([*vectors, *(space.repair(point, rng) for point in points)])
         chosen = self._pairs.on_instances(contest.instances, first) if most == 1 else []
@@ -119,7 +120,7 @@ class Contests:
         self, wanted: Wanted, step: Step | None, phase: Phase = "search", capped: bool = False
     ) -> Event:
         """The event for as many of the tests as the time budgets admit now, with their limits."""
-        timeout = self._history.setup.cutoff
+        timeout = self._history.settings.cutoff
         limits = [timeout] * len(wanted)
         if capped:
             caps = capping.Limits(self._history)
@@ -242,7 +243,7 @@ class Contests:
             shared = step.pairs
         ranking = scores.rank(history, entrants, shared, step.weights)
         is_thin = len(shared) < _FEWEST_TO_DECIDE and history.stage.budget.has_time
-        if is_thin and not history.setup.deterministic and not scores.blamed(history, entrants[:1])[0]:
+        if is_thin and not history.settings.deterministic and not scores.blamed(history, entrants[:1])[0]:
             ranking = entrants  # The time has run out, so the order of entry stands.
         if step.keep == 1 and may_wait:
             own = history.candidates[ranking[0]].tests
@@ -292,7 +293,7 @@ class Contests:
         history = self._history
         if not history.failures or not self._ledger.final_share:
             return []
-        rng = np.random.default_rng([len(history.tests), history.setup.seed])
+        rng = np.random.default_rng([len(history.tests), history.settings.seed])
         return controls.for_failed_pairs(history, self._window(step), list(dict.fromkeys(entrants)), rng)
 
     def _affordable(self, step: Step, wanted: Wanted) -> Wanted:

@@ -1,0 +1,1 @@
+"""What a study has found: its winner, the estimates, and their words and tables."""
