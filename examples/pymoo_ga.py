@@ -32,7 +32,7 @@ def target(params, seed):
         crossover=SBX(eta=params["crossover_eta"]),
         mutation=PM(eta=params["mutation_eta"], prob_var=params["mutation_rate"]),
     )
-    algorithm.settings(get_problem("ackley", n_var=4), termination=("n_gen", GENERATIONS), seed=seed)
+    algorithm.setup(get_problem("ackley", n_var=4), termination=("n_gen", GENERATIONS), seed=seed)
     curve = []
     while algorithm.has_next():
         algorithm.next()

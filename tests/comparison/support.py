@@ -46,7 +46,7 @@ class Breaks:
     fatally: bool = False
 
     def propose(self, search):
-        if search.steps and search.history.settings.seed == self.seed:
+        if search.steps and search.settings.seed == self.seed:
             if self.fatally:
                 os._exit(3)
             raise ZeroDivisionError("no luck")

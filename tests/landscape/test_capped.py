@@ -10,7 +10,7 @@ from scipy import stats
 from tests.landscape.support import CUBE, own_noise
 from tuning import survey
 from tuning.landscape.censored import CensoredTimes
-from tuning.landscape.observations import Observations
+from tuning.landscape.training_data import TrainingData
 
 HARDNESS = [0.2, 1, 5]
 NOISE = 0.3
@@ -63,7 +63,7 @@ def test_limits_that_follow_a_parameter_are_not_taken_for_its_effect():
 def test_a_capped_test_gives_way_to_a_later_try(result):
     first = next(test for test in result.tests if test.status == "capped")
     again = dataclasses.replace(first, number=200, status="ok", value=99.0, limit=100.0)
-    data = Observations.of(result.history, [*result.tests, again])
+    data = TrainingData.of(result.history, [*result.tests, again])
     assert data.losses[data.vectors == data.vectors[-1]].tolist() == [99]
 
 
@@ -71,7 +71,7 @@ def test_expected_times_agree_with_scipy_s_fit_to_censored_data():
     logs, limits = np.random.default_rng(1).normal([[1], [0.8]], [[0.7], [0.5]], (2, 300))
     capped, zeros = logs > limits, np.zeros(300, int)
     times = np.exp(np.minimum(logs, limits))
-    data = Observations(times, zeros > 0, capped, zeros, zeros, zeros, np.zeros((1, 1)), [], price=1e4)
+    data = TrainingData(times, zeros > 0, capped, zeros, zeros, zeros, np.zeros((1, 1)), [], price=1e4)
     mean, deviation = stats.norm.fit(stats.CensoredData.right_censored(np.log(times), capped))
     expected = stats.truncnorm.mean((limits[capped] - mean) / deviation, np.inf, mean, deviation)
     assert CensoredTimes(data, 1e3).expected()[capped] == pytest.approx(expected, abs=0.02)

@@ -6,8 +6,8 @@ from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 
 from tuning.landscape.anova import AnovaKriging, Data, likelihood, marginal_likelihood
-from tuning.landscape.observations import Observations, block_effects
 from tuning.landscape.surface import representatives
+from tuning.landscape.training_data import TrainingData, block_effects
 from tuning.models.scales import scales
 
 RNG = np.random.default_rng(1)
@@ -21,7 +21,7 @@ def observations(losses, vectors, pairs, instances=None):
     points = np.random.default_rng(0).random((max(vectors) + 1, 2))
     instances = np.zeros(len(losses), int) if instances is None else instances
     none = np.zeros(len(losses), bool)
-    return Observations(losses, none, none, vectors, pairs, instances, points, [], price=0.0)
+    return TrainingData(losses, none, none, vectors, pairs, instances, points, [], price=0.0)
 
 
 def test_the_likelihood_is_that_of_the_kernel_as_written():

@@ -41,7 +41,7 @@ def solver(params, seed, instance=1, *, limit):
 
 def run(target=solver, space=SPACE, stop=None, **options):
     with Study(space, **{"objective": "time", "timeout": TIMEOUT, "seed": 1} | options) as study:
-        while stop != len(study.history.arrivals) and (test := study.next()):
+        while stop != len(study.history.tests.arrivals) and (test := study.next()):
             instance = () if test.instance_index is None else (test.instance,)
             study.tell(test, target(test.params, test.seed, *instance, limit=test.limit or math.inf))
         return study.result()

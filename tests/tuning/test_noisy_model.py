@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 from tuning.models.warp import floors_and_scales
 from tuning.tuners.noisy_kriging.model import Inputs, Model, likelihood
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 from tuning.tuners.noisy_kriging.tails import Tails
 
 RNG = np.random.default_rng(0)
@@ -22,7 +22,7 @@ def observations(points, excess, instances=None, shares=(1.0,)):
     numbers = np.arange(len(points))
     instances = 0 * numbers if instances is None else instances
     rows = numbers, numbers, points, points, instances, numbers // 6, excess, numbers < 0, numbers < 0, excess
-    return Observations(*rows, indices=np.arange(len(shares)), shares=np.array(shares))
+    return Rows(*rows, indices=np.arange(len(shares)), shares=np.array(shares))
 
 
 # Too few rows to tell the leaders, so that the warp is the plain log(1 + excess).

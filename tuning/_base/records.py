@@ -14,7 +14,7 @@ from tuning._base.metrics import MOST_METRICS, Curve, Metrics, as_real, is_list
 Params = dict[str, Any]
 # Users never see a skipped test: it was planned, but the time ran out or the study was wound up first.
 Status = Literal["pending", "ok", "failed", "timeout", "capped", "skipped"]
-Phase = Literal["search", "validation"]
+TestPhase = Literal["search", "validation"]
 
 NO_TIME = "The target gave no 'time', as it did in other tests, so this run counts as having given up."
 
@@ -34,7 +34,7 @@ class Test:
     seed: int
     instance: Any = None
     instance_index: int | None = None  # None where the study has no instances
-    phase: Phase = "search"
+    phase: TestPhase = "search"
     value: float | None = None  # None unless the status is "ok"
     status: Status = "pending"
     error: str | None = field(default=None, compare=False)  # the cause in one line, then any detail

@@ -24,8 +24,8 @@ def told(history: History, test: Test, answer: Any, seconds: float) -> Outcome:
     is_named = isinstance(answer, Mapping)
     if isinstance(answer, TimeoutError) or (outcome.value is None and not is_named and seconds >= limit):
         return dataclasses.replace(outcome, status="timeout")
-    if history.settings.timed and (is_named or outcome.value is not None):
-        return Outcome.timed(answer if is_named else outcome.value, seconds, limit, knows_limit=True)
+    if is_named or outcome.value is not None:
+        return history.settings.aim.told(answer if is_named else outcome.value, seconds, limit)
     return outcome
 
 
@@ -38,19 +38,21 @@ def refuse_wrong_shape(outcome: Outcome) -> None:
 def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     """`test` has the limit with which it was handed out."""
     settings, is_charged = history.settings, history.stage.budget.compute_time < math.inf
-    outcome = settings.judge(outcome, history.reports_time, also=["time"] if is_charged else [])
+    outcome = settings.judge(outcome, history.timing.reports_time, also=["time"] if is_charged else [])
     if not history.has_value:
         refuse_wrong_shape(outcome)
     metrics, timeout = outcome.metrics, settings.cutoff
-    is_mixed = bool(history.clocked) and "time" in metrics and (is_charged or "time" in settings.needed)
+    is_mixed = (
+        bool(history.timing.clocked) and "time" in metrics and (is_charged or "time" in settings.needed)
+    )
     if is_mixed and history.stage.closing:
         raise TuningError(MIXED_TIMES)
     reached = max(test.limit or timeout, metrics.get("time", 0))
-    is_cut = outcome.status == "timeout" and reached < timeout
-    if outcome.is_reported and not settings.timed:  # It ran out of its own time, not the study's.
-        is_cut = False
+    gives_bound = settings.aim.cut_gives_bound
+    # A target that reports a timeout has run out of its own time, not the study's.
+    is_cut = outcome.status == "timeout" and reached < timeout and (gives_bound or not outcome.is_reported)
     event = {"event": "result", "test": test.number, "value": outcome.value, "status": outcome.status}
-    if is_cut and (settings.timed or test.phase == "validation"):
+    if is_cut and (gives_bound or test.phase == "validation"):
         event["status"] = "capped"
     elif is_cut:
         event["error"] = (
@@ -70,7 +72,7 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
 
 def halting_error(history: History, is_stored: bool) -> TuningError:
     """Why the study stops, where tests have failed through no fault of their vectors."""
-    failed = [history.tests[number] for number in sorted(history.outage)]
+    failed = [history.tests[number] for number in sorted(history.tests.outage)]
     if history.successes:
         test = next(test for test in reversed(failed) if test.number in history.streaks.checks)
         reason = f"{len(failed)} of its latest tests failed, among them one that had worked before"

@@ -53,7 +53,7 @@ class Survey:
     final_share: ClassVar[float] = 0.0
 
     def propose(self, search: Search) -> Contest:
-        settings = search.history.settings
+        settings = search.settings
         batch, done = search.state or (max(4, search.room // max(_ROUNDS, len(settings.instances))), 0)
         # The study runs its incumbent in every round. A second such vector tells seeds' effects from noise.
         again = search.steps[0].entrants[:1] if search.steps and batch >= 10 else []

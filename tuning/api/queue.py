@@ -17,7 +17,7 @@ class Queue:
         self, history: History, deadline: Callable[[], WallTime | None], record: Callable[[Event], None]
     ) -> None:
         self._history, self._deadline, self._record = history, deadline, record
-        self.numbers = deque(history.pending)
+        self.numbers = deque(history.tests.pending)
         self._out: dict[int, tuple[Test, float]] = {}  # each test as it was handed out, and when
 
     def take(self, now: float) -> Test | None:

@@ -10,7 +10,6 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.text import Block, as_html, as_text, listed, show
-from tuning.core import views
 from tuning.results import estimates, summary
 from tuning.results.result import ResultData
 from tuning.storage import resuming
@@ -52,7 +51,9 @@ class Result(ResultData):
             cause = "is a list, not a number." if metric in self.curves else "is no metric of this study."
             raise TuningError(f"{metric!r} {cause} {checks.suggestion(metric, self.metrics)}")
         if (metric, maximize) not in self._by_metric:
-            self._by_metric[metric, maximize] = Result.of(views.on(self.history, metric, maximize), self.path)
+            self._by_metric[metric, maximize] = Result.of(
+                self.history, self.path, self.observations.of(metric, maximize)
+            )
         return self._by_metric[metric, maximize]
 
     @cached_property
@@ -107,7 +108,7 @@ class Result(ResultData):
     def _utility_so_far(self) -> list[Block]:
         if self.believed is None:
             return []
-        settings, best = self.settings, self.history.enter([self.best])[0][0]
+        settings, best = self.settings, self.history.candidates.number_of(self.best)
         tests = [test for test in self.tests if test.candidate == best and test.phase == "search"]
         figures = f"a {summary.aim_of(settings.quantile)}{' time' * settings.timed} of {show(self.believed)}"
         if settings.has_trade_offs:

@@ -168,7 +168,7 @@ def _incumbent(history: History) -> str:
     if not candidate.works:
         return ""
     with shielded():
-        utility = history.value(float(scores.observed(history, [history.incumbent])[0]))
+        utility = history.settings.value(float(scores.observed(history.observations, [history.incumbent])[0]))
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
     aim, count = aim_of(history.settings.quantile), len(candidate.losses)
     tests = "1 test" if count == 1 else f"{count} tests"

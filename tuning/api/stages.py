@@ -22,7 +22,7 @@ def change(ledger: Ledger) -> tuple[Event | None, bool]:
             raise TuningError(f"The stored study has validation={stored}. Only a new budget changes it.")
         return None, False
     if stage.budget.exceeds(budget):  # It is smaller, in one of its three parts at least.
-        ledger.unspent = len(history.pending)  # They will be skipped.
+        ledger.unspent = len(history.tests.pending)  # They will be skipped.
         if stage.finished and not budget.exceeds(stage.budget):
             return None, False
         if not ledger.fits_validation(ledger.stage(budget)):

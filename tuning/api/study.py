@@ -95,7 +95,7 @@ class Study:
 
     def next(self) -> Test | None:
         """A test that has not been handed out yet; None if a result must be told first, or at the end."""
-        out = len(self.history.pending) - self.queued
+        out = len(self.history.tests.pending) - self.queued
         while (test := self.take()) is None:
             if not self.plan(max(self._most_out, out + 1)):
                 return None
@@ -108,15 +108,17 @@ class Study:
         while not self.finished:
             while self.take():
                 pass
-            if self.history.pending:
-                out = [self._queue.handed_out(number, self.clock())[0] for number in self.history.pending]
+            if self.history.tests.pending:
+                out = [
+                    self._queue.handed_out(number, self.clock())[0] for number in self.history.tests.pending
+                ]
                 return list(map(self._receipts.attach, out))
         return []
 
     @property
     def finished(self) -> bool:
         """Whether the study is over. If not, a test awaits its value or `next` gives one."""
-        while not self.history.pending and self.plan(self._most_out):
+        while not self.history.tests.pending and self.plan(self._most_out):
             self._queue.skip_late()
         return self.history.stage.finished
 
@@ -124,7 +126,7 @@ class Study:
         """Record a test's value, or a dict of named numbers. An exception, None or NaN is a failure."""
         if not self._receipts.is_ours(test):
             raise TuningError(f"tell takes a test that this study's ask gave, or its next, not {test!r}.")
-        if test.number not in self.history.pending:
+        if test.number not in self.history.tests.pending:
             raise TuningError(f"Test {test.number} has been told already.")
         test, began = self._queue.handed_out(test.number, now := self.clock())
         # The tests of one `ask` are taken to run one after the other.
@@ -151,7 +153,12 @@ class Study:
     def result(self) -> Result:
         """The study so far. Once every test is told, it has the winner's estimate."""
         history, is_open = self.history, self._journal is None or self._journal.writable
-        if self._refusal is None and is_open and history.stage.winner is not None and not history.pending:
+        if (
+            self._refusal is None
+            and is_open
+            and history.stage.winner is not None
+            and not history.tests.pending
+        ):
             self.plan(self._most_out)  # Perhaps only the end remains to be recorded.
         return self._so_far()
 
@@ -186,7 +193,7 @@ class Study:
 
     def is_asked_to_finish(self) -> bool:
         """Whether `evotune finish` or the callback wants that. The callback is called if there is news."""
-        history, count = self.history, len(self.history.arrivals) - self.history.skipped
+        history, count = self.history, len(self.history.tests.arrivals) - self.history.tests.skipped
         is_wanted = self._journal is not None and self._journal.is_asked_to_finish
         if self._call.callback and history.has_value and count > self._watched + count // _EVERY_RESULT:
             self._watched = count

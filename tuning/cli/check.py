@@ -15,8 +15,7 @@ from tuning.cli.run import ObjectiveOption, RequireOption, requirements
 from tuning.cli.scenario import BUDGET_KEYS, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.execution import open_executor
 from tuning.programs import Command
-
-_UNUSED = (*BUDGET_KEYS, "finish", "earlier")  # A stored study may have outgrown its budget and its sources.
+from tuning.storage.journal import exists
 
 
 def main(
@@ -29,12 +28,14 @@ def main(
 
 
 def check(scenario: Scenario) -> None:
-    """Run a study's first test, with the defaults if there are any, and uncapped."""
+    """Run the study's first test, with the defaults if there are any, and uncapped."""
+    keywords = scenario.settings | {"timeout": scenario.timeout, "target": scenario.target}
+    if keywords.pop("finish", False) or exists(
+        scenario.path
+    ):  # Then any budget will do, and sources may be gone.
+        keywords |= dict.fromkeys((*BUDGET_KEYS, "earlier")) | {"budget": 10**6}
     with chdir(scenario.folder):
-        keywords = {key: value for key, value in scenario.settings.items() if key not in _UNUSED}
-        study = Study(
-            scenario.space, **keywords, budget=10**6, timeout=scenario.timeout, target=scenario.target
-        )
+        study = Study(scenario.space, **keywords)
     settings, test = study.history.settings, study.ask()[0]
     limit = None if scenario.timeout == math.inf else scenario.timeout
     test = dataclasses.replace(test, params=settings.defaults or test.params, limit=limit)

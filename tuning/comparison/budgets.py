@@ -52,7 +52,7 @@ def progress(history: History) -> str:
     used = (
         f"{_amount(name, spent, reported)} of {_time_of(name, budget, reported)}" for name in times(budget)
     )
-    return ", ".join([f"{spent.tests - len(history.pending)}{of} tests", *used])
+    return ", ".join([f"{spent.tests - len(history.tests.pending)}{of} tests", *used])
 
 
 def _time_of(name: str, budget: Budget, reported: bool) -> str:

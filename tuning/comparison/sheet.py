@@ -118,7 +118,9 @@ def found(result: Result, clock: dict[int, float]) -> Event:
     incumbents = (stored.dump_params(result.space, params) for _, params in result.incumbents)
     trail = list(zip(_takeovers(result, clock), incumbents, strict=True))
     vectors = list({repr(vector): vector for _, vector in trail}.values())
-    best = min((t for t in result.tests if t.value is not None), key=lambda t: result.history.loss(t.value))
+    best = min(
+        (t for t in result.tests if t.value is not None), key=lambda t: result.history.settings.loss(t.value)
+    )
     return {
         "event": "found",
         "worked": [stored.dump_params(result.space, best.params), best.seed, best.instance_index],
@@ -130,7 +132,7 @@ def found(result: Result, clock: dict[int, float]) -> Event:
         "seconds": sum(test.seconds for test in result.tests),
         "capped": sum(test.status == "capped" for test in result.tests),
         "times": {name: getattr(result.spent, name) for name in budgets.times(result.history.stage.budget)},
-        "reports_time": result.history.reports_time,
+        "reports_time": result.history.timing.reports_time,
     }
 
 

@@ -61,8 +61,8 @@ def summary(comparison: ComparisonData) -> Table:
         rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
     kind = "new, uncapped" if settings.caps else "new"
     caption = (
-        f"Each repeat is one search of {budget(comparison)} (seed {settings.seed}). Its winner is scored by its "
-        f"{quantity(settings)} in {comparison.scoring} {kind} tests, which is its "
+        f"Each repeat is one search of {budget(comparison)} (seed {settings.seed}). Its winner is "
+        f"scored by its {quantity(settings)} in {comparison.scoring} {kind} tests, which is its "
         f"utility; {'higher' if settings.maximize else 'lower'} is better."
     )
     return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows], _SUMMARY_NOTE)

@@ -16,11 +16,10 @@ class Quality:
 
     timed = False  # whether a test's value is its time
     value_name = "value"  # the metric that a plain number measures
-    cut_status = "timeout"  # of a test in the search that was stopped before its timeout
+    cut_gives_bound = False  # whether a test that was stopped early gives a lower bound on its value
     fails_by_chance = True  # whether failures that strike all vectors alike may be overlooked
     least_race_share = 0.0  # of the search, whatever the tuner asks for
     limits = "fixed"  # the key in `planning.capping.LIMITS`
-    ending = "race"  # how the winner is picked: the key in `planning.planner.ENDINGS`
     most_validation = 50  # tests for each vector, unless the user asks for more
 
     def price(self, penalty: float | None, timeout: float) -> float | None:
@@ -45,11 +44,11 @@ class Quality:
 
 
 class Speed(Quality):
-    """The shortest time. A test that was stopped early still gives a lower bound on it."""
+    """The shortest time."""
 
     timed = True
     value_name = "time"
-    cut_status = "capped"
+    cut_gives_bound = True
     fails_by_chance = False  # A timeout is the slowest of times.
     least_race_share = 0.2  # A rare timeout shows only in many tests.
 
@@ -70,8 +69,6 @@ class CappedSpeed(Speed):
 
 class TradeOffs(Quality):
     """Several objectives, or requirements beside one. Validation gets a fifth of the budget in all."""
-
-    ending = "selection"
 
     def validation_share(self, vectors: int) -> int:
         return 5 * vectors

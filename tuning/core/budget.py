@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 UNLIMITED = 10**12  # tests, where only time is budgeted
+
+# How far a stage has come. While it is winding up, the search waits for its open contests and poses no more.
+State = Literal["search", "winding up", "race", "validation"]
 
 
 class Budget(NamedTuple):
@@ -64,6 +67,12 @@ class Stage:
     def end(self) -> int:
         """The most tests that the study will have spent."""
         return self.budget.tests if self.wound_up_at is None else self.wound_up_at
+
+    @property
+    def state(self) -> State:
+        if self.closing:
+            return "validation" if self.front else "race"
+        return "winding up" if self.is_wound_up else "search"
 
     @property
     def closing(self) -> bool:

@@ -52,7 +52,7 @@ def next_event(history: History, decide: Callable[[], Event | None]) -> Event | 
         return _checked(history, decide())
     seen = len(history.tests) - history.lookahead
     while _reveal_below(history, seen):
-        seen = next(iter(history.unseen), len(history.tests))
+        seen = next(iter(history.tests.unseen), len(history.tests))
         if (event := _checked(history, decide())) is not None:
             return event | {"seen": seen}
         seen += 1
@@ -60,7 +60,7 @@ def next_event(history: History, decide: Callable[[], Event | None]) -> Event | 
 
 
 def _checked(history: History, event: Event | None) -> Event | None:
-    if event is None and not history.unseen:  # Nothing would ever change.
+    if event is None and not history.tests.unseen:  # Nothing would ever change.
         raise TuningError("The tuner proposed no first contest with a test in it.")
     return event
 
@@ -70,18 +70,18 @@ def replay(history: History, decision: Event) -> None:
     if "seen" not in decision:
         reveal_arrived(history)
     elif not _reveal_below(history, decision["seen"]):
-        raise ValueError(f"test {next(iter(history.unseen))} has no result")
+        raise ValueError(f"test {next(iter(history.tests.unseen))} has no result")
 
 
 def reveal_arrived(history: History) -> None:
-    for number in list(history.arrived):
+    for number in list(history.tests.arrived):
         history.reveal(number)
 
 
 def _reveal_below(history: History, end: int) -> bool:
     """Reveal results in order, up to test `end`. False if one of them has not arrived."""
-    while (number := next(iter(history.unseen), end)) < end:
-        if number not in history.arrived:
+    while (number := next(iter(history.tests.unseen), end)) < end:
+        if number not in history.tests.arrived:
             return False
         history.reveal(number)
     return True

@@ -1,16 +1,16 @@
 """Compares candidates on the tests of the search. All figures are losses: lower is better."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from tuning.core import failures, tails, views
-from tuning.core.history import History
+from tuning.core import failures, tails
+from tuning.core.observations import Observations
 from tuning.models import utility
 from tuning.models.warp import floors_and_scales
-from tuning.planning import capping
 
 _PRIOR_TESTS = 10  # the failure rate of a vector's part of the space counts as this many tests of its own
 _POOL = 100, 300  # of a long study, the first and the latest candidates are looked at again
@@ -24,86 +24,103 @@ class Table(NamedTuple):
     instances: np.ndarray  # of each column
 
 
-def table(history: History, candidates: Sequence[int], pairs: Sequence[int] | None = None) -> Table:
+def table(observations: Observations, candidates: Sequence[int], pairs: Sequence[int] | None = None) -> Table:
     """The candidates' losses on `pairs`, by default on all that any of them has met."""
-    return _table(history, candidates, pairs)[0]
+    return _table(observations, candidates, pairs)[0]
 
 
-def weighted_table(history: History, candidates: Sequence[int], pairs: Sequence[int]) -> Table:
+def weighted_table(observations: Observations, candidates: Sequence[int], pairs: Sequence[int]) -> Table:
     """The same by the study's weights, if it has any."""
-    own, columns = _table(history, candidates, pairs)
+    own, columns = _table(observations, candidates, pairs)
 
-    def losses(view: History) -> np.ndarray:
+    def losses(view: Observations) -> np.ndarray:
         found, met = _table(view, candidates, pairs)
         # A required metric lacks the pairs where all have failed.
         aligned = np.full(own.losses.shape, np.nan)
         aligned[:, np.searchsorted(columns, met)] = found.losses
         return aligned
 
-    return own if history.weights is None else own._replace(losses=views.weighted(history, losses))
+    return own if observations.weights is None else own._replace(losses=observations.combined(losses))
 
 
 def _table(
-    history: History, candidates: Sequence[int], pairs: Sequence[int] | None, as_bounds: bool = False
+    observations: Observations,
+    candidates: Sequence[int],
+    pairs: Sequence[int] | None,
+    as_bounds: bool = False,
 ) -> tuple[Table, list[int]]:
-    rows = [history.candidates[number].losses for number in candidates]
+    rows = [observations.candidates[number].losses for number in candidates]
     if pairs is not None:
         rows = [{pair: row[pair] for pair in pairs if pair in row} for row in rows]
     met = np.fromiter(chain.from_iterable(rows), dtype=int)
     values = np.fromiter(chain.from_iterable(row.values() for row in rows), dtype=float)
     columns, places = np.unique(met, return_inverse=True)
     cells = np.repeat(np.arange(len(rows)), [len(row) for row in rows]), places
-    instances = np.array([history.pairs[pair][1] or 0 for pair in columns.tolist()], dtype=int)
+    instances = np.array([observations.pairs.known[pair][1] or 0 for pair in columns.tolist()], dtype=int)
     losses = np.full((len(rows), len(columns)), np.nan)
     failed = np.zeros(losses.shape, dtype=bool)
     losses[cells], failed[cells] = values, np.isnan(values)
-    records = [history.candidates[number] for number in candidates]
+    records = [observations.candidates[number] for number in candidates]
     if not as_bounds and any(one.capped for one in records):
         capped = np.array([np.isin(columns, list(one.capped)) for one in records])
-        losses = np.where(capped, _above_caps(history, losses, instances), losses)
-    losses[failed] = failures.price(history)
+        losses = np.where(capped, _above_caps(observations, losses, instances), losses)
+    losses[failed] = failures.price(observations)
     return Table(losses, failed, instances), columns.tolist()
 
 
-def _above_caps(history: History, losses: np.ndarray, instances: np.ndarray) -> np.ndarray:
+def _above_caps(observations: Observations, losses: np.ndarray, instances: np.ndarray) -> np.ndarray:
     """What a capped test counts as in each column: more than any time or limit on its instance.
 
     Limits differ from test to test, and a low one must not make a vector look fast.
     """
     longest = np.zeros(instances.max(initial=0) + 1)
     np.maximum.at(longest, instances, np.nan_to_num(losses).max(0))
-    return np.minimum(2 * longest[instances] + capping.excess(history), history.settings.price or np.inf)
+    return np.minimum(2 * longest[instances] + overrun(observations), observations.settings.price or np.inf)
+
+
+def overrun(observations: Observations) -> float:
+    """How far a good vector's loss lies above twice its cap on average, by the tests that were run again."""
+    total, reruns = 0.0, observations.capping.reruns
+    for (number, pair), limit in reruns.items():
+        loss = observations.candidates[number].losses[pair]
+        total += max(0.0, (failures.price(observations) if math.isnan(loss) else loss) - 2 * limit)
+    return total / (len(reruns) + 1)
 
 
 def lower_bounds(
-    history: History, candidates: Sequence[int], pairs: Sequence[int], weights: Mapping[int, float] | None
+    observations: Observations,
+    candidates: Sequence[int],
+    pairs: Sequence[int],
+    weights: Mapping[int, float] | None,
 ) -> np.ndarray:
     """The utilities if each capped test had ended at its limit."""
-    (losses, _, instances), _ = _table(history, candidates, pairs, as_bounds=True)
-    return _statistic(history, losses, instances, weights)
+    (losses, _, instances), _ = _table(observations, candidates, pairs, as_bounds=True)
+    return _statistic(observations, losses, instances, weights)
 
 
-def observed(history: History, candidates: Sequence[int], priced: bool = True) -> np.ndarray:
+def observed(observations: Observations, candidates: Sequence[int], priced: bool = True) -> np.ndarray:
     """Utilities as the user is told them: a failure counts as the penalty, and without one is left out."""
-    losses, failed, instances = table(history, candidates)
-    if history.settings.price is None or not priced:
+    losses, failed, instances = table(observations, candidates)
+    if observations.settings.price is None or not priced:
         losses[failed] = np.nan
-    found = _statistic(history, losses, instances)
+    found = _statistic(observations, losses, instances)
     tested = ~np.isnan(losses)
-    lacks = np.array([len(set(instances[row].tolist())) < len(history.instance_tests) for row in tested])
+    lacks = np.array(
+        [len(set(instances[row].tolist())) < len(observations.pairs.instance_tests) for row in tested]
+    )
     if (rows := lacks & (tested & ~failed).any(1)).any():
-        found[rows] = _on_all_instances(history, Table(losses[rows], failed[rows], instances))
+        found[rows] = _on_all_instances(observations, Table(losses[rows], failed[rows], instances))
     return found
 
 
-def _on_all_instances(history: History, own: Table) -> list[float]:
+def _on_all_instances(observations: Observations, own: Table) -> list[float]:
     """Utilities of candidates that have met only some instances.
 
     A test that lies so many scales above its instance's best is taken to do so on every instance.
     """
     worked = ~np.isnan(own.losses) & ~own.failed
-    tests = [test for test in failures.sample(history, len(history.seen)) if test.value is not None]
-    losses = np.append([history.loss(test.value) for test in tests], own.losses[worked])
+    tests = [test for test in observations.sample() if test.value is not None]
+    losses = np.append([observations.settings.loss(test.value) for test in tests], own.losses[worked])
     instances = np.append([test.instance_index for test in tests], own.instances[worked.nonzero()[1]])
     met, places = np.unique(instances, return_inverse=True)
     floors, scales = floors_and_scales(losses, np.zeros(len(losses), dtype=bool), places)
@@ -111,16 +128,18 @@ def _on_all_instances(history: History, own: Table) -> list[float]:
     for row, values, failed in zip(own.losses, worked, own.failed, strict=True):
         at, prices = np.searchsorted(met, own.instances[values]), row[failed & ~np.isnan(row)]
         # Tests on an instance of a large scale say most about the mean.
-        weights = scales[at] / scales[at].mean() if history.settings.quantile is None else np.ones(len(at))
+        weights = (
+            scales[at] / scales[at].mean() if observations.settings.quantile is None else np.ones(len(at))
+        )
         excess = ((row[values] - floors[at]) / np.maximum(scales[at], 1e-100 * scales.max()))[:, None]
         everywhere = np.append(floors + scales * excess, prices)
         weights = np.append(np.repeat(weights / len(met), len(met)), np.ones(len(prices)))
-        found.append(utility.statistic(everywhere, weights, history.settings.loss_quantile))
+        found.append(utility.statistic(everywhere, weights, observations.settings.loss_quantile))
     return found
 
 
 def utilities(
-    history: History,
+    observations: Observations,
     candidates: Sequence[int],
     pairs: Sequence[int] | None = None,
     weights: Mapping[int, float] | None = None,
@@ -129,93 +148,95 @@ def utilities(
 
     `weights` says for how many instances each one stands, if not for one.
     """
-    if history.weights is not None:
-        return views.weighted(history, lambda view: utilities(view, candidates, pairs, weights))
-    (losses, failed, instances), columns = _table(history, candidates, pairs)
-    settings, (charged, excess) = history.settings, failures.risk(history, candidates)
+    if observations.weights is not None:
+        return observations.combined(lambda view: utilities(view, candidates, pairs, weights))
+    (losses, failed, instances), columns = _table(observations, candidates, pairs)
+    settings, (charged, extra_rates) = observations.settings, failures.risk(observations, candidates)
     tested, excused = ~np.isnan(losses), np.zeros(failed.shape, dtype=bool)
     if failed.any():
-        excused = failed & (~charged[:, None] | [history.fails_for_all(pair) for pair in columns])
+        excused = failed & (~charged[:, None] | [observations.fails_for_all(pair) for pair in columns])
         excused &= (tested & ~excused).any(1, keepdims=True)  # or a row would have no test left
-    scores = _statistic(history, np.where(excused, np.nan, losses), instances, weights)
+    scores = _statistic(observations, np.where(excused, np.nan, losses), instances, weights)
 
     # A vector with few tests may have been lucky. So its failure rate is shrunk towards that of its part of
     # the space, as by a prior of `_PRIOR_TESTS` tests, and the failures that this adds are charged to it.
     counts, own = (tested & ~excused).sum(1), (failed & ~excused).sum(1)
-    untested = len(settings.instances) - tested.sum(1) if settings.deterministic else _PRIOR_TESTS
-    prior = np.clip(untested, 0, _PRIOR_TESTS)
+    prior = np.clip(observations.pairs.untested(tested.sum(1)), 0, _PRIOR_TESTS)
     prior_weight, rates = prior / np.maximum(counts + prior, 1), own / np.maximum(counts, 1)
-    added = prior_weight * np.maximum(excess - rates, 0)
+    added = prior_weight * np.maximum(extra_rates - rates, 0)
     if settings.quantile is not None:  # A quantile ignores a few failures. Only a penalty makes that right.
         added = (added + rates) * (settings.price is None)
     rows = (counts > 0) & (added > 0)
-    scores[rows] += added[rows] * (failures.price(history) - scores[rows])
-    if history.stages and history.stage.closing:
-        scores += prior_weight * tails.shortfall(history, candidates)
+    scores[rows] += added[rows] * (failures.price(observations) - scores[rows])
+    if observations.search_is_over:
+        scores += prior_weight * tails.shortfall(observations, candidates)
     return scores
 
 
-def failure_rates(history: History, candidates: Sequence[int]) -> np.ndarray:
+def failure_rates(observations: Observations, candidates: Sequence[int]) -> np.ndarray:
     """The share of each one's tests that fail through its own fault, with the prior that `utilities` has."""
-    charged, excess = failures.risk(history, candidates)
-    records = [history.candidates[number] for number in candidates]
+    charged, extra_rates = failures.risk(observations, candidates)
+    records = [observations.candidates[number] for number in candidates]
     counts = np.array([max(1, len(record.losses)) for record in records])
-    rates = charged * np.array([len(history.failing_pairs(record)) for record in records]) / counts
-    return rates + _PRIOR_TESTS / (counts + _PRIOR_TESTS) * np.maximum(excess - rates, 0)
+    rates = charged * np.array([len(observations.failing_pairs(number)) for number in candidates]) / counts
+    return rates + _PRIOR_TESTS / (counts + _PRIOR_TESTS) * np.maximum(extra_rates - rates, 0)
 
 
 def _statistic(
-    history: History, losses: np.ndarray, instances: np.ndarray, weights: Mapping[int, float] | None = None
+    observations: Observations,
+    losses: np.ndarray,
+    instances: np.ndarray,
+    weights: Mapping[int, float] | None = None,
 ) -> np.ndarray:
     tested = ~np.isnan(losses)
     rows, columns = tested.any(1), tested.any(0)
     scores = np.full(len(losses), np.inf)
     if rows.any():
-        quantile = history.settings.loss_quantile
+        quantile = observations.settings.loss_quantile
         scores[rows] = utility.utilities(losses[rows][:, columns], instances[columns], quantile, weights)
     return scores
 
 
 def rank(
-    history: History,
+    observations: Observations,
     candidates: Sequence[int],
     pairs: Sequence[int] | None = None,
     weights: Mapping[int, float] | None = None,
 ) -> list[int]:
     """Best first; last if rejected or never successful. A tie goes to fewer failures, then to the first."""
-    mantissas, exponents = np.frexp(utilities(history, candidates, pairs, weights))
+    mantissas, exponents = np.frexp(utilities(observations, candidates, pairs, weights))
     scores = np.ldexp(mantissas.round(14), exponents)  # equal means of unequal counts differ in the last bit
-    records = [history.candidates[number] for number in candidates]
+    records = [observations.candidates[number] for number in candidates]
     rates = [record.failures / max(1, len(record.losses)) for record in records]
     order = np.lexsort((rates, scores, [not record.works for record in records]))
     return [candidates[place] for place in order]
 
 
-def pool(history: History) -> list[int]:
+def pool(observations: Observations) -> list[int]:
     """The candidates that have given a value, or a bounded sample of them."""
-    count, (first, latest) = len(history.candidates), _POOL
+    count, (first, latest) = len(observations.candidates), _POOL
     numbers = [*range(min(count, first)), *range(max(first, count - latest), count)]
-    return [number for number in numbers if history.candidates[number].works]
+    return [number for number in numbers if observations.candidates[number].works]
 
 
-def blamed(history: History, candidates: Sequence[int]) -> np.ndarray:
+def blamed(observations: Observations, candidates: Sequence[int]) -> np.ndarray:
     """Whether failures count against each candidate: its own, or those in its part of the space."""
-    charged, excess = failures.risk(history, candidates)
-    failed = [bool(history.failing_pairs(history.candidates[number])) for number in candidates]
-    return (charged & np.array(failed, dtype=bool)) | (excess > 0)
+    charged, extra_rates = failures.risk(observations, candidates)
+    failed = [bool(observations.failing_pairs(number)) for number in candidates]
+    return (charged & np.array(failed, dtype=bool)) | (extra_rates > 0)
 
 
-def lost_by_failures(history: History) -> int | None:
+def lost_by_failures(observations: Observations, incumbent: int) -> int | None:
     """A candidate whose values beat those of all that do not fail, if such a one has lost."""
-    if history.incumbent is None or not history.failures or history.settings.has_trade_offs:
+    if not observations.failures or observations.settings.has_trade_offs:
         return None
-    numbers = list(dict.fromkeys([history.incumbent, *pool(history)]))
-    marked, values = blamed(history, numbers), observed(history, numbers, priced=False)
+    numbers = list(dict.fromkeys([incumbent, *pool(observations)]))
+    marked, values = blamed(observations, numbers), observed(observations, numbers, priced=False)
     best = int(values.argmin())
     if not marked[best] or marked[0]:
         return None
     # A slow vector may have finished only on the easy instances, so it must also lead on those very ones.
-    (rival, holder), _, instances = table(history, [numbers[best], numbers[0]])
-    worked = ~np.isnan(rival) & (rival != failures.price(history))
+    (rival, holder), _, instances = table(observations, [numbers[best], numbers[0]])
+    worked = ~np.isnan(rival) & (rival != failures.price(observations))
     alike = ~np.isnan(holder) & np.isin(instances, instances[worked])
     return numbers[best] if alike.any() and rival[worked].mean() < holder[alike].mean() else None

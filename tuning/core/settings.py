@@ -226,6 +226,17 @@ class Settings:
         number = test.time if metric == "time" else test.metrics.get(metric)
         return None if isinstance(number, list) else number
 
+    def project(self, test: Test, metric: str) -> Test:
+        """The test with the metric as its value.
+
+        A failure counts against the objectives. Of any other metric it says nothing, like a skipped test.
+        """
+        if metric == self.objective or test.status == "pending":
+            return test
+        value = self.measure(test, metric)
+        is_silent = value is None and all(metric != objective.name for objective in self.objectives)
+        return dataclasses.replace(test, value=value, status="skipped" if is_silent else test.status)
+
     def on(self, metric: str, maximize: bool | None = None) -> Self:
         """The settings as if this metric were all that counts. A side metric is minimised by default."""
         is_raised = any(one.name == metric and one.high is None for one in self.requirements)
@@ -281,6 +292,11 @@ class Settings:
         return self.timeout or math.inf
 
     @property
+    def default_numbers(self) -> list[int]:
+        """The defaults' number as a candidate, if there are defaults."""
+        return [] if self.defaults is None else [0]
+
+    @cached_property
     def all_instances(self) -> tuple[Any, ...]:
         """What a test's `instance_index` counts through."""
         return self.instances + self.test_instances

@@ -7,7 +7,7 @@ import numpy as np
 
 from tuning._base.records import Test
 from tuning.core import failures
-from tuning.core.history import History
+from tuning.core.observations import Observations
 from tuning.models.failure_tree import Regions
 
 _FEWEST = 4  # tests of one vector on one instance, among which a terrible one can stand out
@@ -21,45 +21,51 @@ class _Model(NamedTuple):
     own: dict[int, float]  # by candidate: what its terrible runs add to its mean
 
 
-def shortfall(history: History, candidates: Sequence[int]) -> np.ndarray:
+def shortfall(observations: Observations, candidates: Sequence[int]) -> np.ndarray:
     """What terrible runs add to the mean around each candidate, less what they add to its own."""
-    around, own = _added(history, candidates)
+    around, own = _added(observations, candidates)
     return np.maximum(around - own, 0)
 
 
-def marked(history: History, candidates: Sequence[int]) -> np.ndarray:
+def marked(observations: Observations, candidates: Sequence[int]) -> np.ndarray:
     """Whether terrible runs weigh on each candidate: its own, or those in its part of the space."""
-    return np.add(*_added(history, candidates)) > 0
+    return np.add(*_added(observations, candidates)) > 0
 
 
-def terrible_pairs(history: History, candidate: int) -> list[int]:
-    limits = model.limits if (model := _model(history)) else {}
-    losses = history.candidates[candidate].losses
-    return [pair for pair, loss in losses.items() if loss > limits.get(history.pairs[pair][1], np.inf)]
+def terrible_pairs(observations: Observations, candidate: int) -> list[int]:
+    limits = model.limits if (model := _model(observations)) else {}
+    losses = observations.candidates[candidate].losses
+    return [
+        pair for pair, loss in losses.items() if loss > limits.get(observations.pairs.known[pair][1], np.inf)
+    ]
 
 
-def _added(history: History, candidates: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    if (model := _model(history)) is None:
+def _added(observations: Observations, candidates: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    if (model := _model(observations)) is None:
         return np.zeros(len(candidates)), np.zeros(len(candidates))
-    excess = np.nan_to_num(model.regions.excess(failures.features(history, candidates)))
+    excess = np.nan_to_num(model.regions.extra_rates(failures.features(observations, candidates)))
     return model.size * excess, np.array([model.own.get(number, 0.0) for number in candidates])
 
 
-def _model(history: History) -> _Model | None:
-    key = len(history.seen)
-    if history.cache.get("tails", (None,))[0] != key:
-        history.cache["tails"] = key, _fit(history) if history.settings.quantile is None else None
-    return history.cache["tails"][1]
+def _model(observations: Observations) -> _Model | None:
+    if observations.settings.quantile is not None:
+        return None
+    return observations.cached("tails", len(observations.seen), lambda: _fit(observations))
 
 
-def _fit(history: History) -> _Model | None:
-    tests = [test for test in failures.sample(history, len(history.seen)) if test.value is not None]
-    limits = _limits(history, tests)
-    excess = np.array([history.loss(t.value) - limits.get(t.instance_index, np.inf) for t in tests]).clip(0)
+def _fit(observations: Observations) -> _Model | None:
+    tests = [test for test in observations.sample() if test.value is not None]
+    limits = _limits(observations, tests)
+    excess = np.array(
+        [observations.settings.loss(t.value) - limits.get(t.instance_index, np.inf) for t in tests]
+    ).clip(0)
     if not excess.any():
         return None
     vectors = np.array([test.candidate for test in tests])
-    features, seeds = failures.features(history, vectors.tolist()), np.array([test.seed for test in tests])
+    features, seeds = (
+        failures.features(observations, vectors.tolist()),
+        np.array([test.seed for test in tests]),
+    )
     # A suspicion is enough, since the charge is only what such runs really cost.
     regions = Regions.of(features, excess > 0, seeds, vectors, final=False)
     numbers, places, counts = np.unique(vectors, return_inverse=True, return_counts=True)
@@ -67,11 +73,13 @@ def _fit(history: History) -> _Model | None:
     return _Model(limits, regions, float(excess[excess > 0].mean()), own)
 
 
-def _limits(history: History, tests: list[Test]) -> dict[int | None, float]:
+def _limits(observations: Observations, tests: list[Test]) -> dict[int | None, float]:
     """For each instance, the loss above which a run is terrible. The best vector with such a run sets it."""
     groups: dict[tuple[int, int | None], list[float]] = {}
     for test in tests:
-        groups.setdefault((test.candidate, test.instance_index), []).append(history.loss(test.value))
+        groups.setdefault((test.candidate, test.instance_index), []).append(
+            observations.settings.loss(test.value)
+        )
     limits = {}
     repeated = [(np.sort(losses), key[1]) for key, losses in groups.items() if len(losses) >= _FEWEST]
     for losses, instance in sorted(repeated, key=lambda group: -np.median(group[0])):

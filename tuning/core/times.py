@@ -1,12 +1,16 @@
-"""The times of the tests that the search has seen: reported in the target's own unit, or measured."""
+"""The tests' times: reported in the target's own unit, or measured."""
 
 import math
+from dataclasses import dataclass, field
+from typing import Any
 
 from tuning._base.records import Test
 from tuning.core.settings import Settings
 
 
 class Times:
+    """Of the tests that the search has seen."""
+
     def __init__(self, settings: Settings) -> None:
         self._is_clock = settings.is_measured  # A command's CPU time comes as a metric, but is no report.
         self.are_reported = False  # whether a test has reported a time of the target's own
@@ -31,3 +35,32 @@ class Times:
         if test.status != "timeout" or test.limit == timeout:
             for keyword, length in (("wall_time", test.seconds), ("compute_time", self.charge(test))):
                 self.longest[keyword] = max(self.longest[keyword], length)
+
+
+@dataclass
+class Timing:
+    """Of the results as they arrive, whether or not the search has seen them."""
+
+    is_clock: bool  # whether it is known beforehand that times are measured
+    reports_time: bool = False  # whether the target has given a time of its own
+    clocked: list[int] = field(default_factory=list)  # the tests that gave a value but no such time
+    gave_up: list[int] = field(
+        default_factory=list
+    )  # those, from the first report until they count as failed
+    test_seconds: float = 0.0
+    busy_seconds: float = 0.0  # of the tests that Evotune's own workers ran
+    worker_seconds: float = 0.0
+    workers: int = 0  # the most that there have been
+
+    def add(self, test: Test, event: dict[str, Any]) -> None:
+        if event.get("fails_clocked"):
+            self.gave_up, self.clocked = self.clocked, []
+        if "time" in test.metrics and not self.is_clock:
+            self.reports_time = True
+        elif test.value is not None and not self.is_clock:
+            self.clocked.append(test.number)
+        self.test_seconds += test.seconds
+        if "workers" in event:
+            self.busy_seconds += test.seconds
+            self.worker_seconds += event["workers"] * event["elapsed"]
+            self.workers = max(self.workers, event["workers"])

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri_exp
 
 from tuning.landscape.anova import AnovaKriging, Data
-from tuning.landscape.observations import BlockEffects, Observations
+from tuning.landscape.training_data import BlockEffects, TrainingData
 
 _FITS, _SWEEPS = 12, 8  # of the Gaussian process, and over all messages after each fit
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-4, 1e2  # of the noise and of a term
@@ -72,7 +72,7 @@ class CensoredTimes:
     A failed test counts as censored at `cutoff`.
     """
 
-    def __init__(self, data: Observations, cutoff: float) -> None:
+    def __init__(self, data: TrainingData, cutoff: float) -> None:
         self._data, self._censored = data, data.capped | data.failed
         times = np.where(data.failed, cutoff, data.losses)
         self.bounds = np.log(np.maximum(times, times[times > 0].min(initial=cutoff) / 2))  # of each test

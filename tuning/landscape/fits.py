@@ -7,8 +7,8 @@ from scipy import sparse
 
 from tuning.landscape.anova import AnovaKriging, Data
 from tuning.landscape.censored import CensoredTimes
-from tuning.landscape.observations import BlockEffects, Observations, block_effects
 from tuning.landscape.screening import stepwise_selection
+from tuning.landscape.training_data import BlockEffects, TrainingData, block_effects
 from tuning.models.scales import LOG, Scale
 
 MOST_FEATURES = 48  # with more, a model takes only those that screening selects
@@ -23,7 +23,7 @@ _FAILURE_NOISE = 0.25
 class Fit:
     """The vectors' means on one scale, free of block effects, and the models that are fitted to them."""
 
-    def __init__(self, data: Observations, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
+    def __init__(self, data: TrainingData, scale: Scale, features: np.ndarray, members: np.ndarray) -> None:
         self.scale, self._log_jacobian = scale, data.means(scale.log_jacobian)[members]
         self._observations, self._features, self._members = data, features, members
         self._rows = np.arange(len(members))
@@ -120,7 +120,7 @@ class CappedFit:
     """
 
     def __init__(
-        self, data: Observations, timeout: float | None, features: np.ndarray, members: np.ndarray
+        self, data: TrainingData, timeout: float | None, features: np.ndarray, members: np.ndarray
     ) -> None:
         self._data, self._members = data, members
         cutoff = timeout if timeout and timeout < np.inf else max(data.price, data.losses.max())

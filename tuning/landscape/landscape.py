@@ -12,9 +12,9 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed, show
 from tuning.landscape.importance import Importance, Share, SobolIndices
-from tuning.landscape.observations import Observations
 from tuning.landscape.region import Region
 from tuning.landscape.surface import Surface
+from tuning.landscape.training_data import TrainingData
 from tuning.models.scales import VALUES
 from tuning.results.result import ResultData
 from tuning.space import Choice, cube
@@ -90,7 +90,7 @@ class Landscape(Displayed):
 
     def __init__(self, result: ResultData) -> None:
         self.result, self.space = result, result.space
-        self.surface = Surface(result.settings, Observations.of(result.history, result.tests))
+        self.surface = Surface(result.settings, TrainingData.of(result.observations, result.tests))
         self.quality = self.surface.quality
         self.found = self.quality.found
 
@@ -189,7 +189,7 @@ class Landscape(Displayed):
     def _number_of(self, instance: Any) -> int | None:
         if instance is None:
             return None
-        for number, index in enumerate(self.surface.observations.instance_indices):
+        for number, index in enumerate(self.surface.data.instance_indices):
             known = self.result.settings.all_instances[index]  # a stored study has only an object's label
             if alike(known, instance) or alike(known, labels.restore(labels.dump(instance))):
                 return number
@@ -208,7 +208,7 @@ class Landscape(Displayed):
 
     def _best_with(self, names: tuple[str, ...]) -> Params:
         """Among the tested vectors that use `names`, the one with the lowest upper confidence bound."""
-        data = self.surface.observations
+        data = self.surface.data
         latent = self.surface.samples(data.points)
         missing = [sum(name not in params for name in names) for params in data.params]
         return dict(data.params[np.lexsort((latent[:, 0] + latent.std(1), missing))[0]])
@@ -269,7 +269,7 @@ def _gaps(surface: Surface, axes: dict[str, np.ndarray]) -> np.ndarray:
 
     A vector with another choice, or one that does not use the parameter, is a whole range away.
     """
-    space, data, gaps = surface.space, surface.observations, []
+    space, data, gaps = surface.space, surface.data, []
     for name, units in axes.items():
         distances = np.abs(units[:, None] - data.points[:, list(space).index(name)])
         distances = distances > 1e-9 if isinstance(space[name], Choice) else distances

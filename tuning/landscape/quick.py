@@ -7,9 +7,9 @@ from itertools import zip_longest
 import numpy as np
 
 from tuning._base.records import Params
-from tuning.landscape.observations import Observations
 from tuning.landscape.screening import forward_selection
 from tuning.landscape.surface import Surface
+from tuning.landscape.training_data import TrainingData
 from tuning.models import kriging
 from tuning.results.result import ResultData
 from tuning.space import Real, Space
@@ -69,7 +69,7 @@ class QuickModel:
         return ((features - self._best) ** 2).sum(1)
 
 
-def _sample(result: ResultData, size: int) -> Observations:
+def _sample(result: ResultData, size: int) -> TrainingData:
     """The tests of the best, the defaults, and vectors that are drawn in proportion to their tests."""
     counts = Counter(test.candidate for test in result.tests)
     numbers = np.array(list(counts))
@@ -77,13 +77,13 @@ def _sample(result: ResultData, size: int) -> Observations:
     history = result.history
     drawn = {
         *numbers[keys.argsort()[:size]].tolist(),
-        *history.enter([result.best])[0],
-        *history.default_numbers,
+        *history.candidates.enter([result.best])[0],
+        *history.settings.default_numbers,
     }
-    return Observations.of(history, [test for test in result.tests if test.candidate in drawn])
+    return TrainingData.of(result.observations, [test for test in result.tests if test.candidate in drawn])
 
 
-def _by_instance(data: Observations) -> np.ndarray:
+def _by_instance(data: TrainingData) -> np.ndarray:
     """Each test's rank and standardised loss among its instance's tests. Capped ones count as the worst."""
     losses, found = np.where(data.capped, data.losses.max(), data.losses), np.empty((2, len(data.losses)))
     for instance in np.unique(data.instances):

@@ -78,7 +78,7 @@ class Region:
     def members(self) -> np.ndarray:
         """Points of the region in the unit cube, from walks that start at the good tested vectors."""
         rng = np.random.default_rng(0)
-        leaders = self._surface.observations.points[np.argsort(self._surface.tested)[:256]]
+        leaders = self._surface.data.points[np.argsort(self._surface.tested)[:256]]
         known = np.vstack([self._centre, leaders, self._surface.sample])
         starts = rng.choice(known[self._holds(known)], _WALKERS)
         return np.vstack(self._walk(starts, _STEPS, rng)[_STEPS // 2 :])
@@ -146,7 +146,8 @@ class Region:
             best = show(self.best[name]) if name in self.best else "-"
             rows.append([show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
         return [
-            f"A vector counts as good if the model is confident that its {quantity(self._surface.settings)} is "
+            "A vector counts as good if the model is confident that its "
+            f"{quantity(self._surface.settings)} is "
             f"{self.limit:.4g} or better, which is within {self.tolerance:.4g} of the best vector's.",
             rows,
             *left_out_note(len(self._space) - len(self._surface.names)),

@@ -17,8 +17,8 @@ from scipy.special import fdtrc, stdtr
 
 from tuning.core.settings import Settings
 from tuning.landscape.fits import MOST_FEATURES, CappedFit, Fit
-from tuning.landscape.observations import Observations
 from tuning.landscape.omitted import Omitted
+from tuning.landscape.training_data import TrainingData
 from tuning.models import kriging
 from tuning.models.scales import VALUES, scales
 from tuning.models.smearing import LossTable, Smearing
@@ -82,8 +82,8 @@ class Quality:
 
 
 class Surface:
-    def __init__(self, settings: Settings, data: Observations) -> None:
-        self.settings, self.observations = settings, data
+    def __init__(self, settings: Settings, data: TrainingData) -> None:
+        self.settings, self.data = settings, data
         self.space = settings.space.prepared(map(settings.space.decode, data.points))
         features = kriging.features(self.space, data.points)
         self.varied, self.held = np.ptp(features, axis=0) > 0, features[0]
@@ -147,7 +147,7 @@ class Surface:
 
     def _select(self, fits: list[Fit], members: np.ndarray) -> tuple[Fit, float, bool]:
         """The scale that predicts best, its cross-validated R^2, and whether that is more than chance."""
-        data, fit, explained = self.observations, fits[0], 0.0
+        data, fit, explained = self.data, fits[0], 0.0
         if data.all_tied or not self.varied.any():
             return fit, explained, False
         if len(members) >= _FEWEST:
@@ -189,7 +189,7 @@ class Surface:
 
         An instance's level is known only from its own tests, on its own seeds, so its intervals are wider.
         """
-        data = self.observations
+        data = self.data
         if instance is None or not data.instances.any():
             return self.to_loss, self.seed_variance
         pairs = data.pairs[data.instances == instance]
@@ -225,7 +225,7 @@ class Surface:
         return kriging.features(self.space, self.space.snap(points))
 
 
-def representatives(data: Observations) -> np.ndarray:
+def representatives(data: TrainingData) -> np.ndarray:
     """The vectors to model, ordered so that the first n are a fair sample for any n.
 
     It alternates between the vector furthest from those taken, which covers the space, and one drawn in
@@ -259,7 +259,7 @@ def _correlated(means: np.ndarray, predicted: np.ndarray, pairs: np.ndarray) -> 
     return bool(stdtr(freedom, -np.sqrt(freedom * squared / (1 - squared))) < _SIGNIFICANCE)
 
 
-def _means_differ(data: Observations, values: np.ndarray) -> bool:
+def _means_differ(data: TrainingData, values: np.ndarray) -> bool:
     """An F test of whether the vectors' means lie further apart than their repeats explain."""
     fitted = data.means(values)[data.vectors]
     between, within = len(data.points) - 1, len(values) - len(data.points)

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from tuning._base.records import Params
 from tuning._base.text import Block, Displayed, capitalised, show
-from tuning.core import scores, views
+from tuning.core import scores
 from tuning.core.objectives import Requirement
 from tuning.landscape.quick import QuickModel
 from tuning.results.result import ResultData
@@ -67,9 +67,11 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
     history, settings = result.history, result.settings
     if result.front:
         return _of_front(result, count)
-    best = history.enter([result.best])[0][0]
-    others = [number for number, one in enumerate(history.candidates) if one.works and number != best]
-    is_exact = settings.deterministic and len(settings.instances) < 2
+    best = history.candidates.number_of(result.best)
+    others = [
+        number for number, one in enumerate(result.observations.candidates) if one.works and number != best
+    ]
+    is_exact = history.pairs.is_exact(1)
     for requirement in settings.requirements:
         others = _meeting(result, requirement, others, is_exact)
     chances: list[float | None]
@@ -78,18 +80,20 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         points = np.array([history.candidates[number].point for number in numbers])
         samples = model.samples(points)
         # As in the search, a vector that fails ranks behind those that do not, unless failures have a price.
-        fails = scores.blamed(history, numbers.tolist()) & (settings.price is None)
+        fails = scores.blamed(result.observations, numbers.tolist()) & (settings.price is None)
         order = np.lexsort((samples[:, 0], fails, numbers != best))
         chosen = _different(result, numbers[order].tolist(), count)
         rows = [int(np.flatnonzero(numbers == number)[0]) for number in chosen]
-        utilities = [history.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
+        utilities = [settings.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
         chances = [*_chances(samples[rows], model.deviations(points[rows]))]
         basis = "The figures are the model's estimates, from each vector's tests and those of similar ones."
         basis += " The winner is listed first even if another is estimated to be better." * result.finished
     else:
-        chosen = _different(result, [best, *(scores.rank(history, others) if others else [])], count)
-        losses = scores.observed(history, chosen).tolist() if others else []
-        utilities = [result.believed, *map(history.value, losses[1:])]
+        chosen = _different(
+            result, [best, *(scores.rank(result.observations, others) if others else [])], count
+        )
+        losses = scores.observed(result.observations, chosen).tolist() if others else []
+        utilities = [result.believed, *map(settings.value, losses[1:])]
         chances = [float(a < b) if is_exact else None for a, b in pairwise(losses)]
         basis = "The figures come from each vector's own tests in the search."
         basis += " The differences may be mere noise." * bool(others and not is_exact)
@@ -115,7 +119,9 @@ def _of_front(result: ResultData, count: int) -> Top:
     ranking = Top()
     for one in sorted(result.front, key=lambda one: one.params != result.best)[:count]:
         utility = one.estimates[name].utility if name in one.estimates else np.nan
-        ranking.append(Ranked(dict(one.params), utility, tests[history.enter([one.params])[0][0]], None))
+        ranking.append(
+            Ranked(dict(one.params), utility, tests[history.candidates.number_of(one.params)], None)
+        )
     ranking.aim = capitalised(quantity(result.settings))
     ranking.basis = "The trade-offs have no ranking. The compromise is first, and the others follow."
     return ranking
@@ -125,8 +131,8 @@ def _meeting(result: ResultData, requirement: Requirement, numbers: list[int], i
     """The candidates that are predicted to meet a requirement."""
     if not numbers:
         return []
-    view = views.on(result.history, requirement.name)
-    if not is_exact and (model := QuickModel(ResultData.of(view))).found:
+    view = result.observations.of(requirement.name)
+    if not is_exact and (model := QuickModel(ResultData.of(result.history, None, view))).found:
         losses = model.to_loss(model.samples(np.array([view.candidates[n].point for n in numbers]))[:, 0])
     else:
         losses = scores.observed(view, numbers)

@@ -85,7 +85,7 @@ class Regions:
         }
         return cls(tree, excess, int(safest.sum()), int(failed[safest].sum()))
 
-    def excess(self, features: np.ndarray) -> np.ndarray:
+    def extra_rates(self, features: np.ndarray) -> np.ndarray:
         """Each row's entry in `riskier`, or NaN in the safest leaves."""
         return np.array([self.riskier.get(leaf, np.nan) for leaf in self.tree.leaves(features).tolist()])
 

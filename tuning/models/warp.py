@@ -64,3 +64,20 @@ def floors_and_scales(
     scales = np.maximum(unit * np.exp(np.clip(intercept + power * x, y - limits, y + limits)), 1e-300)
     # An instance whose values are all equal cannot carry the mean's differences, however large they are.
     return floors, np.where(spreads > 0, scales, np.quantile(scales[spreads > 0], 0.5, method="lower"))
+
+
+def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray:
+    """The geometric mean of finished times on each of `count` instances, shrunk by empirical Bayes.
+
+    An instance where no test has finished is taken to be a rather hard one.
+    """
+    if not times.any():
+        return np.ones(count)
+    logs, counts = np.log(np.maximum(times, times[times > 0].min())), np.bincount(instances, minlength=count)
+    met, counts = counts > 0, np.maximum(counts, 1)
+    means = np.bincount(instances, logs, count) / counts
+    within = (((logs - means[instances]) ** 2).sum() + 1) / (len(logs) - met.sum() + 1)
+    between = max(means[met].var() - (within / counts[met]).mean(), 0.05)
+    centre = means[met].mean()
+    shrunk = centre + (means - centre) * between / (between + within / counts)
+    return np.exp(np.where(met, shrunk, centre + np.sqrt(between)))

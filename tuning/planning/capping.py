@@ -19,10 +19,10 @@ from statistics import fmean
 
 import numpy as np
 
-from tuning.core import failures
+from tuning.core import scores
 from tuning.core.history import History
-from tuning.core.pairs import Pairs
 from tuning.core.step import Wanted
+from tuning.models.warp import hardness
 
 _SLACK = 4
 _FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
@@ -34,27 +34,10 @@ _SETTLED = 100  # tests, or a quarter of the budget, before which incumbents are
 _RECENT = 300  # tests, for which an incumbent's timeout keeps the limits high
 _HOPELESS = 6  # capped tests at least
 _GROWTH = 8  # of the limit, when a capped test is run again
-_RETRY_SHARE = 0.2  # of the search's time may go to running capped tests again
-_RETRIED_TIMEOUTS = 8  # or, where only tests are budgeted, the time of this many timeouts
+_RERUN_SHARE = 0.2  # of the search's time may go to running capped tests again
+_RERUN_TIMEOUTS = 8  # or, where only tests are budgeted, the time of this many timeouts
 _MOST_STRETCH = 4  # of the limits, where capped tests of good vectors have turned out to be timeouts;
 # it applies again for each recent timeout of an incumbent
-
-
-def hardness(times: np.ndarray, instances: np.ndarray, count: int) -> np.ndarray:
-    """The geometric mean of finished times on each of `count` instances, shrunk by empirical Bayes.
-
-    An instance where no test has finished is taken to be a rather hard one.
-    """
-    if not times.any():
-        return np.ones(count)
-    logs, counts = np.log(np.maximum(times, times[times > 0].min())), np.bincount(instances, minlength=count)
-    met, counts = counts > 0, np.maximum(counts, 1)
-    means = np.bincount(instances, logs, count) / counts
-    within = (((logs - means[instances]) ** 2).sum() + 1) / (len(logs) - met.sum() + 1)
-    between = max(means[met].var() - (within / counts[met]).mean(), 0.05)
-    centre = means[met].mean()
-    shrunk = centre + (means - centre) * between / (between + within / counts)
-    return np.exp(np.where(met, shrunk, centre + np.sqrt(between)))
 
 
 def is_hopeless(history: History, number: int) -> bool:
@@ -64,41 +47,21 @@ def is_hopeless(history: History, number: int) -> bool:
     """
     candidate = history.candidates[number]
     is_slow = len(candidate.capped) >= max(_HOPELESS, 0.7 * len(candidate.losses))
-    return is_slow and not history.incumbent_timeouts
-
-
-def incumbent_check(history: History, pairs: Pairs) -> Wanted:
-    """Now and then the incumbent gets a test of full length. Its mean, timeouts included, is what to beat."""
-    number, is_due = (
-        history.incumbent,
-        _CHECK_EVERY * (len(history.incumbent_tests) + 1) <= len(history.tests),
-    )
-    if number is None or not history.candidates[number].works:
-        return []
-    return pairs.further(number, 1) if is_due and _may_run_in_full(history) else []
+    return is_slow and not history.observations.capping.incumbent_timeouts
 
 
 def outgrown(history: History, candidates: Iterable[int], pairs: Container[int]) -> Wanted:
     """Tests that were capped before an incumbent last timed out, and so by a limit that has risen since."""
-    since = history.last_incumbent_timeout
+    since = history.observations.capping.last_timeout
     records = ((number, history.candidates[number]) for number in candidates)
-    return [(n, p) for n, one in records for p in one.to_retry() if p in pairs and one.capped[p] < since]
+    return [(n, p) for n, one in records for p in one.to_rerun() if p in pairs and one.capped[p] < since]
 
 
-def excess(history: History) -> float:
-    """How far a good vector's loss lies above twice its cap on average, by the tests that were run again."""
-    total = 0.0
-    for (number, pair), limit in history.retried.items():
-        loss = history.candidates[number].losses[pair]
-        total += max(0.0, (failures.price(history) if math.isnan(loss) else loss) - 2 * limit)
-    return total / (len(history.retried) + 1)
-
-
-def retries(history: History, candidates: Iterable[int]) -> Wanted:
+def reruns(history: History, candidates: Iterable[int]) -> Wanted:
     """A capped test of one of these vectors to run again during the search, if there is time for it."""
     for number in candidates:
         candidate = history.candidates[number]
-        for pair in candidate.to_retry():
+        for pair in candidate.to_rerun():
             if _can_afford(history, _raised(history, candidate.losses[pair])):
                 return [(number, pair)]
     return []
@@ -113,10 +76,10 @@ def _may_run_in_full(history: History) -> bool:
 def _can_afford(history: History, limit: float) -> bool:
     """Whether the search has time for a test that may well run to so high a limit."""
     spent, budget = history.spent.compute_time, history.stage.budget
-    allowed = _RETRY_SHARE * max(spent, budget.compute_time / 2 if budget.compute_time < math.inf else 0)
+    allowed = _RERUN_SHARE * max(spent, budget.compute_time / 2 if budget.compute_time < math.inf else 0)
     if not budget.has_time:
-        allowed = max(allowed, _RETRIED_TIMEOUTS * history.settings.cutoff)
-    return limit < math.inf and history.retry_time + limit / 2 <= allowed
+        allowed = max(allowed, _RERUN_TIMEOUTS * history.settings.cutoff)
+    return limit < math.inf and history.observations.capping.rerun_time + limit / 2 <= allowed
 
 
 def _raised(history: History, limit: float) -> float:
@@ -125,14 +88,35 @@ def _raised(history: History, limit: float) -> float:
 
 
 class Limits:
-    """The limits of the search's next tests."""
+    """The limits of the search's next tests, as they stand for one decision. Here all have the timeout."""
+
+    adapts = False  # whether limits follow from results, so that few tests should be planned ahead
+    race_reserve = 0.0  # the share of the final race that is kept for running capped tests again
 
     def __init__(self, history: History) -> None:
         self._history, self._timeout = history, history.settings.cutoff
 
-    def of(self, candidate: int, pair: int, instance: int) -> float:
-        history = self._history
-        if not history.settings.caps or history.times.ignore_limits:
+    def of(self, candidate: int, pair: int) -> float:
+        return self._timeout
+
+    def incumbent_check(self) -> Wanted:
+        return []
+
+
+class AdaptiveCapping(Limits):
+    adapts, race_reserve = True, 0.1
+
+    def incumbent_check(self) -> Wanted:
+        """Now and then the incumbent gets a test of full length, which shows whether it times out."""
+        history, number = self._history, self._history.incumbent
+        if history.times.ignore_limits or number is None or not history.candidates[number].works:
+            return []
+        is_due = _CHECK_EVERY * (len(history.observations.capping.incumbent_tests) + 1) <= len(history.tests)
+        return history.pairs.further(number, 1) if is_due and _may_run_in_full(history) else []
+
+    def of(self, candidate: int, pair: int) -> float:
+        history, instance = self._history, self._history.pairs.instance(pair) or 0
+        if history.times.ignore_limits:
             return self._timeout
         if candidate == history.incumbent and _may_run_in_full(history):
             return self._timeout
@@ -149,7 +133,7 @@ class Limits:
     @cached_property
     def _tests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The times, instances and whether each was capped, of the tests that did not fail."""
-        tests = [test for test in failures.sample(self._history, len(self._history.seen)) if not test.failed]
+        tests = [test for test in self._history.observations.sample() if not test.failed]
         times = np.array([test.limit if test.value is None else test.value for test in tests], dtype=float)
         instances = np.array([test.instance_index or 0 for test in tests], dtype=int)
         return times, instances, np.array([test.value is None for test in tests], dtype=bool)
@@ -164,13 +148,13 @@ class Limits:
         """On an instance whose hardness is 1. A model's estimate is better than a few lucky tests."""
         history = self._history
         if history.contests and (modelled := history.contests[-1].best_time):
-            return modelled / float(np.median(self._hardness[list(history.instance_tests) or [0]]))
+            return modelled / float(np.median(self._hardness[list(history.pairs.instance_tests) or [0]]))
         leaders = [history.candidates[number] for _, number in reversed(history.incumbents[-_POOLED:])]
         ratios: list[float] = []
         for leader in leaders:
             if len(ratios) < _POOLED and leader.works:
                 losses = ((pair, loss) for pair, loss in leader.losses.items() if not math.isnan(loss))
-                ratios += [loss / self._hardness[history.pairs[pair][1] or 0] for pair, loss in losses]
+                ratios += [loss / self._hardness[history.pairs.known[pair][1] or 0] for pair, loss in losses]
         return fmean(ratios or [1.0]) or 1.0
 
     @cached_property
@@ -178,8 +162,16 @@ class Limits:
         """The limit on an instance whose hardness is 1."""
         history, usual = self._history, _SLACK * self._incumbents_need
         # If the leaders time out now and then, one that is much slower as a rule may have the better mean.
-        tail = excess(history) * len(history.retried) / len(history.seen) / float(self._hardness.mean())
-        timeouts = sum(number > len(history.tests) - _RECENT for number in history.incumbent_timeouts)
+        observations = history.observations
+        tail = (
+            scores.overrun(observations)
+            * len(observations.capping.reruns)
+            / len(observations.seen)
+            / float(self._hardness.mean())
+        )
+        timeouts = sum(
+            number > len(history.tests) - _RECENT for number in observations.capping.incumbent_timeouts
+        )
         return min(usual + _SLACK * tail, _MOST_STRETCH ** (1 + timeouts) * usual)
 
     @cached_property
@@ -190,3 +182,6 @@ class Limits:
         for place in np.flatnonzero(~np.isin(instances, instances[~capped])).tolist():
             limits[int(instances[place])].append(float(times[place]))
         return {index: _STUCK * sorted(own)[-_STUCK] for index, own in limits.items() if len(own) >= _STUCK}
+
+
+LIMITS = {"fixed": Limits, "adaptive": AdaptiveCapping}  # by `Aim.limits`

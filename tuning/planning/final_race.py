@@ -10,23 +10,22 @@ its own back, since late tests may be ones that hang.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tuning.core import scores, tails
-from tuning.core.history import History
-from tuning.core.pairs import Pairs
+from tuning.core.history import Event, History
 from tuning.core.step import Step
 from tuning.planning import controls
+from tuning.planning.decision import SEARCHING, Decision, Phase
+from tuning.planning.protocols import Contest
 
 _MOST_LEADERS = 8
 _RECENT = 50  # steps in which to look for leaders
-# Pairs that a study should meet, by its budget. With 15, a failure on 30% of seeds shows in 99.5% of studies;
-# with 30, one on 10% of seeds shows in 96%.
-_SCREENED = 15, 30
 _HEAVY = 4  # an instance carries the mean if its scale is this many times the median instance's
+_UNTRIED = 1_000  # random vectors among which to look for new ones once the tuner has stalled
 _FEWEST_TO_UNSEAT = 5  # shared pairs on which an earlier stage's winner can be beaten
 
 
@@ -38,37 +37,64 @@ class Rung(NamedTuple):
     weights: dict[int, float] | None = None  # for how many instances each one stands, if not for one
 
 
-def screening_need(history: History) -> int:
-    """The pairs that the search has yet to meet."""
-    settings = history.settings
-    seeds = 0 if settings.deterministic else int(np.clip(history.stage.end // 10, *_SCREENED))
-    return max(seeds - history.search_pairs, len(settings.instances) - len(history.instance_tests))
+class FinalRace(Phase):
+    during = (*SEARCHING, "race")
+
+    def next_event(self, now: Decision) -> Event:
+        if now.ledger.final_share and (event := self._next_rung(now, _Race(now))):
+            return event
+        assert now.history.incumbent is not None
+        return now.validating([now.history.incumbent], now.history.stage.validation)
+
+    def _next_rung(self, now: Decision, race: "_Race") -> Event | None:
+        return race.posed(race.next_rung())
 
 
-class FinalRace:
-    """The next rung that `left` tests allow. Like the planner, it reads its state from the history."""
+class ExhaustiveRace(FinalRace):
+    """A deterministic target's race is soon over, so the rest of the budget makes more means exact."""
 
-    def __init__(
-        self,
-        history: History,
-        pairs: Pairs,
-        first_pair: int,
-        left: int,
-        favourites: Sequence[int],
-        parallelism: int,
-    ) -> None:
-        self._history, self._pairs, self._first, self._left = history, pairs, first_pair, left
-        self._parallelism = parallelism
-        self._done = history.steps[history.stage.closed_at :] if history.stage.closing else []
+    def _next_rung(self, now: Decision, race: "_Race") -> Event | None:
+        return race.posed(race.next_rung() or race.completion()) or self._untried(now)
+
+    def _untried(self, now: Decision) -> Event | None:
+        """If the tuner keeps proposing vectors that are known, random new ones challenge the winner."""
+        if not now.is_stalled:
+            return None
+        search, pairs = now.search(room=0), now.history.pairs
+        space, every = search.space, pairs.every
+        points = {point.tobytes(): point for point in space.snap(search.sample(_UNTRIED))}
+        new = [point for point in points.values() if not search.tested(space.repair(point, search.rng))]
+        left = now.ledger.left_before_validation - len(pairs.missing([search.incumbent], every))
+        if not new or left < len(every):
+            return None
+        contest = Contest(new[: left // len(every)], again=[search.incumbent])
+        return now.contests.pose("final", contest, now.first_pair, len(every), search.rng) | {"pairs": every}
+
+
+class _Race:
+    """The race so far, as the history has it."""
+
+    def __init__(self, now: Decision) -> None:
+        self._now, self._history, self._pairs = now, now.history, now.history.pairs
+        history, left = now.history, now.ledger.left_before_validation
+        self._left, self._parallelism = left - int(now.limits.race_reserve * left), now.parallelism
+        self._done = history.racing_steps
         self._rungs = [step for step in self._done if step.kind == "final"]
         self._contest = next(step for step in reversed(history.steps) if not step.is_racing)
         # An earlier stage's winner holds its place until it is beaten in a race.
         self._holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
-        self.favourites = list(favourites or self._contest.favourites)
+        self.favourites = list(now.favourites or self._contest.favourites)
         if self._done:
             self.favourites = self._done[0].favourites
         elif history.stage.leader is not None:
             self.favourites = list(dict.fromkeys([history.stage.leader, *self.favourites]))
+
+    def posed(self, rung: Rung | None) -> Event | None:
+        if rung is None:
+            return None
+        now, contest = self._now, Contest([], again=rung.entrants, keep=rung.keep, favourites=self.favourites)
+        event = now.contests.pose(rung.kind, contest, now.first_pair, len(rung.pairs), now.search(room=0).rng)
+        return event | {"pairs": rung.pairs, "weights": list((rung.weights or {}).items())}
 
     def next_rung(self) -> Rung | None:
         """None once there is a winner."""
@@ -78,34 +104,38 @@ class FinalRace:
         entrants = last.ranking[: last.keep]
         if self._left > 1 and (returning := self._returning(last)):
             entrants = [*entrants[: max(1, len(entrants) - 1)], *returning]
-        if len(entrants) > 1:
-            return self._rung(entrants)
-        return self._completion(last.incumbent or 0) if self._history.settings.deterministic else None
+        return self._rung(entrants) if len(entrants) > 1 else None
 
     def _screening(self) -> Rung | None:
         history = self._history
         if not self._done:
-            pairs = self._pairs.unused(min(screening_need(history), self._left // 2))
+            pairs = self._pairs.unused(min(self._now.screening_need, self._left // 2))
             return Rung("screening", self._leaders()[:1], 1, pairs) if pairs else None
         # The leader has failed, and its like may too. So its successor comes from nearer the vectors that
         # have not, and must pass where it failed. Each that does not moves the border, as in a bisection.
         failing, last = self._failing()[:2], self._done[-1].entrants
         if not failing or self._left < 3 * len(failing) or not self._has_failed(last[0], failing):
             return None
-        ranking = scores.rank(history, scores.pool(history))
+        ranking = scores.rank(history.observations, scores.pool(history.observations))
         failed = [number for number in ranking if self._has_failed(number, failing)]
         passed = [n for n in ranking if n not in failed and not self._pairs.missing([n], failing[:1])]
         if not passed or not failed:
             return None
-        nearer = controls.distances(history, ranking, passed) < controls.distances(history, ranking, failed)
+        nearer = controls.distances(history.observations, ranking, passed) < controls.distances(
+            history.observations, ranking, failed
+        )
         return Rung("screening", [ranking[nearer.argmax()]], 1, failing)
 
     def _failing(self) -> list[int]:
         """The pairs on which the first leader failed in screening, if that counts against it."""
         history, leader = self._history, self._done[0].entrants[:1] if self._done else []
-        if not leader or self._done[0].kind != "screening" or not scores.blamed(history, leader)[0]:
+        if (
+            not leader
+            or self._done[0].kind != "screening"
+            or not scores.blamed(history.observations, leader)[0]
+        ):
             return []
-        return history.failing_pairs(history.candidates[leader[0]])
+        return history.observations.failing_pairs(leader[0])
 
     def _has_failed(self, number: int, pairs: list[int]) -> bool:
         return any(math.isnan(self._history.candidates[number].losses.get(pair, 0)) for pair in pairs)
@@ -114,7 +144,7 @@ class FinalRace:
         history = self._history
         first, *others = self._leaders()
         successor = [step.entrants[0] for step in self._done[1:]][-1:]
-        certain = list(dict.fromkeys([*self._holder, *successor, first, *history.default_numbers]))
+        certain = list(dict.fromkeys([*self._holder, *successor, first, *history.settings.default_numbers]))
         size = min(_MOST_LEADERS, len(certain) + max(1, self._left // 12))
         entrants = list(dict.fromkeys([*certain, *others]))[:size]
         # A leader with fewer tests than the search gave the incumbent could win by luck alone.
@@ -131,14 +161,18 @@ class FinalRace:
         history = self._history
         leaders = [n for n in self.favourites if history.candidates[n].works] or self._best_tested()
         if (risky := self._risky(leaders))[0]:
-            best = scores.rank(history, list(dict.fromkeys([*leaders, *scores.pool(history)])))[0]
+            best = scores.rank(
+                history.observations, list(dict.fromkeys([*leaders, *scores.pool(history.observations)]))
+            )[0]
             sound = [number for number, is_risky in zip(leaders, risky, strict=True) if not is_risky]
             leaders = list(dict.fromkeys([*sound[:1], best, *leaders]))
         return leaders
 
     def _risky(self, candidates: list[int]) -> np.ndarray:
         history = self._history
-        return scores.blamed(history, candidates) | tails.marked(history, candidates)
+        return scores.blamed(history.observations, candidates) | tails.marked(
+            history.observations, candidates
+        )
 
     def _best_tested(self) -> list[int]:
         """The incumbent, then the best of the recent contests and of past incumbents."""
@@ -148,7 +182,9 @@ class FinalRace:
             for step in history.steps[-_RECENT:]
             for number in (step.incumbent, *(step.ranking[:_MOST_LEADERS] or step.entrants))
         ]
-        ranking = scores.rank(history, [number for number in dict.fromkeys(pool) if number is not None])
+        ranking = scores.rank(
+            history.observations, [number for number in dict.fromkeys(pool) if number is not None]
+        )
         working = [number for number in ranking if history.candidates[number].works]
         # A good figure from a test or two is mostly luck, so the well tested go first.
         working.sort(key=lambda number: 3 * len(history.candidates[number].losses) < self._contest.most)
@@ -163,9 +199,9 @@ class FinalRace:
             dropped |= set(self._leaders()[:1]) - set(last.entrants)
         # One that has lost a duel without a new test would lose it again, and return for ever.
         dropped -= {n for rung in self._rungs if not rung.tests and rung.keep == 1 for n in rung.entrants}
-        ranking = scores.rank(history, [leader, *sorted(dropped)], weights=last.weights)
+        ranking = scores.rank(history.observations, [leader, *sorted(dropped)], weights=last.weights)
         ahead = ranking[: ranking.index(leader)]
-        return [ahead[controls.distances(history, ahead, [leader]).argmax()]] if ahead else []
+        return [ahead[controls.distances(history.observations, ahead, [leader]).argmax()]] if ahead else []
 
     def _rung(self, entrants: list[int]) -> Rung:
         """As many pairs as the rung's share of the tests can complete. The last spends all that is left."""
@@ -200,11 +236,15 @@ class FinalRace:
         if earlier:  # The leader's worst come first, since a returning finalist may not get them all.
             losses = history.candidates[entrants[0]].losses
             earlier = sorted(earlier, key=lambda pair: -np.nan_to_num(losses.get(pair, -np.inf), nan=np.inf))
-        ordinary = pairs.onwards(self._first)
-        on_heavy = zip(*(pairs.onwards(self._first, instance) for instance in heavy), strict=False)
+        ordinary = pairs.onwards(self._now.first_pair)
+        on_heavy = zip(*(pairs.onwards(self._now.first_pair, instance) for instance in heavy), strict=False)
         order = itertools.chain(
             self._failing(),
-            (pair for step in self._done[:1] for pair in tails.terrible_pairs(history, step.entrants[0])),
+            (
+                pair
+                for step in self._done[:1]
+                for pair in tails.terrible_pairs(history.observations, step.entrants[0])
+            ),
             earlier,
             next(on_heavy, ()),
             itertools.islice(ordinary, self._contest.most),
@@ -218,11 +258,11 @@ class FinalRace:
                 seen.add(pair)
                 yield pair
 
-    def _completion(self, winner: int) -> Rung | None:
-        """For a deterministic target: the most promising vectors that lack instances get them all."""
-        history, every = self._history, list(self._pairs.onwards(0))
+    def completion(self) -> Rung | None:
+        """Once there is a winner, the most promising vectors that lack instances get them all."""
+        history, every, winner = self._history, self._pairs.every, self._rungs[-1].incumbent or 0
         entrants, left = [winner], self._left - len(self._pairs.missing([winner], every))
-        for number in scores.rank(history, scores.pool(history)):
+        for number in scores.rank(history.observations, scores.pool(history.observations)):
             if number != winner and (cost := len(self._pairs.missing([number], every))) <= left:
                 entrants.append(number)
                 left -= cost
@@ -237,7 +277,7 @@ def _heavy_instances(history: History) -> list[int]:
     values: dict[int, list[float]] = {}
     for test in history.tests:
         if test.phase == "search" and test.value is not None:
-            values.setdefault(test.instance_index or 0, []).append(history.loss(test.value))
+            values.setdefault(test.instance_index or 0, []).append(history.settings.loss(test.value))
     levels = np.array([np.median(np.abs(losses)) for losses in values.values()])
     spreads = np.array([np.ptp(np.quantile(losses, [0, 0.5])) for losses in values.values()])
     scales = np.zeros(len(values))

@@ -12,7 +12,6 @@ from tuning.core.budget import Budget, Stage
 from tuning.core.history import Event, History
 from tuning.planning.time_budgets import ComputeTime, TimeBudget, WallTime
 
-_TIMED_RACE = 0.2  # of the search, when time is tuned: a rare timeout shows only in many tests
 _FEWEST_TO_WIND_UP = 10  # tests for the final race, and for the winner's validation
 _MOST_VALIDATED = 1_000  # pairs, where validation goes on until the time is up
 _AT_ONCE = 4  # tests that may be planned together under a budget of time, however few the workers
@@ -32,8 +31,7 @@ class Ledger:
         parallelism: int = 0,
     ) -> None:
         self.history, self.validation, self._workers = history, history.settings.validation, max(1, workers)
-        least = _TIMED_RACE if history.settings.timed else 0.0
-        self.final_share = final_share and max(final_share, least)
+        self.final_share = final_share and max(final_share, history.settings.aim.least_race_share)
         self.unspent = 0  # planned tests that will not be run
         self._at_once = self._workers if history.lookahead is None else max(1, parallelism)
 
@@ -102,25 +100,24 @@ class Ledger:
         count = self.history.stage.validation
         if self.validation is not None or self.history.settings.front_size == 1:
             return count
-        return count * self._validated // len({*front, *self.history.default_numbers})
+        return count * self._validated // len({*front, *self.history.settings.default_numbers})
 
     # Whether tests may start.
 
     def admit(self, limits: list[float]) -> list[float]:
         """The limits of the first of these tests, which are to be planned now; at least one."""
         if self._times:  # A forecast is rough, so it is made again before much of it is spent.
-            part = min(len(limits), len(self.history.seen)) // 4
+            part = min(len(limits), len(self.history.observations.seen)) // 4
             limits = limits[: max(_AT_ONCE, self._workers if self.deadline else self._at_once, part)]
         for time in self._times:
-            if isinstance(time, ComputeTime):
-                limits = time.admit(limits) or limits[:1]
+            limits = time.admit(limits) or limits[:1]
         return limits
 
     @property
     def must_wait(self) -> bool:
         """Whether the tests that are out have reserved all of the compute time."""
         full = [self.history.settings.cutoff]
-        return any(isinstance(time, ComputeTime) and not time.admit(full) for time in self._times)
+        return any(not time.admit(full) for time in self._times)
 
     @property
     def deadline(self) -> WallTime | None:
@@ -138,16 +135,15 @@ class Ledger:
         if count is None:
             settings = history.settings
             instances = max(1, len(settings.test_instances or settings.instances))
-            most = 100 if settings.requirements else 50
             affordable = (budget.tests - self.spent) // (
                 max(2, min(3, settings.front_size)) * self._validated
             )
             count = max(
                 2,
-                min(self._usual(budget.tests), most, affordable),
+                min(self._usual(budget.tests), settings.aim.most_validation, affordable),
                 instances if instances <= affordable else 0,
             )
-            count = min(count, instances) if settings.deterministic else count
+            count = history.pairs.useful(count, instances)
         return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
 
     def fits_validation(self, stage: Stage) -> bool:
@@ -192,7 +188,7 @@ class Ledger:
         history = self.history
         for time in self._times:
             time.check()
-            is_undecided = not (history.successes or history.failures or history.unseen)
+            is_undecided = not (history.successes or history.observations.failures or history.tests.unseen)
             if is_undecided and not time.left_for_open_contests:
                 raise time.refusal(
                     "the search's time ran out before any test had finished. Shorten the tests"
@@ -201,11 +197,11 @@ class Ledger:
     @property
     def _validated(self) -> int:
         """Vectors to validate: the winner or the front, and the defaults if there are any."""
-        return self.history.settings.front_size + len(self.history.default_numbers)
+        return self.history.settings.front_size + len(self.history.settings.default_numbers)
 
     def _usual(self, tests: int) -> int:
-        """Validation tests for each vector: a tenth of all. A front or a requirement gets a fifth in all."""
-        return tests // (5 * self._validated if self.history.settings.has_trade_offs else 10)
+        """Validation tests for each vector."""
+        return tests // self.history.settings.aim.validation_share(self._validated)
 
     def _validation_start(self, stage: Stage) -> int:
         return stage.end - self._validated * stage.validation

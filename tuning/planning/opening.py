@@ -3,91 +3,117 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from tuning._base.errors import TuningError
+from tuning._base.records import Params
 from tuning.core.history import Event
-from tuning.core.pairs import Pairs
-from tuning.planning import controls
-from tuning.planning.contests import Contests
-from tuning.planning.ledger import Ledger
-from tuning.planning.protocols import Contest, Search
+from tuning.planning.decision import FIRST_TESTS, SEARCHING, WAIT, Decision, Phase
+from tuning.planning.outages import halt
+from tuning.planning.protocols import Contest
 
-FIRST_TESTS = (
-    8  # tests that may fail before the study doubts the target, unless a batch or lookahead is larger
-)
+_EARLIER_LEADERS = 4  # of the earlier vectors are tested afresh, and fewer under a small budget
 _PILOT = 4  # random vectors
 _PROBES = 12  # random vectors, each on a seed of its own, to try if all of those fail
 
 
-class Opening:
-    """The opening as it stands for one decision."""
+class Starting(Phase):
+    """A contest of the starting vectors and the best earlier ones, as far as they have no test yet."""
 
-    def __init__(
-        self, search: Search, pairs: Pairs, contests: Contests, ledger: Ledger, workers: int
-    ) -> None:
-        self._search, self._history, self._pairs = search, search.history, pairs
-        self._contests, self._ledger, self._workers = contests, ledger, workers
+    during = ("search",)
 
-    def next_event(self, batch: int, tuners_contest: Callable[[], Event | None]) -> Event | None:
-        """`batch` is the tuner's own, or 0. None if a result must arrive first."""
-        history = self._history
+    def __init__(self) -> None:
+        self._untested: list[Params] | None = None
+
+    def next_event(self, now: Decision) -> Event | None:
+        history, settings = now.history, now.history.settings
+        if self._untested == [] or any(step.kind == "start" for step in history.open.values()):
+            return None
+        if history.steps and not history.successes:  # The opening has yet to find anything that works.
+            return None
+        search = now.search(now.room)
+        if self._untested is None:
+            count = min(_EARLIER_LEADERS, 1 + search.room // 40)
+            self._untested = [
+                *(settings.start or ()),
+                *history.earlier.leaders(settings.space, settings.sign, count),
+            ]
+        self._untested = [params for params in self._untested if not search.tested(params)]
+        if not self._untested or search.room < 1:
+            return None
+        vectors, most = self._untested[: search.room], search.tests_per_vector
+        return now.contests.pose("start", Contest([]), now.first_pair, most, search.rng, vectors)
+
+
+class Opening(Phase):
+    during = SEARCHING
+
+    def next_event(self, now: Decision) -> Event | None:
+        return None if now.history.successes else self._first_tests(now) or WAIT
+
+    def _first_tests(self, now: Decision) -> Event | None:
+        history, unseen = now.history, now.history.tests.unseen
         last = history.steps[-1] if history.steps else None
-        is_timing = history.settings.caps or history.stage.budget.has_time
-        if last is None and is_timing:
-            return self._pilot()
-        if last is not None and last.kind in ("start", "pilot") and is_timing:
-            if wanted := self._contests.allot(last)[: self._ledger.left_for_open_contests]:
-                return self._contests.admitted(wanted, last, capped=True)
-            if history.unseen:
+        needs_times = now.limits.adapts or history.stage.budget.has_time
+        if last is None and needs_times:
+            return self._pilot(now)
+        if last is not None and last.kind in ("start", "pilot") and needs_times:
+            if wanted := now.contests.allot(last)[: now.ledger.left_for_open_contests]:
+                return now.contests.admitted(wanted, last, capped=True)
+            if unseen:
                 return None
             if any(history.tests[number].status == "capped" for number in last.tests):
-                return self._pilot()
+                return self._pilot(now)
         was_probed = last is not None and last.kind == "probe"
-        if was_probed or (history.tests and not history.unseen):
-            return None if history.unseen else self._probe(was_probed)
-        size = max(FIRST_TESTS, batch, (history.lookahead or 0) + 1)
+        if was_probed or (history.tests and not unseen):
+            return None if unseen else self._probe(now, was_probed)
+        size = max(FIRST_TESTS, getattr(now.tuner, "batch", None) or 0, (history.lookahead or 0) + 1)
         # Without a lookahead, every worker that asks gets a test until that many have failed.
-        count = max(size - len(history.tests), history.lookahead is None and history.failures < size)
+        count = max(
+            size - len(history.tests), history.lookahead is None and history.observations.failures < size
+        )
         if count <= 0:
             return None
         for step in history.open.values():
-            if wanted := step.backlog or ([] if step.tests else self._contests.allot(step)):
-                return self._contests.tests(step, wanted, count)
-        return tuners_contest()
+            if wanted := step.backlog or ([] if step.tests else now.contests.allot(step)):
+                return now.contests.tests(step, wanted, count)
+        return now.next_contest()[1] if now.may_ask_tuner else None
 
-    def _pilot(self) -> Event:
+    def _pilot(self, now: Decision) -> Event:
         """A few random vectors and the defaults. Under capping, each pilot has twice the last one's limit."""
-        history, settings, left = self._history, self._history.settings, self._ledger.left_for_open_contests
+        history, defaults, left = (
+            now.history,
+            now.history.settings.default_numbers,
+            now.ledger.left_for_open_contests,
+        )
         if not left:
             raise TuningError(
                 f"The budget ran out before any of {len(history.tests)} tests had finished within its limit. "
                 "Raise the budget, give defaults= that finish, or set capping=False."
             )
-        size = max(_PILOT, self._workers if self._ledger.deadline else self._contests.parallelism)
-        if settings.caps and settings.cutoff == math.inf:  # Nothing bounds the first test.
-            size = 1 - len(history.default_numbers)
-        size, search = min(size, max(1, left // 8)), self._search
+        size = max(_PILOT, now.workers if now.ledger.deadline else now.parallelism)
+        if now.limits.adapts and history.settings.cutoff == math.inf:  # Nothing bounds the first test.
+            size = 1 - len(defaults)
+        size, search, first = min(size, max(1, left // 8)), now.search(room=0), history.pairs.next
         starts = [number for step in history.starts for number in step.entrants][:_PILOT]
-        again = list(dict.fromkeys([*history.default_numbers, *starts]))
-        count = size + len(again)
-        instances = [self._pairs.instance(history.next_pair + turn) or 0 for turn in range(count)]
+        again = list(dict.fromkeys([*defaults, *starts]))
+        instances = [history.pairs.instance(first + turn) or 0 for turn in range(size + len(again))]
         contest = Contest(search.hypercube(size) if size else [], again, instances=instances)
-        return self._contests.pose("pilot", contest, history.next_pair, 1, search.rng)
+        return now.contests.pose("pilot", contest, first, 1, search.rng)
 
-    def _probe(self, was_probed: bool) -> Event:
+    def _probe(self, now: Decision, was_probed: bool) -> Event:
         """Every test has failed: find out whether the vectors, the seeds or the target are to blame."""
-        history, step, left = self._history, self._history.steps[-1], self._ledger.left_before_validation
+        history, step, left = now.history, now.history.steps[-1], now.ledger.left_before_validation
         if was_probed:
-            own = zip(step.entrants, itertools.cycle(self._pairs.window(step.first_pair, len(step.entrants))))
+            own = zip(
+                step.entrants, itertools.cycle(history.pairs.window(step.first_pair, len(step.entrants)))
+            )
             wanted = [(n, pair) for n, pair in dict.fromkeys(own) if pair not in history.candidates[n].tests]
-            wanted = wanted[:left]
-            return self._contests.admitted(wanted, step) if wanted else controls.halt(history, self._workers)
+            return now.contests.admitted(wanted[:left], step) if wanted[:left] else halt(history, now.workers)
         if not left:
-            return controls.halt(history, self._workers)
+            return halt(history, now.workers)
         # After a halt, other vectors are tried: the target may work in a small part of the space.
         rng = np.random.default_rng([len(history.steps), history.settings.seed, history.halts])
-        points = dataclasses.replace(self._search, rng=rng).hypercube(min(_PROBES, left))
-        return self._contests.pose("probe", Contest(points), history.next_pair, 1, rng)
+        points = dataclasses.replace(now.search(room=0), rng=rng).hypercube(min(_PROBES, left))
+        return now.contests.pose("probe", Contest(points), history.pairs.next, 1, rng)

@@ -3,17 +3,22 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from tuning._base.errors import TuningError
-from tuning._base.records import Params, Test
-from tuning.core import failures, scores, views
+from tuning._base.records import Params
+from tuning.core import failures, scores
 from tuning.core.candidate import Candidate
+from tuning.core.earlier import Earlier
 from tuning.core.history import History
+from tuning.core.observations import Observations, TestTable
 from tuning.core.scores import Table
+from tuning.core.selection import Predictions, Selector
+from tuning.core.settings import Settings
 from tuning.core.step import Step
+from tuning.planning import capping
 from tuning.space import Space
 
 
@@ -34,23 +39,11 @@ class Contest:
     best_time: float | None = None
 
 
-class TestTable(NamedTuple):
-    """Tests as arrays, with an entry for each."""
-
-    candidates: np.ndarray
-    instances: np.ndarray  # places in the list; all 0 without instances
-    seeds: np.ndarray
-    losses: np.ndarray  # lower is better; NaN if the test failed or is out
-    seconds: np.ndarray
-    out: np.ndarray  # whether its result is yet to be seen
-    capped: np.ndarray  # whether its loss is only a lower bound
-
-
 @dataclass(frozen=True)
 class Search:
     """The study as a tuner sees it. Candidates are known by their numbers. Treat it all as read-only."""
 
-    history: History
+    _history: History
     rng: np.random.Generator  # this step's own: the only randomness that a tuner may use
     tests_per_vector: int
     room: int  # new vectors that the rest of the search can afford at that rate
@@ -58,13 +51,36 @@ class Search:
     demand: int = 0  # new vectors that it would take to keep the workers busy; 0 in a reproducible study
 
     @property
+    def settings(self) -> Settings:
+        return self._history.settings
+
+    @property
+    def observations(self) -> Observations:
+        """The table of tests. Only its `seen` tests have a result."""
+        return self._history.observations
+
+    @property
+    def earlier(self) -> Earlier:
+        return self._history.earlier
+
+    @property
+    def selector(self) -> Selector:
+        """How the study will choose among predictions, if it has trade-offs."""
+        return Selector(self.observations, self._history.stage.validation)
+
+    @property
+    def share_spent(self) -> float:
+        """Of the budget that is nearest to its end."""
+        return self._history.stage.budget.share(self._history.spent)
+
+    @property
     def space(self) -> Space:
-        return self.history.settings.space
+        return self.settings.space
 
     @property
     def steps(self) -> Sequence[Step]:
         """This tuner's contests so far, each with its `points`, `entrants` and, once over, `ranking`."""
-        return self.history.contests
+        return self._history.contests
 
     @property
     def state(self) -> Any:
@@ -72,48 +88,51 @@ class Search:
 
     @property
     def candidates(self) -> Sequence[Candidate]:
-        return self.history.candidates
+        return self._history.candidates
 
     @property
     def incumbent(self) -> int:
         """The best candidate so far. There is one from the end of the first contest."""
-        if self.history.incumbent is None:
+        if self._history.incumbent is None:
             raise LookupError("There is no incumbent until a contest has its ranking.")
-        return self.history.incumbent
+        return self._history.incumbent
 
     @property
     def starts(self) -> list[int]:
         """The starting vectors and the best earlier ones, if they work; best first once they are ranked."""
-        numbers = (number for step in self.history.starts for number in step.ranking or step.entrants)
+        numbers = (number for step in self._history.starts for number in step.ranking or step.entrants)
         return [number for number in dict.fromkeys(numbers) if self.candidates[number].works]
 
     def table(self, steps: Sequence[Step] | None = None) -> TestTable:
         """The tests of some contests, by default of all, with those that are still out."""
         numbers = [n for step in (self.steps if steps is None else steps) for n in step.tests]
-        return self.rows(filter(self.history.counts, numbers))
+        return self.rows(filter(self.observations.is_current, numbers))
 
     def rows(self, numbers: Iterable[int]) -> TestTable:
         """The tests that have these numbers."""
-        history = self.history
-        tests = [history.tests[number] for number in numbers]
-        whole = np.array([(t.candidate, t.instance_index or 0, t.seed) for t in tests], dtype=int)
-        capped = np.array([test.status == "capped" for test in tests], dtype=bool)
-        losses = views.weighted(history, lambda view: _losses(view, tests))
-        seconds = np.array([test.seconds for test in tests], dtype=float)
-        out = np.array([test.status == "pending" for test in tests], dtype=bool)
-        return TestTable(*whole.reshape(-1, 3).T, losses, seconds, out, capped)  # type: ignore[call-arg]
+        return self.observations.columns([self._history.tests[number] for number in numbers])
+
+    def costs(self, numbers: Iterable[int]) -> np.ndarray:
+        """What these tests have taken from a budget of time; zeros if there is none."""
+        return np.array([self._history.cost(self._history.tests[number]) for number in numbers])
+
+    def to_rerun(self, promising: Iterable[int], slow: Iterable[int]) -> list[int]:
+        """Capped vectors to enter `again`: a promising one, and two whose limits have risen since."""
+        history = self._history
+        outgrown = capping.outgrown(history, slow, history.pairs.known)[:2]
+        return [number for number, _ in [*capping.reruns(history, promising), *outgrown]]
 
     def losses(self, candidates: Sequence[int]) -> np.ndarray:
         """Utilities, lower being better, with failures penalised and instance effects removed."""
-        return scores.utilities(self.history, candidates)
+        return scores.utilities(self.observations, candidates)
 
     def excused(self, candidates: Sequence[int]) -> np.ndarray:
         """Whether each one's failures are put down to chance, since tests fail as often everywhere else."""
-        return ~failures.risk(self.history, candidates).charged
+        return ~failures.risk(self.observations, candidates).charged
 
     def tested(self, params: Params) -> bool:
         """Whether a vector has a test, which may still be out."""
-        (number,), new = self.history.enter([params])
+        (number,), new = self._history.candidates.enter([params])
         return not new and bool(self.candidates[number].tests)
 
     def sample(self, count: int) -> np.ndarray:
@@ -128,11 +147,6 @@ class Search:
         return np.array([p if space.allows(space.decode(p)) else space.draw(self.rng) for p in points])
 
 
-def _losses(view: History, tests: list[Test]) -> np.ndarray:
-    projected = (view.tests[test.number] for test in tests)
-    return np.array([view.loss(t.limit if t.status == "capped" else t.value) for t in projected], dtype=float)
-
-
 @runtime_checkable
 class Tuner(Protocol):
     """A tuner holds settings only, so one object serves any number of studies.
@@ -145,6 +159,13 @@ class Tuner(Protocol):
 
     def propose(self, search: Search) -> Contest | None:
         """The next contest, or None if nothing is left to try with the results so far."""
+
+
+@runtime_checkable
+class Predictor(Protocol):
+    """A tuner with a model may have this method too. A study with trade-offs then chooses by it."""
+
+    def predict(self, search: Search, candidates: Sequence[int]) -> Predictions: ...
 
 
 @dataclass(frozen=True)
@@ -195,7 +216,7 @@ def check_contest(contest: Contest, tuner: Tuner, search: Search) -> None:
         if not 0 <= n < len(search.candidates)
     ]:
         raise TuningError(f"{name} named the unknown candidate {unknown[0]!r}.")
-    count = len(search.history.settings.instances)
+    count = len(search.settings.instances)
     if unknown := [index for index in contest.instances if index not in range(max(1, count))]:
         raise TuningError(f"{name} named instance {unknown[0]!r}, but there are {count} to tune on.")
     try:

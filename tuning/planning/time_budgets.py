@@ -71,6 +71,10 @@ class TimeBudget(ABC):
     def _cost(self, length: float) -> float:
         """What a test of that length takes from this budget."""
 
+    def admit(self, limits: list[float]) -> list[float]:
+        """The limits of as many of these tests as may be planned now."""
+        return limits
+
     # The tests that each phase has left.
 
     @property
@@ -129,7 +133,7 @@ class TimeBudget(ABC):
         share = (
             _VALIDATION_SHARE
             * self._span
-            * (2 if history.settings.has_trade_offs else len(history.to_validate))
+            * history.settings.aim.validation_time_shares(len(history.to_validate))
         )
         every_instance = len(history.settings.test_instances or history.settings.instances) * pair
         share = max(share, 2 * pair, every_instance if every_instance <= self._span / 4 else 0)
@@ -168,7 +172,7 @@ class TimeBudget(ABC):
     @cached_property
     def _lengths(self) -> list[float]:
         history = self._history
-        lengths = [self._length(history.tests[number]) for number in history.seen[-_RECENT:]]
+        lengths = [self._length(history.tests[number]) for number in history.observations.seen[-_RECENT:]]
         if not 0 < len(lengths) < _FEW:
             return lengths
         # One slow vector among the first must not make the time look too short for a search.
@@ -186,7 +190,9 @@ class TimeBudget(ABC):
         """A vector's mean length without a cap. The search's mean counts as one test of its own."""
         history = self._history
         numbers = [] if candidate is None else reversed(history.candidates[candidate].tests.values())
-        tests = [history.tests[n] for n in itertools.islice(numbers, _RECENT) if n not in history.unseen]
+        tests = [
+            history.tests[n] for n in itertools.islice(numbers, _RECENT) if n not in history.tests.unseen
+        ]
         lengths = [self._length(test) * (2 if test.status == "capped" else 1) for test in tests]
         return self._mean([*lengths, self._mean_length])
 
@@ -215,7 +221,7 @@ class TimeBudget(ABC):
     def check(self) -> None:
         """Refuse a budget that cannot hold a test of the search and an honest estimate."""
         history, stage = self._history, self._stage
-        tests = [history.tests[number] for number in history.seen]
+        tests = [history.tests[number] for number in history.observations.seen]
         shortest = min((self._length(test) for test in tests if test.value is not None), default=0.0)
         checks = min(2, stage.validation) * len(history.to_validate)
         timeouts = 2 if checks else 0 if history.settings.timed else 1  # A capped search needs no whole one.
@@ -256,7 +262,7 @@ class ComputeTime(TimeBudget):
     @property
     def _committed(self) -> float:
         # At any moment it is mostly long tests that run, so their expected length is the length-biased mean.
-        out, lengths = len(self._history.unseen), self._lengths
+        out, lengths = len(self._history.tests.unseen), self._lengths
         running = min(out, self._workers - 1)
         biased = sum(length**2 for length in lengths) / (sum(lengths) or 1.0)
         return self._history.spent.compute_time + running * biased + (out - running) * self._mean_length
@@ -283,7 +289,7 @@ class ComputeTime(TimeBudget):
     def admit(self, limits: list[float]) -> list[float]:
         """The limits of as many of these tests as fit now. The first is cut to fit if nothing is out."""
         history, is_validating = self._history, self._stage.winner is not None
-        out = [history.tests[number].limit or math.inf for number in history.unseen]
+        out = [history.tests[number].limit or math.inf for number in history.tests.unseen]
         free = (self._end if is_validating else self._search_deadline) - history.spent.compute_time
         free -= sum(self._worst_case if limit == math.inf else limit for limit in out)
         admitted: list[float] = []
@@ -317,13 +323,13 @@ class WallTime(TimeBudget):
 
     @property
     def _committed(self) -> float:
-        waiting = max(0, len(self._history.pending) + 1 - self._workers)
+        waiting = max(0, len(self._history.tests.pending) + 1 - self._workers)
         return self._history.wall_time + waiting * self._cost(self._mean_length)
 
     @cached_property
     def _stretch(self) -> float:  # type: ignore[override]
         """On a busy machine a second of CPU time takes longer than a second."""
-        tests = (self._history.tests[number] for number in self._history.seen[-_RECENT:])
+        tests = (self._history.tests[number] for number in self._history.observations.seen[-_RECENT:])
         seconds, times = sum(self._lengths), sum(test.time for test in tests)
         return min(max(1.0, seconds / times), _MOST_STRETCH) if self._needs_timeout and times else 1.0
 
@@ -347,8 +353,8 @@ class WallTime(TimeBudget):
     @cached_property
     def _overhead(self) -> float:
         history, (least, most) = self._history, _OVERHEAD
-        idle = history.wall_time - history.test_seconds / self._workers
-        return min(max(idle / max(1, len(history.arrivals)), least), most)
+        idle = history.wall_time - history.timing.test_seconds / self._workers
+        return min(max(idle / max(1, len(history.tests.arrivals)), least), most)
 
     @property
     def is_overdue(self) -> bool:

@@ -173,7 +173,8 @@ def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Pi
     words = "Each grey dot is a tested vector."
     if landscape.found:
         words = (
-            f"Each figure shows the predicted {quantity(landscape.result.settings)} as one parameter changes. "
+            f"Each figure shows the predicted {quantity(landscape.result.settings)} as one parameter "
+            "changes. "
             "Blue is the average over all values of the other parameters, and orange keeps them as in the "
             "chosen vector. Bands and bars are 95% intervals. A dotted line or a hollow mark means that the "
             f"model is unsure there, and the truth may lie outside them. {words}"

@@ -1,12 +1,12 @@
 """The figures of a study's validation: the winner's, the defaults', and the gain."""
 
-import math
 from collections.abc import Iterator
 
 from tuning._base.records import Test
-from tuning.core import views
 from tuning.core.history import History
 from tuning.core.objectives import lowest_of
+from tuning.core.observations import Observations
+from tuning.core.settings import Settings
 from tuning.models.estimate import Estimate, Summariser
 
 _SILENT = ("capped", "skipped")  # Such a test says nothing of its vector.
@@ -14,27 +14,32 @@ _SILENT = ("capped", "skipped")  # Such a test says nothing of its vector.
 Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' on the first of the same pairs
 
 
-def checks_of(history: History) -> Checks | None:
+def checks_of(history: History, observations: Observations) -> Checks | None:
     """The tests behind the estimates, or None while validation is not over."""
-    if not history.stages or (stage := history.stage).winner is None or history.pending or history.is_halted:
+    if (
+        not history.stages
+        or (stage := history.stage).winner is None
+        or history.tests.pending
+        or history.is_halted
+    ):
         return None
-    sides = [history.candidates[number].tests for number in (*stage.front, *history.default_numbers)]
+    sides = [history.candidates[number].tests for number in (*stage.front, *history.settings.default_numbers)]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
     is_over = not stage.budget.has_time and (complete or history.spent.tests >= stage.end)
     if (not is_over or history.last_suspect()) and not stage.finished:
         return None
-    winner = tests_of(history, stage.winner)
+    winner = tests_of(history, observations, stage.winner)
     defaults = {
         pair: test
-        for number in history.default_numbers
-        for pair, test in tests_of(history, number).items()
+        for number in history.settings.default_numbers
+        for pair, test in tests_of(history, observations, number).items()
         if pair in winner
     }
     # Where the time ran out between the two, the winner's test still counts for its own estimate.
     return [winner[pair] for pair in {**defaults, **winner}], list(defaults.values())
 
 
-def tests_of(history: History, candidate: int) -> dict[int, Test]:
+def tests_of(history: History, observations: Observations, candidate: int) -> dict[int, Test]:
     """A vector's validation tests, by pair.
 
     Those of earlier stages with the same winner count too: they had no say in keeping it. That does not hold
@@ -43,16 +48,18 @@ def tests_of(history: History, candidate: int) -> dict[int, Test]:
     stage, own = history.stage, history.candidates[candidate].tests
     alike = (old for old in history.stages if old.front == stage.front and old.start >= history.changed_at)
     pairs = dict.fromkeys(pair for one in (*alike, stage) for pair in one.validation_pairs)
-    tests = ((pair, history.latest(own[pair])) for pair in pairs if pair in own)
+    tests = (
+        (pair, observations.project(history.tests.with_result(own[pair]))) for pair in pairs if pair in own
+    )
     return {pair: test for pair, test in tests if test.status not in _SILENT}
 
 
-def summariser(history: History, metric: str, like: list[Test]) -> Summariser:
-    """For tests that have a metric as their value. Its intervals have the scope that those `like` give."""
-    settings = history.settings.on(metric)
+def summariser(history: History, settings: Settings, like: list[Test]) -> Summariser:
+    """For tests whose value is the objective of `settings`. Its intervals have the scope of those `like`."""
+    metric = settings.objective
 
     def known() -> Iterator[tuple[Test, float]]:
-        for test in map(history.latest, range(len(history.tests))):
+        for test in history.tests.latest():
             if (value := history.settings.measure(test, metric)) is not None:
                 yield test, value
 
@@ -64,15 +71,15 @@ def summariser(history: History, metric: str, like: list[Test]) -> Summariser:
         settings.deterministic,
         sampled=bool(settings.test_instances) or visited < len(settings.instances),
         lowest=lowest_of(metric),
-        timeout=settings.cutoff if settings.timed else math.inf,
+        timeout=settings.aim.longest_value(settings.cutoff),
         known=known,
     )
 
 
 def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]) -> Estimate | None:
-    projected = (views.project(history.settings, metric, test) for test in tests)
+    projected = (history.settings.project(test, metric) for test in tests)
     measured = [test for test in projected if test.status != "skipped"]
-    return summariser(history, metric, like).estimate(measured)
+    return summariser(history, history.settings.on(metric), like).estimate(measured)
 
 
 def of_metrics(

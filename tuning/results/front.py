@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tuning._base.records import Params, Test
-from tuning.core import views
 from tuning.core.history import History
 from tuning.models.estimate import Estimate
 from tuning.results import estimates
@@ -40,14 +39,14 @@ def trade_offs(history: History, metrics: list[str], like: list[Test]) -> list[T
     """From the best to the worst in the first objective. `like` has the winner's validation tests."""
 
     def validated(number: int) -> _Validated:
-        tests = estimates.tests_of(history, number)
+        tests = estimates.tests_of(history, history.observations, number)
         own = estimates.of_metrics(history, metrics, list(tests.values()), like)
         return _Validated(tests, own, all_met(verdicts(history, own, list(tests.values()))))
 
     found = {number: validated(number) for number in history.stage.front}
     front = sorted(found.items(), key=lambda item: _losses(history, item[1])[0])
     rivals: list[tuple[int | str, _Validated]] = [(place, one) for place, (_, one) in enumerate(front)]
-    rivals += [("defaults", validated(n)) for n in history.default_numbers if n not in found]
+    rivals += [("defaults", validated(n)) for n in history.settings.default_numbers if n not in found]
     return [
         TradeOff(
             dict(history.candidates[number].params),
@@ -84,10 +83,8 @@ def _leads(history: History, ours: _Validated, theirs: _Validated) -> bool:
         if settings.price is not None or not (ours.tests[pair].failed or theirs.tests[pair].failed)
     ]
     for name, *_ in settings.objectives:
-        sides = (
-            [views.project(settings, name, side.tests[pair]) for pair in shared] for side in (ours, theirs)
-        )
-        lead = estimates.summariser(history, name, list(ours.tests.values())).gain(*sides)
+        sides = ([settings.project(side.tests[pair], name) for pair in shared] for side in (ours, theirs))
+        lead = estimates.summariser(history, settings.on(name), list(ours.tests.values())).gain(*sides)
         if lead is not None and lead.utility_low > 0:
             return True
     return False
@@ -117,11 +114,11 @@ def verdicts(history: History, estimates: dict[str, Estimate], tests: list[Test]
             continue
         # A test that timed out is left out of the mean, though it may have been the one to break the bound.
         is_partial = len(failed) > _TOLERATED * len(tests) or any(t.status == "timeout" for t in failed)
-        ends, view = (estimate.low, estimate.high), views.on(history, requirement.name)
+        ends, view = (estimate.low, estimate.high), history.observations.of(requirement.name)
         values = [
             one for test in tests if (one := history.settings.measure(test, requirement.name)) is not None
         ]
-        seen = [view.value(view.lowest), view.value(view.highest), *values]
+        seen = [view.settings.value(view.lowest), view.settings.value(view.highest), *values]
         if values and requirement.must_always_hold(min(seen), max(seen)):
             ends = (statistics.mean(values),) * 2
         if ends[1] < low or ends[0] > high:

@@ -12,6 +12,7 @@ from tuning._base.text import as_html, as_text
 from tuning.core import scores
 from tuning.core.budget import Budget
 from tuning.core.history import History
+from tuning.core.observations import Observations
 from tuning.core.settings import Settings
 from tuning.models.estimate import Estimate, Ratio, Summariser
 from tuning.results import estimates, summary
@@ -46,24 +47,29 @@ class ResultData:
     finished: bool
     path: Path | None
     history: History  # the full record, for tools; a running study goes on adding to it
+    observations: Observations  # its tests, by the metric that this result is about
 
     @classmethod
     @shielded()
-    def of(cls, history: History, path: Path | None = None) -> Self:
-        settings, best, believed = history.settings, history.incumbent, None
-        hidden = history.uncharged - history.outage
-        planned = (history.latest(number) for number in range(len(history.tests)) if number not in hidden)
-        tests = [test for test in planned if test.status not in ("pending", "skipped")]
-        if history.successes and (best is not None or len(history.arrived) < len(history.seen)):
-            best = scores.rank(history, range(len(history.candidates)))[0] if best is None else best
-            believed = history.value(float(scores.observed(history, [best])[0]))
+    def of(cls, history: History, path: Path | None = None, observations: Observations | None = None) -> Self:
+        """With the `observations` of another metric, it is as if that had been the only objective."""
+        observations = observations or history.observations
+        settings, tests, best, believed = (
+            observations.settings,
+            observations.finished(),
+            history.incumbent,
+            None,
+        )
+        if history.successes and (best is not None or len(history.tests.arrived) < len(observations.seen)):
+            best = scores.rank(observations, range(len(history.candidates)))[0] if best is None else best
+            believed = settings.value(float(scores.observed(observations, [best])[0]))
         elif valued := [test for test in tests if test.value is not None]:
             # The gate holds back most results so far, so the best single one stands in.
-            first = min(valued, key=lambda test: history.loss(test.value))
+            first = min(valued, key=lambda test: settings.loss(test.value))
             best, believed = first.candidate, first.value
-        checks = estimates.checks_of(history)
+        checks = estimates.checks_of(history, observations)
         winner, defaults = checks or ([], [])
-        summariser = estimates.summariser(history, settings.objective, winner)
+        summariser = estimates.summariser(history, settings, winner)
         return cls(
             best={} if best is None or believed is None else dict(history.candidates[best].params),
             estimate=summariser.estimate(winner),
@@ -77,11 +83,12 @@ class ResultData:
             finished=checks is not None,
             path=path,
             history=history,
+            observations=observations,
         )
 
     @property
     def settings(self) -> Settings:
-        return self.history.settings
+        return self.observations.settings
 
     @property
     def space(self) -> Space:
@@ -100,7 +107,7 @@ class ResultData:
 
     @property
     def _summariser(self) -> Summariser:
-        return estimates.summariser(self.history, self.settings.objective, self.checks[0])
+        return estimates.summariser(self.history, self.settings, self.checks[0])
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -162,7 +169,11 @@ class ResultData:
     def utilisation(self) -> float | None:
         """The share of the workers' time, their start included, that went into tests. None for a `Study`."""
         history = self.history
-        return min(1.0, history.busy_seconds / history.worker_seconds) if history.worker_seconds else None
+        return (
+            min(1.0, history.timing.busy_seconds / history.timing.worker_seconds)
+            if history.timing.worker_seconds
+            else None
+        )
 
     @property
     @shielded()

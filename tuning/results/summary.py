@@ -144,21 +144,21 @@ def repetition(result: Any) -> str:
 def utilisation(result: Any) -> list[Block]:
     """How busy the workers were and, if that is low, the one setting that would raise it."""
     history, share = result.history, result.utilisation
-    if share is None or history.workers < 2:
+    if share is None or history.timing.workers < 2:
         return []
-    words = f"The {history.workers} workers were busy {share:.0%} of the time."
+    words = f"The {history.timing.workers} workers were busy {share:.0%} of the time."
     if share >= _BUSY_ENOUGH or not result.finished or history.stage.is_wound_up:
         return [words]
     tuner, count = result.settings.tuner, len(result.tests)
-    if history.busy_seconds < _SHORT_TEST * count:
+    if history.timing.busy_seconds < _SHORT_TEST * count:
         advice = "Tests this short cannot be handed out fast enough: use fewer workers."
-    elif count < _FEWEST_PER_WORKER * history.workers:
+    elif count < _FEWEST_PER_WORKER * history.timing.workers:
         advice = f"With only {count} tests, they mostly wait at the start and at the end: use fewer workers."
     elif not history.has_overlapped and "batch" in tuner["settings"]:
         advice = f"{tuner['name']} waits for all tests of a batch to end: raise its batch."
     elif not history.has_overlapped:
         advice = f"{tuner['name']} waits for all tests of a batch to end. The default tuner does not."
-    elif max(test.seconds for test in result.tests) < _SLOW_TEST * history.busy_seconds / count:
+    elif max(test.seconds for test in result.tests) < _SLOW_TEST * history.timing.busy_seconds / count:
         advice = "No test was much slower than the rest, so the time went into starting or replacing workers."
     elif history.lookahead is not None:
         advice = "A reproducible study waits for slow tests: set reproducible=False."
@@ -176,7 +176,11 @@ def failures(result: Any) -> list[Block]:
     parts: list[Block] = [
         f"{count} of all {len(result.tests)} tests failed. The most common cause: {printable(cause)}"
     ]
-    if (rival := scores.lost_by_failures(result.history)) is not None:
+    incumbent = result.history.incumbent
+    if (
+        incumbent is not None
+        and (rival := scores.lost_by_failures(result.observations, incumbent)) is not None
+    ):
         params = ", ".join(f"{show(n)}={show(v)}" for n, v in result.history.candidates[rival].params.items())
         price = result.settings.price
         advice = (

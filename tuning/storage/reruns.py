@@ -84,7 +84,7 @@ def check(
 
 def _usable(history: History) -> list[Test]:
     """The tests with a value since a change was last accepted, the quickest first."""
-    tests = map(history.latest, range(history.changed_at, len(history.tests)))
+    tests = history.tests.latest(history.changed_at)
     return sorted((test for test in tests if test.value is not None), key=lambda test: test.seconds)
 
 

@@ -110,7 +110,7 @@ def changes_to(
 ) -> reruns.Verdict:
     """What makes the values that `settings` would give unlike the stored ones."""
     old, new = history.settings.target, json.loads(json.dumps(settings.target))
-    runs = ((test.status, test.seconds) for test in map(history.latest, range(len(history.tests))))
+    runs = ((test.status, test.seconds) for test in history.tests.latest())
     if conflict := timeout_conflict(history.settings, settings.timeout, runs):
         return reruns.Verdict([*targets.changes(old, new), conflict])
     return reruns.check(old, new, history, runner, is_finished)

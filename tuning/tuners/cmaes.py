@@ -47,7 +47,7 @@ class CMAES:
             run = _Run(self._start(search), self.sigma)
         search.cache["run"] = run
         # A generation is ranked within itself, so each can take the next instances, and all get their say.
-        fresh = len(search.history.settings.instances) > search.tests_per_vector
+        fresh = len(search.settings.instances) > search.tests_per_vector
         return Contest(run.ask(), keep=run.state["parents"], fresh=fresh, state=run.state)
 
     def _start(self, search: Search) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class _Summary(_Part):
 class _Figures(_Part):
     def version(self) -> object:
         history = self.status.follower.history
-        return history and (history, len(history.arrivals), self.status.state == "finished")
+        return history and (history, len(history.tests.arrivals), self.status.state == "finished")
 
     @style.default_settings()
     def render(self) -> str:

@@ -110,7 +110,7 @@ class Status:
         return Tile("Time left", f"About {_roughly(left)}", f"At the present pace. It has run for {spent}.")
 
     def _workers_tile(self, result: Result) -> Tile:
-        workers, pending, share = self.follower.workers, len(result.history.pending), result.utilisation
+        workers, pending, share = self.follower.workers, len(result.history.tests.pending), result.utilisation
         note = "" if share is None else f"Busy {share:.0%} of the time, over the whole study."
         if self.state in ("unsure", "silent") or (self.state == "running" and workers is None):
             return Tile("Busy workers", "Unknown", f"Tests that await a result: {pending}.")
@@ -144,7 +144,7 @@ def _phase(history: History | None) -> str:
 
 def _recent_failures(history: History) -> list[tuple[str, str]]:
     """For each of the latest causes, a summary and the details of its last test."""
-    causes = by_cause(history.latest(number) for number, _ in reversed(history.arrivals))
+    causes = by_cause(history.tests.with_result(number) for number, _ in reversed(history.tests.arrivals))
     failures = []
     for cause, tests in itertools.islice(causes.items(), _MOST_CAUSES):
         test, count = tests[0], f" ({len(tests)} tests in all)" * (len(tests) > 1)

@@ -8,7 +8,7 @@ from typing import Any
 
 from tuning._base import labels
 from tuning._base.errors import TuningError
-from tuning._base.records import Params, Test
+from tuning._base.records import Params
 from tuning._base.text import listed
 from tuning.api.earlier import tables
 from tuning.api.earlier.conversion import Record, Source
@@ -52,7 +52,7 @@ def of_history(history: History, folder: Path | None, settings: Settings) -> Sou
             add(row.params, known.get(settings.objective), row.is_bound, row.instance, row.seed, False, known)
         else:
             source.unused["measured another objective"] += 1
-    for test in _telling_tests(history):
+    for test in history.observations.telling(history.observations.finished()):
         known = {name: old.measure(test, name) for name in settings.needed}
         is_bound = settings.timed and test.status in ("capped", "timeout") and test.limit is not None
         value = test.limit if is_bound else known[settings.objective]
@@ -69,16 +69,6 @@ def of_history(history: History, folder: Path | None, settings: Settings) -> Sou
                 known,
             )
     return source
-
-
-def _telling_tests(history: History) -> list[Test]:
-    """The finished tests, less those that say nothing of their vectors or were run again."""
-    return [
-        test
-        for test in map(history.latest, range(len(history.tests)))
-        if test.status not in ("pending", "skipped") and history.counts(test.number)
-        if test.number not in history.outage
-    ]
 
 
 def _counterparts(old: Sequence[Any], stored: list[Any], new: Sequence[Any]) -> list[Any]:

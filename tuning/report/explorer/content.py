@@ -101,7 +101,7 @@ def _metric(
         "requirement": {"text": str(required[0]), "bounds": packed(required[0].bounds)} if required else None,
         "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),
-        "outcomes": model.outcome_rows(surface.observations.tests, rows, instances),
+        "outcomes": model.outcome_rows(surface.data.tests, rows, instances),
     }
 
 
@@ -116,7 +116,7 @@ def _candidates(landscapes: Sequence[Landscape]) -> list[int]:
 
 def _instances(landscape: Landscape, count: int) -> list[int]:
     """The most tested instances, by their places in the study's list."""
-    tests = Counter(test.instance_index for test in landscape.surface.observations.tests)
+    tests = Counter(test.instance_index for test in landscape.surface.data.tests)
     most = [index for index, _ in tests.most_common(count) if index is not None]
     return sorted(most) if len(tests) > 1 else []
 
@@ -135,7 +135,7 @@ def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, 
 
 
 def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
-    settings, data = landscape.result.settings, landscape.surface.observations
+    settings, data = landscape.result.settings, landscape.surface.data
     if settings.forbidding:
         names = ", ".join(show(one.get("name")) for one in settings.forbidding)
         yield (

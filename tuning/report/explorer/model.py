@@ -15,7 +15,7 @@ from tuning.report.explorer.packing import packed
 
 def candidates(surface: Surface) -> list[int]:
     """The candidate number of each of the surface's vectors."""
-    return sorted({test.candidate for test in surface.observations.tests})
+    return sorted({test.candidate for test in surface.data.tests})
 
 
 def members(surface: Surface) -> list[int]:
@@ -30,13 +30,13 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
     """
     tables = [_table(surface, None, None)] + [
         _table(surface, instances.index(index), number)
-        for number, index in enumerate(surface.observations.instance_indices)
+        for number, index in enumerate(surface.data.instance_indices)
         if index in instances
     ]
     # The axes and colours span what the model predicts for the best, a typical and a poor vector.
     anywhere, tested = (
         surface.predict(points)[0]
-        for points in (surface.sample, surface.observations.points[np.argsort(surface.tested)[:64]])
+        for points in (surface.sample, surface.data.points[np.argsort(surface.tested)[:64]])
     )
     levels = [min(tested.min(), anywhere.min()), np.median(anywhere), max(tested.max(), anywhere.max())]
     terms = surface.model and {name: packed(term) for name, term in surface.model.terms().items()}
@@ -53,7 +53,7 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "sign": surface.settings.sign,
         "nodes": packed(surface.to_loss.nodes),
         "tables": tables,
-        "isPositive": bool((surface.settings.sign * surface.observations.losses > 0).all()),
+        "isPositive": bool((surface.settings.sign * surface.data.losses > 0).all()),
         "levels": [float(level) for level in levels],
     }
 

@@ -49,7 +49,7 @@ def importance(shares: Importance) -> Figure:
 def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
     space, settings = landscape.space, landscape.result.settings
     tested = settings.sign * style.clipped(landscape.surface.at_least)
-    data = landscape.surface.observations
+    data = landscape.surface.data
     capped = data.means(data.capped) > 0
 
     def draw(axes: Axes, name: str) -> None:
@@ -149,7 +149,7 @@ def parallel(landscape: Landscape) -> Figure:
 
 def _tested_at(landscape: Landscape, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Whether each tested vector uses a parameter, and where to draw it."""
-    space, data = landscape.space, landscape.surface.observations
+    space, data = landscape.space, landscape.surface.data
     units = style.jittered(space, name, data.points[:, list(space).index(name)])
     return np.array([name in params for params in data.params]), units
 

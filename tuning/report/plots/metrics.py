@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tuning._base.metrics import Curve
-from tuning.core import scores, views
+from tuning.core import scores
 from tuning.landscape.along_front import units_along
 from tuning.models.estimate import Estimate
 from tuning.report.plots import style
@@ -187,6 +187,6 @@ def _tested(result: ResultData, pair: Pair) -> np.ndarray:
     numbers = style.thinned([n for n, one in enumerate(result.history.candidates) if one.works])
     if result.settings.test_instances or not numbers:
         return np.empty((0, 2))
-    seen = [views.on(result.history, name) for name in pair]
+    seen = [result.history.observations.of(name) for name in pair]
     found = np.column_stack([view.settings.sign * scores.observed(view, numbers) for view in seen])
     return style.clipped(found[np.isfinite(found).all(1)])

@@ -67,8 +67,8 @@ class Plots:
                 points = np.array([history.candidates[number].point for number in distinct])
                 losses = surface.to_loss(surface.predict(points)[0])
             else:
-                losses = scores.observed(history, distinct.tolist())
-            utilities = style.clipped([history.value(loss) for loss in losses])[places]
+                losses = scores.observed(result.observations, distinct.tolist())
+            utilities = style.clipped([result.settings.value(loss) for loss in losses])[places]
             axes.step(spent, utilities, where="post", color=BLUE, label="tuner's favourite")
         is_held_out = bool(result.settings.test_instances)
         for estimate, colour, label in (

@@ -1,6 +1,6 @@
 """The default tuner: Bayesian optimisation on single noisy tests. docs/noisy-kriging.md gives the method.
 
-observations  the tests as rows, put on one scale
+rows          the tests as rows, put on one scale
 model         the Gaussian process, and the utility that it predicts
 tails         what rare terrible runs add to that utility
 costs         the time that a vector's tests take, where time is budgeted
@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tuning._base import checks
+from tuning.core.selection import Predictions
 from tuning.estimators import Repeat
 from tuning.planning.protocols import Contest, Estimator, Search
-from tuning.planning.selection import Predictions
 
 
 @checks.spellchecked
@@ -43,7 +43,7 @@ class NoisyKriging:
 
         if (contest := design.opening(search, self.batch)) is not None:
             return contest
-        if search.history.settings.has_trade_offs:
+        if search.settings.has_trade_offs:
             return trade_offs.next_contest(search, design.batch_size(search, self.batch))
         return acquisition.next_contest(search, self.batch)
 

@@ -5,20 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tuning.core import scores
 from tuning.models.kriging import features, one_thread
-from tuning.planning import capping
 from tuning.planning.protocols import Contest, Search
 from tuning.tuners.noisy_kriging import design, sampling
 from tuning.tuners.noisy_kriging.costs import Costs
 from tuning.tuners.noisy_kriging.model import REFIT_GROWTH, Model
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 from tuning.tuners.noisy_kriging.tails import Tails
 
 _KAPPA = 3.2  # standard deviations in the lower confidence bound
 _SAMPLE = 120  # points scored in each generation, for a batch of up to 40
 _MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is cubic in them
 _FAVOURITES = 4
-_THRIFT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
+_COST_WEIGHT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
 _CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
 
 
@@ -29,7 +29,7 @@ class Posterior(NamedTuple):
     model: Model
     tails: Tails | None  # a quantile has none
     costs: Costs | None = None
-    thrift: float = 0.0  # what is added to the utility for each unit of log(time)
+    cost_weight: float = 0.0  # what is added to the utility for each unit of log(time)
 
     def predict(self, points: np.ndarray, jointly: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Means and standard deviations or, `jointly`, means and their covariance matrix."""
@@ -39,28 +39,28 @@ class Posterior(NamedTuple):
 
     def corrected(self, inputs: np.ndarray, means: np.ndarray) -> np.ndarray:
         means = self.tails.corrected(inputs, means) if self.tails else means
-        return means + self.thrift * self.costs.logarithms(inputs) if self.costs else means
+        return means + self.cost_weight * self.costs.logarithms(inputs) if self.costs else means
 
 
 @one_thread
 def next_contest(search: Search, batch: int | None) -> Contest | None:
     """The state has the model's `theta`, the tests at which it was `fitted`, and any `agreement`."""
-    history, room = search.history, search.room
+    room = search.room
     spent, size = design.spent(search), design.batch_size(search, batch)
-    seen, rng = Observations.of(search), search.rng
+    seen, rng = Rows.of(search, search.observations), search.rng
     model, earlier, state = _fit(search, seen)
     if state.get("agreement") == 0 and (lacking := design.full_size(search, spent + room, batch) - spent) > 0:
         return dataclasses.replace(design.contest(search, min(lacking, max(1, room))), state=state)
-    is_mean = history.settings.quantile is None
-    overrun = capping.excess(history) if history.settings.timed else None
+    is_mean = search.settings.quantile is None
+    overrun = scores.overrun(search.observations) if search.settings.timed else None
     deciding = Posterior(search, model, Tails(seen, model, overrun, None) if is_mean else None)
     # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner,
     # and so does every other batch once capped tests have been run again.
     is_sampled = is_mean and room > 0.1 * spent and not (overrun and rng.random() < 0.5)
     posterior = Posterior(search, model, Tails(seen, model, overrun, rng)) if is_sampled else deciding
     if costs := Costs.of(search, seen):  # Cheap tests come first, and cost counts less as the time runs out.
-        thrift = _THRIFT * np.sqrt(model.noise) * _share_left(search)
-        posterior = posterior._replace(costs=costs, thrift=thrift)
+        cost_weight = _COST_WEIGHT * np.sqrt(model.noise) * _share_left(search)
+        posterior = posterior._replace(costs=costs, cost_weight=cost_weight)
 
     known, utilities = seen.points, posterior.corrected(seen.features, model.utilities)
     if earlier is not None:
@@ -71,29 +71,29 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
         return None
     return Contest(
         points,
-        again=_doubted(search, seen, model),
+        again=_capped_to_rerun(search, seen, model),
         fresh=True,
         instances=design.instances(search, len(points), seen),
         favourites=_favourites(deciding, seen),
-        best_time=model.shortest_time if history.settings.caps and is_mean else None,
+        best_time=model.shortest_time if search.settings.caps and is_mean else None,
         state=state,
     )
 
 
-def _fit(search: Search, seen: Observations) -> tuple[Model, Observations | None, dict[str, Any]]:
+def _fit(search: Search, seen: Rows) -> tuple[Model, Rows | None, dict[str, Any]]:
     """The model, the earlier rows that are in it, and the next state. Rows that disagree are left out."""
-    history, state = search.history, search.state if "theta" in (search.state or ()) else {}
-    refit = len(history.seen) >= REFIT_GROWTH * state.get("fitted", 0)
+    state = search.state if "theta" in (search.state or ()) else {}
+    refit = len(search.observations.seen) >= REFIT_GROWTH * state.get("fitted", 0)
     arguments = (
-        history.settings.loss_quantile,
+        search.settings.loss_quantile,
         design.anchor(search),
         state.get("theta"),
         search.rng if refit else None,
     )
-    state = state | {"fitted": len(history.seen)} if refit else state
-    if history.earlier.rows and (refit or state.get("agreement") != 0):
-        if (key := f"earlier {len(history.earlier.rows)}") not in search.cache:
-            search.cache[key] = Observations.earlier(search)
+    state = state | {"fitted": len(search.observations.seen)} if refit else state
+    if search.earlier.rows and (refit or state.get("agreement") != 0):
+        if (key := f"earlier {len(search.earlier.rows)}") not in search.cache:
+            search.cache[key] = Rows.earlier(search)
         model = Model(seen.followed_by(search.cache[key], search), *arguments, state.get("agreement") or 0.9)
         state = state | {"agreement": model.agreement}
         if model.agreement:
@@ -104,22 +104,20 @@ def _fit(search: Search, seen: Observations) -> tuple[Model, Observations | None
 
 def _share_left(search: Search) -> float:
     """From 1 at the start to 0 once 70% of the budget is spent."""
-    history = search.history
-    return max(0.0, 1 - history.stage.budget.share(history.spent) / design.RANDOM_UNTIL)
+    return max(0.0, 1 - search.share_spent / design.RANDOM_UNTIL)
 
 
-def _doubted(search: Search, seen: Observations, model: Model) -> list[int]:
+def _capped_to_rerun(search: Search, seen: Rows, model: Model) -> list[int]:
     """Capped vectors to run again. A leading one shows whether the leaders time out now and then."""
     if not seen.capped.any():
         return []
     rows = np.flatnonzero(model.surprising_caps(0) & model.near_best)
     ranked = seen.candidates[rows[np.argsort(model.utilities[rows], kind="stable")]].tolist()
     # One that was capped a second time goes on first.
-    begun = [n for n, pair in search.history.retried if pair in search.candidates[n].capped]
+    begun = [n for n, pair in search.observations.capping.reruns if pair in search.candidates[n].capped]
     # Once an incumbent has timed out, a vector that was capped for being slow may be the better one.
     slow = seen.candidates[seen.capped & ~model.near_best].tolist()
-    outgrown = capping.outgrown(search.history, slow, search.history.pairs)[:2]
-    return [number for number, _ in [*capping.retries(search.history, [*begun, *ranked]), *outgrown]]
+    return search.to_rerun([*begun, *ranked], slow)
 
 
 def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -> np.ndarray:
@@ -132,7 +130,7 @@ def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -
     reserved = np.vstack([pool.best(1, _CAUTION), sampling.redrawn(search, known, explorers)])
     # Neighbours in the order of their bounds are often near copies, so every second one is enough.
     hopeful = np.vstack([pool.best(160 + 2 * size, -_KAPPA)[::2], pool.best(20, 0)])
-    is_exact = search.history.settings.deterministic  # so that a repeat would say little or nothing
+    is_exact = not search.observations.pairs.is_random  # so that a repeat would say little or nothing
     if is_exact:
         anywhere = Pool.of(posterior, rng.random((_SAMPLE, len(search.space))))
         hopeful = np.vstack([hopeful, anywhere.best(size + 20, -_KAPPA)])
@@ -144,8 +142,11 @@ def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -
 def _fill(posterior: Posterior, points: np.ndarray, first: int, size: int) -> list[int]:
     """The places of the `first` points, then of those with the lowest confidence bound in turn."""
     search, count = posterior.search, len(points)
-    history, noise = search.history, posterior.model.noise / search.tests_per_vector
-    out = dict.fromkeys(history.tests[number].candidate for number in list(history.unseen)[-_MOST_OUT:])
+    noise = posterior.model.noise / search.tests_per_vector
+    out = dict.fromkeys(
+        search.observations.tests[number].candidate
+        for number in list(search.observations.tests.unseen)[-_MOST_OUT:]
+    )
     means, joint = posterior.predict(np.vstack([points, *(search.candidates[n].point for n in out)]), True)
     # Whatever a test will give, it shrinks the variance around it by a known amount. So the tests that are
     # out, and then each pick, keep the next picks away.
@@ -197,10 +198,10 @@ def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
     return pool
 
 
-def _favourites(posterior: Posterior, seen: Observations) -> list[int]:
+def _favourites(posterior: Posterior, seen: Rows) -> list[int]:
     """The tested vectors that are predicted best, with caution. They go into the final race."""
-    search, settings = posterior.search, posterior.search.history.settings
-    if settings.deterministic and len(settings.instances) <= search.tests_per_vector:
+    search = posterior.search
+    if search.observations.pairs.is_exact(search.tests_per_vector):
         return []  # the tests themselves say which is best
     order = np.argsort(posterior.corrected(seen.features, posterior.model.utilities), kind="stable")
     rows = order[~(seen.failed | seen.capped)[order]][:40]

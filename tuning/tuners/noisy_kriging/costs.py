@@ -4,13 +4,12 @@ It is a ridge regression of log(time) on the features and their squares. The uti
 the parameters that set the cost may be those that it has learnt to ignore.
 """
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from tuning.planning.protocols import Search
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 
 _RIDGE = 0.5
 
@@ -20,16 +19,10 @@ class Costs(NamedTuple):
     centre: np.ndarray
 
     @classmethod
-    def of(cls, search: Search, seen: Observations) -> Self | None:
+    def of(cls, search: Search, seen: Rows) -> Self | None:
         """None unless the study has a budget of time."""
-        history, budget = search.history, search.history.stage.budget
-        if history.settings.timed or not budget.has_time:
-            return None
-        tests = [history.tests[number] for number in seen.numbers.tolist()]
-        times = np.array(
-            [history.times.charge(t) if budget.compute_time < math.inf else t.seconds for t in tests]
-        )
-        if not times.any():
+        times = search.costs(seen.numbers.tolist())
+        if search.settings.timed or not times.any():
             return None
         logs = np.log(np.maximum(times, times.mean() / 100))  # Nothing is gained by being cheaper than that.
         logs -= (np.bincount(seen.instances, logs) / np.bincount(seen.instances))[seen.instances]

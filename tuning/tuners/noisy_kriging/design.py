@@ -4,7 +4,7 @@ import numpy as np
 
 from tuning.models.kriging import features
 from tuning.planning.protocols import Contest, Search
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
@@ -16,7 +16,7 @@ _GROUP = 4  # tests at least that share an instance and a seed, so that they can
 
 def spent(search: Search) -> int:
     """In vectors."""
-    return len(search.history.tests) // search.tests_per_vector
+    return len(search.observations.tests) // search.tests_per_vector
 
 
 def batch_size(search: Search, batch: int | None) -> int:
@@ -26,16 +26,22 @@ def batch_size(search: Search, batch: int | None) -> int:
 
 def opening(search: Search, batch: int | None) -> Contest | None:
     """The next contest as long as there are too few results for a model."""
-    history = search.history
     if not search.steps:  # Earlier rows stand in for half of the design, until they prove wrong.
-        return contest(search, full_size(search, search.room, batch) // (2 if history.earlier.rows else 1))
-    is_half_back = 2 * len(history.seen) >= len(set(search.steps[0].entrants)) or not history.unseen
-    return None if history.successes and is_half_back else contest(search, batch_size(search, batch))
+        return contest(search, full_size(search, search.room, batch) // (2 if search.earlier.rows else 1))
+    is_half_back = (
+        2 * len(search.observations.seen) >= len(set(search.steps[0].entrants))
+        or not search.observations.tests.unseen
+    )
+    return (
+        None
+        if search.observations.lowest < np.inf and is_half_back
+        else contest(search, batch_size(search, batch))
+    )
 
 
 def explorers(search: Search, size: int) -> int:
     """How many of a batch are chosen without the model."""
-    share = _TIMED_RANDOM_SHARE if search.history.settings.timed else _RANDOM_SHARE
+    share = _TIMED_RANDOM_SHARE if search.settings.timed else _RANDOM_SHARE
     return int(share * size + search.rng.random()) if is_early(search) else 0
 
 
@@ -46,7 +52,7 @@ def is_early(search: Search) -> bool:
 
 def full_size(search: Search, room: int, batch: int | None) -> int:
     size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
-    if search.history.settings.timed:  # Most random vectors are capped, which costs much and says little.
+    if search.settings.timed:  # Most random vectors are capped, which costs much and says little.
         size = min(size, len(search.space) + 6)
     whole_batches = size + -size % (batch or 1)
     return max(size, min(whole_batches, room // 3))
@@ -54,15 +60,15 @@ def full_size(search: Search, room: int, batch: int | None) -> int:
 
 def contest(search: Search, size: int) -> Contest:
     """A Latin hypercube. In a large space with defaults, each point changes only some of them."""
-    history, points, count = search.history, search.hypercube(size), len(search.space)
-    if (defaults := history.settings.defaults) is not None:
+    points, count = search.hypercube(size), len(search.space)
+    if (defaults := search.settings.defaults) is not None:
         changes = np.exp(search.rng.uniform(np.log(5), np.log(max(10, count / 2)), (size, 1)))
         is_active = [name in defaults for name in search.space]
         kept = (search.rng.random(points.shape) > changes / count) & is_active
         points = np.where(kept, search.candidates[0].point, points)
     return Contest(
         points,
-        again=[] if search.steps else history.default_numbers,
+        again=[] if search.steps else search.settings.default_numbers,
         fresh=bool(search.steps),
         instances=instances(search, size, None),
         state=search.state,
@@ -71,22 +77,22 @@ def contest(search: Search, size: int) -> Contest:
 
 def anchor(search: Search) -> np.ndarray:
     """The features of the defaults, or else the mean features of the space."""
-    if search.history.settings.defaults is not None:
+    if search.settings.defaults is not None:
         return features(search.space, search.candidates[0].point[None])[0]
     return features(search.space, np.linspace(np.zeros(len(search.space)), 1, 241)).mean(0)
 
 
-def instances(search: Search, size: int, seen: Observations | None) -> list[int]:
+def instances(search: Search, size: int, seen: Rows | None) -> list[int]:
     """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
 
     Half of the tests are spread evenly, and half go by the instances' shares of the utility. When time is
     tuned, easy instances teach at a lower cost, so tests go by the inverse root of an instance's hardness.
     """
-    settings, tests = search.history.settings, search.history.instance_tests
+    settings, tests = search.settings, search.observations.pairs.instance_tests
     count, groups = len(settings.instances), max(1, size // _GROUP)
     if count < 2:  # A batch then shares one seed. A quantile or a true mean needs many: one for each group.
         needs_seeds = settings.quantile is not None or settings.has_trade_offs
-        return [0] * groups if needs_seeds and not settings.deterministic else []
+        return [0] * groups if needs_seeds and search.observations.pairs.is_random else []
     shares = np.ones(count)
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet

@@ -12,8 +12,8 @@ import numpy as np
 from tuning.models.scales import Scale, scales
 from tuning.models.smearing import Smearing
 from tuning.tuners.noisy_kriging.model import Model
-from tuning.tuners.noisy_kriging.observations import Observations
 from tuning.tuners.noisy_kriging.outliers import Outliers
+from tuning.tuners.noisy_kriging.rows import Rows
 
 
 class MetricModel(Model):
@@ -21,7 +21,7 @@ class MetricModel(Model):
 
     def __init__(
         self,
-        seen: Observations,
+        seen: Rows,
         quantile: float | None,
         anchor: np.ndarray,
         state: dict[str, Any],

@@ -35,7 +35,7 @@ from tuning.models.kriging import (
     matern_map_fit,
     negative_log_likelihood,
 )
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 
 REFIT_GROWTH = 1.3  # the hyperparameters are fitted again once the tests have grown by this factor
 _FITTED_ROWS = 280  # a random sample of this many gives theta
@@ -94,7 +94,7 @@ class Model:
 
     def __init__(
         self,
-        seen: Observations,
+        seen: Rows,
         quantile: float | None,
         anchor: np.ndarray,
         theta: list[float] | None,

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from tuning.models.failure_tree import Regions
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 
 _FEWEST = 10  # rows of an instance among which one can stand out
 _FAR = 4  # times as far from the best loss as the rest: the better 90%, or all below a gap in the worse half
@@ -22,7 +22,7 @@ _OWN_TESTS = 10  # tests of a vector's own that weigh as much as its leaf
 class Outliers:
     """`fenced` has the losses for the process. Earlier rows are fenced too, but add nothing."""
 
-    def __init__(self, seen: Observations) -> None:
+    def __init__(self, seen: Rows) -> None:
         by_share, by_gap = np.full((2, len(seen.losses)), np.inf)
         for instance in np.unique(seen.instances):
             rows = seen.instances == instance

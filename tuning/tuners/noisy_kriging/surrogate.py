@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tuning.core import views
+from tuning.core import selection
+from tuning.core.selection import Predictions
 from tuning.models import pareto
 from tuning.models.kriging import features
-from tuning.planning import selection
 from tuning.planning.protocols import Search
-from tuning.planning.selection import Predictions
 from tuning.tuners.noisy_kriging import design
 from tuning.tuners.noisy_kriging.metric_model import MetricModel
 from tuning.tuners.noisy_kriging.model import REFIT_GROWTH
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 
 _FAILURE = 2.0  # front ranges that a failure costs in the search, if it has no penalty
 
@@ -25,30 +24,32 @@ class Surrogate:
     """The models of the needed metrics, fitted to the tests that worked, and one of whether a test fails."""
 
     def __init__(self, search: Search) -> None:
-        history, settings = search.history, search.history.settings
+        settings = search.settings
         self.search = search
-        self.seen = Observations.of(
-            dataclasses.replace(search, history=views.on(history, settings.objective))
-        )
+        self.seen = Rows.of(search, search.observations.of(settings.objective))
         self._old: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
-        self._refit = len(history.seen) >= REFIT_GROWTH * self._old["fitted"]
-        self.state: Any = {"fitted": len(history.seen) if self._refit else self._old["fitted"], "models": {}}
+        self._refit = len(search.observations.seen) >= REFIT_GROWTH * self._old["fitted"]
+        self.state: Any = {
+            "fitted": len(search.observations.seen) if self._refit else self._old["fitted"],
+            "models": {},
+        }
         self.models = [self._of_metric(name) for name in settings.needed]
         self.failures = None
         if self.seen.failed.any():
             self.failures = self._fit("", dataclasses.replace(self.seen, losses=1.0 * self.seen.failed), None)
 
     def _of_metric(self, name: str) -> MetricModel:
-        history = self.search.history
-        view, worked = views.on(history, name), self.seen.worked()
+        search = self.search
+        view, worked = search.observations.of(name), self.seen.worked()
         losses = [
-            view.loss(history.settings.measure(history.tests[n], name)) for n in worked.numbers.tolist()
+            view.settings.loss(search.settings.measure(search.observations.tests[n], name))
+            for n in worked.numbers.tolist()
         ]
         rows = dataclasses.replace(worked, losses=np.array(losses))
         has_disagreed = self._old["models"].get(name, {}).get("agreement") == 0
         if self.earlier is not None and (self._refit or not has_disagreed):
-            known = (history.earlier.rows[place] for place in self.earlier.numbers.tolist())
-            losses = [view.loss((row.metrics or {}).get(name, row.value)) for row in known]
+            known = (search.earlier.rows[place] for place in self.earlier.numbers.tolist())
+            losses = [view.settings.loss((row.metrics or {}).get(name, row.value)) for row in known]
             earlier = dataclasses.replace(self.earlier, losses=np.array(losses))
             model = self._fit(name, rows.followed_by(earlier, self.search), view.settings.loss_quantile)
             if not (has_disagreed := model.agreement == 0):
@@ -58,18 +59,18 @@ class Surrogate:
         return model
 
     @cached_property
-    def earlier(self) -> Observations | None:
-        rows = self.search.history.earlier.rows
-        earlier = Observations.earlier(self.search).worked() if rows else None
+    def earlier(self) -> Rows | None:
+        rows = self.search.earlier.rows
+        earlier = Rows.earlier(self.search).worked() if rows else None
         return earlier if earlier is not None and len(earlier.losses) else None
 
     @property
-    def with_shares(self) -> Observations:
+    def with_shares(self) -> Rows:
         """The rows that worked. Each instance has the largest share that it has of any metric's mean."""
         shares = np.max([model.shares for model in self.models], axis=0)
         return dataclasses.replace(self.seen.worked(), shares=shares / shares.sum())
 
-    def _fit(self, key: str, rows: Observations, quantile: float | None) -> MetricModel:
+    def _fit(self, key: str, rows: Rows, quantile: float | None) -> MetricModel:
         old, search = self._old["models"].get(key, {}), self.search
         model = MetricModel(
             rows, quantile, design.anchor(search), old, search.rng if self._refit or not old else None
@@ -87,15 +88,16 @@ class Surrogate:
         return np.moveaxis(np.array(columns), 0, -1)
 
     def predict(self, candidates: Sequence[int]) -> Predictions:
-        history = self.search.history
-        points = np.array([history.candidates[number].point for number in candidates])
+        search = self.search
+        points = np.array([search.candidates[number].point for number in candidates])
         low, means, high, deviations = self.bounds(points, 1, np.array(candidates))
         predictions = Predictions(means, (high - low) / 2, deviations)
-        predictions = selection.with_failures(history, candidates, predictions)
-        if history.settings.deterministic:  # A vector that has met every instance needs no model.
-            counts = np.array([len(history.candidates[number].losses) for number in candidates])
-            rows = counts >= len(history.settings.instances)
-            for ours, exact in zip(predictions, Predictions.of_tests(history, candidates), strict=True):
+        predictions = selection.with_failures(search.observations, candidates, predictions)
+        counts = np.array([len(search.candidates[number].losses) for number in candidates])
+        if (rows := search.observations.pairs.is_exact(counts)).any():  # Those need no model.
+            for ours, exact in zip(
+                predictions, Predictions.of_tests(search.observations, candidates), strict=True
+            ):
                 ours[rows] = exact[rows]
         return predictions
 
@@ -116,9 +118,9 @@ class Surrogate:
         """What failures add to the objectives among `losses`, on the frame's scale."""
         if self.failures is None:
             return 0.0
-        history, inputs = self.search.history, features(self.search.space, points)
+        search, inputs = self.search, features(self.search.space, points)
         rates = self.failures.to_loss(self.failures.predict(inputs)[0]).clip(0, 1)
-        aims = [views.on(history, objective.name) for objective in history.settings.objectives]
-        prices = np.array([view.loss(view.settings.price) for view in aims])  # NaN without a penalty
+        aims = [search.observations.of(objective.name) for objective in search.settings.objectives]
+        prices = np.array([view.settings.loss(view.settings.price) for view in aims])  # NaN without a penalty
         costs = np.nan_to_num((prices - losses[..., : len(aims)]) / frame.ranges, nan=_FAILURE)
         return rates[:, None] * costs.clip(max=10 * _FAILURE)

@@ -13,7 +13,7 @@ slopes against no effect at all.
 import numpy as np
 
 from tuning.tuners.noisy_kriging.model import Model
-from tuning.tuners.noisy_kriging.observations import Observations
+from tuning.tuners.noisy_kriging.rows import Rows
 
 _FEWEST = 40  # rows
 _SLOPES = np.outer([1, -1], [1.5, 3, 6, 12, 24]).ravel()  # rises in log(tail) over a feature's range
@@ -32,7 +32,7 @@ class Tails:
     """
 
     def __init__(
-        self, seen: Observations, model: Model, overrun: float | None, rng: np.random.Generator | None
+        self, seen: Rows, model: Model, overrun: float | None, rng: np.random.Generator | None
     ) -> None:
         self._log_size, self._lowest = -np.inf, model.utilities.min()
         if len(seen.losses) < _FEWEST:

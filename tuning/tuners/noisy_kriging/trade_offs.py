@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tuning.core import selection
+from tuning.core.selection import Predictions
 from tuning.models import pareto
 from tuning.models.kriging import one_thread
-from tuning.planning import selection
 from tuning.planning.protocols import Contest, Search
-from tuning.planning.selection import Predictions
 from tuning.tuners.noisy_kriging import design, sampling
 from tuning.tuners.noisy_kriging.surrogate import Surrogate
 
@@ -23,7 +23,7 @@ _JITTER = 0.05  # of a direction to a chosen vector, on the front's own scale
 # The draws' deviations, in turn, as multiples of the posterior's. Plain draws explore too little, since a
 # model is too sure of a plateau.
 _SPREADS = 1.0, 2.0, 3.0
-_KAPPA = 3.0  # standard deviations of hope, while the points to draw at are sought
+_KAPPA = 3.0  # of the confidence bound that shortlists points for Thompson sampling
 _POLISHES = 6  # generations in which the chosen vectors are improved on the models
 _SAMPLE = 200  # points scored in each generation
 _MOST_POINTS = 300  # at which to draw, since the cost is cubic in them
@@ -37,26 +37,26 @@ def predict(search: Search, candidates: Sequence[int]) -> Predictions:
 
 @one_thread
 def next_contest(search: Search, size: int) -> Contest | None:
-    surrogate, history = Surrogate(search), search.history
+    surrogate = Surrogate(search)
     known = [n for n in dict.fromkeys(surrogate.seen.candidates.tolist()) if search.candidates[n].works]
     if not known:
         return design.contest(search, size)
     predictions = surrogate.predict(known)
-    chosen = selection.choose(history, predictions)
+    chosen = search.selector.choose(predictions)
     points, explorers = np.array([search.candidates[n].point for n in known]), design.explorers(search, size)
     first = points[:0]
-    if not len(selection.feasible(history, predictions, 0)):  # The models may not know where to look.
+    if not len(search.selector.feasible(predictions, 0)):  # The models may not know where to look.
         first = search.hypercube(size // 2) if size > 1 else first
     elif not design.is_early(search):  # Only a vector that has been tested can be chosen in the end.
-        polished = _polished(surrogate, points[chosen], selection.frame(history, predictions))
+        polished = _polished(surrogate, points[chosen], search.selector.frame(predictions))
         first = polished[search.rng.permutation(len(polished))[: (size + 1) // 2]]
     aim = Directions(surrogate, predictions, chosen, max(1, size - explorers - len(first)))
     picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
     order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
     redrawn = sampling.redrawn(search, points[order], explorers)
-    points = sampling.distinct(search, np.vstack([first, picks, redrawn]), history.settings.deterministic)[
-        :size
-    ]
+    points = sampling.distinct(
+        search, np.vstack([first, picks, redrawn]), not search.observations.pairs.is_random
+    )[:size]
     if not len(points):
         return None
     return Contest(
@@ -76,7 +76,7 @@ def _polished(surrogate: Surrogate, points: np.ndarray, frame: pareto.Frame) -> 
         low, means, high, deviations = surrogate.bounds(pool, 1)
         means[:, : len(frame.ideal)] += frame.ranges * surrogate.failure_costs(pool, means, frame)
         predictions = Predictions(means, (high - low) / 2, deviations)
-        points = pool[selection.choose(search.history, predictions, on=frame)]
+        points = pool[search.selector.choose(predictions, on=frame)]
     return points
 
 
@@ -85,10 +85,10 @@ class Directions:
 
     def __init__(self, surrogate: Surrogate, known: Predictions, chosen: list[int], count: int) -> None:
         self._surrogate, search = surrogate, surrogate.search
-        history, rng = search.history, search.rng
-        self._frame, self._spreads = selection.frame(history, known), selection.spreads(known.means)
+        rng = search.rng
+        self._frame, self._spreads = search.selector.frame(known), selection.spreads(known.means)
         self._errors = np.median(known.errors[chosen], axis=0)
-        size = len(history.settings.objectives)
+        size = len(search.settings.objectives)
         members = np.resize(rng.permutation(chosen), count)
         near = self._frame.scaled(known.means[members, :size]) + _JITTER * rng.standard_normal((count, size))
         anywhere = pareto.REFERENCE * (1 - rng.dirichlet(np.full(size, _CONCENTRATION), count))
@@ -121,12 +121,12 @@ class Directions:
     def _scores(
         self, points: np.ndarray, low: np.ndarray, high: np.ndarray, deviations: np.ndarray
     ) -> np.ndarray:
-        history, size = self._surrogate.search.history, len(self._frame.ideal)
-        settings = history.settings
+        search, size = self._surrogate.search, len(self._frame.ideal)
+        settings = search.settings
         scaled = self._frame.scaled(low[..., :size]) + self._surrogate.failure_costs(points, low, self._frame)
         scores = pareto.chebyshev(scaled - pareto.REFERENCE, self._weights[:, None])
-        margins = selection.margins(history, Predictions(deviations, self._errors, deviations))
-        missed = selection.violations(history, low, high, margins).clip(min=0)
+        margins = search.selector.margins(Predictions(deviations, self._errors, deviations))
+        missed = search.selector.violations(low, high, margins).clip(min=0)
         units = self._spreads[
             [settings.needed.index(requirement.name) for requirement in settings.requirements]
         ]
@@ -135,7 +135,7 @@ class Directions:
     def _promising(self, known: np.ndarray) -> np.ndarray:
         """Three generations of an evolution on the models, and then its best points in each direction."""
         search, rng = self._surrogate.search, self._surrogate.search.rng
-        is_exact = search.history.settings.deterministic
+        is_exact = not search.observations.pairs.is_random
         pool, scores = known, self._both_scores(known)
         for generation in range(3):
             parents = pool[_best(scores, max(12, len(scores)))]

@@ -16,9 +16,9 @@ from typing import Self
 import numpy as np
 
 from tuning.core import failures
+from tuning.core.observations import Observations
 from tuning.models.kriging import features
-from tuning.models.warp import close_gaps, floors_and_scales, warp_scale
-from tuning.planning import capping
+from tuning.models.warp import close_gaps, floors_and_scales, hardness, warp_scale
 from tuning.planning.protocols import Search
 
 # A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
@@ -29,7 +29,7 @@ _LARGEST = 1e300  # excess, so that nothing overflows
 
 
 @dataclass(frozen=True)
-class Observations:
+class Rows:
     # For each row:
     numbers: np.ndarray  # of the tests; for earlier rows, their places among those
     candidates: np.ndarray
@@ -46,15 +46,14 @@ class Observations:
     shares: np.ndarray  # of the utility: in proportion to its scale for the mean, and equal for a quantile
 
     @classmethod
-    def of(cls, search: Search) -> Self:
-        history = search.history
-        numbers = np.array(list(filter(history.counts, _sample(history.seen))))
-        table = search.rows(numbers.tolist())
+    def of(cls, search: Search, observations: Observations) -> Self:
+        numbers = np.array(list(filter(observations.is_current, _sample(observations.seen))))
+        table = observations.columns([observations.tests[number] for number in numbers.tolist()])
         failed = np.isnan(table.losses)
         kept = ~failed
-        kept[failed] = ~search.excused(table.candidates[failed].tolist())
+        kept[failed] = failures.risk(observations, table.candidates[failed].tolist()).charged
         candidates, failed, capped = table.candidates[kept], failed[kept], table.capped[kept]
-        losses = np.where(failed, failures.price(history), table.losses[kept])
+        losses = np.where(failed, failures.price(observations), table.losses[kept])
         points = np.array([search.candidates[number].point for number in candidates.tolist()])
         rows = numbers[kept], candidates, points, table.instances[kept], table.seeds[kept]
         return cls._scaled(search, *rows, losses, failed, capped)
@@ -62,17 +61,17 @@ class Observations:
     @classmethod
     def earlier(cls, search: Search) -> Self:
         """The earlier rows, on a scale of their own. Of many: the best, and an even sample of the rest."""
-        history, settings = search.history, search.history.settings
-        order = np.argsort(history.earlier.ranks(settings.sign), kind="stable")
+        settings = search.settings
+        order = np.argsort(search.earlier.ranks(settings.sign), kind="stable")
         if len(order) > 2 * _EARLIER:
             order = np.append(
                 order[:_EARLIER], order[np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)]
             )
-        rows = [history.earlier.rows[place] for place in order.tolist()]
-        losses = np.array([history.loss(row.value) for row in rows])
+        rows = [search.earlier.rows[place] for place in order.tolist()]
+        losses = np.array([search.settings.loss(row.value) for row in rows])
         failed, none = np.isnan(losses), np.full(len(rows), -1)
         unnamed = -1 if settings.instances else 0  # Such rows count as an instance of their own.
-        losses[failed] = failures.price_among(history, losses[~failed])
+        losses[failed] = failures.price_among(search.observations, losses[~failed])
         return cls._scaled(
             search,
             *(order, none, np.array([settings.space.encode(row.params) for row in rows])),
@@ -86,7 +85,7 @@ class Observations:
     @classmethod
     def _scaled(cls, search: Search, *columns: np.ndarray) -> Self:
         numbers, candidates, points, indexed, seeds, losses, failed, capped = columns
-        settings = search.history.settings
+        settings = search.settings
         indices, instances = np.unique(indexed, return_inverse=True)
         excess, scales = _excess(losses, failed, capped, instances, settings.timed)
         shares = scales if settings.quantile is None else np.ones(len(indices))
@@ -100,7 +99,7 @@ class Observations:
         kept = {name: getattr(self, name)[rows] for name in _BY_ROW} | {"instances": instances}
         return dataclasses.replace(self, **kept, indices=self.indices[places], shares=self.shares[places])
 
-    def followed_by(self, earlier: "Observations", search: Search) -> "Observations":
+    def followed_by(self, earlier: "Rows", search: Search) -> "Rows":
         """With the earlier rows after its own. Their instances and seeds get negative numbers."""
         marked = dataclasses.replace(earlier, instances=-1 - earlier.instances, seeds=-1 - earlier.seeds)
         rows = {name: np.concatenate([getattr(self, name), getattr(marked, name)]) for name in _BY_ROW}
@@ -108,10 +107,10 @@ class Observations:
             indexed = np.append(self.indices[self.instances], earlier.indices[earlier.instances])
             instances = np.unique(indexed, return_inverse=True)[1]
             columns = rows["losses"], rows["failed"], rows["capped"], instances
-            rows["excess"] = _excess(*columns, search.history.settings.timed)[0]
+            rows["excess"] = _excess(*columns, search.settings.timed)[0]
         return dataclasses.replace(self, **rows)
 
-    def _has_scale_of(self, earlier: "Observations") -> bool:
+    def _has_scale_of(self, earlier: "Rows") -> bool:
         """Whether most fresh tests of earlier vectors have given values in the range of the old tests."""
         known = {point.tobytes() for point in earlier.points}
         is_known = np.array([point.tobytes() in known for point in self.points])
@@ -152,9 +151,7 @@ class Observations:
         return ramp.clip(0, 1) / deviation + 0.3 * _ranks(self.excess, self.excess)
 
 
-_BY_ROW = [
-    field.name for field in dataclasses.fields(Observations) if field.name not in ("indices", "shares")
-]
+_BY_ROW = [field.name for field in dataclasses.fields(Rows) if field.name not in ("indices", "shares")]
 
 
 def _excess(
@@ -163,7 +160,7 @@ def _excess(
     """Each row's excess, and each instance's scale."""
     if timed:
         finished, floors = ~failed & ~capped, np.zeros(instances.max() + 1)
-        scales = capping.hardness(losses[finished], instances[finished], len(floors))
+        scales = hardness(losses[finished], instances[finished], len(floors))
     else:
         floors, scales = floors_and_scales(losses, failed, instances)
     with np.errstate(over="ignore"):

@@ -15,7 +15,7 @@ from scipy.sparse.linalg import splu
 from tuning._base.errors import TuningError
 from tuning._base.records import Params, Test
 from tuning.core import failures, scores
-from tuning.core.history import History
+from tuning.core.observations import Observations
 
 _FREE = 1e-9  # the ridge on an effect that is not shrunk
 # On the pairs. It must be far above _FREE, or a pair whose vectors met no other pair would take their mean
@@ -25,7 +25,7 @@ _LEAST_FREEDOM = 3
 
 
 @dataclass(frozen=True)
-class Observations:
+class TrainingData:
     """The first six arrays have an entry for each test. Vectors, pairs and instances count from 0."""
 
     losses: np.ndarray  # a failure's price where a test failed, as in the search; its limit if it was capped
@@ -40,40 +40,35 @@ class Observations:
     tests: Sequence[Test] = ()  # those that the arrays describe
 
     @classmethod
-    def of(cls, history: History, tests: Sequence[Test]) -> Self:
+    def of(cls, observations: Observations, tests: Sequence[Test]) -> Self:
+        """From some of a result's tests."""
+        observations = observations.of(observations.settings.objective, observations.settings.maximize)
+        settings = observations.settings
         # Tests on held-out instances measure another utility than the one that was tuned.
-        tests = [test for test in tests if test.phase == "search" or not history.settings.test_instances]
-        tests = [test for test in tests if test.number not in history.outage]
-        latest = {(test.candidate, test.seed, test.instance_index): test for test in tests}
-        tests = [  # A capped test gives way to a later try with a higher limit.
+        tests = [
             test
-            for test in tests
-            if test.status != "capped" or test is latest[test.candidate, test.seed, test.instance_index]
+            for test in observations.telling(tests)
+            if test.phase == "search" or not settings.test_instances
         ]
         if all(test.value is None for test in tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
-        if history.failures and history.settings.price is None:  # leave out failures that strike anywhere
-            failed = list({test.candidate for test in tests if test.failed})
-            excused = {
-                n for n, blamed in zip(failed, scores.blamed(history, failed), strict=True) if not blamed
-            }
+        if observations.failures and settings.price is None:  # leave out failures that strike anywhere
+            failed = np.array(list({test.candidate for test in tests if test.failed}), dtype=int)
+            excused = set(failed[~scores.blamed(observations, failed.tolist())].tolist())
             tests = [test for test in tests if not test.failed or test.candidate not in excused]
-        price = failures.price(history)
-        values = [test.limit if test.status == "capped" else test.value for test in tests]
-        losses = np.array([price if value is None else history.loss(value) for value in values])
-        numbers, vectors = np.unique([test.candidate for test in tests], return_inverse=True)
-        if (
-            history.settings.price is None
-        ):  # or a vector that was lucky where tests fail would mark a good spot
-            losses += failures.risk(history, numbers.tolist()).excess[vectors] * (price - losses)
-        candidates = [history.candidates[number] for number in numbers]
+        table, price = observations.columns(tests), failures.price(observations)
+        losses = np.nan_to_num(table.losses, nan=price)
+        numbers, vectors = np.unique(table.candidates, return_inverse=True)
+        if settings.price is None:  # or a vector that was lucky where tests fail would mark a good spot
+            losses += failures.risk(observations, numbers.tolist()).extra_rate[vectors] * (price - losses)
+        candidates = [observations.candidates[number] for number in numbers]
         return cls(
             losses,
-            np.array([test.failed for test in tests]),
-            np.array([test.status == "capped" for test in tests]),
+            np.isnan(table.losses),
+            table.capped,
             vectors,
-            np.unique([test.seed for test in tests], return_inverse=True)[1],
-            np.unique([test.instance_index or 0 for test in tests], return_inverse=True)[1],
+            np.unique(table.seeds, return_inverse=True)[1],
+            np.unique(table.instances, return_inverse=True)[1],
             np.array([candidate.point for candidate in candidates]),
             [candidate.params for candidate in candidates],
             price,
@@ -113,12 +108,12 @@ class BlockEffects:
     errors: np.ndarray | None = None  # the standard error of each pair's effect, if seeds have one
 
     @classmethod
-    def of_instances(cls, data: Observations, levels: np.ndarray) -> Self:
+    def of_instances(cls, data: TrainingData, levels: np.ndarray) -> Self:
         """Seeds have no effect here, and count as noise."""
         return cls(levels - levels.mean(), np.zeros(len(data.losses)), 0.0)
 
 
-def block_effects(data: Observations, values: np.ndarray) -> BlockEffects:
+def block_effects(data: TrainingData, values: np.ndarray) -> BlockEffects:
     """What instances and seeds add to every vector that meets them.
 
     A tuner's later vectors meet other seeds than its early ones, so a lucky seed could look like a good
@@ -150,7 +145,7 @@ def block_effects(data: Observations, values: np.ndarray) -> BlockEffects:
     )
 
 
-def _ridge_fit(data: Observations, values: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray, float]:
+def _ridge_fit(data: TrainingData, values: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray, float]:
     """The effects of instances and of pairs, and the sum of squares of the residuals."""
 
     def indicator(index: np.ndarray) -> sparse.csr_array:
