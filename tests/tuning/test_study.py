@@ -1,3 +1,4 @@
+import inspect
 import io
 import random
 import subprocess
@@ -24,6 +25,7 @@ from tuning import (
     tune,
 )
 from tuning._base.records import Outcome
+from tuning.cli.schema import ScenarioFile
 
 QUICK = {"tuner": RandomSearch(), "seed": 1}
 
@@ -273,3 +275,13 @@ def test_importing_tuning_is_light_and_stands_alone():
         "distributed",
     }
     assert not heavy & set(loaded.split())
+
+
+def test_tune_study_and_scenario_files_have_the_same_keywords_and_defaults():
+    def keywords(function):
+        parameters = inspect.signature(function).parameters.values()
+        return {one.name: one.default for one in parameters if one.kind is one.KEYWORD_ONLY}
+
+    assert keywords(tune) | {"target": None} == keywords(Study) | {"workers": 1, "progress": True}
+    in_python_only = {"callback", "accept_changed_target", "defaults"}  # Each parameter has its own default.
+    assert keywords(Study).keys() - ScenarioFile.model_fields.keys() == in_python_only

@@ -78,7 +78,8 @@ def halting_error(history: History, is_stored: bool) -> TuningError:
         reason = f"{len(failed)} of its latest tests failed, among them one that had worked before"
     else:
         test = min(failed, key=lambda test: not test.failed)
-        reason = f"all of its {history.spent.tests} tests failed" + " or were capped" * history.settings.caps
+        fate = "failed" if all(one.failed for one in failed) else "failed or were capped"
+        reason = f"all of its {history.spent.tests} tests {fate}"
     advice = (
         "A study with path= can be resumed once the cause is mended."
         if not is_stored

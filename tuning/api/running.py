@@ -24,7 +24,7 @@ from tuning.core import scores
 from tuning.core.history import History
 from tuning.execution import Target, check_settings, open_executor
 from tuning.planning.protocols import Estimator, Tuner
-from tuning.results.summary import aim_of
+from tuning.results.summary import aim_of, quantity
 from tuning.space import Space
 from tuning.storage.journal import exists
 from tuning.storage.reruns import Runner, Verdict
@@ -172,7 +172,8 @@ def _incumbent(history: History) -> str:
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
     aim, count = aim_of(history.settings.quantile), len(candidate.losses)
     tests = "1 test" if count == 1 else f"{count} tests"
-    aim += f" {show(history.settings.objective)}" * history.settings.has_trade_offs
+    if history.settings.has_trade_offs:
+        aim = quantity(history.settings)
     return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {params}"
 
 

@@ -17,7 +17,7 @@ _GAP = 10  # it lies this many times the range of the vector's better tests abov
 class _Model(NamedTuple):
     limits: dict[int | None, float]  # by instance: the loss above which a run is terrible
     regions: Regions
-    size: float  # a terrible run's mean excess over the limit
+    size: float  # a terrible run's mean overshoot of the limit
     own: dict[int, float]  # by candidate: what its terrible runs add to its mean
 
 
@@ -43,8 +43,8 @@ def terrible_pairs(observations: Observations, candidate: int) -> list[int]:
 def _added(observations: Observations, candidates: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     if (model := _model(observations)) is None:
         return np.zeros(len(candidates)), np.zeros(len(candidates))
-    excess = np.nan_to_num(model.regions.extra_rates(failures.features(observations, candidates)))
-    return model.size * excess, np.array([model.own.get(number, 0.0) for number in candidates])
+    rates = np.nan_to_num(model.regions.extra_rates(failures.features(observations, candidates)))
+    return model.size * rates, np.array([model.own.get(number, 0.0) for number in candidates])
 
 
 def _model(observations: Observations) -> _Model | None:
@@ -56,10 +56,10 @@ def _model(observations: Observations) -> _Model | None:
 def _fit(observations: Observations) -> _Model | None:
     tests = [test for test in observations.sample() if test.value is not None]
     limits = _limits(observations, tests)
-    excess = np.array(
+    overshoots = np.array(
         [observations.settings.loss(t.value) - limits.get(t.instance_index, np.inf) for t in tests]
     ).clip(0)
-    if not excess.any():
+    if not overshoots.any():
         return None
     vectors = np.array([test.candidate for test in tests])
     features, seeds = (
@@ -67,10 +67,10 @@ def _fit(observations: Observations) -> _Model | None:
         np.array([test.seed for test in tests]),
     )
     # A suspicion is enough, since the charge is only what such runs really cost.
-    regions = Regions.of(features, excess > 0, seeds, vectors, final=False)
+    regions = Regions.of(features, overshoots > 0, seeds, vectors, final=False)
     numbers, places, counts = np.unique(vectors, return_inverse=True, return_counts=True)
-    own = dict(zip(numbers.tolist(), np.bincount(places, excess) / counts, strict=True))
-    return _Model(limits, regions, float(excess[excess > 0].mean()), own)
+    own = dict(zip(numbers.tolist(), np.bincount(places, overshoots) / counts, strict=True))
+    return _Model(limits, regions, float(overshoots[overshoots > 0].mean()), own)
 
 
 def _limits(observations: Observations, tests: list[Test]) -> dict[int | None, float]:

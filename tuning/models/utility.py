@@ -78,7 +78,7 @@ def _on_an_average_instance(
     not look easy merely because good candidates met it. Weights grow with the scale, which leaves the mean
     of a row that met every instance as it was.
     """
-    excess, scale_sums = np.zeros(len(values)), np.zeros(len(values))  # quality is their ratio
+    deviations, scale_sums = np.zeros(len(values)), np.zeros(len(values))  # quality is their ratio
     levels: list[float] = []
     scales: list[float] = []
     for columns in sorted(groups, key=lambda columns: -np.count_nonzero(weights[:, columns].any(1))):
@@ -87,11 +87,11 @@ def _on_an_average_instance(
         shared = rows & (scale_sums > 0)
         level, scale = _lower_median(means[rows]), float(np.mean(scales)) if scales else 1.0
         if shared.any():
-            quality = excess[shared] / scale_sums[shared]
+            quality = deviations[shared] / scale_sums[shared]
             if shared.sum() >= _FEWEST_SHARED and _spread(quality) > 0 and _spread(means[shared]) > 0:
                 scale = float(np.clip(_spread(means[shared]) / _spread(quality), 1e-100, 1e100))
             level = _lower_median(means[shared] - scale * quality)
-        excess[rows] += means[rows] - level
+        deviations[rows] += means[rows] - level
         scale_sums[rows] += scale
         values[:, columns] = (values[:, columns] - level) / scale
         weights[:, columns] *= scale

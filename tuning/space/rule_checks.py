@@ -36,7 +36,7 @@ class _Domain(NamedTuple):
     def __str__(self) -> str:
         if self.interval:
             return f"a number from {self.values[0]} to {self.values[1]}"
-        return " or ".join(map(repr, self.values[:10])) + " ..." * (len(self.values) > 10)
+        return " or ".join(map(repr, self.values[:10])) + (" ..." if len(self.values) > 10 else "")
 
     def overlaps(self, other: "_Domain") -> bool:
         if self.interval and other.interval:

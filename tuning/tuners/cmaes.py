@@ -105,7 +105,7 @@ class _Run:
             "signals_filename": "",
             "verbose": _SILENT,
         }
-        centre = state["centre"] + [0.5] * (self._dimensions == 1)  # cma fails in one bounded dimension
+        centre = [*state["centre"], 0.5][: max(2, self._dimensions)]  # cma fails in one bounded dimension
         self._strategy = cma.CMAEvolutionStrategy(centre, sigma, options)
 
     @_silenced()

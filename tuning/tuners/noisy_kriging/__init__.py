@@ -1,5 +1,6 @@
 """The default tuner: Bayesian optimisation on single noisy tests. docs/noisy-kriging.md gives the method.
 
+aims          what differs when time is tuned
 rows          the tests as rows, put on one scale
 model         the Gaussian process, and the utility that it predicts
 tails         what rare terrible runs add to that utility

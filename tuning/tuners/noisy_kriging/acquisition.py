@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tuning.core import scores
 from tuning.models.kriging import features, one_thread
 from tuning.planning.protocols import Contest, Search
-from tuning.tuners.noisy_kriging import design, sampling
+from tuning.tuners.noisy_kriging import aims, design, sampling
 from tuning.tuners.noisy_kriging.costs import Costs
 from tuning.tuners.noisy_kriging.model import REFIT_GROWTH, Model
 from tuning.tuners.noisy_kriging.rows import Rows
@@ -52,7 +51,7 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
     if state.get("agreement") == 0 and (lacking := design.full_size(search, spent + room, batch) - spent) > 0:
         return dataclasses.replace(design.contest(search, min(lacking, max(1, room))), state=state)
     is_mean = search.settings.quantile is None
-    overrun = scores.overrun(search.observations) if search.settings.timed else None
+    overrun = aims.of(search).overrun
     deciding = Posterior(search, model, Tails(seen, model, overrun, None) if is_mean else None)
     # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner,
     # and so does every other batch once capped tests have been run again.
@@ -130,12 +129,11 @@ def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -
     reserved = np.vstack([pool.best(1, _CAUTION), sampling.redrawn(search, known, explorers)])
     # Neighbours in the order of their bounds are often near copies, so every second one is enough.
     hopeful = np.vstack([pool.best(160 + 2 * size, -_KAPPA)[::2], pool.best(20, 0)])
-    is_exact = not search.observations.pairs.is_random  # so that a repeat would say little or nothing
-    if is_exact:
+    if not search.observations.pairs.is_random:  # The best points may all have been tested.
         anywhere = Pool.of(posterior, rng.random((_SAMPLE, len(search.space))))
         hopeful = np.vstack([hopeful, anywhere.best(size + 20, -_KAPPA)])
-    first = len(sampling.distinct(search, reserved, is_exact))
-    points = sampling.distinct(search, np.vstack([reserved, hopeful]), is_exact)
+    first = len(sampling.worth_testing(search, reserved))
+    points = sampling.worth_testing(search, np.vstack([reserved, hopeful]))
     return points if len(points) <= size else points[_fill(posterior, points, min(first, size), size)]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tuning.planning.protocols import Search
+from tuning.tuners.noisy_kriging import aims
 from tuning.tuners.noisy_kriging.rows import Rows
 
 _RIDGE = 0.5
@@ -21,8 +22,8 @@ class Costs(NamedTuple):
     @classmethod
     def of(cls, search: Search, seen: Rows) -> Self | None:
         """None unless the study has a budget of time."""
-        times = search.costs(seen.numbers.tolist())
-        if search.settings.timed or not times.any():
+        times = aims.of(search).costs(seen.numbers.tolist())
+        if not times.any():
             return None
         logs = np.log(np.maximum(times, times.mean() / 100))  # Nothing is gained by being cheaper than that.
         logs -= (np.bincount(seen.instances, logs) / np.bincount(seen.instances))[seen.instances]

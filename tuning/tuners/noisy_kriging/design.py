@@ -4,12 +4,11 @@ import numpy as np
 
 from tuning.models.kriging import features
 from tuning.planning.protocols import Contest, Search
+from tuning.tuners.noisy_kriging import aims
 from tuning.tuners.noisy_kriging.rows import Rows
 
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
-_RANDOM_SHARE = 0.15  # of the tests are chosen without the model, in case it is wrong
-_TIMED_RANDOM_SHARE = 0.05  # when time is tuned, since such tests then cost the most
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 
@@ -41,8 +40,7 @@ def opening(search: Search, batch: int | None) -> Contest | None:
 
 def explorers(search: Search, size: int) -> int:
     """How many of a batch are chosen without the model."""
-    share = _TIMED_RANDOM_SHARE if search.settings.timed else _RANDOM_SHARE
-    return int(share * size + search.rng.random()) if is_early(search) else 0
+    return int(aims.of(search).random_share * size + search.rng.random()) if is_early(search) else 0
 
 
 def is_early(search: Search) -> bool:
@@ -52,8 +50,7 @@ def is_early(search: Search) -> bool:
 
 def full_size(search: Search, room: int, batch: int | None) -> int:
     size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
-    if search.settings.timed:  # Most random vectors are capped, which costs much and says little.
-        size = min(size, len(search.space) + 6)
+    size = aims.of(search).design_size(size)
     whole_batches = size + -size % (batch or 1)
     return max(size, min(whole_batches, room // 3))
 
@@ -83,11 +80,7 @@ def anchor(search: Search) -> np.ndarray:
 
 
 def instances(search: Search, size: int, seen: Rows | None) -> list[int]:
-    """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
-
-    Half of the tests are spread evenly, and half go by the instances' shares of the utility. When time is
-    tuned, easy instances teach at a lower cost, so tests go by the inverse root of an instance's hardness.
-    """
+    """Instances for `size` tests: each time the one that is furthest behind its share of all tests."""
     settings, tests = search.settings, search.observations.pairs.instance_tests
     count, groups = len(settings.instances), max(1, size // _GROUP)
     if count < 2:  # A batch then shares one seed. A quantile or a true mean needs many: one for each group.
@@ -97,10 +90,7 @@ def instances(search: Search, size: int, seen: Rows | None) -> list[int]:
     if seen is not None:
         shares *= np.median(seen.shares)  # for those that have no test yet
         shares[seen.indices] = seen.shares
-    if settings.timed:
-        shares = shares**-0.5 / (shares**-0.5).sum()
-    else:
-        shares = (1 / count + shares / shares.sum()) / 2
+    shares = aims.of(search).instance_shares(shares)
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     chosen = []
     for _ in range(groups):

@@ -18,8 +18,9 @@ import numpy as np
 from tuning.core import failures
 from tuning.core.observations import Observations
 from tuning.models.kriging import features
-from tuning.models.warp import close_gaps, floors_and_scales, hardness, warp_scale
+from tuning.models.warp import close_gaps, warp_scale
 from tuning.planning.protocols import Search
+from tuning.tuners.noisy_kriging import aims
 
 # A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
 # regions, its latest, and an even sample of those between.
@@ -87,7 +88,7 @@ class Rows:
         numbers, candidates, points, indexed, seeds, losses, failed, capped = columns
         settings = search.settings
         indices, instances = np.unique(indexed, return_inverse=True)
-        excess, scales = _excess(losses, failed, capped, instances, settings.timed)
+        excess, scales = _excess(search, losses, failed, capped, instances)
         shares = scales if settings.quantile is None else np.ones(len(indices))
         rows = numbers, candidates, points, features(search.space, points), instances, seeds
         return cls(*rows, losses, failed, capped, excess, indices, shares / shares.sum())
@@ -107,7 +108,7 @@ class Rows:
             indexed = np.append(self.indices[self.instances], earlier.indices[earlier.instances])
             instances = np.unique(indexed, return_inverse=True)[1]
             columns = rows["losses"], rows["failed"], rows["capped"], instances
-            rows["excess"] = _excess(*columns, search.settings.timed)[0]
+            rows["excess"] = _excess(search, *columns)[0]
         return dataclasses.replace(self, **rows)
 
     def _has_scale_of(self, earlier: "Rows") -> bool:
@@ -155,14 +156,10 @@ _BY_ROW = [field.name for field in dataclasses.fields(Rows) if field.name not in
 
 
 def _excess(
-    losses: np.ndarray, failed: np.ndarray, capped: np.ndarray, instances: np.ndarray, timed: bool
+    search: Search, losses: np.ndarray, failed: np.ndarray, capped: np.ndarray, instances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's excess, and each instance's scale."""
-    if timed:
-        finished, floors = ~failed & ~capped, np.zeros(instances.max() + 1)
-        scales = hardness(losses[finished], instances[finished], len(floors))
-    else:
-        floors, scales = floors_and_scales(losses, failed, instances)
+    floors, scales = aims.of(search).floors_and_scales(losses, failed, capped, instances)
     with np.errstate(over="ignore"):
         excess = np.minimum((losses - floors[instances]) / scales[instances], _LARGEST)
         return np.minimum(excess / (warp_scale(excess[~failed]) or 1.0), _LARGEST), scales

@@ -34,12 +34,18 @@ def mutants(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
     return np.where(unordered, redrawn, points)
 
 
-def distinct(search: Search, points: np.ndarray, only_new: bool = False) -> np.ndarray:
+def distinct(search: Search, points: np.ndarray) -> np.ndarray:
     """A point for each distinct, allowed vector among `points`, in their order."""
     space = search.space
     points = np.array(list({point.tobytes(): point for point in space.snap(points)}.values()))
     if space.forbidden or any(not isinstance(p, Choice) and p.dependent for p in space.values()):
         points = points[cube.usable(space, points)]
-    if only_new:
-        points = points[np.array([not search.tested(space.decode(point)) for point in points], dtype=bool)]
     return points
+
+
+def worth_testing(search: Search, points: np.ndarray) -> np.ndarray:
+    """The same, without the tested vectors if a repeat would say little or nothing."""
+    points = distinct(search, points)
+    if search.observations.pairs.is_random:
+        return points
+    return points[np.array([not search.tested(search.space.decode(point)) for point in points], dtype=bool)]

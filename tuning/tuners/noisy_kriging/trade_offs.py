@@ -54,9 +54,7 @@ def next_contest(search: Search, size: int) -> Contest | None:
     picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
     order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
     redrawn = sampling.redrawn(search, points[order], explorers)
-    points = sampling.distinct(
-        search, np.vstack([first, picks, redrawn]), not search.observations.pairs.is_random
-    )[:size]
+    points = sampling.worth_testing(search, np.vstack([first, picks, redrawn]))[:size]
     if not len(points):
         return None
     return Contest(
@@ -135,7 +133,6 @@ class Directions:
     def _promising(self, known: np.ndarray) -> np.ndarray:
         """Three generations of an evolution on the models, and then its best points in each direction."""
         search, rng = self._surrogate.search, self._surrogate.search.rng
-        is_exact = not search.observations.pairs.is_random
         pool, scores = known, self._both_scores(known)
         for generation in range(3):
             parents = pool[_best(scores, max(12, len(scores)))]
@@ -146,8 +143,8 @@ class Directions:
             mutants = sampling.mutants(search, parents, _SAMPLE)
             children = sampling.distinct(search, np.vstack([others, mutants]))
             pool, scores = np.vstack([pool, children]), np.hstack([scores, self._both_scores(children)])
-        best = pool[_best(scores, len(pool) if is_exact else _MOST_POINTS)]
-        return sampling.distinct(search, best, is_exact)[:_MOST_POINTS]
+        best = pool[_best(scores, _MOST_POINTS if search.observations.pairs.is_random else len(pool))]
+        return sampling.worth_testing(search, best)[:_MOST_POINTS]
 
     def _both_scores(self, points: np.ndarray) -> np.ndarray:
         low, means, high, deviations = self._surrogate.bounds(points, _KAPPA)
