@@ -11,7 +11,7 @@ from tuning.core.budget import Budget
 from tuning.storage import lock
 from tuning.storage.following import Follower
 from tuning.watch import page
-from tuning.watch.status import Status, time_left
+from tuning.watch.status import Status
 
 QUICK = {"space": PLANE, "budget": 100, "tuner": RandomSearch(batch=8), "seed": 1}
 START = Budget(0, 0.0, 0.0)
@@ -34,7 +34,7 @@ def tiles(status):
     ],
 )
 def test_the_time_left_follows_the_part_of_the_budget_that_ends_first(budget, resumed_at, left):
-    assert time_left(budget, Budget(25, 50.0, 200.0), resumed_at) == left
+    assert budget.time_left(Budget(25, 50.0, 200.0), resumed_at) == left
 
 
 def test_the_tiles_follow_a_study_on_a_simulated_clock(tmp_path):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -17,6 +19,32 @@ class Outage(TuningError):
 
 class CallError(TuningError, TypeError):
     """A call with a misspelt or missing argument."""
+
+
+@dataclass(eq=False)
+class FlagError(TuningError):
+    """Its message names a keyword that is set to True, which the command line has as an option."""
+
+    before: str
+    flag: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.before}{self.flag}=True{self.after}"
+
+
+@dataclass(eq=False)
+class CarryOverError(TuningError):
+    """A study cannot be resumed, but a new one in `path` can use its tests as `earlier` ones."""
+
+    refusal: str
+    earlier: Path
+    path: Path
+
+    def __str__(self) -> str:
+        # Python would misread a backslash between the quotes.
+        keywords = f'earlier="{self.earlier.as_posix()}", path="{self.path.as_posix()}"'
+        return f"{self.refusal} To carry the tests over to a new study, repeat the call with {keywords}."
 
 
 class Interrupted(KeyboardInterrupt):

@@ -16,6 +16,7 @@ Params = dict[str, Any]
 Status = Literal["pending", "ok", "failed", "timeout", "capped", "skipped"]
 TestPhase = Literal["search", "validation"]
 
+OUTCOME_FIELDS = ("value", "status", "error", "seconds", "metrics")  # what a test keeps of its outcome
 NO_TIME = "The target gave no 'time', as it did in other tests, so this run counts as having given up."
 
 _LONGEST_ERROR = 8_000  # characters; every failure is kept, in memory and on disk
@@ -54,6 +55,9 @@ class Test:
         """A capped test has no value either, but it has not failed."""
         return self.status in ("failed", "timeout")
 
+    def with_outcome(self, outcome: "Outcome") -> Self:
+        return replace(self, **{name: getattr(outcome, name) for name in OUTCOME_FIELDS})
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -74,6 +78,7 @@ class Outcome:
     metrics: Metrics = field(default_factory=dict)
     has_wrong_shape: bool = False  # a failure that lies in how the target is written, not in the vector
     is_reported: bool = False  # whether the status is the target's own word
+    death: str = ""  # if the worker's process died: how, as the end of a sentence about it
 
     def with_status(self, entries: Mapping[Any, Any], conceal: Callable[[str], str] = str) -> Self:
         """A failure or a timeout if the target's own `entries` say so, whatever numbers it gave."""
@@ -177,8 +182,9 @@ class Outcome:
         if "," in name and all(part.strip() in {"time", *self.metrics} for part in name.split(",")):
             return f"{name!r} is taken as one name. Give a list of names, or repeat --objective.", True
         given = f"only {', '.join(map(repr, self.metrics)):.300}" if self.metrics else "and no other"
-        advice = " To tune one of those, name it as the objective." * (name == "value" and bool(self.metrics))
-        advice += " Evotune measures memory only for a Command." * (name == "memory")
+        advice = " Evotune measures memory only for a Command." if name == "memory" else ""
+        if name == "value" and self.metrics:
+            advice = " To tune one of those, name it as the objective."
         return f"The target gave no metric {name!r}, {given}.{advice}", False
 
 

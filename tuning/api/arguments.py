@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
-from tuning._base.errors import TuningError
+from tuning._base.errors import FlagError, TuningError
 from tuning.api.earlier import Earlier, read_for_study
 from tuning.core.budget import Budget
 from tuning.core.history import History
@@ -129,7 +129,7 @@ class Call:
             lack = (
                 "so it needs that study's path" if self.path is None else f"but there is none in {self.path}"
             )
-            raise TuningError(f"finish=True winds up a stored study, {lack}.")
+            raise FlagError("", "finish", f" winds up a stored study, {lack}.")
         if not is_stored:
             Planner(History(self.settings), self.method.tuner, self.method.estimator).check_budget()
 

@@ -29,10 +29,7 @@ def run_batch(
         streaks.add(test)
 
     def run(wanted: Sequence[Test]) -> Iterator[Test]:
-        for test, given in executor.run(wanted):
-            one = judge(given)
-            ending = {key: getattr(one, key) for key in ("value", "status", "error", "seconds", "metrics")}
-            yield dataclasses.replace(test, **ending)
+        return (test.with_outcome(judge(given)) for test, given in executor.run(wanted))
 
     def complete(wanted: Sequence[Test]) -> Iterator[Test]:
         for test in run(wanted):

@@ -1,6 +1,5 @@
 """`estimate`: tests of one vector, outside any study."""
 
-import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -71,10 +70,9 @@ def estimate(
     done = [ended[number] for number in range(count)]
     # Only now is it known whether the target reports its time. If so, the tests without one have given up.
     if aim.timed and any("time" in test.metrics for test in done):
-        failure: dict[str, Any] = {"value": None, "status": "failed", "error": NO_TIME}
+        gave_up = Outcome.failure(NO_TIME)
         done = [
-            test if test.failed or "time" in test.metrics else dataclasses.replace(test, **failure)
-            for test in done
+            test if test.failed or "time" in test.metrics else test.with_outcome(gave_up) for test in done
         ]
     with shielded():
         summary = Summariser(

@@ -21,13 +21,14 @@ from tuning.api.dispatch import Dispatcher
 from tuning.api.result import Result, load
 from tuning.api.study import Study
 from tuning.core import scores
+from tuning.core.budget import Budget
 from tuning.core.history import History
 from tuning.execution import Target, check_settings, open_executor
 from tuning.planning.protocols import Estimator, Tuner
 from tuning.results.summary import aim_of
 from tuning.space import Space
 from tuning.storage.journal import exists
-from tuning.storage.reruns import Runner, Verdict
+from tuning.storage.reruns import Runner, TargetCheck
 from tuning.storage.resuming import changes_to
 
 
@@ -42,7 +43,7 @@ class _RunningStudy(Study):
             self.runner = Runner(call.target, workers, keywords["timeout"], progress)
             self._open(call)
 
-    def _check_target(self, is_finished: bool) -> Verdict:
+    def _check_target(self, is_finished: bool) -> TargetCheck:
         with np.errstate(**self._errors):
             return changes_to(self.history, self._call.settings, self.runner, is_finished)
 
@@ -112,6 +113,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
     settings, budget = history.settings, history.stage.budget
     options: Any = {"timeout": timeout, "timed": settings.timed, "apart": study.is_apart}
     counted = None if budget.has_time else budget.tests
+    resumed_at = history.done._replace(wall_time=study.elapsed)
     with (
         open_executor(
             target, instances=settings.all_instances or None, workers=workers, **options
@@ -121,7 +123,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
             counted,
             done=history.done.tests,
             shown=shown,
-            outlook=lambda: _outlook(study),
+            outlook=lambda: _outlook(study, resumed_at),
         ) as advance,
     ):
         study.set_gate(executor.size)
@@ -152,12 +154,12 @@ def _noting_time(study: Study) -> Iterator[None]:
         ended.set()
 
 
-def _outlook(study: Study) -> tuple[float, float]:
+def _outlook(study: Study, resumed_at: Budget) -> tuple[float, float]:
     """The share that is spent of the budget that will run out first, and the seconds until then."""
     history, stage = study.history, study.history.stage
     spent = history.done._replace(wall_time=study.elapsed)
-    share = min(1.0, stage.budget._replace(tests=stage.end).share(spent))
-    return share, spent.wall_time * (1 - share) / share if share else math.inf
+    budget = stage.budget._replace(tests=stage.end)
+    return min(1.0, budget.share(spent)), budget.time_left(spent, resumed_at)
 
 
 def _incumbent(history: History) -> str:

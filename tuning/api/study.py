@@ -90,7 +90,7 @@ class Study:
             timeout = labels.dump(settings.timeout or history.settings.timeout)
             self._record({"event": "resume", "target": target, "timeout": timeout, "changed": bool(changes)})
 
-    def _check_target(self, is_finished: bool) -> reruns.Verdict:
+    def _check_target(self, is_finished: bool) -> reruns.TargetCheck:
         return resuming.changes_to(self.history, self._call.settings, None, is_finished)
 
     def next(self) -> Test | None:

@@ -18,7 +18,6 @@ from tuning._base.text import as_text, show
 from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
-from tuning.cli.show import summary
 from tuning.core.keywords import seed_of
 from tuning.core.step import Step
 from tuning.execution.system import commands
@@ -65,11 +64,8 @@ def main(
         bool, typer.Option("--finish", help="Stop searching now, then pick the winner and measure it.")
     ] = False,
     path: Annotated[Path | None, typer.Option(help="The study's folder, by default scenario.study.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="Run the tests on this Dask scheduler.")] = None,
-    accept_changed_target: Annotated[
-        bool,
-        typer.Option("--accept-changed-target", help="Resume although the runner has changed."),
-    ] = False,
+    scheduler: run.SchedulerOption = None,
+    accept_changed_target: run.AcceptOption = False,
     reproducible: run.ReproducibleOption = None,
     lookahead: run.LookaheadOption = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
@@ -112,7 +108,8 @@ def main(
             f"boundPar times boundMax, here {settings['penalty']:g}. For a higher penalty, raise boundPar.",
             err=True,
         )
-    typer.echo(f"{summary(result)}\n\nThe study is stored in {place}\n\n{_best(result, read.target)}")
+    run.announce(result)
+    typer.echo(f"\n{_best(result, read.target)}")
 
 
 def _init() -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tuning._base.errors import TuningError
+from tuning._base.errors import CarryOverError, FlagError, TuningError
 from tuning.api.result import Result
 from tuning.api.running import tune
 from tuning.cli.scenario import BUDGET_KEYS, CLEARED, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
@@ -19,8 +19,6 @@ from tuning.execution.system import commands
 from tuning.irace.runner import Runner
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
-# How a refused resume ends, in Python's terms.
-_CARRY_OVER = re.compile(r' To carry the tests over[^"]*earlier="(?P<old>.*)", path="(?P<new>.*)"\.$')
 
 ReproducibleOption = Annotated[
     bool | None,
@@ -53,9 +51,8 @@ def _limit(kind: Callable[[str], Any], metavar: str, meaning: str) -> Any:
         try:
             return CLEARED if text.strip().lower() == "none" else kind(text)
         except ValueError:
-            raise typer.BadParameter(
-                f"{text!r} is neither a {'whole ' * (kind is int)}number nor none."
-            ) from None
+            wanted = "a whole number" if kind is int else "a number"
+            raise typer.BadParameter(f"{text!r} is neither {wanted} nor none.") from None
 
     return typer.Option(
         parser=parse,
@@ -141,7 +138,7 @@ def requirements(given: list[str] | None) -> dict[str, dict[str, float]] | None:
 
 def _command(scenario: Path, options: dict[str, Any]) -> list[str]:
     """The `evotune run` that has these options."""
-    words = ["evotune", "run", *[str(scenario)] * (scenario != DEFAULT_FILE)]
+    words = ["evotune", "run"] if scenario == DEFAULT_FILE else ["evotune", "run", str(scenario)]
     for key, value in options.items():
         name = key.replace("_", "-")
         if isinstance(value, bool):
@@ -191,19 +188,19 @@ def run(
     except KeyboardInterrupt:
         typer.echo(_stopped(scenario), err=True)
         raise typer.Exit(_INTERRUPTED) from None
-    except TuningError as error:
-        message = str(error).replace("accept_changed_target=True", "--accept-changed-target")
-        message = _CARRY_OVER.sub(lambda found: _carry_over(command, found["old"], found["new"]), message)
-        raise TuningError(message.replace("finish=True", "--finish")) from None
+    except FlagError as error:
+        raise TuningError(f"{error.before}--{error.flag.replace('_', '-')}{error.after}") from None
+    except CarryOverError as error:
+        if command is None:
+            raise TuningError(error.refusal) from None
+        line = commands.join(
+            [*command, "--earlier", _shortened(error.earlier), "--path", _shortened(error.path)]
+        )
+        raise TuningError(f"{error.refusal} To carry the tests over to a new study, run:\n  {line}") from None
 
 
-def _carry_over(command: list[str] | None, *folders: str) -> str:
-    if command is None:
-        return ""
-    here = Path.cwd()
-    old, new = (path.relative_to(here) if path.is_relative_to(here) else path for path in map(Path, folders))
-    words = [*command, "--earlier", str(old), "--path", str(new)]
-    return f" To carry the tests over to a new study, run:\n  {commands.join(words)}"
+def _shortened(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _stopped(scenario: Scenario) -> str:

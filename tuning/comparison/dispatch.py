@@ -93,5 +93,5 @@ def _settle(job: Job, outcome: Outcome, advance: Advance) -> None:
         job.sheet = outcome.sheet
         advance()
     else:
-        job.error = (outcome.error or "").replace("The test's process", "Its process", 1)
+        job.error = f"Its process {outcome.death}." if outcome.death else outcome.error or ""
         advance(1, f"{job.variant!r}, repeat {job.number} failed.")

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,15 @@ from tuning._base.errors import TuningError
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan
 from tuning.core.history import Event
-from tuning.core.settings import Settings, completed
+from tuning.core.settings import MAY_CHANGE, Settings, completed
 from tuning.space import stored
-from tuning.storage import identity, migration, reruns, resuming, targets
+from tuning.storage import identity, migration, resuming, targets
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader, exists
-from tuning.storage.resuming import changed_settings, refusal, timeout_conflict, with_estimators
+from tuning.storage.reruns import Runner, TargetCheck
+from tuning.storage.targets import Description
 
-# The parts of a settings that the header leaves out.
-_FREE = ("tuner", "estimator", "defaults", "target", "timeout", "overlap")
+# The settings that the header leaves out: each variant has its own, or they may change.
+_FREE = {"tuner", "estimator", "defaults", *MAY_CHANGE}
 
 
 class Folder:
@@ -30,42 +32,35 @@ class Folder:
             raise TuningError(f"path must name a folder, not {path!r}.")
         self._journal = Journal(Path(path) / "settings")
         self.path = self._journal.folder.parent
-        self._first_description: targets.Description | None = None  # of the present target
+        self._first_description: Description | None = None  # of the present target
         self.target_check = ""
 
-    def adopt(self, plan: Plan, accept_changed_target: bool, runner: reruns.Runner, repeats: int) -> Plan:
+    def adopt(self, plan: Plan, accept_changed_target: bool, runner: Runner, repeats: int) -> Plan:
         """Note the plan, or refuse it if the stored repeats followed another. It takes the stored seed."""
         reader = self._journal.reader
         events = list(reader) if reader.file.exists() else []
-        if events and not plan.settings.is_seeded:
-            plan = dataclasses.replace(
-                plan, settings=dataclasses.replace(plan.settings, seed=events[0]["seed"])
-            )
-        if events and "capping" not in events[0]:  # It is older than capping, and its repeats must be alike.
-            plan = dataclasses.replace(plan, settings=dataclasses.replace(plan.settings, capping=False))
-        known = {(event["event"], event.get("name")): event for event in events}
         settings = plan.settings
+        if events and not settings.is_seeded:
+            settings = dataclasses.replace(settings, seed=events[0]["seed"])
+        if events and "capping" not in events[0]:  # It is older than capping, and its repeats must be alike.
+            settings = dataclasses.replace(settings, capping=False)
+        plan = dataclasses.replace(plan, settings=settings)
         target = identity.of_target(
             plan.target, settings.instances, settings.test_instances, stored=True, space=settings.space
         )
-        target = json.loads(json.dumps(target))
+        target = resuming.as_stored(target)
+        known = {(event["event"], event.get("name")): event for event in events}
         noted = [event for event in events if event["event"] == "target"]
         before = next(migration.without_secrets(noted[-1:]), {}).get("target")
+        timeout = labels.restore(known.get(("timeout", None), {}).get("timeout"))
         new = []
-        for event in json.loads(json.dumps(_describe(plan))):
+        for event in _describe(plan):
             if (old := known.get((event["event"], event.get("name")))) is None:
                 new.append(event)
-                continue
-            if event["event"] == "comparison":
-                old = {"wall_time": None, "compute_time": None} | old
-                old = completed({"overlap": 0} | old | {"target": before}) | {
-                    "capping": old.get("capping", False)
-                }
             else:
-                own = plan.variants[event["name"]].own_estimator
-                old, event = with_estimators(migration.methods(old), event, own)
-            self._refuse_changes(old, event, {"format", *targets.same_but_for_folder(before, target)})
-        new += self._timeout(settings, known.get(("timeout", None)), accept_changed_target)
+                self._refuse_changes(plan, old, event, before, target)
+        if timeout != settings.timeout:
+            new.append({"event": "timeout", "timeout": labels.dump(settings.timeout)})
         if before is None:
             new.append({"event": "target", "target": target})
         else:
@@ -75,11 +70,12 @@ class Folder:
             # Releases up to 0.2.0 did not note which repeats a change had outdated.
             outdated = firsts[-1].get("outdated", studies if len(firsts) > 1 else ())
             current = [folder for name, folder in studies.items() if name not in outdated]
-            changes, self.target_check = self._check(plan, before, target, current, runner, repeats)
+            earlier = dataclasses.replace(settings, target=before, timeout=timeout)
+            changes, self.target_check = self._check(plan, earlier, target, current, runner, repeats)
             if changes:
                 valued = [name for name, folder in studies.items() if _has_value(folder)]
                 if valued and not accept_changed_target:
-                    raise refusal("comparison", self.path, changes)
+                    raise resuming.refusal("comparison", self.path, changes)
                 new.append({"event": "target", "target": target, "outdated": valued})
             elif (target := identity.on_resume(before, target, changed=False)) != before:
                 new.append({"event": "target", "target": target, "same": True})
@@ -89,47 +85,42 @@ class Folder:
         self._first_description = firsts[-1]["target"]
         return plan
 
+    def _refuse_changes(
+        self, plan: Plan, old: Event, new: Event, before: Description | None, target: Description | None
+    ) -> None:
+        """Compare the stored and the present event that describe the comparison, or one of its variants."""
+        if (variant := new.get("name")) is None:
+            absent = {"wall_time": None, "compute_time": None, "capping": False, "overlap": 0}
+            old, own = completed(absent | old | {"target": before}), None
+        else:
+            old, own = migration.methods(old), plan.variants[variant].own_estimator
+        free = {"format", *targets.same_but_for_folder(before, target)}
+        if changed := resuming.changed_settings(old, new, free, own):
+            raise resuming.changed_refusal("comparison", self.path, changed, variant)
+
     def _check(
         self,
         plan: Plan,
-        old: targets.Description,
-        new: targets.Description,
+        old: Settings,
+        target: Description,
         studies: list[Path],
-        runner: reruns.Runner,
+        runner: Runner,
         repeats: int,
-    ) -> reruns.Verdict:
+    ) -> TargetCheck:
         """Check the target against the first of the repeats' `studies` that has values."""
-        if targets.changes(old, new) or targets.changed_data(old, new):
+        if targets.changes(old.target, target) or targets.changed_data(old.target, target):
             # Each repeat's study has noted what the target changes by running.
-            files = self.path.glob(f"*/repeat-*/{FILE_NAME}")
-            noted = (event.get("target") for file in files for event in Reader(file.parent))
-            new = targets.with_state(new, set().union(*map(targets.state_of, noted)))
+            noted = (event.get("target") for event in self._events("*/repeat-*"))
+            target = targets.with_state(target, set().union(*map(targets.state_of, noted)))
         history = next((resuming.read(one, plan.settings)[0] for one in studies if _has_value(one)), None)
         lasts = (Job(name, repeats, self.of_repeat(name, repeats)) for name in plan.variants)
         is_finished = all(job.sheet.is_complete(plan, "first") for job in lasts)
-        return reruns.check(old, new, history, runner, is_finished)
+        runs = ((event["status"], event["seconds"]) for event in self._events("**") if "status" in event)
+        new = dataclasses.replace(plan.settings, target=target)
+        return resuming.check_target(old, new, runs, history, runner, is_finished)
 
-    def _timeout(self, settings: Settings, noted: Event | None, accepted: bool) -> list[Event]:
-        """The event for a new timeout. Refuses one under which the stored tests would mean something else."""
-        old = dataclasses.replace(settings, timeout=labels.restore((noted or {}).get("timeout")))
-        if old.timeout == settings.timeout:
-            return []
-        events = (event for file in self.path.glob(f"**/{FILE_NAME}") for event in Reader(file.parent))
-        runs = [(event["status"], event["seconds"]) for event in events if "status" in event]
-        conflict = timeout_conflict(old, settings.timeout, runs)
-        if conflict and not accepted and any(status == "ok" for status, _ in runs):
-            raise refusal("comparison", self.path, [conflict])
-        return [{"event": "timeout", "timeout": labels.dump(settings.timeout)}]
-
-    def _refuse_changes(self, old: Event, new: Event, free: set[str]) -> None:
-        owner = f"the variant {new['name']!r} > " if "name" in new else ""
-        changes = [owner + change for found in changed_settings(old, new, free).values() for change in found]
-        remedy = {
-            "comparison": "Undo the change, or give a new path.",
-            "variant": "Undo the change, or give the variant a new name.",
-        }[new["event"]]
-        if changes:
-            raise refusal("comparison", self.path, changes, remedy)
+    def _events(self, folders: str) -> Iterator[Event]:
+        return (event for file in self.path.glob(f"{folders}/{FILE_NAME}") for event in Reader(file.parent))
 
     def of_repeat(self, variant: str, number: int) -> Path:
         # The digest keeps apart the names that the file system, or dropping characters, would merge.

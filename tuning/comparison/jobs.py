@@ -12,7 +12,7 @@ from tuning._base.records import Outcome, Test
 from tuning.api.answers import MIXED_TIMES
 from tuning.api.batches import run_batch
 from tuning.api.study import Study
-from tuning.comparison.plan import Plan, Sitting
+from tuning.comparison.plan import Plan, ScoringRound
 from tuning.comparison.sheet import Sheet, found, given, score_of
 from tuning.core.history import Event, History
 from tuning.execution import Executor, open_executor
@@ -31,7 +31,7 @@ class Job:
     variant: str | None  # None for the defaults
     number: int  # of the repeat, from 1
     folder: Path | None  # the search's study, with the sheet in `scores` under it
-    sitting: Sitting = "first"
+    round: ScoringRound = "first"
     sheet: Sheet = field(default_factory=Sheet)
     error: str | None = None
     searched: Sheet | None = None  # of another job, for one that has no search
@@ -64,8 +64,8 @@ def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
             record(given(settings.space, settings.defaults or {}))
         elif not sheet.vectors:
             _search(plan, job, executor, record, tell)
-        for vector, count in sheet.wanted(plan, job.sitting).items():
-            _score(plan, job, vector, sheet.tests(plan, job.sitting, vector, count), executor, record)
+        for vector, count in sheet.wanted(plan, job.round).items():
+            _score(plan, job, vector, sheet.tests(plan, job.round, vector, count), executor, record)
     return sheet
 
 
@@ -88,11 +88,11 @@ def _score(plan: Plan, job: Job, vector: int, tests: list[Test], executor: Execu
 
     try:
         for test in run_batch(executor, tests, judge, worked):
-            place = {"sitting": job.sitting, "vector": vector, "test": test.number, "seed": test.seed}
+            place = {"sitting": job.round, "vector": vector, "test": test.number, "seed": test.seed}
             record({"event": "score", **place, **score_of(test)})
     except Outage as outage:
-        failed = (test for test in job.sheet.tests(plan, job.sitting, vector) if test.failed)
-        record({"event": "void", "scores": [[job.sitting, vector, test.number] for test in failed]})
+        failed = (test for test in job.sheet.tests(plan, job.round, vector) if test.failed)
+        record({"event": "void", "scores": [[job.round, vector, test.number] for test in failed]})
         advice = "Mend the cause and run it again: with path=, it goes on and these failures will not count."
         raise Outage(f"The comparison stops. {advice} {outage}") from None
 

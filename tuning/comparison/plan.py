@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from tuning._base import labels
 from tuning._base.errors import TuningError, at
@@ -17,7 +17,8 @@ from tuning.core.budget import Budget
 from tuning.core.settings import Settings
 from tuning.execution import Target
 
-Sitting = Literal["first", "second"]  # all winners sit the first set of tests; the best, a second too
+# The first round scores every winner, and the second scores the best ten again. It is stored as "sitting".
+ScoringRound = Literal["first", "second"]
 
 DEFAULTS = "Defaults"  # the reference row's name
 _CURVE_TESTS = 10
@@ -56,20 +57,19 @@ class Plan:
         arguments.Call.of(self.settings.space, **self.keywords(variant, number)).check_budget()
 
     @cached_property
-    def tests(self) -> dict[Sitting, list[Test]]:
+    def tests(self) -> dict[ScoringRound, list[Test]]:
         """The scoring tests, without params and never capped. More `scoring` only lengthens the lists."""
         settings = self.settings
         instances = settings.test_instances or settings.instances
         skipped = len(settings.all_instances) - len(instances)
-        sittings: tuple[Sitting, ...] = ("first", "second")
         return {
-            sitting: [
+            scoring_round: [
                 dataclasses.replace(test, instance_index=test.instance_index + skipped)
                 if test.instance_index is not None
                 else test
-                for test in pairs.fresh_tests({}, self.scoring, self.seed(sitting), instances)
+                for test in pairs.fresh_tests({}, self.scoring, self.seed(scoring_round), instances)
             ]
-            for sitting in sittings
+            for scoring_round in get_args(ScoringRound)
         }
 
     @property

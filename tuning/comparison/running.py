@@ -118,7 +118,7 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
             chosen = {(repeat.variant, repeat.number) for repeat in so_far().best_found}
             best = [job for job in jobs if (job.variant, job.number) in chosen]
             for job in best:
-                job.sitting = "second"
+                job.round = "second"
             _finish(plan, best, dispatch, "of the best scored again", shown)
     except KeyboardInterrupt:
         raise _interruption(so_far()) from None
@@ -135,7 +135,7 @@ def _run(plan: Plan, repeats: int, folder: Folder | None, workers: Any, shown: b
 
 
 def _finish(plan: Plan, jobs: list[Job], dispatch: Dispatch, unit: str, shown: bool) -> None:
-    if waiting := [job for job in jobs if not job.sheet.is_complete(plan, job.sitting)]:
+    if waiting := [job for job in jobs if not job.sheet.is_complete(plan, job.round)]:
         with progress_bar(len(jobs), unit, done=len(jobs) - len(waiting), shown=shown) as advance:
             dispatch(waiting, advance)
 

@@ -17,6 +17,7 @@ from tuning.comparison import significance
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import DEFAULTS, Plan
 from tuning.core.budget import Budget
+from tuning.core.failures import surcharge, worst_losses
 from tuning.core.settings import Settings
 from tuning.models.utility import statistic
 from tuning.space import Choice, Space
@@ -155,7 +156,7 @@ class ComparisonData:
     @cached_property
     def _failure_loss(self) -> float:
         utilities = [trial.utility or 0.0 for trial in self._scored]
-        return 2 * (max(utilities) - min(utilities)) + 1 if self.failures_decide else 0.0
+        return surcharge(min(utilities), max(utilities)) if self.failures_decide else 0.0
 
     def loss(self, trial: Trial) -> float:
         """What winners are ranked by, the lowest first. If failures decide, one outweighs any utility."""
@@ -206,7 +207,7 @@ def _trial(plan: Plan, job: Job, penalties: dict[int | None, float], scored: boo
     first = {
         vector: sheet.tests(plan, "first", vector, n) for vector, n in sheet.wanted(plan, "first").items()
     }
-    again = job.sitting == "second" and sheet.is_complete(plan, "second")
+    again = job.round == "second" and sheet.is_complete(plan, "second")
     second = sheet.tests(plan, "second", sheet.winner) if again else []
     own = first[sheet.winner]
     return dataclasses.replace(
@@ -240,16 +241,13 @@ def _penalties(plan: Plan, jobs: Sequence[Job]) -> dict[int | None, float]:
     indices = {test.instance_index for test in tests + plan.tests["second"]}
     if settings.price is not None:
         return dict.fromkeys(indices, settings.price)
-    worst: dict[int | None, float] = {}
-    for sheet in (job.sheet for job in jobs):
-        losses = [
-            (tests[number].instance_index, settings.sign * value)
-            for vector, count in sheet.wanted(plan, "first").items()
-            for number in range(count)
-            if (value := sheet.scores["first", vector, number]["value"]) is not None
-        ]
-        for index, loss in (*sheet.worst.items(), *losses):
-            worst[index] = max(loss, worst.get(index, loss))
-    return (
-        {index: settings.sign * worst.get(index, max(worst.values())) for index in indices} if worst else {}
-    )
+    losses = [entry for job in jobs for entry in job.sheet.worst.items()]
+    losses += [
+        (tests[number].instance_index, settings.sign * value)
+        for job in jobs
+        for vector, count in job.sheet.wanted(plan, "first").items()
+        for number in range(count)
+        if (value := job.sheet.scores["first", vector, number]["value"]) is not None
+    ]
+    worst = worst_losses(losses)
+    return {index: settings.sign * worst.get(index, max(worst.values())) for index in indices if worst}

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from tuning._base.records import Params, Test
+from tuning._base.records import OUTCOME_FIELDS, Params, Test
 from tuning.api.result import Result
 from tuning.comparison import budgets
-from tuning.comparison.plan import Plan, Sitting
+from tuning.comparison.plan import Plan, ScoringRound
+from tuning.core import failures
 from tuning.core.history import Event
 from tuning.programs import Command
 from tuning.programs.environment import conceal_in_error
@@ -18,13 +19,11 @@ from tuning.space import Space, stored
 
 Worked = tuple[dict[str, Any], int, int | None]  # a test that gave a value: its vector, seed and instance
 
-_OUTCOME = ("value", "status", "error", "seconds", "metrics")
-
 
 def score_of(test: Test) -> Event:
     """What a sheet keeps of a scoring test. Nothing in a comparison shows curves."""
     numbers = {name: one for name, one in test.metrics.items() if not isinstance(one, list)}
-    return {key: getattr(test, key) for key in _OUTCOME} | {"metrics": numbers}
+    return {key: getattr(test, key) for key in OUTCOME_FIELDS} | {"metrics": numbers}
 
 
 @dataclass
@@ -32,9 +31,7 @@ class Sheet:
     """`apply` is the only thing that changes it. A *vector* is known by its place in `vectors`."""
 
     vectors: list[dict[str, Any]] = field(default_factory=list)  # stored form; empty until the search is over
-    trail: list[tuple[float, int]] = field(
-        default_factory=list
-    )  # tests or time spent, and who then took over
+    trail: list[tuple[float, int]] = field(default_factory=list)  # each incumbent, after the budget spent
     clock: dict[int, float] = field(default_factory=dict)  # the wall time at each takeover, by tests spent
     believed: float | None = None
     worst: dict[int | None, float] = field(default_factory=dict)  # the search's highest loss by instance
@@ -44,9 +41,11 @@ class Sheet:
     times: dict[str, float] = field(default_factory=dict)  # what it spent of each budget of time
     reports_time: bool = False  # whether its compute time is in a unit of the target's
     cpu: float = 0.0  # seconds outside its tests
-    scores: dict[tuple[Sitting, int, int], Event] = field(default_factory=dict)  # by sitting, vector and test
+    scores: dict[tuple[ScoringRound, int, int], Event] = field(
+        default_factory=dict
+    )  # by round, vector and test
     worked: Worked | None = None  # in the search
-    recent_failures: list[tuple[Sitting, int, int]] = field(default_factory=list)  # since the last value
+    recent_failures: list[tuple[ScoringRound, int, int]] = field(default_factory=list)  # since the last value
     died: bool = False  # work on it began, and did not stop in good order
 
     @classmethod
@@ -87,28 +86,30 @@ class Sheet:
         place = bisect.bisect_right([since for since, _ in self.trail], spent)
         return self.trail[place - 1][1] if place else None
 
-    def tests(self, plan: Plan, sitting: Sitting, vector: int, count: int | None = None) -> list[Test]:
+    def tests(
+        self, plan: Plan, scoring_round: ScoringRound, vector: int, count: int | None = None
+    ) -> list[Test]:
         """A vector's scoring tests, pending ones included."""
         params = stored.restore_params(plan.settings.space, self.vectors[vector])
         tests = []
-        for test in plan.tests[sitting][:count]:
-            score = self.scores.get((sitting, vector, test.number), {})
-            outcome = {key: score[key] for key in _OUTCOME if key in score}
+        for test in plan.tests[scoring_round][:count]:
+            score = self.scores.get((scoring_round, vector, test.number), {})
+            outcome = {key: score[key] for key in OUTCOME_FIELDS if key in score}
             if outcome.get("error") and isinstance(plan.target, Command):  # Old sheets may hold `env` values.
                 outcome["error"] = conceal_in_error(outcome["error"], plan.target.environment().items())
             tests.append(dataclasses.replace(test, candidate=vector, params=params, **outcome))
         return tests
 
-    def wanted(self, plan: Plan, sitting: Sitting) -> dict[int, int]:
+    def wanted(self, plan: Plan, scoring_round: ScoringRound) -> dict[int, int]:
         """How many tests each vector needs: all for the winner, a few for the anytime curve."""
-        earlier = [self.incumbent(mark) for mark in plan.marks] if sitting == "first" else []
+        earlier = [self.incumbent(mark) for mark in plan.marks] if scoring_round == "first" else []
         counts = {vector: plan.curve_tests for vector in earlier if vector is not None}
         return counts | {self.winner: plan.scoring}
 
-    def is_complete(self, plan: Plan, sitting: Sitting) -> bool:
+    def is_complete(self, plan: Plan, scoring_round: ScoringRound) -> bool:
         return bool(self.vectors) and all(
-            (sitting, vector, test) in self.scores
-            for vector, count in self.wanted(plan, sitting).items()
+            (scoring_round, vector, test) in self.scores
+            for vector, count in self.wanted(plan, scoring_round).items()
             for test in range(count)
         )
 
@@ -118,16 +119,16 @@ def found(result: Result, clock: dict[int, float]) -> Event:
     incumbents = (stored.dump_params(result.space, params) for _, params in result.incumbents)
     trail = list(zip(_takeovers(result, clock), incumbents, strict=True))
     vectors = list({repr(vector): vector for _, vector in trail}.values())
-    best = min(
-        (t for t in result.tests if t.value is not None), key=lambda t: result.history.settings.loss(t.value)
-    )
+    valued = [test for test in result.tests if test.value is not None]
+    best = min(valued, key=lambda test: result.settings.loss(test.value))
+    worst = failures.worst_losses((t.instance_index, result.settings.sign * (t.value or 0.0)) for t in valued)
     return {
         "event": "found",
         "worked": [stored.dump_params(result.space, best.params), best.seed, best.instance_index],
         "vectors": vectors,
         "trail": [[spent, vectors.index(vector)] for spent, vector in trail],
         "believed": result.believed,
-        "worst": worst_losses(result),
+        "worst": list(worst.items()),
         "tests": len(result.tests),
         "seconds": sum(test.seconds for test in result.tests),
         "capped": sum(test.status == "capped" for test in result.tests),
@@ -154,12 +155,3 @@ def given(space: Space, params: Params) -> Event:
     vectors = [stored.dump_params(space, params)]
     empty: Event = {"believed": None, "worst": [], "tests": 0, "seconds": 0.0}
     return {"event": "found", "vectors": vectors, "trail": [[0, 0]], **empty}
-
-
-def worst_losses(result: Result) -> list[tuple[int | None, float]]:
-    worst: dict[int | None, float] = {}
-    for test in result.tests:
-        if test.value is not None:
-            loss = result.settings.sign * test.value
-            worst[test.instance_index] = max(loss, worst.get(test.instance_index, loss))
-    return list(worst.items())

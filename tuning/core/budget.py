@@ -29,6 +29,14 @@ class Budget(NamedTuple):
         """The share that is spent of whichever part is nearest to its end."""
         return max(amount / total for amount, total in zip(spent, self, strict=True))
 
+    def time_left(self, done: "Budget", resumed_at: "Budget") -> float:
+        """Seconds until any part runs out, at the pace since a resume, which may have changed the workers."""
+        seconds, left = done.wall_time - resumed_at.wall_time, self.wall_time - done.wall_time
+        for total, now, then, unlimited in zip(self, done, resumed_at, Budget(), strict=True):
+            if total < unlimited and now > then:
+                left = min(left, (total - now) * seconds / (now - then))
+        return max(0.0, left)
+
     def keywords(self) -> dict[str, Any]:
         """Those of the three that are limited, under the names that `tune` and the journal have."""
         named = zip(("budget", "wall_time", "compute_time"), self, Budget(), strict=True)

@@ -6,7 +6,7 @@ the safest part they are put down to chance, unless one vector fails significant
 With a mild penalty, that takes good evidence that failures strike everywhere alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +48,17 @@ def price_among(observations: Observations, losses: np.ndarray) -> float:
 
 
 def _above(lowest: float, highest: float) -> float:
-    return 0.0 if highest < lowest else highest + _PRICE * (highest - lowest or abs(highest) or 1.0)
+    return 0.0 if highest < lowest else highest + surcharge(lowest, highest)
+
+
+def surcharge(lowest: float, highest: float) -> float:
+    """How much worse a failure without a penalty is than the worst of some losses. It outweighs them all."""
+    return _PRICE * (highest - lowest or abs(highest) or 1.0)
+
+
+def worst_losses(losses: Iterable[tuple[int | None, float]]) -> dict[int | None, float]:
+    """The highest loss on each instance. In a comparison's figures, it stands for a failure without a price."""
+    return dict(sorted(losses, key=lambda entry: entry[1]))
 
 
 def risk(observations: Observations, candidates: Sequence[int]) -> Risk:

@@ -74,7 +74,8 @@ class Worker:
             if is_shortage(error):
                 raise resource_error("reach a worker process", error) from error
             seconds = time.perf_counter() - start
-            return Outcome.failure(f"The test's process {self._death()}.", seconds)
+            death = self._death()
+            return Outcome(None, "failed", f"The test's process {death}.", seconds, death=death)
 
     def is_alive(self) -> bool:
         return self._process.is_alive() and not trees.has_vanished(self._process.pid)

@@ -1,6 +1,5 @@
 """Tells whether a target has changed, by running stored tests again. See docs/changed-targets.md."""
 
-import dataclasses
 import math
 import statistics
 import time
@@ -25,7 +24,7 @@ _MOST_ROUNDS = 20  # of reruns, where values can be equal by chance
 _ROUNDING = 1e-9  # the relative difference that another processor or order of summation may make
 
 
-class Verdict(NamedTuple):
+class TargetCheck(NamedTuple):
     changes: list[str]  # as clauses for a refusal
     checked: str = ""  # a sentence for the summary
 
@@ -45,10 +44,10 @@ def check(
     history: History | None,
     runner: Runner | None,
     is_finished: bool,
-) -> Verdict:
+) -> TargetCheck:
     """Compare the files and the source, then the values of `history`, and failing that the data."""
     if changes := targets.changes(old, new):
-        return Verdict(changes)
+        return TargetCheck(changes)
     data = targets.changed_data(old, new)
     tests = _usable(history) if history else []
     if runner is None or history is None or not tests:
@@ -69,17 +68,17 @@ def check(
             for test in chosen
             if len(values := _with_value(reruns[test.number])) > 1 and not _agree(settings, test, values[0])
         ]:
-            return Verdict([changes[0], *(f"{name} has changed" for name in data)])
+            return TargetCheck([changes[0], *(f"{name} has changed" for name in data)])
         elif all(_agree(settings, test, reruns[test.number][-1]) for test in chosen):
             count = "a stored test" if len(chosen) == 1 else f"{len(chosen)} stored tests"
             despite = f", although {listed(data[:5])} changed" if data else ""
-            return Verdict([], f"The target was checked: it gave the same values in {count}{despite}.")
+            return TargetCheck([], f"The target was checked: it gave the same values in {count}{despite}.")
         else:
             cause = next(run.error or run.status for run in every if run.value is None).splitlines()[0]
             doubt = f"a stored test failed when it was run again ({printable(cause):.300})"
     if data:
-        return Verdict([f"{listed(data[:5])} {'has' if len(data) == 1 else 'have'} changed, and {doubt}"])
-    return Verdict([], f"The target was checked by its digests alone, since {doubt}.")
+        return TargetCheck([f"{listed(data[:5])} {'has' if len(data) == 1 else 'have'} changed, and {doubt}"])
+    return TargetCheck([], f"The target was checked by its digests alone, since {doubt}.")
 
 
 def _usable(history: History) -> list[Test]:
@@ -146,9 +145,7 @@ def _rerun(
         waiting, deadline = tests, time.monotonic() + _PATIENCE
         for turn in range(_MOST_ROUNDS):
             for test, outcome in executor.run(waiting):
-                new = settings.judge(outcome)
-                result: Any = {key: getattr(new, key) for key in ("value", "status", "error", "metrics")}
-                reruns[test.number].append(dataclasses.replace(test, **result))
+                reruns[test.number].append(test.with_outcome(settings.judge(outcome)))
                 advance(0 if turn else 1)
             waiting = [test for test in tests if not _agree(settings, test, reruns[test.number][-1])]
             is_working = all(runs[-1].value is not None for runs in reruns.values())

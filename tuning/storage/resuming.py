@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from tuning._base.errors import TuningError
+from tuning._base.errors import CarryOverError, FlagError, TuningError
 from tuning.core import gate
 from tuning.core.history import DECISIONS, TIMEKEEPING, Event, History
 from tuning.core.settings import MAY_CHANGE, STORED, Settings, Stored, completed
@@ -47,31 +48,59 @@ def resume(journal: Journal, settings: Settings, own_estimator: Description) -> 
     if (header["target"] or {}).get("protocol") == "irace":  # Its starts were once a setting of the tuner.
         header["tuner"]["settings"].pop("starts", None)
     settings = settings if settings.is_seeded else dataclasses.replace(settings, seed=stored_settings.seed)
-    header, now = with_estimators(completed(header), json.loads(json.dumps(settings.dump())), own_estimator)
-    changed = changed_settings(
-        header, now, MAY_CHANGE | targets.same_but_for_folder(header["target"], now["target"])
-    )
-    if changed:
+    header = completed(header)
+    free = MAY_CHANGE | targets.same_but_for_folder(header["target"], as_stored(settings.target))
+    if changed := changed_settings(header, settings.dump(), free, own_estimator):
         # A misspelt objective gives no test a value, and mending it must not need a new path.
         if changed.keys() <= _AIMS and all(event.get("value") is None for event in events):
             journal.set_aside()
             return None
-        changes = [change for found in changed.values() for change in found]
-        is_same_aim = all(header[key] == now[key] for key in ("maximize", "objective"))
-        remedy = "Undo the change, or give a new path." + _carrying_over(journal.folder) * is_same_aim
-        raise refusal("study", journal.folder, changes, remedy)
-    as_stored = dataclasses.replace(settings, target=stored_settings.target, timeout=stored_settings.timeout)
-    return _replay(reader, events, History(as_stored), resuming=True)
+        refused = changed_refusal("study", journal.folder, changed)
+        if (header["objective"], header["maximize"]) != (settings.objective, settings.maximize):
+            raise refused
+        raise CarryOverError(str(refused), journal.folder, _unused_beside(journal.folder))
+    settings = dataclasses.replace(settings, target=stored_settings.target, timeout=stored_settings.timeout)
+    return _replay(reader, events, History(settings), resuming=True)
 
 
-def refusal(kind: str, folder: Path, changes: list[str], remedy: str = targets.REMEDY) -> TuningError:
-    return TuningError(
-        f"The {kind} in {folder} cannot be resumed, because {'; '.join(changes[:5])}. {remedy}"
+def as_stored(value: Any) -> Any:
+    """As it would come back from a journal, with lists for tuples."""
+    return json.loads(json.dumps(value))
+
+
+def refusal(kind: str, folder: Path, changes: list[str]) -> TuningError:
+    """For a study or a comparison whose target has changed."""
+    before = (
+        f"{_cannot(kind, folder, changes)} If the target's values still compare with the stored ones, pass "
     )
+    return FlagError(before, "accept_changed_target", "; if not, give a new path.")
 
 
-def changed_settings(old: Event, new: Event, free: Container[str]) -> dict[str, list[str]]:
-    """For each key that both have, and that is not `free` to change, how it has changed."""
+def changed_refusal(
+    kind: str, folder: Path, changed: dict[str, list[str]], variant: str | None = None
+) -> TuningError:
+    """For what `changed_settings` has found, perhaps in one `variant` of a comparison."""
+    changes, otherwise = [change for found in changed.values() for change in found], "give a new path"
+    if variant is not None:
+        changes = [f"the variant {variant!r} > {change}" for change in changes]
+        otherwise = "give the variant a new name"
+    return TuningError(f"{_cannot(kind, folder, changes)} Undo the change, or {otherwise}.")
+
+
+def _cannot(kind: str, folder: Path, changes: list[str]) -> str:
+    return f"The {kind} in {folder} cannot be resumed, because {'; '.join(changes[:5])}."
+
+
+def changed_settings(
+    old: Event, new: Event, free: Container[str] = (), own_estimator: Description | None = None
+) -> dict[str, list[str]]:
+    """For each key that both have, and that is not `free` to change, how it has changed.
+
+    Where only one of the two names an estimator, the other gets the tuner's own.
+    """
+    if (old.get("estimator") is None) != (new.get("estimator") is None):
+        old, new = (one | {"estimator": one["estimator"] or own_estimator} for one in (old, new))
+    old, new = as_stored([old, new])
     return {
         key: found for key in new if key in old and key not in free and (found := _differences(key, old, new))
     }
@@ -89,34 +118,36 @@ def _differences(key: str, old: Event, new: Event) -> list[str]:
     return list(differences(name, old[key], new[key], ordered=key == "space"))
 
 
-def _carrying_over(folder: Path) -> str:
+def _unused_beside(folder: Path) -> Path:
     stem = re.sub(r"-\d{1,2}$", "", folder.stem)
     names = (folder.with_stem(f"{stem}-{number}") for number in itertools.count(2))
-    unused = next(name for name in names if not name.exists())
-    old, new = folder.as_posix(), unused.as_posix()  # Python would misread a backslash between the quotes.
-    return f' To carry the tests over to a new study, repeat the call with earlier="{old}", path="{new}".'
-
-
-def with_estimators(old: Event, new: Event, own: Description) -> tuple[Event, Event]:
-    """Stored and present settings. Where only one names an estimator, the other gets the tuner's `own`."""
-    if (old["estimator"] is None) == (new["estimator"] is None):
-        return old, new
-    own = json.loads(json.dumps(own))
-    return old | {"estimator": old["estimator"] or own}, new | {"estimator": new["estimator"] or own}
+    return next(name for name in names if not name.exists())
 
 
 def changes_to(
     history: History, settings: Settings, runner: reruns.Runner | None, is_finished: bool
-) -> reruns.Verdict:
-    """What makes the values that `settings` would give unlike the stored ones."""
-    old, new = history.settings.target, json.loads(json.dumps(settings.target))
+) -> reruns.TargetCheck:
+    """`check_target` for a study."""
     runs = ((test.status, test.seconds) for test in history.tests.latest())
-    if conflict := timeout_conflict(history.settings, settings.timeout, runs):
-        return reruns.Verdict([*targets.changes(old, new), conflict])
-    return reruns.check(old, new, history, runner, is_finished)
+    return check_target(history.settings, settings, runs, history, runner, is_finished)
 
 
-def timeout_conflict(old: Settings, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:
+def check_target(
+    old: Settings,
+    new: Settings,
+    runs: Iterable[tuple[str, float]],
+    history: History | None,
+    runner: reruns.Runner | None,
+    is_finished: bool,
+) -> reruns.TargetCheck:
+    """What makes the values under `new` unlike the stored `runs`. Tests of `history` may be run again."""
+    before, now = old.target, as_stored(new.target)
+    if conflict := _timeout_conflict(old, new.timeout, runs):
+        return reruns.TargetCheck([*targets.changes(before, now), conflict])
+    return reruns.check(before, now, history, runner, is_finished)
+
+
+def _timeout_conflict(old: Settings, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:
     """Why stored runs, each a status and its seconds, would mean something else under a new timeout."""
     if old.timeout is None or new is None or old.timeout == new:
         return None

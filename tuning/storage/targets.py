@@ -25,11 +25,6 @@ SOURCE = "the source of"  # begins the name of a part that is code
 HASHED = "joblib:"  # begins the digest of data that release 0.2.0 digested in another way
 _NO_DATA = (SOURCE, "the file ", "the program ", "the environment variable ")
 
-REMEDY = (
-    "If the target's values still compare with the stored ones, pass accept_changed_target=True; "
-    "if not, give a new path."
-)
-
 
 def settings_of(described: Description | None) -> Description:
     """The part of a description that is meant for people."""

@@ -104,7 +104,7 @@ class Status:
         spent = _roughly(history.wall_time)
         if self.state != "running":
             return Tile("Time taken", spent, "Pauses are not counted.")
-        left = time_left(budget, history.done, self.follower.resumed_at)
+        left = budget.time_left(history.done, self.follower.resumed_at)
         if left == math.inf:
             return Tile("Time left", "Unknown", "That takes a finished test.")
         return Tile("Time left", f"About {_roughly(left)}", f"At the present pace. It has run for {spent}.")
@@ -118,15 +118,6 @@ class Status:
             return Tile("Busy workers", "None", note)
         # A free worker takes a planned test at once.
         return Tile("Busy workers", f"{min(pending, workers)} of {workers}", note)
-
-
-def time_left(budget: Budget, done: Budget, resumed_at: Budget) -> float:
-    """Seconds until any part of the budget runs out, at the pace since a resume, which may change workers."""
-    seconds, left = done.wall_time - resumed_at.wall_time, budget.wall_time - done.wall_time
-    for total, now, then, unlimited in zip(budget, done, resumed_at, Budget(), strict=True):
-        if total < unlimited and now > then:
-            left = min(left, (total - now) * seconds / (now - then))
-    return max(0.0, left)
 
 
 def _roughly(seconds: float) -> str:
