@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 from typer import Option
 
 import tuning
+from tuning._base.display import Table, as_text
 from tuning._base.progress import progress_bar
-from tuning._base.text import as_text
 
 _SPACE = tuning.Space(x=tuning.Real(0, 1), y=tuning.Real(0, 1), effort=tuning.Real(0, 1))
 _TUNERS = (tuning.NoisyKriging(), tuning.CMAES(), tuning.REVAC(), tuning.SPO(), tuning.RandomSearch())
@@ -103,4 +103,4 @@ def main(studies: Annotated[int, Option(min=1)] = 200, first_seed: int = 1) -> N
         for case in map(Case.draw, range(first_seed, first_seed + studies)):
             runs.append((case, simulate(case)))
             advance()
-    print(as_text([list(_rows(runs))]))
+    print(as_text([Table.of(*_rows(runs))]))

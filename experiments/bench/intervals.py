@@ -11,8 +11,8 @@ import numpy as np
 
 import tuning
 from experiments.options import FirstRepeatOption, TunerOption
+from tuning._base.display import Table, as_text
 from tuning._base.progress import progress_bar
-from tuning._base.text import as_text
 from tuning.models.estimate import Summariser
 
 _SPACE = tuning.Space(x=tuning.Real(0, 1), y=tuning.Real(0, 1))
@@ -106,4 +106,4 @@ def main(studies: int = 200, first: FirstRepeatOption = 1, tuner: TunerOption = 
             width = f"{found[:, 2].mean():.2f}" if case.startswith("PAR10") else "-"
             rows.append([case, *(f"{share:.1%}" for share in found[:, :2].mean(0)), width])
             advance()
-    print(as_text([rows]))
+    print(as_text([Table.of(*rows)]))

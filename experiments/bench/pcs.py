@@ -13,8 +13,8 @@ import typer
 
 import tuning
 from tuning import Choice, Space, TuningError
+from tuning._base.display import Table, as_text
 from tuning._base.records import Params
-from tuning._base.text import as_text
 
 _SUFFIXES = (".pcs", ".txt", ".json", ".yaml", ".yml")
 _LARGE = 200  # parameters, from which a space gets a study
@@ -138,7 +138,10 @@ def main(
         rows.append([file.name, str(len(read.space)), *verdict])
         if len(read.space) >= _LARGE:
             large[file.name] = read
-    print(as_text([rows]), "\n\nFile, seed, winner (defaults 1, optimum 0), study's CPU s, report's CPU s,")
+    print(
+        as_text([Table.of(*rows)]),
+        "\n\nFile, seed, winner (defaults 1, optimum 0), study's CPU s, report's CPU s,",
+    )
     print("and at random vectors: the landscape's R², its intervals that hold the truth")
     for name, read in large.items():
         for seed in range(1, repeats + 1):

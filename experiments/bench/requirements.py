@@ -14,7 +14,7 @@ from experiments.bench.tuners.ours import Job, cached, identity, named, tuned, w
 from experiments.bench.tuners.records import Tuning
 from experiments.options import TaskOption, TunerOption, WorkersOption
 from experiments.suite.requirements import TASKS, RequirementTask
-from tuning.comparison.table import Table
+from tuning._base.display import Table
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,8 +12,8 @@ import typer
 
 from experiments import clock
 from tuning import Real, Space, Study, tune
+from tuning._base.display import Table, as_text
 from tuning._base.progress import progress_bar
-from tuning._base.text import as_text
 
 SPACE = Space(x=Real(0, 1), y=Real(0, 1), z=Real(0, 1))
 
@@ -106,4 +106,4 @@ def main(
         rows.append(
             [title, str(count), *percentages, f"{statistics.median(w for w, _ in timings[title]):.1f}"]
         )
-    print(as_text([rows]))
+    print(as_text([Table.of(*rows)]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from tuning._base.records import Test
+from tuning._base.text import show
 
 # A program's exit status or signal is part of the cause. Any other number is a detail of the run.
 _NUMBER = re.compile(
@@ -33,3 +34,9 @@ def by_cause(tests: Iterable[Test]) -> dict[str, list[Test]]:
         if test.failed:
             groups.setdefault(kind_of(test), []).append(test)
     return {cause_of(group[0]): group for group in groups.values()}
+
+
+def details_of(test: Test) -> str:
+    """What it takes to repeat a failed test, and its whole error."""
+    instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
+    return f"Test {test.number}, seed {test.seed}{instance}\n{test.params}\n\n{test.error}"

@@ -1,17 +1,12 @@
-"""Numbers, values and tables as text, for a terminal and for a notebook."""
+"""Numbers and values as text."""
 
-import html
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
 from tuning._base import labels
-
-Rows = list[list[str]]  # the first is the heading
-Block = str | Rows
 
 
 def figure(value: float, spread: float = math.inf, digits: int = 0) -> str:
@@ -50,11 +45,29 @@ def show(value: Any, spread: float = math.inf) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def values_of(
+    name: str, vectors: Iterable[Mapping[str, Any]], shown: Callable[[Any], str] = show
+) -> list[str]:
+    """A parameter's value in each vector, with a dash where it is inactive."""
+    return [shown(params[name]) if name in params else "-" for params in vectors]
+
+
+def assignments(params: Mapping[str, Any]) -> str:
+    """Such as `rate=0.1, size=20`."""
+    return ", ".join(f"{show(name)}={show(value)}" for name, value in params.items())
+
+
 def listed(words: Sequence[str], most: int | None = None) -> str:
     """Such as `a, b and c`, or with `most=2`, `a, b and 1 more`."""
     if most is not None and len(words) > most:
         words = [*words[:most], f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def some_of(values: Sequence[Any], most: int) -> str:
+    """Such as `a, b, c`, or with `most=2`, `a, b and 1 more`."""
+    named = ", ".join(map(show, values[:most]))
+    return named if len(values) <= most else f"{named} and {len(values) - most} more"
 
 
 def capitalised(text: str) -> str:
@@ -70,37 +83,3 @@ def brief(text: str) -> str:
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that it cannot steer a terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
-
-
-def as_text(parts: list[Block]) -> str:
-    def table(rows: Rows) -> str:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-    return "\n\n".join(part if isinstance(part, str) else table(part) for part in parts)
-
-
-def as_html(parts: list[Block]) -> str:
-    def cells(tag: str, texts: list[str]) -> str:
-        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
-
-    def table(rows: Rows) -> str:
-        body = "".join(f"<tr>{cells('td', row)}</tr>" for row in rows[1:])
-        return f"<table><thead><tr>{cells('th', rows[0])}</tr></thead><tbody>{body}</tbody></table>"
-
-    # The classes keep a notebook's MathJax from reading a user's dollar signs.
-    content = "".join(cells("p", [part]) if isinstance(part, str) else table(part) for part in parts)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
-
-
-class Displayed(ABC):
-    """An object that shows its `blocks` as text in a terminal, and as HTML in a notebook."""
-
-    @abstractmethod
-    def blocks(self) -> list[Block]: ...
-
-    def __repr__(self) -> str:
-        return as_text(self.blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.blocks())

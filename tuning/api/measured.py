@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from tuning._base import checks
+from tuning._base.display import Block, Displayed, Table
 from tuning._base.errors import CallError, TuningError
 from tuning._base.records import Params
-from tuning._base.text import as_text, show
+from tuning._base.text import show
 from tuning.api import arguments
 from tuning.api.result import Result
 from tuning.api.running import tune
@@ -64,7 +65,7 @@ class Survey:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Scan:
+class Scan(Displayed):
     """Arrays have an axis for each parameter, and NaN where a vector is forbidden or always failed."""
 
     names: tuple[str, ...]
@@ -82,13 +83,13 @@ class Scan:
         ends = np.array([self.low, self.high])
         return landscape.scan(self.result.settings, self.names, self.units, self.utility, ends)
 
-    def __repr__(self) -> str:
+    def blocks(self) -> list[Block]:
         top = ["Utility"] if len(self.names) == 1 else list(map(show, self.values[1]))
         rows = [
             [show(value), *("-" if np.isnan(one) else show(one) for one in row)]
             for value, row in zip(self.values[0], self.utility.reshape(-1, len(top)).tolist(), strict=True)
         ]
-        return as_text([[[" \\ ".join(map(show, self.names)), *top], *rows]])
+        return [Table.of([" \\ ".join(map(show, self.names)), *top], *rows)]
 
 
 def scan(
@@ -183,7 +184,7 @@ class Stop(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Ablation:
+class Ablation(Displayed):
     path: list[Stop]
     result: Result  # every test
 
@@ -193,12 +194,12 @@ class Ablation:
         labels, estimates = [stop.label for stop in self.path], [stop.estimate for stop in self.path]
         return landscape.ablation(self.result.settings, labels, estimates)
 
-    def __repr__(self) -> str:
+    def blocks(self) -> list[Block]:
         rows = [["Change", "Utility", "Gain"]]
         for stop in self.path:
             utility = "failed" if stop.estimate is None else show(stop.estimate.utility)
             rows.append([stop.label, utility, "-" if stop.gain is None else show(stop.gain)])
-        return as_text([rows])
+        return [Table.of(*rows)]
 
 
 def ablation(

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuning._base import checks
+from tuning._base.display import Block, Displayed
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
-from tuning._base.text import Block, as_html, as_text, listed, show
+from tuning._base.text import listed, show
 from tuning.results import estimates, summary
 from tuning.results.result import ResultData
 from tuning.storage import resuming
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result(ResultData):
+class Result(ResultData, Displayed):
     """docs/reference.md lists the attributes."""
 
     target_check: str = ""  # how the call that resumed the study found the target unchanged
@@ -96,38 +97,33 @@ class Result(ResultData):
         return write_report(self, self.landscape, self._advice, path)
 
     @shielded()
-    def _blocks(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         """An unfinished study may be printed after every test, so it fits no model."""
         blocks = summary.blocks(self)
         if not self.finished:
             blocks += self._utility_so_far()
         elif not self.settings.has_trade_offs:  # The advice looks at the first objective alone.
             blocks += self._advice.blocks
-        return [*blocks, self.target_check] if self.target_check else blocks
+        return [*blocks, self.target_check]
 
     def _utility_so_far(self) -> list[Block]:
         if self.believed is None:
             return []
         settings, best = self.settings, self.history.candidates.number_of(self.best)
         tests = [test for test in self.tests if test.candidate == best and test.phase == "search"]
-        figures = f"a {summary.aim_of(settings.quantile)}{' time' * settings.timed} of {show(self.believed)}"
+        aim = summary.quantity(settings) if settings.timed else summary.aim_of(settings.quantile)
+        figures = f"a {aim} of {show(self.believed)}"
         if settings.has_trade_offs:
             found = estimates.of_metrics(self.history, settings.needed, tests, tests).items()
             figures = listed(
                 [f"a {summary.quantity(settings.on(n))} of {show(one.utility)}" for n, one in found]
             )
+        count = "1 test" if len(tests) == 1 else f"{len(tests)} tests"
+        later = " The trade-offs are chosen when the study ends." if settings.further_objectives else ""
         return [
-            f"The best so far has {figures} in {len(tests)} test{'s' * (len(tests) != 1)} of the search. "
-            "That flatters it, since it was chosen for those results."
-            + " The trade-offs are chosen when the study ends."
-            * bool(settings.further_objectives)
+            f"The best so far has {figures} in {count} of the search. "
+            f"That flatters it, since it was chosen for those results.{later}"
         ]
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
 
 
 def load(path: str | PathLike[str]) -> Result:

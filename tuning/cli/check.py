@@ -30,9 +30,7 @@ def main(
 def check(scenario: Scenario) -> None:
     """Run the study's first test, with the defaults if there are any, and uncapped."""
     keywords = scenario.settings | {"timeout": scenario.timeout, "target": scenario.target}
-    if keywords.pop("finish", False) or exists(
-        scenario.path
-    ):  # Then any budget will do, and sources may be gone.
+    if keywords.pop("finish", False) or exists(scenario.path):  # Any budget will do; sources may be gone.
         keywords |= dict.fromkeys((*BUDGET_KEYS, "earlier")) | {"budget": 10**6}
     with chdir(scenario.folder):
         study = Study(scenario.space, **keywords)
@@ -56,7 +54,8 @@ def check(scenario: Scenario) -> None:
         raise TuningError(f"The test failed. {outcome.error}")
     if transcript:  # A failure's cause holds it too.
         typer.echo(transcript)
-    typer.echo(f"Value: {outcome.value!r}{' (its time)' * settings.timed}, after {outcome.seconds:.3g} s")
+    meaning = " (its time)" if settings.timed else ""
+    typer.echo(f"Value: {outcome.value!r}{meaning}, after {outcome.seconds:.3g} s")
     if outcome.metrics:
         typer.echo(printable(f"Metrics: {', '.join(itertools.starmap(_metric, outcome.metrics.items()))}"))
 

@@ -32,8 +32,8 @@ def read_toml(file: Path) -> dict[str, Any]:
     except ValueError as error:
         line = re.search(r"at line (\d+)", str(error))
         quoted = ": " + repr(text.split("\n")[int(line[1]) - 1][:100]) if line else "."
-        is_escape = re.match("Unescaped|Invalid hex", str(error)) is not None
-        raise TuningError(f"{file} is not valid TOML. {error}{quoted}{_BACKSLASH * is_escape}") from None
+        hint = _BACKSLASH if re.match("Unescaped|Invalid hex", str(error)) else ""
+        raise TuningError(f"{file} is not valid TOML. {error}{quoted}{hint}") from None
     for _ in range(_DEEPEST):
         tables = [item.values() if isinstance(item, dict) else item for item in level]
         level = [item for table in tables for item in table if isinstance(item, dict | list)]

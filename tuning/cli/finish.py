@@ -76,9 +76,11 @@ def _scenario_of(stored: Result, folder: Path) -> Path:
             data = files.read_toml(file)
             names = data.get("parameters")  # a table, or the name of a file
             is_alike = isinstance(names, dict) and list(names) == list(stored.space)
-            alike += [file] * is_alike
-            if is_alike or isinstance(names, str):
-                own += [file] * (study_path(file, str(data.get("path", ""))).resolve() == folder.resolve())
+            if is_alike:
+                alike.append(file)
+            path = str(data.get("path", ""))
+            if (is_alike or isinstance(names, str)) and study_path(file, path).resolve() == folder.resolve():
+                own.append(file)
     if len(found := own or alike) == 1:
         return found[0]
     raise TuningError(

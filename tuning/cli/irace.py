@@ -13,8 +13,9 @@ from typing import Annotated, Any
 import typer
 
 from tuning import irace
+from tuning._base.display import Table, as_text
 from tuning._base.errors import TuningError
-from tuning._base.text import as_text, show
+from tuning._base.text import show
 from tuning.api.result import Result
 from tuning.cli import check, run
 from tuning.cli.scenario import Scenario, study_path
@@ -160,7 +161,7 @@ def _best(result: Result, runner: Runner) -> str:
     return as_text(
         [
             "Best configurations, the winner first:",
-            [["ID", *result.space], *table],
+            Table.of(["ID", *result.space], *table),
             "Best configurations as command lines, each after its ID:",
             "\n".join(lines),
         ]

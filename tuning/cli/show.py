@@ -21,6 +21,7 @@ from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.irace.runner import Runner
 from tuning.models.estimate import Estimate
 from tuning.programs.command import stored_command
+from tuning.results.verdict import Verdict
 from tuning.storage.targets import settings_of
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
@@ -76,10 +77,8 @@ def summary(result: Result, with_top: bool = False) -> str:
     title = f"The {'winner' if result.finished else 'best so far'} as a command"
     lines = [_command(result, result.best)]
     if len(result.front) > 1:
-        title, lines = (
-            "The trade-offs as commands, in order",
-            [_command(result, one.params) for one in result.front],
-        )
+        title = "The trade-offs as commands, in order"
+        lines = [_command(result, one.params) for one in result.front]
     if None in lines:
         return text
     if variables := (result.settings.target or {}).get("env"):
@@ -114,6 +113,7 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "estimate": result.estimate,
         "baseline": result.baseline,
         "gain": result.gain,
+        "verdict": Verdict.of(result),
         "objectives": [objective._asdict() for objective in result.settings.objectives],
         "estimates": result.estimates,
         "baselines": result.baselines,

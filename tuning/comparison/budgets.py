@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tuning._base.text import duration, show
 from tuning.core.budget import Budget
 from tuning.core.history import History
+from tuning.results import summary
 
 _CURVE_SPAN = 16  # a curve starts at the budget divided by this
 
@@ -30,35 +30,18 @@ def marks(budget: Budget, count: int) -> list[float]:
     return sorted({*exact[:1], *(min(float(f"{mark:.3g}"), end) for mark in exact[1:])})
 
 
-# `reported` says that the target gives its tests' times, in a unit of its own.
-
-
 def title(name: str, reported: bool) -> str:
-    """A field of the budget as the heading of a column or an axis."""
+    """A field of the budget as a heading. Times that the target has `reported` are in its own unit."""
     unit = "reported" if reported and name == "compute_time" else "s"
     return "Tests" if name == "tests" else f"{name.replace('_', ' ').capitalize()} ({unit})"
-
-
-def words(budget: Budget, reported: bool) -> str:
-    """Such as `500 tests or 8 h of wall time`."""
-    tests = [f"{budget.tests} tests"] * ("budget" in budget.keywords())
-    return " or ".join([*tests, *(_time_of(name, budget, reported) for name in times(budget))])
 
 
 def progress(history: History) -> str:
     """Such as `120 tests, 45 s of 8 h of wall time`."""
     budget, spent, reported = history.stage.budget, history.spent, history.times.are_reported
-    of = f" of {budget.tests}" * ("budget" in budget.keywords())
-    used = (
-        f"{_amount(name, spent, reported)} of {_time_of(name, budget, reported)}" for name in times(budget)
-    )
-    return ", ".join([f"{spent.tests - len(history.tests.pending)}{of} tests", *used])
-
-
-def _time_of(name: str, budget: Budget, reported: bool) -> str:
-    return f"{_amount(name, budget, reported)} of {name.replace('_', ' ')}"
-
-
-def _amount(name: str, budget: Budget, reported: bool) -> str:
-    amount = getattr(budget, name)
-    return f"{show(amount)} units" if reported and name == "compute_time" else duration(amount)
+    of = f" of {budget.tests}" if "budget" in budget.keywords() else ""
+    parts = [f"{spent.tests - len(history.tests.pending)}{of} tests"]
+    for name in times(budget):
+        used, total = (summary.time(name, getattr(one, name), reported) for one in (spent, budget))
+        parts.append(f"{used} of {total} of {name.replace('_', ' ')}")
+    return ", ".join(parts)

@@ -7,10 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tuning._base.text import Block, Displayed
+from tuning._base.display import Block, Displayed, File, Table
 from tuning.comparison import tables
 from tuning.comparison.scoring import ComparisonData
-from tuning.comparison.table import File, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,7 +79,7 @@ class Comparison(ComparisonData, Displayed):
         return write_report(self, path)
 
     def blocks(self) -> list[Block]:
-        return [*self.tables["summary"].blocks(), *self.verdicts, *filter(None, [self.target_check])]
+        return [self.tables["summary"], *self.verdicts, self.target_check]
 
 
 def _plots() -> Any:

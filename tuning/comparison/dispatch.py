@@ -75,7 +75,7 @@ def open_dispatch(plan: Plan, workers: Any) -> Iterator[Dispatch]:
             for test, outcome in executor.run([Test(n, 0, {"job": job}, 1) for n, job in enumerate(away)]):
                 _settle(away[test.number], outcome, advance)
         for job in jobs:
-            if job.error is None and not job.sheet.is_complete(plan, job.sitting):
+            if job.error is None and not job.sheet.is_complete(plan, job.round):
                 _settle(job, performer(job, functools.partial(_note, job, advance)), advance)
 
     with ExitStack() as stack:

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tuning._base import labels
-from tuning._base.errors import TuningError
 from tuning.comparison.jobs import Job
 from tuning.comparison.plan import Plan
 from tuning.core.history import Event
 from tuning.core.settings import MAY_CHANGE, Settings, completed
 from tuning.space import stored
 from tuning.storage import identity, migration, resuming, targets
-from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader, exists
+from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader, exists, folder_of
 from tuning.storage.reruns import Runner, TargetCheck
 from tuning.storage.targets import Description
 
@@ -28,10 +27,8 @@ class Folder:
     """Holds the lock, and the settings under which the stored repeats ran."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        if not isinstance(path, str | PathLike) or not str(path):
-            raise TuningError(f"path must name a folder, not {path!r}.")
-        self._journal = Journal(Path(path) / "settings")
-        self.path = self._journal.folder.parent
+        self.path = folder_of(path)
+        self._journal = Journal(self.path / "settings")
         self._first_description: Description | None = None  # of the present target
         self.target_check = ""
 

@@ -1,13 +1,15 @@
 """The report of a comparison of tuners."""
 
+import dataclasses
 from os import PathLike
 from pathlib import Path
 from statistics import median
 
-from tuning._base.text import Block, digits_apart, figure, show
+from tuning._base.display import Block, Table
+from tuning._base.text import digits_apart, figure, show
 from tuning.comparison import plots, tables
 from tuning.comparison.scoring import ComparisonData
-from tuning.report.page import Section, Tile, picture, space_rows, task_rows, write
+from tuning.report.page import Section, Tile, picture, space_table, task_rows, write
 from tuning.report.plots import style
 
 
@@ -16,7 +18,7 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
     settings, by_name, sections = comparison.settings, tables.of(comparison), []
 
     def blocks(*names: str) -> list[Block]:
-        return [block for name in names if by_name[name].rows for block in by_name[name].blocks()]
+        return [by_name[name] for name in names if by_name[name].rows]
 
     if comparison.best_found:
         figures = [
@@ -58,7 +60,7 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
     sections += [
         Section("Failures", [f"{len(errors) or 'None'} of the repeats failed."], details=errors[:50]),
         Section("Repeats", blocks("costs", "repeats")),
-        Section("To repeat it", [rows, space_rows(settings, {"Defaults": settings.defaults})]),
+        Section("To repeat it", [Table.of(*rows), space_table(settings, {"Defaults": settings.defaults})]),
     ]
     summary = by_name["summary"]
     return write(
@@ -67,7 +69,7 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
         title="Comparison of tuners",
         headline=summary.caption,
         tiles=_tiles(comparison),
-        summary=[summary.cells(), summary.note, *tables.verdicts(comparison)],
+        summary=[dataclasses.replace(summary, caption=""), *tables.verdicts(comparison)],
         sections=sections,
     )
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tuning._base.display import Block, Displayed, Table
 from tuning._base.errors import TuningError
-from tuning._base.text import Block, Displayed, listed, show
+from tuning._base.text import listed, show
 from tuning.comparison import significance
 from tuning.comparison.comparison import Comparison
-from tuning.comparison.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,7 +53,7 @@ class TaskRanks(Displayed):
 
     def blocks(self) -> list[Block]:
         return [
-            *self.table.blocks(),
+            self.table,
             f"Friedman's test of whether any variants differ gives p = {self.p:.3g}. Two variants differ if "
             f"their mean ranks are at least {self.critical_difference:.3g} apart (Nemenyi's critical "
             "difference).",

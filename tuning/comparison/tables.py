@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from tuning._base.display import Table
 from tuning._base.records import Test
 from tuning._base.text import listed, printable, show
 from tuning.comparison import budgets
 from tuning.comparison.scoring import ComparisonData, Trial
 from tuning.comparison.significance import LEVEL, least_p
-from tuning.comparison.table import Table
 from tuning.models.estimate import Estimate, Summariser
+from tuning.results.summary import budget as budget_in_words
 from tuning.results.summary import price, quantity
 
 _SUMMARY_NOTE = (
     '"95% low" and "95% high" are the ends of the median\'s interval. "Spread" is the interquartile range. '
     '"In box" is the share of winners whose parameters all lie within the ranges that the ten best winners '
-    "of "
-    "all variants span."
+    "of all variants span."
 )
 
 
@@ -36,7 +36,7 @@ def over_repeats(values: Sequence[float], maximize: bool = False) -> Estimate:
 
 
 def budget(comparison: ComparisonData) -> str:
-    return budgets.words(comparison.budgets, comparison.reports_time)
+    return budget_in_words(comparison.budgets, comparison.reports_time)
 
 
 def axis_title(comparison: ComparisonData) -> str:

@@ -57,7 +57,7 @@ def surcharge(lowest: float, highest: float) -> float:
 
 
 def worst_losses(losses: Iterable[tuple[int | None, float]]) -> dict[int | None, float]:
-    """The highest loss on each instance. In a comparison's figures, it stands for a failure without a price."""
+    """The highest loss on each instance. A comparison shows it for a failure without a price."""
     return dict(sorted(losses, key=lambda entry: entry[1]))
 
 

@@ -61,11 +61,10 @@ def check_target(
     try:
         signature.bind(*arguments, **({"limit": 1} if timed and takes_limit(target) else {}))
     except TypeError as error:
+        hint = " It gets `limit` only with objective='time'." if takes_limit(target) and not timed else ""
         raise TuningError(
             f"In a study {'with' if instances else 'without'} instances the target is called as "
-            f"target({', '.join(arguments)}), but it takes {signature}: {error}."
-            + " It gets `limit` only with objective='time'."
-            * (takes_limit(target) and not timed)
+            f"target({', '.join(arguments)}), but it takes {signature}: {error}.{hint}"
         ) from None
 
 

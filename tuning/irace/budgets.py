@@ -5,7 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 from tuning._base.errors import TuningError
-from tuning.api.study import Study
+from tuning.api.arguments import Call
 from tuning.irace.answers import Timing
 from tuning.irace.keys import Given
 from tuning.space import Space, numerals
@@ -78,7 +78,7 @@ def raised(least: int, space: Space, settings: dict[str, Any]) -> int:
 
     def suffices(budget: int) -> bool:
         try:
-            Study(space, **of_study(settings | {"budget": budget}))
+            Call.of(space, **of_study(settings | {"budget": budget})).check_budget()
         except TuningError:
             return False
         return True

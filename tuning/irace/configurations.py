@@ -32,7 +32,8 @@ def read_configurations(file: Path, space: Space) -> tuple[list[Params], list[st
             cells = _cells(line)
             if numbered is None:  # R writes row names into a first column that has no heading
                 numbered = len(cells) == len(header) + 1
-                notes += [f"{line.place}: the first column is taken for row names."] * numbered
+                if numbered:
+                    notes.append(f"{line.place}: the first column is taken for row names.")
             if len(cells) != len(header) + numbered:
                 raise TuningError(f"there are {len(cells)} values, but the header names {len(header)}.")
             row = dict(zip(header, cells[numbered:], strict=True))

@@ -5,11 +5,12 @@ from functools import cached_property
 
 from numpy.linalg import LinAlgError
 
+from tuning._base.display import Block
 from tuning._base.errors import TuningError
-from tuning._base.text import Block
 from tuning.landscape import bounds, changes, top
 from tuning.landscape.quick import QuickModel
 from tuning.results.result import ResultData
+from tuning.results.verdict import Verdict
 
 
 class Advice:
@@ -51,7 +52,7 @@ class Advice:
         result, parts = self._result, list[Block]()
         with suppress(TuningError, LinAlgError):  # There is then no advice, as for several objectives.
             parts += bounds.blocks(result, self.bounds)
-            has_gained = result.gain is None or result.gain.utility_low > 0
+            has_gained = Verdict.of(result).against_defaults in ("better", "fails less often", "not compared")
             if has_gained and len(changes.changed(result)) > 1 and (found := self.changes()).found:
                 parts += found.blocks()
         return parts

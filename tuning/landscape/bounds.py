@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tuning._base.text import Block, listed, show
+from tuning._base.display import Block
+from tuning._base.text import listed, show
 from tuning.landscape.quick import QuickModel
 from tuning.results.result import ResultData
 from tuning.space import Choice, Integer, Parameter

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tuning._base.display import Block, Displayed, Table
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning._base.text import Block, Displayed, interval, show
+from tuning._base.text import interval, show, some_of
 from tuning.landscape.quick import QuickModel
 from tuning.landscape.surface import Z
 from tuning.results.result import ResultData
@@ -40,15 +41,14 @@ class Changes(Displayed):
         rows = [["Parameter", "Default", "Tuned", "Predicted loss if reset (95% interval)"]]
         for name, cost in list(self.needed.items())[:_MOST_ROWS]:
             rows.append([show(name), show(self.defaults[name]), show(self.params[name]), interval(*cost)])
-        notes = [f"{kept - _MOST_ROWS} more are in result.changes().needed."] * (kept > _MOST_ROWS)
+        notes = [f"{kept - _MOST_ROWS} more are in result.changes().needed."] if kept > _MOST_ROWS else []
         if added := [f"{show(n)}={show(v)}" for n, v in self.params.items() if n not in self.defaults]:
-            more = f" and {len(added) - _MOST_ROWS} more" * (len(added) > _MOST_ROWS)
-            notes.append(f"These changes also activate {', '.join(added[:_MOST_ROWS])}{more}.")
+            notes.append(f"These changes also activate {some_of(added, _MOST_ROWS)}.")
         if kept == count:
             return [
                 f"Keep every change from the defaults ({count} in all): the model cannot reset any of them "
                 "without risking a worse result.",
-                rows,
+                Table.of(*rows),
                 *notes,
             ]
         notes.append(
@@ -64,7 +64,7 @@ class Changes(Displayed):
         verb = "matters" if kept == 1 else "matter"
         return [
             f"According to the model, only {kept} of the {count} changes from the defaults {verb}.",
-            rows,
+            Table.of(*rows),
             " ".join(notes),
         ]
 

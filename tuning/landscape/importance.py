@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tuning._base.display import Block, Displayed, Table
 from tuning._base.errors import TuningError
-from tuning._base.text import Block, as_text, show
+from tuning._base.text import show
 from tuning.landscape.surface import Surface
 from tuning.space import cube
 
@@ -28,7 +29,7 @@ class Share:
 
 
 @dataclass(frozen=True, repr=False)
-class Importance(Mapping[str, Share]):
+class Importance(Displayed, Mapping[str, Share]):
     """Shares by parameter name, the largest total first. All are 0 unless something was `found`."""
 
     shares: dict[str, Share]
@@ -63,15 +64,13 @@ class Importance(Mapping[str, Share]):
             total = f"{share.total:.0%} ({share.total_low:.0%} to {share.total_high:.0%})"
             relevance = [] if share.relevance is None else [f"{share.relevance:.0%}"]
             rows.append([show(name), main, total, *relevance])
-        rows[0] += ["REVAC's relevance"] * (len(rows[1]) - len(rows[0]))
+        if len(rows[1]) > len(rows[0]):
+            rows[0].append("REVAC's relevance")
         words = (
             f'Each parameter\'s share of the variance of {self.scale}, {self.where}. "Alone" is its own '
             'effect. "Total" adds its interactions with others, so the totals can sum to more than 100%.'
         )
-        return [words, rows, *left_out_note(len(self.left_out))]
-
-    def __repr__(self) -> str:
-        return as_text(self.blocks())
+        return [words, Table.of(*rows), *left_out_note(len(self.left_out))]
 
 
 def left_out_note(count: int) -> list[Block]:

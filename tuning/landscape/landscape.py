@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tuning._base import checks, labels
+from tuning._base.display import Block, Displayed
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning._base.text import Block, Displayed, show
+from tuning._base.text import show
 from tuning.landscape.importance import Importance, Share, SobolIndices
 from tuning.landscape.region import Region
 from tuning.landscape.surface import Surface

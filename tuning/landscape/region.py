@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from tuning._base import checks
+from tuning._base.display import Block, Displayed, Table
 from tuning._base.records import Params
-from tuning._base.text import Block, as_text, show
+from tuning._base.text import show, values_of
 from tuning.landscape.importance import left_out_note
 from tuning.landscape.surface import Surface, Z
 from tuning.results.summary import quantity
@@ -20,7 +21,7 @@ RANGE_TITLES = "Good range", "Range if the others are adjusted too"
 _WALKERS, _STEPS = 64, 40
 
 
-class Region:
+class Region(Displayed):
     """The vectors whose whole 95% interval lies within `tolerance` of the utility of `best`.
 
     Where nothing was `found`, no vector can be told from the best, and the region is the whole space.
@@ -143,20 +144,17 @@ class Region:
             return ["Nothing was found: the tests cannot tell a good region from the rest of the space."]
         rows = [["Parameter", "Best vector", *RANGE_TITLES]]
         for name in (name for name in self.extent if name in self._surface.names):
-            best = show(self.best[name]) if name in self.best else "-"
+            (best,) = values_of(name, [self.best])
             rows.append([show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
         return [
             "A vector counts as good if the model is confident that its "
             f"{quantity(self._surface.settings)} is "
             f"{self.limit:.4g} or better, which is within {self.tolerance:.4g} of the best vector's.",
-            rows,
+            Table.of(*rows),
             *left_out_note(len(self._space) - len(self._surface.names)),
             "Each good range is for changing one parameter and keeping the others at the best vector. If all "
             f"change at once, each within its range, {self.jointly:.0%} of the vectors are still good.",
         ]
-
-    def __repr__(self) -> str:
-        return as_text(self.blocks())
 
 
 def worded(span: Range | None) -> str:

@@ -77,7 +77,7 @@ class Quality:
             return "The tested vectors differ by more than noise, but the model cannot predict untested ones."
         grade = "good" if self.explained >= _GOOD_FIT else "fair" if self.explained >= _FAIR_FIT else "poor"
         figure = "over 0.99" if self.explained > 0.99 else f"{self.explained:.2f}"
-        caveat = " It may be far worse elsewhere." * (self.coverage < _ENOUGH_COVERAGE)
+        caveat = " It may be far worse elsewhere." if self.coverage < _ENOUGH_COVERAGE else ""
         return f"Model fit among the tested vectors: cross-validated R² of {figure} ({grade}).{caveat}"
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from tuning._base.display import Block, Displayed, Table
 from tuning._base.records import Params
-from tuning._base.text import Block, Displayed, capitalised, show
+from tuning._base.text import capitalised, show, values_of
 from tuning.core import scores
 from tuning.core.objectives import Requirement
 from tuning.landscape.quick import QuickModel
@@ -39,9 +40,7 @@ class Top(Displayed, list[Ranked]):
             return ["There is no best vector yet: no test has given a value."]
         used = dict.fromkeys(name for one in self for name in one.params)
         names = [name for name in dict.fromkeys([*order, *used]) if name in used]
-        values = [
-            [show(n), *(show(one.params[n]) if n in one.params else "-" for one in self)] for n in names
-        ]
+        values = [[show(name), *values_of(name, (one.params for one in self))] for name in names]
         if len(values) > _MOST_PARAMETERS:  # those that differ go first
             values.sort(key=lambda row: len(set(row[1:])) == 1)
         rows = [
@@ -52,8 +51,8 @@ class Top(Displayed, list[Ranked]):
             *values[:_MOST_PARAMETERS],
         ]
         more = len(values) - _MOST_PARAMETERS
-        notes = [f"{more} more parameters are in each one's params, in result.top()."] * (more > 0)
-        return [self.basis, rows, *notes]
+        note = f"{more} more parameters are in each one's params, in result.top()." if more > 0 else ""
+        return [Table(self.basis, rows[0], rows[1:], note)]
 
 
 def _chance(chance: float | None) -> str:
@@ -87,7 +86,8 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         utilities = [settings.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
         chances = [*_chances(samples[rows], model.deviations(points[rows]))]
         basis = "The figures are the model's estimates, from each vector's tests and those of similar ones."
-        basis += " The winner is listed first even if another is estimated to be better." * result.finished
+        if result.finished:
+            basis += " The winner is listed first even if another is estimated to be better."
     else:
         chosen = _different(
             result, [best, *(scores.rank(result.observations, others) if others else [])], count
@@ -96,9 +96,12 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
         utilities = [result.believed, *map(settings.value, losses[1:])]
         chances = [float(a < b) if is_exact else None for a, b in pairwise(losses)]
         basis = "The figures come from each vector's own tests in the search."
-        basis += " The differences may be mere noise." * bool(others and not is_exact)
-    basis += " They are for the instances that were tuned on." * bool(settings.test_instances)
-    basis += " Vectors that are predicted to miss a requirement are left out." * bool(settings.requirements)
+        if others and not is_exact:
+            basis += " The differences may be mere noise."
+    if settings.test_instances:
+        basis += " They are for the instances that were tuned on."
+    if settings.requirements:
+        basis += " Vectors that are predicted to miss a requirement are left out."
     tests = Counter(test.candidate for test in result.tests)
     ranking = Top(
         Ranked(dict(history.candidates[number].params), utility, tests[number], chance)
@@ -111,11 +114,8 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
 
 def _of_front(result: ResultData, count: int) -> Top:
     """With several objectives no vector is second best, so the other trade-offs follow the compromise."""
-    history, name, tests = (
-        result.history,
-        result.settings.objective,
-        Counter(t.candidate for t in result.tests),
-    )
+    history, name = result.history, result.settings.objective
+    tests = Counter(test.candidate for test in result.tests)
     ranking = Top()
     for one in sorted(result.front, key=lambda one: one.params != result.best)[:count]:
         utility = one.estimates[name].utility if name in one.estimates else np.nan

@@ -222,9 +222,8 @@ class Command:
                 )
             except (OSError, ValueError) as error:
                 return Run(Outcome.failure(f"{_not_started(error)}\n{transcript}"), transcript)
-            limit = (
-                f"its {'limit' if cutoff < timeout else 'timeout'} of {cutoff:g} s{' of CPU time' * by_cpu}"
-            )
+            unit = "s of CPU time" if by_cpu else "s"
+            limit = f"its {'limit' if cutoff < timeout else 'timeout'} of {cutoff:g} {unit}"
             if ended.status is not None:
                 end = trees.ending(ended.status)
             elif by_cpu and ended.cpu < cutoff:

@@ -3,15 +3,15 @@
 import math
 from typing import NamedTuple
 
-from tuning._base.text import interval, listed, show
+from tuning._base.text import listed, show, values_of
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
 from tuning.models.estimate import Estimate
 from tuning.report.page import Tile
 from tuning.results import metric_summary, summary
-from tuning.results.front import verdicts
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
+from tuning.results.verdict import Verdict
 
 _MATTERS = 0.1  # the total share from which a parameter is named
 _MOST_NAMED = 3
@@ -34,7 +34,7 @@ def rows(result: ResultData, found: list[Landscape], region: Region | None) -> l
     ranges = region.ranges if region is not None and region.best == result.best else {}
     vectors, table = (result.best, result.settings.defaults or {}), []
     for name in importances[0] if importances else result.space:
-        best, default = (show(params[name]) if name in params else "-" for params in vectors)
+        best, default = values_of(name, vectors)
         good = worded(None if name in importances[0].left_out else ranges.get(name)) if ranges else ""
         table.append(Row(show(name), best, default, good, [shares[name] for shares in importances]))
     return sorted(table, key=lambda row: -max((share.total for share in row.shares), default=0))
@@ -49,11 +49,8 @@ def best_title(result: ResultData) -> str:
 def tiles(result: ResultData, landscape: Landscape | None) -> list[Tile]:
     required = [_requirements(result)] if result.settings.requirements else []
     if result.settings.further_objectives:
-        return [
-            *(_objective(result, one.name) for one in result.settings.objectives),
-            *required,
-            _front(result),
-        ]
+        objectives = [_objective(result, one.name) for one in result.settings.objectives]
+        return [*objectives, *required, _front(result)]
     return [_utility(result), *required, _gain(result), _mattered(landscape)]
 
 
@@ -73,9 +70,8 @@ def _utility(result: ResultData) -> Tile:
     if estimate is not None:
         note = _interval(estimate)
         note += f"From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
-        return Tile(
-            f"The winner's {aim}", show(estimate.utility), f"{summary.failed_checks(result)} {note}".strip()
-        )
+        note = f"{summary.failed_checks(result)} {note}"
+        return Tile(f"The winner's {aim}", show(estimate.utility), note.strip())
     if result.checks[0]:
         return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
     if result.believed is None:
@@ -112,42 +108,35 @@ def _requirements(result: ResultData) -> Tile:
     requirements, notes = result.settings.requirements, []
     for requirement in requirements:
         estimate = result.estimates.get(requirement.name)
-        measured = (
-            "" if estimate is None else f" Measured: {interval(estimate.mean, estimate.low, estimate.high)}."
-        )
+        measured = "" if estimate is None else f" Measured: {metric_summary.mean_of(estimate)}."
         notes.append(f"Required: {requirement}.{measured}")
-    verdict = (
-        {True: "Met", False: "Not met", None: "Unsure"}[result.feasible]
-        if result.checks[0]
-        else "Not checked"
-    )
-    return Tile("Requirement" + "s" * (len(requirements) > 1), verdict, " ".join(notes))
+    title = "Requirements" if len(requirements) > 1 else "Requirement"
+    return Tile(title, Verdict.of(result).fulfilment.capitalize(), " ".join(notes))
 
 
 def _gain(result: ResultData) -> Tile:
-    title, gain = "Against the defaults", result.gain
-    winner, defaults = result.checks
+    title, verdict = "Against the defaults", Verdict.of(result)
+    kind = verdict.against_defaults
     if result.settings.defaults is None:
         return Tile(title, "Not compared", "The study was given no defaults.")
-    if not defaults:
+    if not result.checks[1]:
         return Tile(title, "Not compared", "The comparison needs validation tests, and there are none.")
-    if winner == defaults:
-        return Tile(title, "No gain", "Nothing beat the defaults.")
-    if result.settings.price is None and (more := summary.more_failures(result)):
-        return Tile(title, "Fails more often" if more > 0 else "Fails less often", summary.verdict(result))
-    if gain is None or result.baseline is None:
+    if kind in ("nothing beat them", "fails more often", "fails less often"):
+        figure = "No gain" if kind == "nothing beat them" else kind.capitalize()
+        return Tile(title, figure, summary.against_defaults(result))
+    if verdict.figure is None or result.baseline is None:
         return Tile(title, "Not compared", "In every validation test, the winner or the defaults failed.")
-    figure = f"{show(abs(gain.utility))} {'better' if gain.utility >= 0 else 'worse'}"
-    low, high = gain.utility_low, gain.utility_high
-    note = f"95% interval of the {summary.gain_name(result.settings)}: {show(low)} to {show(high)}. "
-    is_clear = not low <= 0 <= high
-    if (speedup := result.speedup) is not None:
-        figure, is_clear = f"{speedup.ratio:.3g} times as fast", not speedup.low <= 1 <= speedup.high
-        note = f"95% interval of the speed-up: {speedup.low:.3g} to {speedup.high:.3g}. "
+    amount, low, high = verdict.figure
+    if verdict.measure == "speedup":
+        figure = f"{amount:.3g} times as fast"
+        note = f"95% interval of the speed-up: {low:.3g} to {high:.3g}. "
+    else:
+        figure = f"{show(abs(amount))} {kind}"
+        note = f"95% interval of the {summary.gain_name(result.settings)}: {show(low)} to {show(high)}. "
     note += f"The defaults' {quantity(result.settings)} is {show(result.baseline.utility)}."
-    if False in verdicts(result.history, result.baselines, defaults).values():
+    if verdict.missed_by_defaults:
         note += " They miss a requirement."
-    return Tile(title, figure if is_clear else "No clear gain", note)
+    return Tile(title, "No clear gain" if kind == "unsure" else figure, note)
 
 
 def _mattered(landscape: Landscape | None) -> Tile:
@@ -165,7 +154,7 @@ def _mattered(landscape: Landscape | None) -> Tile:
     if sure:
         perhaps = f"Perhaps also {listed(unsure, _MOST_NAMED)}. " if unsure else ""
         # The shares' intervals hold only if the model is right, which a poor fit leaves open.
-        hedge = "Probably " * (landscape.quality.explained < _TRUSTED_FIT)
+        hedge = "Probably " if landscape.quality.explained < _TRUSTED_FIT else ""
         return Tile(title, hedge + listed(sure, _MOST_NAMED), perhaps + fit)
     if not unsure and any(share.is_clear for share in shares.values()):
         return Tile(title, "Many parameters, each a little", fit)

@@ -13,8 +13,9 @@ import jinja2
 from matplotlib.figure import Figure
 
 from tuning._base import labels
+from tuning._base.display import Block, Table, as_html
 from tuning._base.errors import TuningError
-from tuning._base.text import Block, Rows, show
+from tuning._base.text import show, some_of, values_of
 from tuning.core.settings import Settings
 from tuning.report.plots import style
 from tuning.results.summary import price, quantity
@@ -58,6 +59,7 @@ def templates(*packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["script_hash"] = _script_hash
+    environment.filters["as_html"] = as_html
     return environment
 
 
@@ -77,54 +79,36 @@ def _script_hash(script: str) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}"
 
 
-def task_rows(settings: Settings) -> Rows:
+def task_rows(settings: Settings) -> list[list[str]]:
     """The settings that are needed to repeat a study or a comparison, without a heading."""
-    unit = (
-        "" if settings.timed and not settings.is_measured else " s"
-    )  # A function may report its time in any unit.
-    rows = [
-        ["Seed", str(settings.seed)],
-        *(
-            [
-                "Objective",
-                f"{quantity(settings.on(one.name))}, {'maximised' if one.maximize else 'minimised'}",
-            ]
-            for one in settings.objectives
-        ),
-        *(["Required", str(requirement)] for requirement in settings.requirements),
-        [
-            "Failed tests count as",
-            "no value: there is no penalty" if settings.price is None else price(settings),
-        ],
-        *([["Capping", "yes" if settings.caps else "no"]] if settings.timed else []),
-        *([["Timeout", f"{settings.timeout:g}{unit}"]] if (settings.timeout or math.inf) < math.inf else []),
-        ["Deterministic", "yes" if settings.deterministic else "no"],
-    ]
+    rows = [["Seed", str(settings.seed)]]
+    for one in settings.objectives:
+        direction = "maximised" if one.maximize else "minimised"
+        rows.append(["Objective", f"{quantity(settings.on(one.name))}, {direction}"])
+    rows += [["Required", str(requirement)] for requirement in settings.requirements]
+    failure = "no value: there is no penalty" if settings.price is None else price(settings)
+    rows.append(["Failed tests count as", failure])
+    if settings.timed:
+        rows.append(["Capping", "yes" if settings.caps else "no"])
+    if settings.cutoff < math.inf:
+        unit = "" if settings.timed and not settings.is_measured else " s"  # A reported time has any unit.
+        rows.append(["Timeout", f"{settings.timeout:g}{unit}"])
+    rows.append(["Deterministic", "yes" if settings.deterministic else "no"])
     rows += [[f"Target's {key}", show(value)] for key, value in settings_of(settings.target).items() if value]
     for title, instances in (("Instances", settings.instances), ("Test instances", settings.test_instances)):
         if instances:
-            more = (
-                f", and {len(instances) - _MOST_INSTANCES} more" if len(instances) > _MOST_INSTANCES else ""
-            )
-            rows.append([title, ", ".join(map(show, instances[:_MOST_INSTANCES])) + more])
+            rows.append([title, some_of(instances, _MOST_INSTANCES)])
     rows += [["Forbidden", _rule(rule)] for rule in settings.space.forbidden if isinstance(rule, Rule)]
     return rows + [["Forbidden by the function", show(one.get("name"))] for one in settings.forbidding]
 
 
-def space_rows(settings: Settings, vectors: dict[str, Any]) -> Rows:
+def space_table(settings: Settings, vectors: dict[str, Any]) -> Table:
     """Each parameter's definition, and its value in each of `vectors` with all its digits."""
     vectors = {title: params for title, params in vectors.items() if params}
-    return [
-        ["Parameter", "Range", *vectors],
-        *(
-            [
-                show(name),
-                _range(parameter),
-                *(_exact(p[name]) if name in p else "-" for p in vectors.values()),
-            ]
-            for name, parameter in settings.space.items()
-        ),
+    rows = [
+        [show(n), _range(one), *values_of(n, vectors.values(), _exact)] for n, one in settings.space.items()
     ]
+    return Table.of(["Parameter", "Range", *vectors], *rows)
 
 
 def as_call(method: Any) -> str:
@@ -145,7 +129,8 @@ def _range(parameter: Parameter) -> str:
         text = f"{kind} of {', '.join(map(_exact, parameter.values))}"
     else:
         text = f"{type(parameter).__name__}, {_rule(parameter.low)} to {_rule(parameter.high)}"
-        text += ", log scale" * parameter.log
+        if parameter.log:
+            text += ", log scale"
         if (digits := getattr(parameter, "digits", None)) is not None:
             text += f", {digits} decimals"
     return text if parameter.when is None else f"{text}; when {_rule(parameter.when)}"

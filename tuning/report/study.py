@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 
-from tuning._base.causes import by_cause
+from tuning._base.causes import by_cause, details_of
+from tuning._base.display import Table
 from tuning._base.errors import TuningError
 from tuning._base.metrics import MOST_METRICS
-from tuning._base.records import Test
-from tuning._base.text import Block, show
+from tuning._base.text import show, values_of
 from tuning.core.budget import Stage
 from tuning.landscape import Landscape, Region
 from tuning.landscape.advice import Advice
 from tuning.landscape.along_front import movement
 from tuning.report import overview
 from tuning.report.explorer import explorer
-from tuning.report.page import Picture, Section, as_call, picture, space_rows, task_rows, write
+from tuning.report.page import Picture, Section, as_call, picture, space_table, task_rows, write
 from tuning.report.plots import style
 from tuning.report.plots.landscape import importance
 from tuning.report.plots.study import MOST_PANELS, Plots, suspects
@@ -61,7 +61,9 @@ def write_report(
         tiles=overview.tiles(result, landscape),
         rows=overview.rows(result, list(found.values()), region),
         best_title=overview.best_title(result),
-        share_titles=["Importance" + f" for {show(name)}" * settings.has_trade_offs for name in found],
+        share_titles=[
+            f"Importance for {show(n)}" if settings.has_trade_offs else "Importance" for n in found
+        ],
         has_defaults=settings.defaults is not None,
         quantity=quantity(settings),
         region=region,
@@ -79,9 +81,8 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
     pictures = list(_speed(plot, result))
     if result.front:
         caption = "The trade-offs, numbered as in the table. Bars are 95% intervals from validation."
-        caption += " Most grey dots rest on one noisy test, so some lie beyond the front by luck." * (
-            not result.settings.test_instances
-        )
+        if not result.settings.test_instances:
+            caption += " Most grey dots rest on one noisy test, so some lie beyond the front by luck."
         pictures.append(picture(plot.front(), caption))
     if result.settings.requirements and result.estimates:
         caption = "A requirement is met if the whole 95% interval (the bar) lies outside the shaded area."
@@ -94,10 +95,10 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
             for name in moves.moving[:MOST_PANELS]
         ]
         vectors = {str(place): one.params for place, one in enumerate(result.front, start=1)}
-        table = [["Trade-off", *vectors]] + [
-            [show(name), *(show(params[name]) if name in params else "-" for params in vectors.values())]
-            for name in dict.fromkeys([*moves.moving, *moves.steady, *result.space])
-        ]
+        names = dict.fromkeys([*moves.moving, *moves.steady, *result.space])
+        table = Table.of(
+            ["Trade-off", *vectors], *([show(n), *values_of(n, vectors.values())] for n in names)
+        )
         yield Section("Along the front", [*moves.blocks(), table], pictures)
     measured = {name for tests in result.checks for test in tests for name in test.metrics}
     if curves := [name for name in result.curves if name in measured]:
@@ -105,7 +106,8 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
             "Each line is the median of the validation runs, and its band holds the middle half of them. "
             "A run that ends early, or turns to NaN or infinity, keeps its last finite value."
         )
-        words += " The runs of all instances are pooled." * (len(result.by_instance) > 1)
+        if len(result.by_instance) > 1:
+            words += " The runs of all instances are pooled."
         if len(curves) > _MOST_CURVES:
             words += f" result.plot.convergence(name) draws any of the {len(curves)} lists."
         pictures = [
@@ -142,7 +144,7 @@ def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iter
         "is the best vector. A line breaks where a parameter is inactive."
     )
     bars.append(picture(plot.parallel(), caption))
-    yield Section("What mattered", [str(landscape.quality), *landscape.importance().blocks()], bars)
+    yield Section("What mattered", landscape.blocks(), bars)
     yield Section("Effects", [words], effects)
     if pairs := landscape.pairs():
         reading = (
@@ -158,13 +160,8 @@ def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iter
 def _one_of_several(plot: Plots, landscape: Landscape) -> Section:
     """What the parameters do to one objective or required metric."""
     words, pictures = _effects(plot, landscape, _FEW_PANELS)
-    blocks: list[Block] = [
-        str(landscape.quality),
-        *(landscape.importance().blocks() if landscape.found else []),
-    ]
-    return Section(
-        f"What mattered for {show(landscape.result.settings.objective)}", [*blocks, words], pictures
-    )
+    title = f"What mattered for {show(landscape.result.settings.objective)}"
+    return Section(title, [*landscape.blocks(), words], pictures)
 
 
 def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Picture]]:
@@ -174,10 +171,9 @@ def _effects(plot: Plots, landscape: Landscape, most: int) -> tuple[str, list[Pi
     if landscape.found:
         words = (
             f"Each figure shows the predicted {quantity(landscape.result.settings)} as one parameter "
-            "changes. "
-            "Blue is the average over all values of the other parameters, and orange keeps them as in the "
-            "chosen vector. Bands and bars are 95% intervals. A dotted line or a hollow mark means that the "
-            f"model is unsure there, and the truth may lie outside them. {words}"
+            "changes. Blue is the average over all values of the other parameters, and orange keeps them as "
+            "in the chosen vector. Bands and bars are 95% intervals. A dotted line or a hollow mark means "
+            f"that the model is unsure there, and the truth may lie outside them. {words}"
         )
     if landscape.quality.capped:
         words += " A triangle is a vector with tests that were stopped early, so its true time is higher."
@@ -242,8 +238,7 @@ def _failures(plot: Plots, result: ResultData) -> Section:
     if count := sum(test.status == "capped" for test in result.tests):
         capped = [
             f"{count} of {len(result.tests)} tests were capped: stopped early, because they were already too "
-            "slow to win. "
-            "These are not failures. They show only that the true time is above the limit."
+            "slow to win. These are not failures. They show only that the true time is above the limit."
         ]
     if not causes:
         return Section("Failures", ["No test failed.", *capped])
@@ -262,14 +257,9 @@ def _failures(plot: Plots, result: ResultData) -> Section:
         picture(plot.failures(name), f"The share of tests that failed, by the value of {show(name)}.")
         for name in suspects(result)[:3]
     ]
-    details = [(f"{len(tests)} of them: {cause[:200]}", _describe(tests[0])) for cause, tests in common]
+    details = [(f"{len(tests)} of them: {cause[:200]}", details_of(tests[0])) for cause, tests in common]
     blocks = [f"{words}Open a message to see its first test.", *summary.failures(result)[1:], *capped]
     return Section("Failures", blocks, pictures, details)
-
-
-def _describe(test: Test) -> str:
-    instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
-    return f"Test {test.number}, seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
 
 
 def _validation(stage: Stage) -> str:
@@ -278,14 +268,15 @@ def _validation(stage: Stage) -> str:
 
 def _repeating(result: ResultData) -> Section:
     settings, stages = result.settings, result.history.stages
+    reported = result.history.times.are_reported
     rows = [
         ["Setting", "Value"],
         ["Tuner", as_call(settings.tuner)],
         ["Estimator", as_call(settings.estimator) if settings.estimator else "the tuner's own"],
-        ["Budget", summary.budget(result)],
+        ["Budget", ", then ".join(summary.budget(stage.budget, reported) for stage in stages)],
         ["Validation", ", then ".join(map(_validation, stages))],
         *task_rows(settings),
     ]
     vectors = {f"Trade-off {place}": one.params for place, one in enumerate(result.front, start=1)}
-    space = space_rows(settings, (vectors or {"Best": result.best}) | {"Defaults": settings.defaults})
-    return Section("To repeat it", [summary.repetition(result), rows, space])
+    space = space_table(settings, (vectors or {"Best": result.best}) | {"Defaults": settings.defaults})
+    return Section("To repeat it", [summary.repetition(result), Table.of(*rows), space])

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple, Self
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Params, Test
-from tuning._base.text import as_html, as_text
 from tuning.core import scores
 from tuning.core.budget import Budget
 from tuning.core.history import History
 from tuning.core.observations import Observations
 from tuning.core.settings import Settings
 from tuning.models.estimate import Estimate, Ratio, Summariser
-from tuning.results import estimates, summary
+from tuning.results import estimates
 from tuning.results.front import TradeOff, all_met, trade_offs, verdicts
 from tuning.space import Space
 
@@ -33,7 +32,7 @@ class InstanceRow(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ResultData:
-    """`Result` adds the landscape, the figures and the report, which higher layers make."""
+    """`Result` adds the summary, the landscape, the figures and the report."""
 
     best: Params  # the winner, or the incumbent of an unfinished study; empty until a test has succeeded
     estimate: Estimate | None  # of `best`, from tests that played no part in choosing it
@@ -54,12 +53,8 @@ class ResultData:
     def of(cls, history: History, path: Path | None = None, observations: Observations | None = None) -> Self:
         """With the `observations` of another metric, it is as if that had been the only objective."""
         observations = observations or history.observations
-        settings, tests, best, believed = (
-            observations.settings,
-            observations.finished(),
-            history.incumbent,
-            None,
-        )
+        settings, tests = observations.settings, observations.finished()
+        best, believed = history.incumbent, None
         if history.successes and (best is not None or len(history.tests.arrived) < len(observations.seen)):
             best = scores.rank(observations, range(len(history.candidates)))[0] if best is None else best
             believed = settings.value(float(scores.observed(observations, [best])[0]))
@@ -168,12 +163,8 @@ class ResultData:
     @property
     def utilisation(self) -> float | None:
         """The share of the workers' time, their start included, that went into tests. None for a `Study`."""
-        history = self.history
-        return (
-            min(1.0, history.timing.busy_seconds / history.timing.worker_seconds)
-            if history.timing.worker_seconds
-            else None
-        )
+        timing = self.history.timing
+        return min(1.0, timing.busy_seconds / timing.worker_seconds) if timing.worker_seconds else None
 
     @property
     @shielded()
@@ -218,9 +209,3 @@ class ResultData:
         except ImportError:
             raise TuningError("to_frame needs pandas: install it, or use to_rows.") from None
         return pandas.DataFrame(self.to_rows())
-
-    def __repr__(self) -> str:
-        return as_text(summary.blocks(self))
-
-    def _repr_html_(self) -> str:
-        return as_html(summary.blocks(self))

@@ -1,16 +1,30 @@
 """A result in words and tables, for a terminal and for a notebook."""
 
+import functools
 import math
-from typing import Any
 
 from tuning._base.causes import by_cause
+from tuning._base.display import Block, Table
 from tuning._base.numerics import shielded
-from tuning._base.text import Block, capitalised, duration, interval, listed, printable, show
+from tuning._base.text import (
+    assignments,
+    capitalised,
+    duration,
+    interval,
+    listed,
+    printable,
+    show,
+    some_of,
+    values_of,
+)
 from tuning.core import scores
-from tuning.models.estimate import Estimate
+from tuning.core.budget import Budget
+from tuning.core.settings import Settings
 from tuning.results import metric_summary
-from tuning.results.front import verdicts
-from tuning.space import Real
+from tuning.results.metric_summary import mean_of, utility_of
+from tuning.results.result import ResultData
+from tuning.results.verdict import Verdict
+from tuning.space import Parameter, Real
 
 _MOST_INSTANCES = 30
 _BUSY_ENOUGH = 0.75
@@ -29,47 +43,43 @@ def aim_of(quantile: float | None) -> str:
     return {None: "mean", 0.5: "median"}.get(quantile) or f"{quantile:g} quantile"
 
 
-def headline(result: Any) -> str:
-    settings = result.settings
+def headline(result: ResultData) -> str:
+    settings, aims = result.settings, []
     progress = (
         "" if result.finished else " so far" if result.budget is None else f" of {result.budget} so far"
     )
-    aims = [
-        f"a {'higher' if one.maximize else 'lower'} {aim_of(settings.quantile)}"
-        + (" time" if one.name == "time" else f" of {show(one.name)}")
-        * (one.name != "value" or bool(settings.further_objectives))
-        for one in settings.objectives
-    ]
+    for one in settings.objectives:
+        aim = f"a {'higher' if one.maximize else 'lower'} {aim_of(settings.quantile)}"
+        if one.name != "value" or settings.further_objectives:
+            aim += " time" if one.name == "time" else f" of {show(one.name)}"
+        aims.append(aim)
     return (
         f"{settings.tuner['name']}, {len(result.tests)} tests{progress}, seed {settings.seed}; "
         f"{listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
     )
 
 
-def quantity(settings: Any) -> str:
+def quantity(settings: Settings) -> str:
     """The utility with the name of its metric, such as "mean value" or "median time"."""
     return f"{aim_of(settings.quantile)} {show(settings.objective)}"
 
 
-def budget(result: Any) -> str:
-    """The budgets that the study has had, in order."""
-
-    def words(keywords: dict[str, Any]) -> str:
-        return " or ".join(
-            f"{amount} tests"
-            if name == "budget"
-            else f"{_time(result, name, amount)} of {name.replace('_', ' ')}"
-            for name, amount in keywords.items()
-        )
-
-    return ", then ".join(words(stage.budget.keywords()) for stage in result.history.stages)
+def budget(limits: Budget, reported: bool) -> str:
+    """Such as `500 tests or 8 h of wall time`. Times that the target has `reported` are in its own unit."""
+    return " or ".join(
+        f"{amount} tests"
+        if name == "budget"
+        else f"{time(name, amount, reported)} of {name.replace('_', ' ')}"
+        for name, amount in limits.keywords().items()
+    )
 
 
-def _time(result: Any, name: str, amount: float) -> str:
-    return show(amount) if name == "compute_time" and result.history.times.are_reported else duration(amount)
+def time(name: str, amount: float, reported: bool, unit: str = " units") -> str:
+    """An amount of wall time or compute time."""
+    return show(amount) + unit if reported and name == "compute_time" else duration(amount)
 
 
-def earlier(result: Any) -> list[Block]:
+def earlier(result: ResultData) -> list[Block]:
     """How many earlier rows were used, and why the others were not."""
     rows, unused = result.history.earlier.rows, result.history.earlier.unused
     if not rows and not unused:
@@ -80,26 +90,24 @@ def earlier(result: Any) -> list[Block]:
     return [f"{words} Not used: {reasons}." if unused else words]
 
 
-def spending(result: Any) -> list[Block]:
+def spending(result: ResultData) -> list[Block]:
     """The time that is spent, the tests that were capped, and whether the search was ended early."""
     if not result.history.stages:
         return []
-    stage, sentences = result.history.stage, []
+    stage, reported, sentences = result.history.stage, result.history.times.are_reported, []
     for name, amount in stage.budget.keywords().items():
         if name != "budget":
-            spent, total = (_time(result, name, one) for one in (getattr(result.spent, name), amount))
+            spent, total = (time(name, one, reported, "") for one in (getattr(result.spent, name), amount))
             sentences.append(f"{name.replace('_', ' ').capitalize()}: {spent} of {total}.")
     if capped := sum(test.status == "capped" for test in result.tests):
         why = "as too slow to win" if result.settings.caps else "to keep within the time"
         sentences.append(f"{capped} of the tests {'was' if capped == 1 else 'were'} stopped early, {why}.")
     if stage.is_wound_up:
-        sentences.append(
-            "The search " + ("was ended early." if stage.leader is None else "reached its goal.")
-        )
-    return [" ".join(sentences)] if sentences else []
+        sentences.append(f"The search {'was ended early' if stage.leader is None else 'reached its goal'}.")
+    return [" ".join(sentences)]
 
 
-def blocks(result: Any) -> list[Block]:
+def blocks(result: ResultData) -> list[Block]:
     """The sentences and tables that describe a Result."""
     settings = result.settings
     parts: list[Block] = [headline(result)]
@@ -107,24 +115,21 @@ def blocks(result: Any) -> list[Block]:
         vectors = {"Tuned" if result.finished else "Best so far": result.best}
         if result.front:
             vectors = {f"Trade-off {place + 1}": one.params for place, one in enumerate(result.front)}
-        vectors |= {"Defaults": settings.defaults}
-        vectors = {title: params for title, params in vectors.items() if params is not None}
+        if settings.defaults is not None:
+            vectors["Defaults"] = settings.defaults
         rows = [
-            [show(name), *(show(p[name], _range(parameter)) if name in p else "-" for p in vectors.values())]
+            [
+                show(name),
+                *values_of(name, vectors.values(), functools.partial(show, spread=_range(parameter))),
+            ]
             for name, parameter in settings.space.items()
         ]
-        parts.append([["Parameter", *vectors], *rows])
-    return (
-        parts
-        + validation(result)
-        + failures(result)
-        + earlier(result)
-        + spending(result)
-        + utilisation(result)
-    )
+        parts.append(Table.of(["Parameter", *vectors], *rows))
+    sections = validation, failures, earlier, spending, utilisation
+    return parts + [block for section in sections for block in section(result)]
 
 
-def repetition(result: Any) -> str:
+def repetition(result: ResultData) -> str:
     """What gives the same history again."""
     if result.history.stages and result.history.is_clocked:
         return "Measured times differ from run to run, so this study cannot be repeated exactly."
@@ -141,7 +146,7 @@ def repetition(result: Any) -> str:
     )
 
 
-def utilisation(result: Any) -> list[Block]:
+def utilisation(result: ResultData) -> list[Block]:
     """How busy the workers were and, if that is low, the one setting that would raise it."""
     history, share = result.history, result.utilisation
     if share is None or history.timing.workers < 2:
@@ -168,7 +173,7 @@ def utilisation(result: Any) -> list[Block]:
 
 
 @shielded()
-def failures(result: Any) -> list[Block]:
+def failures(result: ResultData) -> list[Block]:
     """How many tests failed and why, and whether that decided the winner."""
     if not (causes := by_cause(result.tests)):
         return []
@@ -177,11 +182,9 @@ def failures(result: Any) -> list[Block]:
         f"{count} of all {len(result.tests)} tests failed. The most common cause: {printable(cause)}"
     ]
     incumbent = result.history.incumbent
-    if (
-        incumbent is not None
-        and (rival := scores.lost_by_failures(result.observations, incumbent)) is not None
-    ):
-        params = ", ".join(f"{show(n)}={show(v)}" for n, v in result.history.candidates[rival].params.items())
+    rival = None if incumbent is None else scores.lost_by_failures(result.observations, incumbent)
+    if rival is not None:
+        params = assignments(result.history.candidates[rival].params)
         price = result.settings.price
         advice = (
             "If a failure is tolerable, set penalty to the value that it should count as."
@@ -194,54 +197,45 @@ def failures(result: Any) -> list[Block]:
     return parts
 
 
-def _range(parameter: Any) -> float:
-    return (
-        parameter.high - parameter.low
-        if isinstance(parameter, Real) and not parameter.dependent
-        else math.inf
-    )
+def _range(parameter: Parameter) -> float:
+    if isinstance(parameter, Real) and not parameter.dependent:
+        return parameter.high - parameter.low
+    return math.inf
 
 
-def validation(result: Any, most_metrics: int = metric_summary.MOST_ROWS) -> list[Block]:
+def validation(result: ResultData, most_metrics: int = metric_summary.MOST_ROWS) -> list[Block]:
     """How the winner and the defaults did on the tests that checked them."""
     if result.front and result.checks[0]:
-        parts = [*metric_summary.front(result), *filter(None, [scope(result)])]
+        parts = [*metric_summary.front(result), scope(result)]
     else:
         parts = _estimates(result, aim_of(result.settings.quantile)) + _instances(result)
         parts += [metric_summary.compromise(result)] if result.front else []
     return parts + metric_summary.side_metrics(result, most_metrics) + metric_summary.requirements(result)
 
 
-def _estimates(result: Any, aim: str) -> list[Block]:
+def _estimates(result: ResultData, aim: str) -> list[Block]:
     winner, defaults = result.checks
     if not winner:
         why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
         return [f"No estimate: {why}."]
     extra = [f"{aim.capitalize()} (95% interval)"] if aim.endswith("quantile") else []
     is_par10 = result.settings.timed and result.settings.price == 10 * (result.settings.timeout or math.nan)
-    heading = [
-        f"{'PAR10' if is_par10 else 'Mean'} (95% interval)",
-        "Median (95% interval)",
-        *extra,
-        "Worst",
-        "Tests",
-        "Failed",
-    ]
-    rows = [[_source(result), *heading]]
+    heading = [f"{'PAR10' if is_par10 else 'Mean'} (95% interval)", "Median (95% interval)", *extra]
+    rows = [[_source(result), *heading, "Worst", "Tests", "Failed"]]
     for title, estimate, tests in (
         ("Tuned", result.estimate, winner),
         ("Defaults", result.baseline, defaults),
     ):
         if estimate is not None:
-            intervals = [_mean(estimate), _median(estimate), *([_utility(estimate)] if extra else [])]
+            median = interval(estimate.median, estimate.median_low, estimate.median_high)
+            intervals = [mean_of(estimate), median, *([utility_of(estimate)] if extra else [])]
             rows.append([title, *intervals, *map(show, (estimate.worst, estimate.n, estimate.failures))])
         elif tests:
             rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
-    after = [scope(result), speed(result), verdict(result)]
-    return [*filter(None, [failed_checks(result)]), rows, *filter(None, after)]
+    return [failed_checks(result), Table.of(*rows), scope(result), speed(result), against_defaults(result)]
 
 
-def speed(result: Any) -> str:
+def speed(result: ResultData) -> str:
     """When time is tuned: the share solved."""
     if not result.settings.timed or result.estimate is None:
         return ""
@@ -254,7 +248,7 @@ def speed(result: Any) -> str:
     return ", and ".join([f"{shares[0]} of its tests", *shares[1:]]) + "."
 
 
-def _source(result: Any) -> str:
+def _source(result: ResultData) -> str:
     settings = result.settings
     if settings.test_instances:
         return "Test instances" if settings.overlap else "Unseen instances"
@@ -263,7 +257,7 @@ def _source(result: Any) -> str:
     return "Fresh seeds"
 
 
-def scope(result: Any) -> str:
+def scope(result: ResultData) -> str:
     """What the intervals are intervals for."""
     settings, estimate = result.settings, result.estimate or result.baseline
     if estimate is None or estimate.scope == "exact":
@@ -276,11 +270,8 @@ def scope(result: Any) -> str:
         count = len({test.instance_index for test in result.checks[0]})
         words = f"The intervals hold for new seeds on other instances like the {count} that were tested."
     else:
-        which = (
-            "this one instance"
-            if len(settings.test_instances or settings.instances) == 1
-            else "these instances"
-        )
+        count = len(settings.test_instances or settings.instances)
+        which = "this one instance" if count == 1 else "these instances"
         words = f"The intervals hold for new seeds on {which}. They say nothing of other instances."
     if settings.overlap:
         words += (
@@ -289,7 +280,7 @@ def scope(result: Any) -> str:
     return words.strip()
 
 
-def failed_checks(result: Any) -> str:
+def failed_checks(result: ResultData) -> str:
     """How many validation tests failed, and what the figures make of them."""
     settings, (winner, defaults) = result.settings, result.checks
     sides = {"winner": winner} | ({"defaults": defaults} if defaults and defaults != winner else {})
@@ -303,54 +294,46 @@ def failed_checks(result: Any) -> str:
     words += "The figures leave failed tests out."
     for name, tests in sides.items():
         working = {test.instance_index for test in tests if test.value is not None}
-        if working and (
-            lost := {t.instance_index: t.instance for t in tests if t.instance_index not in working}
-        ):
-            named = ", ".join(map(show, list(lost.values())[:5]))
-            named += f" and {len(lost) - 5} more" * (len(lost) > 5)
+        lost = {test.instance_index: test.instance for test in tests if test.instance_index not in working}
+        if working and lost:
+            named = some_of(list(lost.values()), 5)
             words += f" For the {name} they leave out the instances where every test failed: {named}."
     return words
 
 
-def price(settings: Any) -> str:
+def price(settings: Settings) -> str:
     """What a failure counts as, where it has a price."""
-    return show(settings.price) + (
-        ", ten times the timeout (PAR10)" if settings.penalty is None else ", the penalty"
-    )
+    source = "ten times the timeout (PAR10)" if settings.penalty is None else "the penalty"
+    return f"{show(settings.price)}, {source}"
 
 
-def verdict(result: Any) -> str:
-    """The winner against the defaults."""
-    (winner, defaults), gain, name = result.checks, result.gain, gain_name(result.settings)
-    if not defaults or winner[: len(defaults)] == defaults:
-        return "Nothing beat the defaults." if defaults else ""
-    if result.settings.price is None and (more := more_failures(result)):
-        if more > 0:
+def against_defaults(result: ResultData) -> str:
+    verdict, name = Verdict.of(result), gain_name(result.settings)
+    match verdict.against_defaults:
+        case "nothing beat them":
+            return "Nothing beat the defaults."
+        case "fails more often":
             return "No gain is claimed, because the winner failed more often than the defaults."
-        where = "" if gain is None else f" Where both gave a value, its {name} was {show(gain.utility)}."
-        return f"The winner failed less often than the defaults.{where}"
-    is_missed = False in verdicts(result.history, result.baselines, defaults).values()
-    better = f" The defaults did better{', but they miss a requirement' * is_missed}."
-    if (speedup := result.speedup) is not None:
-        judgement = better if speedup.high < 1 else " It may be chance." * (speedup.low <= 1)
-        return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*speedup) + judgement
-    if gain is None:
-        return ""
-    judgement = "" if gain.utility_low > 0 else better if gain.utility_high < 0 else " It may be chance."
-    return f"{capitalised(name)} over the defaults: {_utility(gain)}.{judgement}"
+        case "fails less often":
+            gain = result.gain
+            where = "" if gain is None else f" Where both gave a value, its {name} was {show(gain.utility)}."
+            return f"The winner failed less often than the defaults.{where}"
+        case kind if kind == "not compared" or verdict.figure is None:
+            return ""
+    but = ", but they miss a requirement" if verdict.missed_by_defaults else ""
+    judgement = {"better": "", "worse": f" The defaults did better{but}.", "unsure": " It may be chance."}[
+        kind
+    ]
+    if verdict.measure == "speedup":
+        return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*verdict.figure) + judgement
+    return f"{capitalised(name)} over the defaults: {interval(*verdict.figure)}.{judgement}"
 
 
-def gain_name(settings: Any) -> str:
+def gain_name(settings: Settings) -> str:
     return "mean gain" if settings.quantile is None else f"gain in the {aim_of(settings.quantile)}"
 
 
-def more_failures(result: Any) -> int:
-    """The winner's failed validation tests less the defaults'."""
-    winner, defaults = (sum(test.value is None for test in tests) for tests in result.checks)
-    return winner - defaults
-
-
-def _instances(result: Any) -> list[Block]:
+def _instances(result: ResultData) -> list[Block]:
     table = result.by_instance
     if len(table) < 2:
         return []
@@ -359,17 +342,5 @@ def _instances(result: Any) -> list[Block]:
         [show(instance), *("failed" if one is None else show(one.utility) for one in estimates)][:width]
         for instance, *estimates in table[:_MOST_INSTANCES]
     ]
-    more = [f"{len(table) - len(rows)} more instances are in by_instance."] if len(table) > len(rows) else []
-    return [[["Instance", "Tuned", "Defaults"][:width], *rows], *more]
-
-
-def _mean(estimate: Estimate) -> str:
-    return interval(estimate.mean, estimate.low, estimate.high)
-
-
-def _median(estimate: Estimate) -> str:
-    return interval(estimate.median, estimate.median_low, estimate.median_high)
-
-
-def _utility(estimate: Estimate) -> str:
-    return interval(estimate.utility, estimate.utility_low, estimate.utility_high)
+    note = f"{len(table) - len(rows)} more instances are in by_instance." if len(table) > len(rows) else ""
+    return [Table("", ["Instance", "Tuned", "Defaults"][:width], rows, note)]

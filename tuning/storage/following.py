@@ -8,7 +8,7 @@ from tuning._base.errors import TuningError
 from tuning.core.budget import Budget
 from tuning.core.history import Event, History
 from tuning.storage import resuming
-from tuning.storage.journal import FILE_NAME, Reader
+from tuning.storage.journal import Reader
 
 
 class Follower:
@@ -29,15 +29,12 @@ class Follower:
 
     def update(self) -> None:
         try:
-            with (self.folder / FILE_NAME).open(
-                "rb"
-            ) as stream:  # NFS checks a file's size only on opening it.
+            with self._reader.file.open("rb") as stream:  # NFS checks a file's size only on opening it.
                 status = os.fstat(stream.fileno())
         except OSError as error:
             self._forget()
-            self.error = (
-                None if isinstance(error, FileNotFoundError) else f"{error.filename}: {error.strerror}."
-            )
+            if not isinstance(error, FileNotFoundError):
+                self.error = f"{error.filename}: {error.strerror}."
             self.version, self._stamp = self.version + (self._stamp is not None), None
             return
         if (stamp := (status.st_size, status.st_mtime_ns)) == self._stamp:

@@ -5,7 +5,7 @@ import math
 import time
 from typing import Any, Literal
 
-from tuning._base.causes import by_cause
+from tuning._base.causes import by_cause, details_of
 from tuning._base.text import duration, printable, show
 from tuning.api.result import Result
 from tuning.core.budget import Budget
@@ -79,14 +79,11 @@ class Status:
         }
 
     def _state_tile(self) -> Tile:
-        history, host = (
-            self.follower.history,
-            show(self._lease.holder.host) if self._lease.holder else "its machine",
-        )
+        host = show(self._lease.holder.host) if self._lease.holder else "its machine"
         words = {
             "waiting": ("Waiting", "No study has begun in this folder. This page will follow when one does."),
             "unreadable": ("Cannot be read", self.follower.error or ""),
-            "running": ("Running", f"{_phase(history)}, on the machine {host}."),
+            "running": ("Running", f"{_phase(self.follower.history)}, on the machine {host}."),
             "unsure": ("Checking", f"Waiting for a sign that it still runs on {host}."),
             "silent": (
                 "No sign of life",
@@ -138,10 +135,7 @@ def _recent_failures(history: History) -> list[tuple[str, str]]:
     causes = by_cause(history.tests.with_result(number) for number, _ in reversed(history.tests.arrivals))
     failures = []
     for cause, tests in itertools.islice(causes.items(), _MOST_CAUSES):
-        test, count = tests[0], f" ({len(tests)} tests in all)" * (len(tests) > 1)
-        instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
-        details = f"Seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
-        failures.append(
-            (f"Test {test.number}: {printable(cause[:_LONGEST_CAUSE])}{count}", printable(details))
-        )
+        count = f" ({len(tests)} tests in all)" if len(tests) > 1 else ""
+        title = f"Test {tests[0].number}: {cause[:_LONGEST_CAUSE]}{count}"
+        failures.append((printable(title), printable(details_of(tests[0]))))
     return failures

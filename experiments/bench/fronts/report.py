@@ -15,7 +15,7 @@ from scipy import stats
 from experiments.bench.fronts.peers import PEERS, SAMPLERS
 from experiments.bench.fronts.records import MOST_VECTORS, PEER_BUDGET, OurTuning, PeerTuning
 from experiments.suite.fronts import FrontTask
-from tuning.comparison.table import Table
+from tuning._base.display import Table
 from tuning.report.plots.style import BLUE, COLOURS, GREY, MARKERS, figure_legend, panels
 
 

@@ -12,7 +12,7 @@ from experiments.bench.speed.peers import PEERS
 from experiments.bench.speed.records import DIVISORS, TimedTuning
 from experiments.bench.tuners.regret import Estimate, Results, Sample, geometric_mean, ratio
 from experiments.suite.speed import OPEN, SpeedTask
-from tuning.comparison.table import Table
+from tuning._base.display import Table
 from tuning.report.plots.style import COLOURS, GREY, MARKERS, PAGE, new_figure, plain_numbers
 
 Entry = tuple[str, int]  # a tuner and a divisor

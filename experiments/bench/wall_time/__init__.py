@@ -12,8 +12,8 @@ from experiments import suite
 from experiments.bench.tuners import regret
 from experiments.bench.tuners.peers import released
 from experiments.options import TaskOption
+from tuning._base.display import Table, as_text
 from tuning._base.progress import progress_bar
-from tuning._base.text import as_text
 
 _REFERENCE = "Now, 16 workers"
 
@@ -39,7 +39,7 @@ def main(
 
         with ThreadPoolExecutor(processes) as threads:
             results = dict(zip(tasks, threads.map(measure, tasks), strict=True))
-    print(as_text([table(results)]))
+    print(as_text([Table.of(*table(results))]))
 
 
 def _variants(release: Path, **shared: Any) -> Tunings:

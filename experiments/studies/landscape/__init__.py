@@ -10,8 +10,8 @@ import tuning
 from experiments import tasks
 from experiments.paper_vectors import BEST_FOUND
 from tuning import Scan, ablation, scan, survey
+from tuning._base.display import Table, as_text
 from tuning._base.progress import progress_bar
-from tuning._base.text import as_text
 from tuning.landscape import Region
 from tuning.landscape.region import RANGE_TITLES, worded
 
@@ -76,7 +76,8 @@ def _beside_the_paper(region: Region) -> str:
         found = [row.params[name] for row in BEST_FOUND]
         rows.append([name, worded((min(found), max(found))), worded(region.ranges[name]), worded(extent)])
     inside = sum(row.params in region for row in BEST_FOUND)
-    return as_text([rows, f"{inside} of Table VIII's {len(BEST_FOUND)} vectors lie in the region."])
+    words = f"{inside} of Table VIII's {len(BEST_FOUND)} vectors lie in the region."
+    return as_text([Table.of(*rows), words])
 
 
 def _really_run(task: tasks.Task, region: Region, vectors: int, runs: int, seed: int, workers: int) -> str:

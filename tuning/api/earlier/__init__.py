@@ -51,7 +51,7 @@ def _listed(source: Any) -> list[Any]:
         return [source]
     items = list(source)
     dicts = [item for item in items if isinstance(item, Mapping)]
-    return [item for item in items if not isinstance(item, Mapping)] + [dicts] * bool(dicts)
+    return [item for item in items if not isinstance(item, Mapping)] + ([dicts] if dicts else [])
 
 
 def _open(source: Any, settings: Settings) -> Source:

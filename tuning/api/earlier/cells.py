@@ -128,7 +128,7 @@ class Options:
 def _spellings(value: Any) -> set[str]:
     """How a value appears in a CSV file or a stored study."""
     texts = {str(value), labels.label(value), str(labels.restore(labels.dump(value)))}
-    return {*map(_without_addresses, texts), *[""] * (value is None)}
+    return {*map(_without_addresses, texts), *([""] if value is None else [])}
 
 
 def _without_addresses(text: str) -> str:

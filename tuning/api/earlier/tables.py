@@ -96,7 +96,7 @@ class Columns:
     def _spellings(self, metric: str, settings: Settings) -> list[str]:
         """The names that a metric's column may have: in our export, as typed, and in Optuna's."""
         place = [f"values_{n}" for n, objective in enumerate(settings.objectives) if objective.name == metric]
-        seconds = ["seconds"] * (self.is_exported and metric == "time")
+        seconds = ["seconds"] if self.is_exported and metric == "time" else []
         optunas = [f"{kind}_{metric}" for kind in ("values", "value", "user_attrs")]
         return [
             f"metrics.{metric}",
@@ -112,7 +112,8 @@ class Columns:
             if spelling in names and (
                 places := [n for n, name in enumerate(names) if name == spelling and n not in self._taken]
             ):
-                self.repeated += [spelling] * (len(places) > 1)
+                if len(places) > 1:
+                    self.repeated.append(spelling)
                 self._taken.add(places[0])
                 return places[0]
         return None

@@ -18,8 +18,9 @@ from tuning.report.explorer import model, script
 from tuning.report.explorer.command import CommandLine, command_line
 from tuning.report.explorer.packing import packed
 from tuning.report.explorer.space import space_data, too_large, vector_row
+from tuning.report.plots.style import direction
 from tuning.results.result import ResultData
-from tuning.results.summary import aim_of
+from tuning.results.summary import aim_of, quantity
 from tuning.space import Choice
 
 _MOST_VALUES = 30_000  # vectors times parameters, unless the models need more; each adds 11 bytes
@@ -67,7 +68,7 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
     }
     notes = list(_notes(first, len(shown), len(instances)))
     if left := [show(name) for name in result.metrics if name not in landscapes]:
-        some = ", ".join(left[:5]) + ", ..." * (len(left) > 5)
+        some = ", ".join(left[:5]) + (", ..." if len(left) > 5 else "")
         notes.append(f"For the metrics that are not here ({some}), use result.landscape(name).")
     return Explorer(notes, script.bundled(), data, command)
 
@@ -92,12 +93,10 @@ def _metric(
     required = [
         one for one in study.requirements if one.name == settings.objective and settings.quantile is None
     ]
-    title = f"Predicted {aim_of(settings.quantile)}" + f" {show(settings.objective)}" * (
-        settings.objective != "value"
-    )
+    title = f"Predicted {aim_of(settings.quantile) if settings.objective == 'value' else quantity(settings)}"
     return {
         "name": show(settings.objective),
-        "title": title + f" ({'higher' if settings.maximize else 'lower'} is better)" * is_needed,
+        "title": f"{title} {direction(settings)}" if is_needed else title,
         "requirement": {"text": str(required[0]), "bounds": packed(required[0].bounds)} if required else None,
         "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),

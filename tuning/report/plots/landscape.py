@@ -181,8 +181,7 @@ def scan(
 def ablation(settings: Settings, labels: Sequence[str], estimates: Sequence[Estimate | None]) -> Figure:
     """A row for each vector on an ablation's path."""
     figure, axes = style.panel(0.9 + 0.28 * len(labels), 5)
-    figures = [(e.utility, e.utility_low, e.utility_high) if e else (np.nan,) * 3 for e in estimates]
-    utility, low, high = style.clipped(figures).T
+    utility, low, high = style.with_intervals(estimates)
     rows = np.arange(len(labels))
     style.value_axis(axes.xaxis, utility)
     axes.plot(utility, rows, "o-", color=BLUE, ms=4)

@@ -12,19 +12,21 @@ from matplotlib.ticker import MaxNLocator
 from tuning._base.metrics import Curve
 from tuning.core import scores
 from tuning.landscape.along_front import units_along
-from tuning.models.estimate import Estimate
 from tuning.report.plots import style
 from tuning.report.plots.style import BLUE, FONT, GREEN, GREY, RED
 from tuning.results.result import ResultData
+from tuning.results.verdict import Verdict
 
-_VERDICTS = {True: "met", False: "not met", None: "unsure"}
+_STAR: dict[str, Any] = {"marker": "*", "ms": 12, "color": GREEN}  # marks the winner or the compromise
 
 Pair = tuple[str, str]  # the metrics on the horizontal and the vertical axis
 
 
 def convergence(result: ResultData, names: Sequence[str]) -> Figure:
     winner, defaults = result.checks
-    sides = [(winner, BLUE, "-", _title(result))] + [(defaults, RED, "--", "defaults")] * (defaults != winner)
+    sides = [(winner, BLUE, "-", _title(result))]
+    if defaults != winner:
+        sides.append((defaults, RED, "--", "defaults"))
 
     def draw(axes: Axes, name: str) -> None:
         shown = [np.empty(0)]
@@ -59,7 +61,7 @@ def front(result: ResultData) -> Figure:
     pairs = list(itertools.combinations([one.name for one in result.settings.objectives], 2))
 
     def draw(axes: Axes, pair: Pair) -> None:
-        points = [_point(one.estimates, pair) for one in result.front]
+        points = [style.with_intervals(map(one.estimates.get, pair)) for one in result.front]
         ties = [
             (place, other) for place, one in enumerate(result.front) for other in one.ties if other > place
         ]
@@ -68,11 +70,7 @@ def front(result: ResultData) -> Figure:
             axes.plot(*ends, ":", color="black", lw=1.2, label="tie", zorder=2.5)
         for place, (one, point) in enumerate(zip(result.front, points, strict=True)):
             is_best = one.params == result.best
-            look: Any = (
-                {"marker": "*", "ms": 12, "color": GREEN}
-                if is_best
-                else {"marker": "o", "ms": 5, "color": BLUE}
-            )
+            look = _STAR if is_best else {"marker": "o", "ms": 5, "color": BLUE}
             label = "compromise" if is_best else "trade-off"
             if one.feasible is False:
                 look, label = look | {"mfc": "white"}, f"{label}, misses a bound"
@@ -87,13 +85,13 @@ def front(result: ResultData) -> Figure:
 
 def requirements(result: ResultData) -> Figure:
     """A panel for each required metric, against the first other metric that steers the search."""
-    settings = result.settings
+    settings, verdict = result.settings, Verdict.of(result)
 
     def draw(axes: Axes, name: str) -> None:
         pair = name, next((other for other in settings.needed if other != name), name)
-        point = _point(result.estimates, pair)
-        _mark(axes, point, _title(result), marker="*", ms=12, color=GREEN)
-        axes.set_title(f"Requirement: {_VERDICTS[result.met[name]]}", size=FONT, loc="left")
+        point = style.with_intervals(map(result.estimates.get, pair))
+        _mark(axes, point, _title(result), **_STAR)
+        axes.set_title(f"Requirement: {verdict.requirements[name]}", size=FONT, loc="left")
         _surround(axes, result, pair, [point], with_tested=True)
 
     figure = style.panels([one.name for one in settings.requirements], draw)
@@ -109,9 +107,7 @@ def along_front(result: ResultData, names: Sequence[str]) -> Figure:
     def draw(axes: Axes, name: str) -> None:
         units = units_along(result, name)
         axes.plot(numbers, units, "o-", color=BLUE, ms=4, lw=1, clip_on=False)
-        axes.plot(
-            numbers[is_best], units[is_best], "*", color=GREEN, ms=12, label="compromise", clip_on=False
-        )
+        axes.plot(numbers[is_best], units[is_best], ls="", label="compromise", clip_on=False, **_STAR)
         if name in defaults:
             unit = result.space[name].encode(defaults[name], defaults)
             axes.axhline(unit, color=RED, ls="--", lw=1, label="default")
@@ -127,14 +123,6 @@ def _title(result: ResultData) -> str:
     return "compromise" if result.settings.further_objectives else "winner"
 
 
-def _point(estimates: dict[str, Estimate], pair: Pair) -> np.ndarray:
-    """Rows of the utility and its interval's two ends, with a column for each metric."""
-    found = [estimates.get(name) for name in pair]
-    return style.clipped(
-        [(e.utility, e.utility_low, e.utility_high) if e else (np.nan,) * 3 for e in found]
-    ).T
-
-
 def _mark(axes: Axes, point: np.ndarray, label: str, **look: Any) -> None:
     (x, y), ends = point[0], point[1:]
     axes.plot(ends[:, 0], [y, y], [x, x], ends[:, 1], color="black", lw=0.8, zorder=5)
@@ -147,7 +135,7 @@ def _surround(
     """Add the defaults, the tested vectors and the required bounds, and frame what matters of it all."""
     settings, tested = result.settings, _tested(result, pair)
     if result.baselines:
-        points = [*points, _point(result.baselines, pair)]
+        points = [*points, style.with_intervals(map(result.baselines.get, pair))]
         _mark(axes, points[-1], "defaults", marker="s", ms=5, color=RED)
     if len(tested):
         style.dots(axes, tested[:, 0], tested[:, 1], label="tested in the search")

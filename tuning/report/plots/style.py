@@ -7,7 +7,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ from matplotlib.text import Text
 
 from tuning._base.text import capitalised, show
 from tuning.core.settings import Settings
+from tuning.models.estimate import Estimate
 from tuning.results import summary
 from tuning.space import Choice, Integer, Parameter, Space
 
@@ -172,6 +173,11 @@ def clipped(values: Any) -> np.ndarray:
     return np.clip(values, -LARGEST, LARGEST)
 
 
+def with_intervals(estimates: Iterable[Estimate | None]) -> np.ndarray:
+    """Rows of the utility and its interval's two ends, with a column for each estimate."""
+    return clipped([(e.utility, e.utility_low, e.utility_high) if e else (np.nan,) * 3 for e in estimates]).T
+
+
 def parameter_axis(axis: Axis, space: Space, name: str, view: Any = (-0.02, 1.02)) -> None:
     """Label the interval `view` of an axis of the unit cube with a parameter's own values."""
     parameter = space[name]
@@ -180,7 +186,7 @@ def parameter_axis(axis: Axis, space: Space, name: str, view: Any = (-0.02, 1.02
     slanted: Any = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
     axis.set_ticks(units, labels, **slanted if crowded else {})
     is_relative = not isinstance(parameter, Choice) and parameter.dependent
-    axis.set_label_text(short(name) + " (share of its range)" * is_relative)
+    axis.set_label_text(f"{short(name)} (share of its range)" if is_relative else short(name))
     (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(*view)
 
 

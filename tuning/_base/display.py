@@ -1,20 +1,37 @@
-"""A table of plain values, and the formats in which it leaves. In each of them, text stays text."""
+"""Sentences and tables for a terminal, a notebook, a page or a file. In each of them, text stays text."""
 
+import html
 import io
 import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from tuning._base import checks
+from tuning._base import checks, latex
 from tuning._base.files import write_csv
-from tuning._base.text import Block, Displayed, Rows, digits_apart, figure, show
-from tuning.comparison import latex
+from tuning._base.text import digits_apart, figure, show
 
 File = str | PathLike[str] | None
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is safe
+_TALL = 50  # rows from which a table scrolls within a page
+
+
+class Displayed(ABC):
+    """An object that shows its `blocks` as text in a terminal, and as HTML in a notebook."""
+
+    @abstractmethod
+    def blocks(self) -> list["Block"]: ...
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook's MathJax from reading a user's dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self.blocks())}</div>'
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,10 +43,15 @@ class Table(Displayed):
     rows: list[list[Any]]  # None where there is no figure
     note: str = ""  # explains columns, below the table
 
+    @classmethod
+    def of(cls, header: list[str], *rows: list[Any]) -> Self:
+        """A table without a caption."""
+        return cls("", header, list(rows))
+
     def to_rows(self) -> list[dict[str, Any]]:
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
 
-    def cells(self) -> Rows:
+    def cells(self) -> list[list[str]]:
         """The header and the rows as short texts, with enough digits to tell a column's numbers apart."""
         digits = [digits_apart(column) for column in self._numbers()]
         return [list(map(_short, row, digits)) for row in (self.header, *self.rows)]
@@ -69,8 +91,39 @@ class Table(Displayed):
         columns = ([row[place] for row in self.rows] for place in range(len(self.header)))
         return [[float(value) for value in column if checks.is_number(value)] for column in columns]
 
-    def blocks(self) -> list[Block]:
-        return [self.caption, self.cells(), *filter(None, [self.note])]
+    def blocks(self) -> list["Block"]:
+        return [self]
+
+
+Block = str | Table  # An empty text is left out.
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    def table(rows: list[list[str]]) -> str:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    return "\n\n".join(part if isinstance(part, str) else table(part) for part in _parts(blocks))
+
+
+def as_html(blocks: Iterable[Block]) -> str:
+    def cells(tag: str, texts: list[str]) -> str:
+        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+    def table(rows: list[list[str]]) -> str:
+        body = "".join(f"<tr>{cells('td', row)}</tr>" for row in rows[1:])
+        content = f"<table><thead><tr>{cells('th', rows[0])}</tr></thead><tbody>{body}</tbody></table>"
+        return f'<div class="scroll{" tall" if len(rows) > _TALL else ""}">{content}</div>'
+
+    return "\n".join(cells("p", [part]) if isinstance(part, str) else table(part) for part in _parts(blocks))
+
+
+def _parts(blocks: Iterable[Block]) -> Iterator[str | list[list[str]]]:
+    """Paragraphs, and the cells of tables."""
+    for block in blocks:
+        yield from filter(
+            None, [block] if isinstance(block, str) else [block.caption, block.cells(), block.note]
+        )
 
 
 def _short(value: Any, digits: int = 0) -> str:
