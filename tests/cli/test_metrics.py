@@ -38,6 +38,8 @@ def test_keys_and_options_give_the_same_front(evotune):
         ("gain", True),
     ]
     assert shown["requirements"] == [{"name": "nodes", "low": 5, "high": 1000, "met": True}]
+    assert shown["verdict"]["requirements"] == {"nodes": "met"}
+    assert shown["verdict"]["against_defaults"] == "not compared"
     commands = [f"echo {one['params']['x']} {one['params']['x']} 7" for one in shown["front"]]
     assert len(commands) > 2 and [one["command"] for one in shown["front"]] == commands
     assert "\n".join(commands) in printed

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.tuning.common import PLANE, finish
 from tuning import Choice, Integer, RandomSearch, Real, Repeat, Space, Study, TuningError, load, tune
 from tuning._base.files import write_csv
-from tuning.api.earlier import read, spreadsheets, tables
+from tuning.api.earlier import read_for_study, spreadsheets, tables
 from tuning.core.earlier import Row
 
 STORED = Path(__file__).parent / "stored"
@@ -32,6 +32,10 @@ ROWS = [
     Row({"rate": 0.5, "size": 1500, "kind": "best", "pull": 0.125, "elite": False}, -1.234),
 ]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def read(source, settings, defaults=None):
+    return read_for_study(source, settings, defaults, None)
 
 
 def settings_of(space, **keywords):

@@ -15,7 +15,7 @@ from tuning._base import checks
 from tuning._base.errors import Interrupted, TuningError
 from tuning._base.numerics import shielded
 from tuning._base.progress import progress_bar
-from tuning._base.text import show
+from tuning._base.text import assignments, show
 from tuning.api.arguments import Call
 from tuning.api.dispatch import Dispatcher
 from tuning.api.result import Result, load
@@ -166,7 +166,6 @@ def _incumbent(history: History) -> str:
     if history.incumbent is None:
         return ""
     candidate = history.candidates[history.incumbent]
-    params = ", ".join(f"{show(name)}={show(value)}" for name, value in candidate.params.items())
     if not candidate.works:
         return ""
     with shielded():
@@ -175,7 +174,7 @@ def _incumbent(history: History) -> str:
     aim, count = aim_of(history.settings.quantile), len(candidate.losses)
     tests = "1 test" if count == 1 else f"{count} tests"
     aim += f" {show(history.settings.objective)}" * history.settings.has_trade_offs
-    return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {params}"
+    return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {assignments(candidate.params)}"
 
 
 def _interruption(result: Result) -> Interrupted:

@@ -119,9 +119,9 @@ def found(result: Result, clock: dict[int, float]) -> Event:
     incumbents = (stored.dump_params(result.space, params) for _, params in result.incumbents)
     trail = list(zip(_takeovers(result, clock), incumbents, strict=True))
     vectors = list({repr(vector): vector for _, vector in trail}.values())
-    valued = [test for test in result.tests if test.value is not None]
-    best = min(valued, key=lambda test: result.settings.loss(test.value))
-    worst = failures.worst_losses((t.instance_index, result.settings.sign * (t.value or 0.0)) for t in valued)
+    losses = [(test, result.settings.sign * test.value) for test in result.tests if test.value is not None]
+    best, _ = min(losses, key=lambda entry: entry[1])
+    worst = failures.worst_losses((test.instance_index, loss) for test, loss in losses)
     return {
         "event": "found",
         "worked": [stored.dump_params(result.space, best.params), best.seed, best.instance_index],

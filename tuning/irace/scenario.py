@@ -25,13 +25,7 @@ from tuning.models.estimate import Estimate
 from tuning.space import Choice, Space
 
 _DEFAULTS = {"parameterFile": "./parameters.txt", "targetRunner": "./target-runner", "execDir": "./"}
-_OF_ESTIMATE = (
-    "objective",
-    "workers",
-    "timeout",
-    "penalty",
-    "progress",
-)  # the settings that `estimate` takes
+_OF_ESTIMATE = ("objective", "workers", "timeout", "penalty", "progress")  # settings that `estimate` takes
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The questions that a user can put to the model: predictions, effects and interactions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,44 +46,37 @@ class Prediction:
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
-    """The utility along one parameter. Arrays follow `values`, with NaN where no vector is allowed."""
+class _Grid:
+    """Predictions on a grid of values, with NaN where no vector is allowed."""
 
-    name: str
-    values: list[Any]
-    units: np.ndarray  # the same, in the unit cube
     mean: np.ndarray  # the utility
     low: np.ndarray  # its 95% interval
     high: np.ndarray
     known: np.ndarray  # whether the model is sure there, and a tested vector lies near
     certainty: np.ndarray  # 1 where it is known, and falling to 0 away from there
+
+
+@dataclass(frozen=True, eq=False)
+class Effect(_Grid):
+    """The utility along one parameter. Arrays follow `values`."""
+
+    name: str
+    values: list[Any]
+    units: np.ndarray  # the same, in the unit cube
     through: Params | None  # the vector at which the others are held; None if they are averaged over
 
 
 @dataclass(frozen=True, eq=False)
-class Interaction:
+class Interaction(_Grid):
     """As an Effect, with a row for each value of the first parameter and a column for each of the second."""
 
     names: tuple[str, str]
     values: tuple[list[Any], list[Any]]
     units: tuple[np.ndarray, np.ndarray]
-    mean: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    known: np.ndarray
-    certainty: np.ndarray
     through: Params | None
     share: float  # of the variance over the whole space, that needs both parameters
     share_low: float
     share_high: float
-
-
-class _Grid(NamedTuple):
-    mean: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    known: np.ndarray
-    certainty: np.ndarray
 
 
 class Landscape(Displayed):
@@ -149,7 +142,7 @@ class Landscape(Displayed):
         self.space.require(name, "effect")
         units = cube.axis(self.space, name, 41 if through is None else 101)
         held, grid = self._grid({name: units}, through)
-        return Effect(name, cube.values_at(self.space, name, units), units, *grid, held)
+        return Effect(*astuple(grid), name, cube.values_at(self.space, name, units), units, held)
 
     def interaction(self, first: str, second: str, through: Through = None) -> Interaction:
         """As `effect`, over two parameters, with the share of variance that needs them both."""
@@ -159,7 +152,7 @@ class Landscape(Displayed):
         )
         held, grid = self._grid({first: rows, second: columns}, through)
         values = cube.values_at(self.space, first, rows), cube.values_at(self.space, second, columns)
-        return Interaction((first, second), values, (rows, columns), *grid, held, *share)
+        return Interaction(*astuple(grid), (first, second), values, (rows, columns), held, *share)
 
     def joint_share(self, first: str, second: str) -> tuple[float, float, float]:
         """The share of the variance over the whole space that needs both parameters, and its 95% interval."""

@@ -18,14 +18,6 @@ from tuning.storage import resuming
 from tuning.storage.journal import FILE_NAME, exists, folder_of
 
 
-def read(source: Any, settings: Settings, defaults: Mapping[str, Any] | None = None) -> Earlier:
-    """The tests of one source, or of a list of them, as rows of the study that `settings` describes.
-
-    `defaults` are those that the user gave. Unlike `settings.defaults`, they may name inactive parameters.
-    """
-    return _read_all(_listed(source), settings, defaults)
-
-
 def _read_all(sources: list[Any], settings: Settings, defaults: Mapping[str, Any] | None) -> Earlier:
     earlier, known = Earlier(), Counter[str]()
     for place, one in enumerate(sources):
@@ -94,7 +86,11 @@ def _is_instance(source: Any, module: str, kind: str) -> bool:
 def read_for_study(
     source: Any, settings: Settings, defaults: Mapping[str, Any] | None, path: str | PathLike[str] | None
 ) -> Earlier:
-    """A study at `path` holds the rows that it has read, so it goes on when their file or folder has gone."""
+    """The tests of one source, or of a list of them, as rows of the study that `settings` describes.
+
+    `defaults` are those that the user gave. Unlike `settings.defaults`, they may name inactive parameters.
+    A study at `path` holds the rows that it has read, so it goes on when their file or folder has gone.
+    """
     sources = [] if source is None else _listed(source)
     files = {place: folder_of(one) for place, one in enumerate(sources) if isinstance(one, str | PathLike)}
     if path is not None and {folder_of(path), folder_of(path) / FILE_NAME} & set(files.values()):

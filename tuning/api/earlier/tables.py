@@ -1,6 +1,7 @@
 """Tests as a table, with a column for each parameter and one for the value."""
 
 import difflib
+import itertools
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -95,16 +96,13 @@ class Columns:
 
     def _spellings(self, metric: str, settings: Settings) -> list[str]:
         """The names that a metric's column may have: in our export, as typed, and in Optuna's."""
-        place = [f"values_{n}" for n, objective in enumerate(settings.objectives) if objective.name == metric]
-        seconds = ["seconds"] if self.is_exported and metric == "time" else []
-        optunas = [f"{kind}_{metric}" for kind in ("values", "value", "user_attrs")]
-        return [
-            f"metrics.{metric}",
-            metric,
-            *seconds,
-            *optunas,
-            *(place if settings.further_objectives else []),
-        ]
+        names = [f"metrics.{metric}", metric]
+        if self.is_exported and metric == "time":
+            names.append("seconds")
+        names += [f"{kind}_{metric}" for kind in ("values", "value", "user_attrs")]
+        if settings.further_objectives:
+            names += [f"values_{n}" for n, one in enumerate(settings.objectives) if one.name == metric]
+        return names
 
     def _take(self, spellings: list[str], is_exact: bool = False) -> int | None:
         names = self.names if is_exact else self._folded
@@ -154,11 +152,8 @@ def of_table(
     """`mark` is the decimal mark that such a table usually has."""
     columns = Columns(header, settings)
     columns.check(name, settings)
-    rows = []
-    for line in lines:
-        rows.append(line)
-        if len(rows) > MOST_ROWS:
-            raise TuningError(f"{name} has more than the limit of {MOST_ROWS:,} rows.")
+    if len(rows := list(itertools.islice(lines, MOST_ROWS + 1))) > MOST_ROWS:
+        raise TuningError(f"{name} has more than the limit of {MOST_ROWS:,} rows.")
     numeric = [n for key, n in columns.parameters.items() if not isinstance(settings.space[key], Choice)]
     numerals = Numbers(
         (cells[n] for _, cells in rows for n in (*numeric, *columns.metrics.values()) if n is not None), mark
