@@ -65,7 +65,7 @@ def test_capped_tests_are_lower_bounds_and_no_failures(result, tmp_path):
     page, timeouts = Page(result.report(tmp_path / "report.html")), sum(test.failed for test in result.tests)
     assert f"{timeouts} of {len(result.tests)} tests failed" in page.text
     assert f"{len(capped)} of {len(result.tests)} tests were capped" in page.text
-    assert "150 tests or 5000 of compute time" in page.text
+    assert "150 tests or 5000 units of compute time" in page.text
     assert f"{result.speedup.ratio:.3g} times as fast" in page.first_screen
     assert {"Tests solved", "Time, winner", "at least"} <= {text for one in page.pictures for text in one}
 

@@ -1,7 +1,7 @@
 """The questions that a user can put to the model: predictions, effects and interactions."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -45,7 +45,7 @@ class Prediction:
         return f"{mean} (a guess: the truth may lie outside {low} to {high})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _Grid:
     """Predictions on a grid of values, with NaN where no vector is allowed."""
 
@@ -142,7 +142,7 @@ class Landscape(Displayed):
         self.space.require(name, "effect")
         units = cube.axis(self.space, name, 41 if through is None else 101)
         held, grid = self._grid({name: units}, through)
-        return Effect(*astuple(grid), name, cube.values_at(self.space, name, units), units, held)
+        return Effect(name, cube.values_at(self.space, name, units), units, held, **vars(grid))
 
     def interaction(self, first: str, second: str, through: Through = None) -> Interaction:
         """As `effect`, over two parameters, with the share of variance that needs them both."""
@@ -152,7 +152,7 @@ class Landscape(Displayed):
         )
         held, grid = self._grid({first: rows, second: columns}, through)
         values = cube.values_at(self.space, first, rows), cube.values_at(self.space, second, columns)
-        return Interaction(*astuple(grid), (first, second), values, (rows, columns), held, *share)
+        return Interaction((first, second), values, (rows, columns), held, *share, **vars(grid))
 
     def joint_share(self, first: str, second: str) -> tuple[float, float, float]:
         """The share of the variance over the whole space that needs both parameters, and its 95% interval."""
@@ -253,9 +253,10 @@ def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
 def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, deviations: np.ndarray) -> _Grid:
     shape = [len(units) for units in axes.values()]
     mean, *ends = surface.settings.sign * losses.reshape(3, *shape)
+    low, high = np.minimum(*ends), np.maximum(*ends)
     nearness = np.interp(_gaps(surface, axes), [_NEAR, 3 * _NEAR], [1, 0])
     certainty = np.minimum(surface.certainty(deviations).reshape(shape), nearness)
-    return _Grid(mean, np.minimum(*ends), np.maximum(*ends), certainty == 1, certainty)
+    return _Grid(mean=mean, low=low, high=high, known=certainty == 1, certainty=certainty)
 
 
 def _gaps(surface: Surface, axes: dict[str, np.ndarray]) -> np.ndarray:
