@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from tests.landscape.support import CUBE, own_noise
-from tuning import survey
+from tuning import Real, Space, Study, survey
 from tuning.landscape.censored import CensoredTimes
 from tuning.landscape.training_data import TrainingData
 
@@ -60,11 +60,23 @@ def test_limits_that_follow_a_parameter_are_not_taken_for_its_effect():
     assert not result.landscape().found
 
 
-def test_a_capped_test_gives_way_to_a_later_try(result):
-    first = next(test for test in result.tests if test.status == "capped")
-    again = dataclasses.replace(first, number=200, status="ok", value=99.0, limit=100.0)
-    data = TrainingData.of(result.history, [*result.tests, again])
-    assert data.losses[data.vectors == data.vectors[-1]].tolist() == [99]
+def test_a_capped_test_gives_way_to_a_later_try():
+    study = Study(
+        Space(x=Real(0, 1)),
+        budget=40,
+        objective="time",
+        timeout=640,
+        defaults={"x": 0.9},
+        instances=[1, 2],
+        deterministic=True,
+        seed=1,
+    )
+    while test := study.next():
+        study.tell(test, min(test.limit, test.instance * (1 + 200 * test.params["x"] ** 4)))
+    result = study.result()
+    assert {test.status for test in result.tests if test.params == {"x": 0.9}} == {"capped", "ok"}
+    data = TrainingData.of(result.observations, result.tests)
+    assert sorted(data.losses[data.vectors == 0]) == pytest.approx([132.22, 264.44])
 
 
 def test_expected_times_agree_with_scipy_s_fit_to_censored_data():

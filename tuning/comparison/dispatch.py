@@ -75,7 +75,7 @@ def open_dispatch(plan: Plan, workers: Any) -> Iterator[Dispatch]:
             for test, outcome in executor.run([Test(n, 0, {"job": job}, 1) for n, job in enumerate(away)]):
                 _settle(away[test.number], outcome, advance)
         for job in jobs:
-            if job.error is None and not job.sheet.is_complete(plan, job.sitting):
+            if job.error is None and not job.sheet.is_complete(plan, job.round):
                 _settle(job, performer(job, functools.partial(_note, job, advance)), advance)
 
     with ExitStack() as stack:
@@ -93,5 +93,5 @@ def _settle(job: Job, outcome: Outcome, advance: Advance) -> None:
         job.sheet = outcome.sheet
         advance()
     else:
-        job.error = (outcome.error or "").replace("The test's process", "Its process", 1)
+        job.error = f"Its process {outcome.death}." if outcome.death else outcome.error or ""
         advance(1, f"{job.variant!r}, repeat {job.number} failed.")

@@ -5,7 +5,7 @@ import math
 import time
 from typing import Any, Literal
 
-from tuning._base.causes import by_cause
+from tuning._base.causes import by_cause, details_of
 from tuning._base.text import duration, printable, show
 from tuning.api.result import Result
 from tuning.core.budget import Budget
@@ -79,14 +79,11 @@ class Status:
         }
 
     def _state_tile(self) -> Tile:
-        history, host = (
-            self.follower.history,
-            show(self._lease.holder.host) if self._lease.holder else "its machine",
-        )
+        host = show(self._lease.holder.host) if self._lease.holder else "its machine"
         words = {
             "waiting": ("Waiting", "No study has begun in this folder. This page will follow when one does."),
             "unreadable": ("Cannot be read", self.follower.error or ""),
-            "running": ("Running", f"{_phase(history)}, on the machine {host}."),
+            "running": ("Running", f"{_phase(self.follower.history)}, on the machine {host}."),
             "unsure": ("Checking", f"Waiting for a sign that it still runs on {host}."),
             "silent": (
                 "No sign of life",
@@ -104,7 +101,7 @@ class Status:
         spent = _roughly(history.wall_time)
         if self.state != "running":
             return Tile("Time taken", spent, "Pauses are not counted.")
-        left = time_left(budget, history.done, self.follower.resumed_at)
+        left = budget.time_left(history.done, self.follower.resumed_at)
         if left == math.inf:
             return Tile("Time left", "Unknown", "That takes a finished test.")
         return Tile("Time left", f"About {_roughly(left)}", f"At the present pace. It has run for {spent}.")
@@ -118,15 +115,6 @@ class Status:
             return Tile("Busy workers", "None", note)
         # A free worker takes a planned test at once.
         return Tile("Busy workers", f"{min(pending, workers)} of {workers}", note)
-
-
-def time_left(budget: Budget, done: Budget, resumed_at: Budget) -> float:
-    """Seconds until any part of the budget runs out, at the pace since a resume, which may change workers."""
-    seconds, left = done.wall_time - resumed_at.wall_time, budget.wall_time - done.wall_time
-    for total, now, then, unlimited in zip(budget, done, resumed_at, Budget(), strict=True):
-        if total < unlimited and now > then:
-            left = min(left, (total - now) * seconds / (now - then))
-    return max(0.0, left)
 
 
 def _roughly(seconds: float) -> str:
@@ -147,10 +135,7 @@ def _recent_failures(history: History) -> list[tuple[str, str]]:
     causes = by_cause(history.tests.with_result(number) for number, _ in reversed(history.tests.arrivals))
     failures = []
     for cause, tests in itertools.islice(causes.items(), _MOST_CAUSES):
-        test, count = tests[0], f" ({len(tests)} tests in all)" * (len(tests) > 1)
-        instance = "" if test.instance_index is None else f", instance {show(test.instance)}"
-        details = f"Seed {test.seed}{instance}\n{test.params}\n\n{test.error}"
-        failures.append(
-            (f"Test {test.number}: {printable(cause[:_LONGEST_CAUSE])}{count}", printable(details))
-        )
+        count = f" ({len(tests)} tests in all)" if len(tests) > 1 else ""
+        title = f"Test {tests[0].number}: {cause[:_LONGEST_CAUSE]}{count}"
+        failures.append((printable(title), printable(details_of(tests[0]))))
     return failures
