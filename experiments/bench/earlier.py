@@ -38,12 +38,13 @@ def moved(space: tuning.Space, params: Params, shifts: np.ndarray) -> Params:
     return space.decode((space.encode(params) + shifts) % 1)
 
 
-def scores(task: Task, budget: int, seed: int) -> dict[str, float]:
+def scores(task: Task, budget: int, seed: int, kinds: Sequence[str] = ("cold", *KINDS)) -> dict[str, float]:
     """The winner's score from a cold start, and after each kind of earlier study of the same budget."""
     rng = random.Random(f"{task.name} {seed}")
     options: dict[str, Any] = {"budget": budget, "validation": 0, "progress": False}
     options |= {"instances": task.instances, "penalty": task.penalty}
     shifts = np.array([rng.uniform(0.3, 0.7) for _ in task.space])
+    half = halved(task.space, rng)
 
     def elsewhere(params: Params, *arguments: Any) -> float:
         return task.target(moved(task.space, params, shifts), *arguments)
@@ -56,13 +57,14 @@ def scores(task: Task, budget: int, seed: int) -> dict[str, float]:
                 raise
             return None  # Every test failed in that space, so the user has nothing to bring.
 
+    def score(kind: str) -> float:
+        studies = {"half": (task.target, half), "misleading": (elsewhere, task.space)}
+        source = before(*studies[kind]) if kind in studies else None
+        own = options | {"seed": seed, "defaults": task.defaults, "earlier": source}
+        return task.score(tuning.tune(task.target, task.space, **own).best, seed)
+
     with threadpool_limits(1):
-        half, misleading = before(task.target, halved(task.space, rng)), before(elsewhere, task.space)
-        options |= {"seed": seed, "defaults": task.defaults}
-        return {
-            kind: task.score(tuning.tune(task.target, task.space, earlier=source, **options).best, seed)
-            for kind, source in (("cold", None), ("half", half), ("misleading", misleading))
-        }
+        return {kind: score(kind) for kind in kinds}
 
 
 def main(

@@ -1,0 +1,123 @@
+"""How to switch each heuristic off. No other part of the benchmark knows the internals of `tuning`."""
+
+import contextlib
+import copy
+import math
+import pkgutil
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from tuning.core.earlier import Earlier
+
+
+class Switch(NamedTuple):
+    target: str  # a name within `tuning`
+    replace: Callable[[Any], Any]  # gives what stands in for the target, from the target itself
+    benchmarks: tuple[str, ...]  # those on which the heuristic can act
+
+
+def _value(value: Any) -> Callable[[Any], Any]:
+    return lambda _: value
+
+
+def _returns(value: Any) -> Callable[[Any], Any]:
+    return _value(lambda *_: value)
+
+
+def _as_if_after_a_duel(rung: Any) -> Any:
+    """Tests are kept back only after a rung of more than two entrants."""
+
+    def replacement(race: Any, entrants: list[int]) -> Any:
+        race = copy.copy(race)
+        race._rungs = [copy.copy(step) for step in race._rungs]
+        for step in race._rungs:
+            step.entrants = step.entrants[:2]
+        return rung(race, entrants)
+
+    return replacement
+
+
+def _only_once(screening: Any) -> Any:
+    return lambda race: None if race._done else screening(race)
+
+
+def _blind_to_earlier_tests(propose: Any) -> Any:
+    """The study still starts from the best earlier vectors."""
+
+    def replacement(tuner: Any, search: Any) -> Any:
+        with patch.object(search.history, "earlier", Earlier()):
+            return propose(tuner, search)
+
+    return replacement
+
+
+def _blind_to_timeouts(first_pair: Any) -> Any:
+    def replacement(planner: Any) -> Any:
+        with patch.object(planner._history, "incumbent_timeouts", []):
+            return first_pair.fget(planner)
+
+    return property(replacement)
+
+
+_RACE, _CAPPING, _TUNER = "core.final_race.", "core.capping.", "tuners.noisy_kriging."
+_TAILS, _FAILURES = ("tails", "tails_random"), ("failures", "failures_random")
+_FINALS = (*_TAILS, *_FAILURES, "bowls_random")
+_TIMED = ("speed", "speed_random")  # What saves time can show only under a budget of time.
+_SPEED = (*_TIMED, "hangs", "hangs_random")
+
+SWITCHES = {
+    "outliers": Switch(_TUNER + "outliers._fences", _returns((math.inf, math.inf)), ("spiky_fronts",)),
+    "returning_finalists": Switch(_RACE + "FinalRace._returning", _returns([]), _FINALS),
+    "kept_back_rung": Switch(_RACE + "FinalRace._rung", _as_if_after_a_duel, _FINALS),
+    "screening_bisection": Switch(_RACE + "FinalRace._screening", _only_once, _FAILURES),
+    "two_task_kernel": Switch(
+        _TUNER + "NoisyKriging.propose", _blind_to_earlier_tests, ("earlier_half", "earlier_misleading")
+    ),
+    "tails_in_final_race": Switch("core.tails._fit", _returns(None), _TAILS),
+    "tail_correction": Switch(
+        _TUNER + "tails.Tails.corrected", _value(lambda _, features, means: means), ("tails", "hangs")
+    ),
+    "capping": Switch(_CAPPING + "Limits.of", _value(lambda limits, *_: limits._timeout), _TIMED),
+    "first_limit": Switch(_CAPPING + "_FIRST_LIMIT", _value(1), _TIMED),
+    "pooled_incumbents": Switch(_CAPPING + "_POOLED", _value(1), _TIMED),
+    "modelled_best_time": Switch(_TUNER + "model.Model.shortest_time", _value(None), ("speed", "hangs")),
+    "unstuck_instances": Switch(_CAPPING + "Limits._unstuck", _value({}), _TIMED),
+    "incumbent_checks": Switch(_CAPPING + "incumbent_check", _returns([]), _SPEED),
+    "uncapped_incumbent": Switch(_CAPPING + "_may_run_in_full", _returns(False), _SPEED),
+    "settling": Switch(_CAPPING + "_SETTLED", _value(0), _TIMED),
+    "stretch": Switch(_CAPPING + "_MOST_STRETCH", _value(1), _SPEED),
+    "bound_on_stretch": Switch(_CAPPING + "_MOST_STRETCH", _value(math.inf), _SPEED),
+    "stretch_after_timeouts": Switch(_CAPPING + "_RECENT", _value(0), _SPEED),
+    "outgrown_caps": Switch(_CAPPING + "outgrown", _returns([]), _SPEED),
+    "hopeless_finalists": Switch(_CAPPING + "is_hopeless", _returns(False), _SPEED),
+    "gradual_reruns": Switch(_CAPPING + "_GROWTH", _value(math.inf), _SPEED),
+    "reruns_in_search": Switch(_CAPPING + "retries", _returns([]), _SPEED),
+    "allowance_for_reruns": Switch(_CAPPING + "_can_afford", _returns(True), _TIMED),
+    "least_allowance": Switch(_CAPPING + "_RETRIED_TIMEOUTS", _value(0), ("hangs", "hangs_random")),
+    "excess_over_caps": Switch(_CAPPING + "excess", _returns(0.0), _SPEED),
+    "reserve_for_reruns": Switch("core.planner._RETRY_SHARE", _value(0), _SPEED),
+    "pair_of_timeout": Switch(
+        "core.planner.Planner._first_pair", _blind_to_timeouts, ("speed_random", "hangs_random")
+    ),
+    "reruns_in_final_race": Switch("core.contests.Contests._misleading_bounds", _returns([]), _SPEED),
+    "control_tests": Switch("core.controls.for_failed_pairs", _returns([]), _FAILURES),
+    "heavy_instances": Switch(_RACE + "_heavy_instances", _returns([]), ("heavy", "heavy_random")),
+    "cost_model": Switch(_TUNER + "costs.Costs.of", _returns(None), ("costly",)),
+    "polished_front": Switch(_TUNER + "trade_offs._polished", _value(lambda _, at, __: at[:0]), ("fronts",)),
+    "shared_scale": Switch(
+        _TUNER + "observations.Observations._has_scale_of",
+        _returns(False),
+        ("earlier_half", "earlier_misleading"),
+    ),
+}
+
+
+@contextlib.contextmanager
+def switched_off(*names: str) -> Iterator[None]:
+    """Studies in this process run without these heuristics."""
+    with contextlib.ExitStack() as stack:
+        for name in names:
+            target = f"tuning.{SWITCHES[name].target}"
+            stack.enter_context(patch(target, SWITCHES[name].replace(pkgutil.resolve_name(target))))
+        yield
