@@ -99,6 +99,19 @@ def test_a_far_slower_choice_wins_over_one_that_times_out_on_half_the_seeds(tune
     assert run(target, Space(risky=Choice([False, True])), budget=80, tuner=tuner).best == {"risky": False}
 
 
+def test_limits_stretch_until_a_slow_and_safe_choice_can_finish():
+    def target(params, seed, limit):  # PAR10 is about 400 for the risky choice, and 20 to 40 for the other.
+        usual = (1 if params["risky"] else 20) * (1 + params["x"])
+        usual *= random.Random(f"{seed} {params}").lognormvariate(0, 0.3)
+        return {
+            "time": limit if params["risky"] and random.Random(seed).random() < 0.2 else min(limit, usual)
+        }
+
+    space, options = Space(risky=Choice([False, True]), x=Real(0, 1)), {"budget": 200, "validation": 0}
+    winners = [run(target, space, tuner=RandomSearch(), seed=seed, **options).best for seed in range(1, 9)]
+    assert sum(winner["risky"] for winner in winners) <= 2
+
+
 def test_the_figures_are_par10_and_the_share_solved():
     result = run(budget=200, defaults={"x": 0.7, "y": 0.4}, tuner=RandomSearch(), validation=30)
     winner, defaults = ([10 * TIMEOUT if t.failed else t.time for t in side] for side in result.checks)

@@ -12,11 +12,17 @@ from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Repeat, Sp
 from tuning.tuners.noisy_kriging import observations
 
 
-@pytest.mark.parametrize(
-    "name", ["risky_choice", "ledge", "strays", "shifted", "low_quantile", "high_quantile", "median"]
-)
+@pytest.mark.parametrize("name", ["ledge", "strays", "shifted", "low_quantile", "high_quantile", "median"])
 def test_it_escapes_a_trap(name):
     assert traps.wrong(name, [1], budget=300) == 0
+
+
+def test_the_tail_correction_leads_the_search_away_from_rare_terrible_runs():
+    # The final race can rescue the winner, so only the search's own tests show the correction.
+    trap = traps.TRAPS["risky_choice"]
+    result = tune(trap.target, trap.space, budget=300, seed=1)
+    assert np.mean([trap.is_wrong(test.params) for test in result.tests[150:240]]) < 0.5  # 1 without it
+    assert not trap.is_wrong(result.best)
 
 
 def test_the_command_counts_wrong_winners(capsys):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from experiments.bench import traps
 from tests.tuning.common import PLANE, bowl, distance, finish, noise
 from tuning import (
     CMAES,
@@ -53,6 +54,19 @@ def test_the_race_covers_an_instance_that_carries_the_mean(tuner):
 
     options = {"instances": [*range(1, 30), 40_000], "defaults": {"x": 0.1}, "tuner": tuner}
     assert max(tune(target, LINE, budget=400, seed=seed, **options).best["x"] for seed in (1, 2)) < 0.2
+
+
+def test_a_lucky_finalist_is_charged_the_terrible_runs_of_similar_vectors():
+    assert traps.wrong("risky_choice", range(1, 6), budget=300, tuner=RandomSearch()) <= 1
+
+
+def test_a_leader_that_fails_in_screening_gives_way_to_a_vector_beyond_the_failing_region():
+    def target(params, seed):
+        fails = params["x"] > 0.6 and random.Random(seed).random() < 0.1
+        return None if fails else 2 - params["x"] + (params["y"] - 0.5) ** 2 + 0.02 * noise(params, seed)
+
+    winners = [tune(target, PLANE, budget=200, tuner=RandomSearch(), seed=seed).best for seed in range(16)]
+    assert sum(winner["x"] > 0.6 for winner in winners) <= 5
 
 
 def test_a_safe_finalist_is_not_dropped_for_a_lucky_one():
