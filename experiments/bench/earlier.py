@@ -60,7 +60,7 @@ def scores(task: Task, budget: int, seed: int, kinds: Sequence[str] = ("cold", *
     def score(kind: str) -> float:
         studies = {"half": (task.target, half), "misleading": (elsewhere, task.space)}
         source = before(*studies[kind]) if kind in studies else None
-        own = options | {"seed": seed, "defaults": task.defaults, "earlier": source}
+        own: dict[str, Any] = options | {"seed": seed, "defaults": task.defaults, "earlier": source}
         return task.score(tuning.tune(task.target, task.space, **own).best, seed)
 
     with threadpool_limits(1):
