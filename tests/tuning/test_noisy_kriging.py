@@ -9,7 +9,7 @@ import pytest
 from experiments.bench import traps
 from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Repeat, Space, Study, tune
-from tuning.tuners.noisy_kriging import rows
+from tuning.tuners.noisy_kriging import aims, rows
 
 
 @pytest.mark.parametrize("name", ["ledge", "strays", "shifted", "low_quantile", "high_quantile", "median"])
@@ -117,13 +117,13 @@ def test_a_large_batch_is_filled_with_distinct_vectors():
 def test_the_model_stays_bounded_in_a_long_study(monkeypatch):
     for name in ("_FIRST", "_BETWEEN", "_LATEST"):
         monkeypatch.setattr(rows, name, 20)
-    sizes, floors_and_scales = [], observations.floors_and_scales
+    sizes, floors_and_scales = [], aims.floors_and_scales
 
     def counted(losses, *others):
         sizes.append(len(losses))
         return floors_and_scales(losses, *others)
 
-    monkeypatch.setattr(rows, "floors_and_scales", counted)
+    monkeypatch.setattr(aims, "floors_and_scales", counted)
     assert distance(tune(bowl, PLANE, budget=400, seed=1).best) < 0.1
     assert max(sizes) == 60
 

@@ -46,21 +46,21 @@ def _blind_to_earlier_tests(propose: Any) -> Any:
     """The study still starts from the best earlier vectors."""
 
     def replacement(tuner: Any, search: Any) -> Any:
-        with patch.object(search.history, "earlier", Earlier()):
+        with patch.object(search._history, "earlier", Earlier()):
             return propose(tuner, search)
 
     return replacement
 
 
 def _blind_to_timeouts(first_pair: Any) -> Any:
-    def replacement(planner: Any) -> Any:
-        with patch.object(planner._history, "incumbent_timeouts", []):
-            return first_pair.fget(planner)
+    def replacement(now: Any) -> Any:
+        with patch.object(now.history.observations.capping, "incumbent_timeouts", []):
+            return first_pair.fget(now)
 
     return property(replacement)
 
 
-_RACE, _CAPPING, _TUNER = "core.final_race.", "core.capping.", "tuners.noisy_kriging."
+_RACE, _CAPPING, _TUNER = "planning.final_race.", "planning.capping.", "tuners.noisy_kriging."
 _TAILS, _FAILURES = ("tails", "tails_random"), ("failures", "failures_random")
 _FINALS = (*_TAILS, *_FAILURES, "bowls_random")
 _TIMED = ("speed", "speed_random")  # What saves time can show only under a budget of time.
@@ -68,9 +68,9 @@ _SPEED = (*_TIMED, "hangs", "hangs_random")
 
 SWITCHES = {
     "outliers": Switch(_TUNER + "outliers._fences", _returns((math.inf, math.inf)), ("spiky_fronts",)),
-    "returning_finalists": Switch(_RACE + "FinalRace._returning", _returns([]), _FINALS),
-    "kept_back_rung": Switch(_RACE + "FinalRace._rung", _as_if_after_a_duel, _FINALS),
-    "screening_bisection": Switch(_RACE + "FinalRace._screening", _only_once, _FAILURES),
+    "returning_finalists": Switch(_RACE + "_Race._returning", _returns([]), _FINALS),
+    "kept_back_rung": Switch(_RACE + "_Race._rung", _as_if_after_a_duel, _FINALS),
+    "screening_bisection": Switch(_RACE + "_Race._screening", _only_once, _FAILURES),
     "two_task_kernel": Switch(
         _TUNER + "NoisyKriging.propose", _blind_to_earlier_tests, ("earlier_half", "earlier_misleading")
     ),
@@ -78,12 +78,12 @@ SWITCHES = {
     "tail_correction": Switch(
         _TUNER + "tails.Tails.corrected", _value(lambda _, features, means: means), ("tails", "hangs")
     ),
-    "capping": Switch(_CAPPING + "Limits.of", _value(lambda limits, *_: limits._timeout), _TIMED),
+    "capping": Switch(_CAPPING + "AdaptiveCapping.of", _value(lambda limits, *_: limits._timeout), _TIMED),
     "first_limit": Switch(_CAPPING + "_FIRST_LIMIT", _value(1), _TIMED),
     "pooled_incumbents": Switch(_CAPPING + "_POOLED", _value(1), _TIMED),
     "modelled_best_time": Switch(_TUNER + "model.Model.shortest_time", _value(None), ("speed", "hangs")),
-    "unstuck_instances": Switch(_CAPPING + "Limits._unstuck", _value({}), _TIMED),
-    "incumbent_checks": Switch(_CAPPING + "incumbent_check", _returns([]), _SPEED),
+    "unstuck_instances": Switch(_CAPPING + "AdaptiveCapping._unstuck", _value({}), _TIMED),
+    "incumbent_checks": Switch(_CAPPING + "AdaptiveCapping.incumbent_check", _returns([]), _SPEED),
     "uncapped_incumbent": Switch(_CAPPING + "_may_run_in_full", _returns(False), _SPEED),
     "settling": Switch(_CAPPING + "_SETTLED", _value(0), _TIMED),
     "stretch": Switch(_CAPPING + "_MOST_STRETCH", _value(1), _SPEED),
@@ -92,21 +92,21 @@ SWITCHES = {
     "outgrown_caps": Switch(_CAPPING + "outgrown", _returns([]), _SPEED),
     "hopeless_finalists": Switch(_CAPPING + "is_hopeless", _returns(False), _SPEED),
     "gradual_reruns": Switch(_CAPPING + "_GROWTH", _value(math.inf), _SPEED),
-    "reruns_in_search": Switch(_CAPPING + "retries", _returns([]), _SPEED),
+    "reruns_in_search": Switch(_CAPPING + "reruns", _returns([]), _SPEED),
     "allowance_for_reruns": Switch(_CAPPING + "_can_afford", _returns(True), _TIMED),
-    "least_allowance": Switch(_CAPPING + "_RETRIED_TIMEOUTS", _value(0), ("hangs", "hangs_random")),
-    "excess_over_caps": Switch(_CAPPING + "excess", _returns(0.0), _SPEED),
-    "reserve_for_reruns": Switch("core.planner._RETRY_SHARE", _value(0), _SPEED),
+    "least_allowance": Switch(_CAPPING + "_RERUN_TIMEOUTS", _value(0), ("hangs", "hangs_random")),
+    "overrun": Switch("core.scores.overrun", _returns(0.0), _SPEED),
+    "reserve_for_reruns": Switch(_CAPPING + "AdaptiveCapping.race_reserve", _value(0), _SPEED),
     "pair_of_timeout": Switch(
-        "core.planner.Planner._first_pair", _blind_to_timeouts, ("speed_random", "hangs_random")
+        "planning.decision.Decision.first_pair", _blind_to_timeouts, ("speed_random", "hangs_random")
     ),
-    "reruns_in_final_race": Switch("core.contests.Contests._misleading_bounds", _returns([]), _SPEED),
-    "control_tests": Switch("core.controls.for_failed_pairs", _returns([]), _FAILURES),
+    "reruns_in_final_race": Switch("planning.rungs._Rung._misleading_bounds", _returns([]), _SPEED),
+    "control_tests": Switch("planning.controls.for_failed_pairs", _returns([]), _FAILURES),
     "heavy_instances": Switch(_RACE + "_heavy_instances", _returns([]), ("heavy", "heavy_random")),
     "cost_model": Switch(_TUNER + "costs.Costs.of", _returns(None), ("costly",)),
     "polished_front": Switch(_TUNER + "trade_offs._polished", _value(lambda _, at, __: at[:0]), ("fronts",)),
     "shared_scale": Switch(
-        _TUNER + "observations.Observations._has_scale_of",
+        _TUNER + "rows.Rows._has_scale_of",
         _returns(False),
         ("earlier_half", "earlier_misleading"),
     ),
