@@ -12,7 +12,6 @@ finished on its instance.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cached_property
 from statistics import fmean
@@ -27,27 +26,14 @@ from tuning.models.warp import hardness
 _SLACK = 4
 _FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
 _SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
-_POOLED = 6  # tests of the latest incumbents, since one alone may have been lucky
-_STUCK = 3  # tests capped on an instance where none has finished, after which its limit grows by that factor
 _CHECK_EVERY = 10  # tests, of which one goes to the incumbent
 _SETTLED = 100  # tests, or a quarter of the budget, before which incumbents are capped too
 _RECENT = 300  # tests, for which an incumbent's timeout keeps the limits high
-_HOPELESS = 6  # capped tests at least
 _GROWTH = 8  # of the limit, when a capped test is run again
 _RERUN_SHARE = 0.2  # of the search's time may go to running capped tests again
 _RERUN_TIMEOUTS = 8  # or, where only tests are budgeted, the time of this many timeouts
 _MOST_STRETCH = 4  # of the limits, where capped tests of good vectors have turned out to be timeouts;
 # it applies again for each recent timeout of an incumbent
-
-
-def is_hopeless(history: History, number: int) -> bool:
-    """Whether so many of a finalist's tests were capped that it gets no more.
-
-    If incumbents time out, it may have been capped by limits that were too low.
-    """
-    candidate = history.candidates[number]
-    is_slow = len(candidate.capped) >= max(_HOPELESS, 0.7 * len(candidate.losses))
-    return is_slow and not history.observations.capping.incumbent_timeouts
 
 
 def outgrown(history: History, candidates: Iterable[int], pairs: Container[int]) -> Wanted:
@@ -91,7 +77,6 @@ class Limits:
     """The limits of the search's next tests, as they stand for one decision. Here all have the timeout."""
 
     adapts = False  # whether limits follow from results, so that few tests should be planned ahead
-    race_reserve = 0.0  # the share of the final race that is kept for running capped tests again
 
     def __init__(self, history: History) -> None:
         self._history, self._timeout = history, history.settings.cutoff
@@ -104,7 +89,7 @@ class Limits:
 
 
 class AdaptiveCapping(Limits):
-    adapts, race_reserve = True, 0.1
+    adapts = True
 
     def incumbent_check(self) -> Wanted:
         """Now and then the incumbent gets a test of full length, which shows whether it times out."""
@@ -124,24 +109,19 @@ class AdaptiveCapping(Limits):
             pilots = sum(step.kind in ("start", "pilot", "probe") for step in history.steps)
             limit = self._timeout * _FIRST_LIMIT * 2 ** min(max(0, pilots - 1), 64)
         else:
-            limit = max(self._needs * float(self._hardness[instance]), self._unstuck.get(instance, 0.0))
+            limit = self._needs * float(self._hardness[instance])
         if pair in history.candidates[candidate].capped:
             limit = max(limit, _raised(history, history.candidates[candidate].losses[pair]))
         limit = max(limit, 0.0 if history.times.are_reported else _SHORTEST)
         return min(float(f"{limit:.3g}"), self._timeout) or self._timeout
 
     @cached_property
-    def _tests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The times, instances and whether each was capped, of the tests that did not fail."""
-        tests = [test for test in self._history.observations.sample() if not test.failed]
-        times = np.array([test.limit if test.value is None else test.value for test in tests], dtype=float)
-        instances = np.array([test.instance_index or 0 for test in tests], dtype=int)
-        return times, instances, np.array([test.value is None for test in tests], dtype=bool)
-
-    @cached_property
     def _hardness(self) -> np.ndarray:
-        times, instances, capped = self._tests
-        return hardness(times[~capped], instances[~capped], max(1, len(self._history.settings.instances)))
+        tests = [test for test in self._history.observations.sample() if not test.failed]
+        finished = [test for test in tests if test.value is not None]
+        times = np.array([test.value for test in finished], dtype=float)
+        instances = np.array([test.instance_index or 0 for test in finished], dtype=int)
+        return hardness(times, instances, max(1, len(self._history.settings.instances)))
 
     @cached_property
     def _incumbents_need(self) -> float:
@@ -149,12 +129,13 @@ class AdaptiveCapping(Limits):
         history = self._history
         if history.contests and (modelled := history.contests[-1].best_time):
             return modelled / float(np.median(self._hardness[list(history.pairs.instance_tests) or [0]]))
-        leaders = [history.candidates[number] for _, number in reversed(history.incumbents[-_POOLED:])]
-        ratios: list[float] = []
-        for leader in leaders:
-            if len(ratios) < _POOLED and leader.works:
-                losses = ((pair, loss) for pair, loss in leader.losses.items() if not math.isnan(loss))
-                ratios += [loss / self._hardness[history.pairs.known[pair][1] or 0] for pair, loss in losses]
+        leader = None if history.incumbent is None else history.candidates[history.incumbent]
+        losses = leader.losses.items() if leader and leader.works else ()
+        ratios = [
+            loss / self._hardness[history.pairs.instance(pair) or 0]
+            for pair, loss in losses
+            if not math.isnan(loss)
+        ]
         return fmean(ratios or [1.0]) or 1.0
 
     @cached_property
@@ -173,15 +154,6 @@ class AdaptiveCapping(Limits):
             number > len(history.tests) - _RECENT for number in observations.capping.incumbent_timeouts
         )
         return min(usual + _SLACK * tail, _MOST_STRETCH ** (1 + timeouts) * usual)
-
-    @cached_property
-    def _unstuck(self) -> dict[int, float]:
-        """Higher limits for the instances on which every test so far was capped."""
-        times, instances, capped = self._tests
-        limits = defaultdict[int, list[float]](list)
-        for place in np.flatnonzero(~np.isin(instances, instances[~capped])).tolist():
-            limits[int(instances[place])].append(float(times[place]))
-        return {index: _STUCK * sorted(own)[-_STUCK] for index, own in limits.items() if len(own) >= _STUCK}
 
 
 LIMITS = {"fixed": Limits, "adaptive": AdaptiveCapping}  # by `Aim.limits`

@@ -76,8 +76,8 @@ class _Race:
 
     def __init__(self, now: Decision) -> None:
         self._now, self._history, self._pairs = now, now.history, now.history.pairs
-        history, left = now.history, now.ledger.left_before_validation
-        self._left, self._parallelism = left - int(now.limits.race_reserve * left), now.parallelism
+        history = now.history
+        self._left, self._parallelism = now.ledger.left_before_validation, now.parallelism
         self._done = history.racing_steps
         self._rungs = [step for step in self._done if step.kind == "final"]
         self._contest = next(step for step in reversed(history.steps) if not step.is_racing)

@@ -3,7 +3,6 @@
 from tuning.core import scores
 from tuning.core.history import Event
 from tuning.core.step import Step, Wanted
-from tuning.planning import capping
 from tuning.planning.contests import Contests, ranked
 
 # With many workers, waiting for a rung's slowest tests would idle the rest. So it ends with this share out.
@@ -20,8 +19,7 @@ def advance(contests: Contests, step: Step) -> Event | None:
 class _Rung:
     def __init__(self, contests: Contests, step: Step) -> None:
         self._contests, self._history, self._step = contests, contests.history, step
-        self._everyone = everyone = list(dict.fromkeys(step.entrants))
-        self._entrants = [n for n in everyone if not capping.is_hopeless(self._history, n)] or everyone
+        self._entrants = list(dict.fromkeys(step.entrants))
         self._records = [self._history.candidates[number] for number in self._entrants]
         self._unseen = contests.unseen(self._entrants, step.pairs)
         self._may_wait = not contests.ledger.is_overdue
@@ -76,8 +74,7 @@ class _Rung:
             ranking = entrants  # The time has run out, so the order of entry stands.
         if step.keep == 1 and self._may_wait and self._is_unproven(ranking[0], pairs):
             return None
-        dropped = [number for number in self._everyone if number not in entrants]
-        return ranked(step, ranking + dropped, self._contests.or_any_that_works(ranking[0]))
+        return ranked(step, ranking, self._contests.or_any_that_works(ranking[0]))
 
     def _is_unproven(self, winner: int, pairs: list[int]) -> bool:
         contests, own = self._contests, self._history.candidates[winner].tests

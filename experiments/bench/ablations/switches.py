@@ -80,9 +80,7 @@ SWITCHES = {
     ),
     "capping": Switch(_CAPPING + "AdaptiveCapping.of", _value(lambda limits, *_: limits._timeout), _TIMED),
     "first_limit": Switch(_CAPPING + "_FIRST_LIMIT", _value(1), _TIMED),
-    "pooled_incumbents": Switch(_CAPPING + "_POOLED", _value(1), _TIMED),
     "modelled_best_time": Switch(_TUNER + "model.Model.shortest_time", _value(None), ("speed", "hangs")),
-    "unstuck_instances": Switch(_CAPPING + "AdaptiveCapping._unstuck", _value({}), _TIMED),
     "incumbent_checks": Switch(_CAPPING + "AdaptiveCapping.incumbent_check", _returns([]), _SPEED),
     "uncapped_incumbent": Switch(_CAPPING + "_may_run_in_full", _returns(False), _SPEED),
     "settling": Switch(_CAPPING + "_SETTLED", _value(0), _TIMED),
@@ -90,13 +88,11 @@ SWITCHES = {
     "bound_on_stretch": Switch(_CAPPING + "_MOST_STRETCH", _value(math.inf), _SPEED),
     "stretch_after_timeouts": Switch(_CAPPING + "_RECENT", _value(0), _SPEED),
     "outgrown_caps": Switch(_CAPPING + "outgrown", _returns([]), _SPEED),
-    "hopeless_finalists": Switch(_CAPPING + "is_hopeless", _returns(False), _SPEED),
     "gradual_reruns": Switch(_CAPPING + "_GROWTH", _value(math.inf), _SPEED),
     "reruns_in_search": Switch(_CAPPING + "reruns", _returns([]), _SPEED),
     "allowance_for_reruns": Switch(_CAPPING + "_can_afford", _returns(True), _TIMED),
     "least_allowance": Switch(_CAPPING + "_RERUN_TIMEOUTS", _value(0), ("hangs", "hangs_random")),
     "overrun": Switch("core.scores.overrun", _returns(0.0), _SPEED),
-    "reserve_for_reruns": Switch(_CAPPING + "AdaptiveCapping.race_reserve", _value(0), _SPEED),
     "pair_of_timeout": Switch(
         "planning.decision.Decision.first_pair", _blind_to_timeouts, ("speed_random", "hangs_random")
     ),
