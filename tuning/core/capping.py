@@ -6,9 +6,7 @@ from tuning.core.candidate import Candidate
 
 class CappingRecord:
     def __init__(self) -> None:
-        self.reruns: dict[
-            tuple[int, int], float
-        ] = {}  # a candidate and a pair, to the limit of their first try
+        self.reruns = dict[tuple[int, int], float]()  # the first try's limit, by candidate and pair
         self.rerun_time = 0.0  # also of the incumbents' tests that timed out
         self.incumbent_tests = set[int]()  # of full length, while their vector was the incumbent
         self.incumbent_timeouts: list[int] = []  # among those

@@ -24,9 +24,7 @@ class Risk(NamedTuple):
     """An entry for each of some candidates."""
 
     charged: np.ndarray  # whether its own failures count against it
-    extra_rate: (
-        np.ndarray
-    )  # how much more often its part of the space fails now and then than the safest part
+    extra_rate: np.ndarray  # how much more often its part of the space fails by chance than the safest part
 
 
 def price(observations: Observations) -> float:

@@ -44,9 +44,7 @@ class Timing:
     is_clock: bool  # whether it is known beforehand that times are measured
     reports_time: bool = False  # whether the target has given a time of its own
     clocked: list[int] = field(default_factory=list)  # the tests that gave a value but no such time
-    gave_up: list[int] = field(
-        default_factory=list
-    )  # those, from the first report until they count as failed
+    gave_up: list[int] = field(default_factory=list)  # those, from a first report until they are failed
     test_seconds: float = 0.0
     busy_seconds: float = 0.0  # of the tests that Evotune's own workers ran
     worker_seconds: float = 0.0

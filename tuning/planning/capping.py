@@ -23,17 +23,18 @@ from tuning.core.history import History
 from tuning.core.step import Wanted
 from tuning.models.warp import hardness
 
-_SLACK = 4
-_FIRST_LIMIT = 1 / 64  # of the timeout; it doubles until a test finishes
+# docs/measurements/ablations.md has what the benchmarks lose without each of these.
+_SLACK = 4  # times what the incumbent needs, so that a vector as good as it is seldom capped
+_FIRST_LIMIT = 1 / 64  # of the timeout, since random vectors are slow; it doubles until a test finishes
 _SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
-_CHECK_EVERY = 10  # tests, of which one goes to the incumbent
-_SETTLED = 100  # tests, or a quarter of the budget, before which incumbents are capped too
-_RECENT = 300  # tests, for which an incumbent's timeout keeps the limits high
-_GROWTH = 8  # of the limit, when a capped test is run again
-_RERUN_SHARE = 0.2  # of the search's time may go to running capped tests again
-_RERUN_TIMEOUTS = 8  # or, where only tests are budgeted, the time of this many timeouts
-_MOST_STRETCH = 4  # of the limits, where capped tests of good vectors have turned out to be timeouts;
-# it applies again for each recent timeout of an incumbent
+_CHECK_EVERY = 10  # tests, of which one goes to the incumbent, to show whether it times out
+_SETTLED = 100  # tests, or a quarter of the budget, before which incumbents are too poor to run uncapped
+_GROWTH = 8  # of the limit when a capped test is run again: the whole timeout would mostly be wasted
+_RERUN_SHARE = 0.2  # of the search's time may go to reruns, so that most is left for new vectors
+_RERUN_TIMEOUTS = 8  # or the time of so many timeouts, if only tests are budgeted: else a hang stays unseen
+# Where good vectors' capped tests turn out to be timeouts, a slower but safe vector may be best. So limits
+# grow, up to this many times, and as much again for each timeout of an incumbent in the `_RECENT` tests.
+_MOST_STRETCH, _RECENT = 4, 300
 
 
 def outgrown(history: History, candidates: Iterable[int], pairs: Container[int]) -> Wanted:
@@ -54,7 +55,7 @@ def reruns(history: History, candidates: Iterable[int]) -> Wanted:
 
 
 def _may_run_in_full(history: History) -> bool:
-    """Whether the incumbent's tests go uncapped. The first incumbents are too poor to be worth that."""
+    """Whether the incumbent's tests go uncapped."""
     is_settled = len(history.tests) >= min(_SETTLED, history.stage.end // 4)
     return is_settled and _can_afford(history, history.settings.cutoff)
 
@@ -142,7 +143,6 @@ class AdaptiveCapping(Limits):
     def _needs(self) -> float:
         """The limit on an instance whose hardness is 1."""
         history, usual = self._history, _SLACK * self._incumbents_need
-        # If the leaders time out now and then, one that is much slower as a rule may have the better mean.
         observations = history.observations
         tail = (
             scores.overrun(observations)

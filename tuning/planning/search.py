@@ -39,9 +39,8 @@ class OpenSteps(Phase):
         """Whether nothing new may be posed while this step is open."""
         stage = now.history.stage
         if step.kind == "pilot" or (step.kind == "start" and stage.budget.has_time):
-            return 2 * step.unseen > len(
-                step.tests
-            )  # The first tests to end are the shortest, and would mislead.
+            # The first tests to end are the shortest, and would mislead.
+            return 2 * step.unseen > len(step.tests)
         return step.kind not in ("start", "tuner") or bool(step.backlog and not stage.closing)
 
 

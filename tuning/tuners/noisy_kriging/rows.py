@@ -134,9 +134,8 @@ class Rows:
         if leading is not None and np.count_nonzero(leading & ~self.failed) > 4:
             unit = np.expm1(close_gaps(logs)[leading & ~self.failed].clip(max=100)).mean()
             logs = np.log1p(self.excess / max(1.0, unit))
-        if (
-            self.capped.any()
-        ):  # Caps bound all values but the failures' price, and a gap between times is real.
+        # Caps bound all values but the failures' price, and a gap between times is real.
+        if self.capped.any():
             return logs, np.minimum(logs, logs[~self.failed].max() + 1)
         return logs, close_gaps(logs) + logs.min()
 
