@@ -42,9 +42,8 @@ def result_event(history: History, test: Test, outcome: Outcome) -> Event:
     if not history.has_value:
         refuse_wrong_shape(outcome)
     metrics, timeout = outcome.metrics, settings.cutoff
-    is_mixed = (
-        bool(history.timing.clocked) and "time" in metrics and (is_charged or "time" in settings.needed)
-    )
+    time_counts = is_charged or "time" in settings.needed
+    is_mixed = time_counts and bool(history.timing.clocked) and "time" in metrics
     if is_mixed and history.stage.closing:
         raise TuningError(MIXED_TIMES)
     reached = max(test.limit or timeout, metrics.get("time", 0))

@@ -24,9 +24,8 @@ from tuning.storage.journal import exists
 from tuning.tuners import DEFAULT_TUNER
 
 # The keywords that are the user's own objects, with their defaults. All others are declared in `Settings`.
-OBJECTS: dict[str, Any] = dict.fromkeys(("tuner", "estimator", "target", "callback", "earlier", "path")) | {
-    "accept_changed_target": False
-}
+OBJECTS: dict[str, Any] = dict.fromkeys(("tuner", "estimator", "target", "callback", "earlier", "path"))
+OBJECTS["accept_changed_target"] = False
 DEFAULTS = {name: keyword.default for name, (_, keyword) in KEYWORDS.items()} | OBJECTS
 
 

@@ -108,11 +108,8 @@ class Study:
         while not self.finished:
             while self.take():
                 pass
-            if self.history.tests.pending:
-                out = [
-                    self._queue.handed_out(number, self.clock())[0] for number in self.history.tests.pending
-                ]
-                return list(map(self._receipts.attach, out))
+            if pending := self.history.tests.pending:
+                return [self._receipts.attach(self._queue.handed_out(n, self.clock())[0]) for n in pending]
         return []
 
     @property
@@ -131,9 +128,8 @@ class Study:
         test, began = self._queue.handed_out(test.number, now := self.clock())
         # The tests of one `ask` are taken to run one after the other.
         seconds, self._told = now - (began if self._most_out else max(began, self._told)), now
-        self.settle(
-            test, value if isinstance(value, Outcome) else answers.told(self.history, test, value, seconds)
-        )
+        outcome = value if isinstance(value, Outcome) else answers.told(self.history, test, value, seconds)
+        self.settle(test, outcome)
         if self.is_asked_to_finish():
             self.finish()
 
@@ -153,12 +149,7 @@ class Study:
     def result(self) -> Result:
         """The study so far. Once every test is told, it has the winner's estimate."""
         history, is_open = self.history, self._journal is None or self._journal.writable
-        if (
-            self._refusal is None
-            and is_open
-            and history.stage.winner is not None
-            and not history.tests.pending
-        ):
+        if self._refusal is None and is_open and history.stage.front and not history.tests.pending:
             self.plan(self._most_out)  # Perhaps only the end remains to be recorded.
         return self._so_far()
 
@@ -265,9 +256,8 @@ class Study:
                 is_first_value = event.get("status") == "ok" and not self._has_run
                 if is_first_value or event["event"] in ("pause", "halt", "end"):
                     self._has_run = True
-                    event = event | {
-                        "target": identity.after_running(self.history.settings, self._call.target)
-                    }
+                    target = identity.after_running(self.history.settings, self._call.target)
+                    event = event | {"target": target}
                 self._journal.append(event)
             self.history.apply(event)
 

@@ -19,7 +19,6 @@ class Quality:
     cut_gives_bound = False  # whether a test that was stopped early gives a lower bound on its value
     fails_by_chance = True  # whether failures that strike all vectors alike may be overlooked
     least_race_share = 0.0  # of the search, whatever the tuner asks for
-    limits = "fixed"  # the key in `planning.capping.LIMITS`
     most_validation = 50  # tests for each vector, unless the user asks for more
 
     def price(self, penalty: float | None, timeout: float) -> float | None:
@@ -64,7 +63,7 @@ class Speed(Quality):
 
 
 class CappedSpeed(Speed):
-    limits = "adaptive"
+    """Tests that are far slower than the incumbent are stopped early: see `planning.capping`."""
 
 
 class TradeOffs(Quality):

@@ -16,9 +16,7 @@ class Row(NamedTuple):
     instance: int | None = None  # a place in the study's instances; None if the source names none
     seed: int | None = None
     is_bound: bool = False  # whether the test was capped, so that its time is at least `value`
-    metrics: dict[str, float] | None = (
-        None  # the further objectives and the required metrics, if there are any
-    )
+    metrics: dict[str, float] | None = None  # the further objectives and the required metrics
 
     def dump(self, space: Space) -> list[Any]:
         """As the journal holds it."""
@@ -50,10 +48,8 @@ class Earlier:
     def ranks(self, sign: int) -> np.ndarray:
         """For each row, the share of its instance's rows that are better; 1 if it failed or was capped."""
         losses = np.array([np.inf if r.value is None or r.is_bound else sign * r.value for r in self.rows])
-        instances, ranks = (
-            np.array([-1 if r.instance is None else r.instance for r in self.rows]),
-            np.zeros(len(losses)),
-        )
+        instances = np.array([-1 if row.instance is None else row.instance for row in self.rows])
+        ranks = np.zeros(len(losses))
         for instance in np.unique(instances):
             own = losses[instances == instance]
             ranks[instances == instance] = (np.searchsorted(np.sort(own), own) + 0.5) / len(own)
@@ -63,8 +59,7 @@ class Earlier:
         """The vectors with the best mean rank. One middling test is added to each, to discount luck."""
         groups: dict[str, tuple[Params, list[float]]] = {}
         for row, rank in zip(self.rows, self.ranks(sign).tolist(), strict=True):
-            groups.setdefault(repr(stored.dump_params(space, row.params)), (row.params, [0.5]))[1].append(
-                rank
-            )
+            _, ranks = groups.setdefault(repr(stored.dump_params(space, row.params)), (row.params, [0.5]))
+            ranks.append(rank)
         ranked = sorted(groups.values(), key=lambda group: np.mean(group[1]))
         return [params for params, ranks in ranked[:count] if min(ranks[1:]) < 1]

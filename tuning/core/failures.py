@@ -99,9 +99,8 @@ def _stands_out(observations: Observations, regions: Regions, number: int) -> bo
 def features(observations: Observations, candidates: Sequence[int]) -> np.ndarray:
     from tuning.models import kriging  # scipy is slow to import
 
-    return kriging.features(
-        observations.settings.space, np.array([observations.candidates[n].point for n in candidates])
-    )
+    points = np.array([observations.candidates[number].point for number in candidates])
+    return kriging.features(observations.settings.space, points)
 
 
 def _regions(observations: Observations) -> Regions | None:

@@ -96,9 +96,8 @@ class History:
     @property
     def done(self) -> Budget:
         """As `spent`, without the tests that await a result."""
-        return self.spent._replace(
-            tests=self.spent.tests - len(self.tests.pending.keys() - self.tests.uncharged)
-        )
+        awaited = len(self.tests.pending.keys() - self.tests.uncharged)
+        return self.spent._replace(tests=self.spent.tests - awaited)
 
     @property
     def is_clocked(self) -> bool:
@@ -144,9 +143,8 @@ class History:
     def last_suspect(self) -> Streak | None:
         """The failures that need a check for an outage before the study may end."""
         start = self.stage.validation_start
-        return self.streaks.last_suspect(
-            self.tests[n] for n, _ in self.tests.arrivals if n >= start and n not in self.tests.retracted
-        )
+        numbers = (n for n, _ in self.tests.arrivals if n >= start and n not in self.tests.retracted)
+        return self.streaks.last_suspect(self.tests[number] for number in numbers)
 
     def validated_before(self, number: int) -> int:
         """How many of validation's tests come before test `number`."""
@@ -162,10 +160,8 @@ class History:
             return False
         left = self._until.get(number, math.inf) - self.times.total  # Another thread may reveal results now.
         earlier = (test for other, (test, _) in self.tests.arrived.copy().items() if other < number)
-        return (
-            sum(test.metrics.get("time", 0) if self.timing.reports_time else test.time for test in earlier)
-            >= left
-        )
+        times = (test.metrics.get("time", 0) if self.timing.reports_time else test.time for test in earlier)
+        return sum(times) >= left
 
     def apply(self, event: Event) -> None:
         if "target" in event:
@@ -173,9 +169,8 @@ class History:
         self.wall_time = max(self.wall_time, event.get("clock", self.wall_time + event.get("elapsed", 0)))
         if event["event"] not in TIMEKEEPING:
             self.is_halted = event["event"] == "halt"
-            self.tests.outage = (
-                {*event.get("void", ()), *event.get("retract", ())} if self.is_halted else set()
-            )
+            struck = {*event.get("void", ()), *event.get("retract", ())}
+            self.tests.outage = struck if self.is_halted else set()
         if event.get("retract"):
             self._retract(event["retract"])
         match event["event"]:
@@ -203,9 +198,8 @@ class History:
                 self.stage.finished = True
             case "stage":
                 self.observations.search_is_over = False
-                self.stages.append(
-                    self.next_stage(Budget.of(event), event["validation"], "flexible" in event)
-                )
+                stage = self.next_stage(Budget.of(event), event["validation"], "flexible" in event)
+                self.stages.append(stage)
             case "gate":
                 self.has_ungated_tests |= bool(self.tests) and not self.gates
                 self.gates.append(Gate(event["reproducible"], event["lookahead"]))
@@ -270,9 +264,8 @@ class History:
     def _fail_clocked(self) -> None:
         """The target turns out to report its time, so the tests that gave none had given up."""
         for number in self.timing.gave_up:
-            test = dataclasses.replace(
-                self.tests.with_result(number), value=None, status="failed", error=NO_TIME
-            )
+            test = self.tests.with_result(number)
+            test = dataclasses.replace(test, value=None, status="failed", error=NO_TIME)
             if number in self.tests.arrived:
                 self.tests.arrived[number] = test, False
             elif self.tests[number].value is not None:

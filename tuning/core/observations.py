@@ -140,9 +140,7 @@ class Observations:
 
     def telling(self, tests: Iterable[Test]) -> list[Test]:
         """Those of the finished tests that say something of their vectors."""
-        return [
-            test for test in tests if self.is_current(test.number) and test.number not in self.tests.outage
-        ]
+        return [one for one in tests if self.is_current(one.number) and one.number not in self.tests.outage]
 
     def sample(self, count: int | None = None) -> list[Test]:
         """The first `count` seen tests, or all. Of very many, it gives the first and the latest."""
@@ -156,17 +154,11 @@ class Observations:
         """Of tests as the log has them, or as `finished` gives them."""
         whole = np.array([(t.candidate, t.instance_index or 0, t.seed) for t in tests], dtype=int)
         candidates, instances, seeds = whole.reshape(-1, 3).T
-        return TestTable(
-            candidates,
-            instances,
-            seeds,
-            losses=self.combined(
-                lambda one: np.array([one._loss(one.project(t)) for t in tests], dtype=float)
-            ),
-            seconds=np.array([test.seconds for test in tests], dtype=float),
-            out=np.array([test.status == "pending" for test in tests], dtype=bool),
-            capped=np.array([test.status == "capped" for test in tests], dtype=bool),
-        )
+        losses = self.combined(lambda one: np.array([one._loss(one.project(t)) for t in tests], dtype=float))
+        seconds = np.array([test.seconds for test in tests], dtype=float)
+        status = np.array([test.status for test in tests], dtype=str)
+        out, capped = status == "pending", status == "capped"
+        return TestTable(candidates, instances, seeds, losses, seconds, out, capped)
 
     def _loss(self, test: Test) -> float:
         return self.settings.loss(test.limit if test.status == "capped" else test.value)

@@ -105,9 +105,8 @@ def observed(observations: Observations, candidates: Sequence[int], priced: bool
         losses[failed] = np.nan
     found = _statistic(observations, losses, instances)
     tested = ~np.isnan(losses)
-    lacks = np.array(
-        [len(set(instances[row].tolist())) < len(observations.pairs.instance_tests) for row in tested]
-    )
+    met = np.array([len(set(instances[row].tolist())) for row in tested])
+    lacks = met < len(observations.pairs.instance_tests)
     if (rows := lacks & (tested & ~failed).any(1)).any():
         found[rows] = _on_all_instances(observations, Table(losses[rows], failed[rows], instances))
     return found
@@ -124,17 +123,15 @@ def _on_all_instances(observations: Observations, own: Table) -> list[float]:
     instances = np.append([test.instance_index for test in tests], own.instances[worked.nonzero()[1]])
     met, places = np.unique(instances, return_inverse=True)
     floors, scales = floors_and_scales(losses, np.zeros(len(losses), dtype=bool), places)
-    found = []
+    found, quantile = [], observations.settings.loss_quantile
     for row, values, failed in zip(own.losses, worked, own.failed, strict=True):
         at, prices = np.searchsorted(met, own.instances[values]), row[failed & ~np.isnan(row)]
         # Tests on an instance of a large scale say most about the mean.
-        weights = (
-            scales[at] / scales[at].mean() if observations.settings.quantile is None else np.ones(len(at))
-        )
+        weights = scales[at] / scales[at].mean() if quantile is None else np.ones(len(at))
         excess = ((row[values] - floors[at]) / np.maximum(scales[at], 1e-100 * scales.max()))[:, None]
         everywhere = np.append(floors + scales * excess, prices)
         weights = np.append(np.repeat(weights / len(met), len(met)), np.ones(len(prices)))
-        found.append(utility.statistic(everywhere, weights, observations.settings.loss_quantile))
+        found.append(utility.statistic(everywhere, weights, quantile))
     return found
 
 

@@ -81,7 +81,7 @@ class Selector:
     """`validation` is the number of tests that each chosen vector will get."""
 
     def __init__(self, observations: Observations, validation: int) -> None:
-        self._observations, self._validation = observations, validation
+        self._observations, self._settings, self._validation = observations, observations.settings, validation
 
     def margins(self, predictions: Predictions) -> np.ndarray:
         """How far within its bounds each mean should lie, for the errors of prediction and validation."""
@@ -93,7 +93,7 @@ class Selector:
 
         The last axis of the arguments follows `Settings.needed`, and that of the result the requirements.
         """
-        settings = self._observations.settings
+        settings = self._settings
         missed = np.zeros((*lowest.shape[:-1], len(settings.requirements)))
         for place, requirement in enumerate(settings.requirements):
             column, sign = settings.needed.index(requirement.name), settings.on(requirement.name).sign
@@ -129,17 +129,14 @@ class Selector:
             if len(rows := self.feasible(predictions, share)):
                 return rows
         means = predictions.means
-        columns = [
-            self._observations.settings.needed.index(requirement.name)
-            for requirement in self._observations.settings.requirements
-        ]
+        columns = [self._settings.needed.index(one.name) for one in self._settings.requirements]
         missed = self.violations(means, means, predictions.errors).clip(min=0) / spreads(means)[columns]
         order = np.argsort(total := missed.sum(1), kind="stable")
         return order[: max(at_least, np.count_nonzero(total <= _NEARLY * total.min()))]
 
     def frame(self, predictions: Predictions) -> pareto.Frame:
         """The scale of the front that is predicted."""
-        count = len(self._observations.settings.objectives)
+        count = len(self._settings.objectives)
         means, errors, _ = predictions.take(self.eligible(predictions, _LEAST_VIOLATING))
         if count == 1:
             return pareto.Frame(means[:, :1].min(0), spreads(predictions.means)[:1])
@@ -157,12 +154,9 @@ class Selector:
 
         By default they come from all eligible `rows`, and are judged `on` the scale of their own front.
         """
-        rows, count = (
-            self.eligible(predictions) if rows is None else rows,
-            len(self._observations.settings.objectives),
-        )
+        rows, count = self.eligible(predictions) if rows is None else rows, len(self._settings.objectives)
         cautious = (predictions.means + _CAUTION * predictions.errors)[rows, :count]
         if count == 1:
             return [int(rows[cautious.argmin()])]
         scaled = (on or self.frame(predictions)).scaled(cautious).clip(min=0)
-        return rows[pareto.subset(scaled, self._observations.settings.front_size)].tolist()
+        return rows[pareto.subset(scaled, self._settings.front_size)].tolist()

@@ -315,9 +315,8 @@ KEYWORDS: dict[str, tuple[str, Keyword]] = {  # each with the name of its field
 
 def completed(header: Header) -> Header:
     """With the keys that an older journal lacks."""
-    return {
-        name: how.older(header) for name, how in STORED.items() if how.older and name not in header
-    } | header
+    missing = {name: how.older(header) for name, how in STORED.items() if how.older and name not in header}
+    return missing | header
 
 
 def check_gate(reproducible: bool | None, lookahead: int | None) -> None:

@@ -34,10 +34,8 @@ def marked(observations: Observations, candidates: Sequence[int]) -> np.ndarray:
 
 def terrible_pairs(observations: Observations, candidate: int) -> list[int]:
     limits = model.limits if (model := _model(observations)) else {}
-    losses = observations.candidates[candidate].losses
-    return [
-        pair for pair, loss in losses.items() if loss > limits.get(observations.pairs.known[pair][1], np.inf)
-    ]
+    losses, known = observations.candidates[candidate].losses, observations.pairs.known
+    return [pair for pair, loss in losses.items() if loss > limits.get(known[pair][1], np.inf)]
 
 
 def _added(observations: Observations, candidates: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -55,17 +53,13 @@ def _model(observations: Observations) -> _Model | None:
 
 def _fit(observations: Observations) -> _Model | None:
     tests = [test for test in observations.sample() if test.value is not None]
-    limits = _limits(observations, tests)
-    overshoots = np.array(
-        [observations.settings.loss(t.value) - limits.get(t.instance_index, np.inf) for t in tests]
-    ).clip(0)
+    losses = [observations.settings.loss(test.value) for test in tests]
+    limits = _limits(tests, losses)
+    overshoots = np.subtract(losses, [limits.get(test.instance_index, np.inf) for test in tests]).clip(0)
     if not overshoots.any():
         return None
-    vectors = np.array([test.candidate for test in tests])
-    features, seeds = (
-        failures.features(observations, vectors.tolist()),
-        np.array([test.seed for test in tests]),
-    )
+    vectors, seeds = np.array([(test.candidate, test.seed) for test in tests]).T
+    features = failures.features(observations, vectors.tolist())
     # A suspicion is enough, since the charge is only what such runs really cost.
     regions = Regions.of(features, overshoots > 0, seeds, vectors, final=False)
     numbers, places, counts = np.unique(vectors, return_inverse=True, return_counts=True)
@@ -73,13 +67,11 @@ def _fit(observations: Observations) -> _Model | None:
     return _Model(limits, regions, float(overshoots[overshoots > 0].mean()), own)
 
 
-def _limits(observations: Observations, tests: list[Test]) -> dict[int | None, float]:
+def _limits(tests: list[Test], all_losses: list[float]) -> dict[int | None, float]:
     """For each instance, the loss above which a run is terrible. The best vector with such a run sets it."""
     groups: dict[tuple[int, int | None], list[float]] = {}
-    for test in tests:
-        groups.setdefault((test.candidate, test.instance_index), []).append(
-            observations.settings.loss(test.value)
-        )
+    for test, loss in zip(tests, all_losses, strict=True):
+        groups.setdefault((test.candidate, test.instance_index), []).append(loss)
     limits = {}
     repeated = [(np.sort(losses), key[1]) for key, losses in groups.items() if len(losses) >= _FEWEST]
     for losses, instance in sorted(repeated, key=lambda group: -np.median(group[0])):

@@ -65,9 +65,7 @@ def surely_apart(table: Table, entrants: int, confidence: float) -> tuple[np.nda
     variance, freedom = _pooled_variance(warped, tested)
     met = tested.astype(float)
     shared = met[:entrants] @ met.T
-    differences = (
-        warped[:entrants] @ met.T - met[:entrants] @ warped.T
-    )  # summed over the shared instance-seed pairs
+    differences = warped[:entrants] @ met.T - met[:entrants] @ warped.T  # summed over the shared pairs
     margins = stdtrit(freedom, confidence) * np.sqrt(2 * variance * shared) + 1e-9 if freedom > 0 else np.inf
     return differences < -margins, differences > margins
 

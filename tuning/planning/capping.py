@@ -95,15 +95,13 @@ class AdaptiveCapping(Limits):
     def incumbent_check(self) -> Wanted:
         """Now and then the incumbent gets a test of full length, which shows whether it times out."""
         history, number = self._history, self._history.incumbent
-        if history.times.ignore_limits or number is None or not history.candidates[number].works:
+        if number is None or not history.candidates[number].works:
             return []
         is_due = _CHECK_EVERY * (len(history.observations.capping.incumbent_tests) + 1) <= len(history.tests)
         return history.pairs.further(number, 1) if is_due and _may_run_in_full(history) else []
 
     def of(self, candidate: int, pair: int) -> float:
         history, instance = self._history, self._history.pairs.instance(pair) or 0
-        if history.times.ignore_limits:
-            return self._timeout
         if candidate == history.incumbent and _may_run_in_full(history):
             return self._timeout
         if not history.successes:
@@ -132,28 +130,27 @@ class AdaptiveCapping(Limits):
             return modelled / float(np.median(self._hardness[list(history.pairs.instance_tests) or [0]]))
         leader = None if history.incumbent is None else history.candidates[history.incumbent]
         losses = leader.losses.items() if leader and leader.works else ()
-        ratios = [
-            loss / self._hardness[history.pairs.instance(pair) or 0]
-            for pair, loss in losses
-            if not math.isnan(loss)
-        ]
-        return fmean(ratios or [1.0]) or 1.0
+        known = [(history.pairs.instance(pair) or 0, loss) for pair, loss in losses if not math.isnan(loss)]
+        return fmean([loss / self._hardness[instance] for instance, loss in known] or [1.0]) or 1.0
 
     @cached_property
     def _needs(self) -> float:
         """The limit on an instance whose hardness is 1."""
-        history, usual = self._history, _SLACK * self._incumbents_need
-        observations = history.observations
-        tail = (
-            scores.overrun(observations)
-            * len(observations.capping.reruns)
-            / len(observations.seen)
-            / float(self._hardness.mean())
-        )
-        timeouts = sum(
-            number > len(history.tests) - _RECENT for number in observations.capping.incumbent_timeouts
-        )
+        observations, usual = self._history.observations, _SLACK * self._incumbents_need
+        record, since = observations.capping, len(observations.tests) - _RECENT
+        tail = scores.overrun(observations) * len(record.reruns) / len(observations.seen)
+        tail /= float(self._hardness.mean())
+        timeouts = sum(number > since for number in record.incumbent_timeouts)
         return min(usual + _SLACK * tail, _MOST_STRETCH ** (1 + timeouts) * usual)
 
 
-LIMITS = {"fixed": Limits, "adaptive": AdaptiveCapping}  # by `Aim.limits`
+class IgnoredCaps(Limits):
+    """For a target that has run past its limit. Caps would save it no time, and only lose its values."""
+
+    adapts = True
+
+
+def limits_of(history: History) -> Limits:
+    if not history.settings.caps:
+        return Limits(history)
+    return IgnoredCaps(history) if history.times.ignore_limits else AdaptiveCapping(history)

@@ -5,6 +5,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params, TestPhase
 from tuning.core import scores
 from tuning.core.budget import UNLIMITED
+from tuning.core.candidate import Candidate
 from tuning.core.history import Event
 from tuning.core.step import Step, Wanted
 from tuning.planning import capping, controls
@@ -48,9 +50,8 @@ class Contests:
         """`vectors` enter exactly as they are, which a point of the unit cube could not ensure."""
         space = self.history.settings.space
         points = np.array(contest.points, dtype=float).reshape(-1, len(space)).clip(0, 1)
-        numbers, new = self.history.candidates.enter(
-            [*vectors, *(space.repair(point, rng) for point in points)]
-        )
+        repaired = [space.repair(point, rng) for point in points]
+        numbers, new = self.history.candidates.enter([*vectors, *repaired])
         chosen = self._pairs.on_instances(contest.instances, first) if most == 1 else []
         optional = {"pairs": chosen, "best_time": contest.best_time}
         return {key: value for key, value in optional.items() if value} | {
@@ -96,14 +97,10 @@ class Contests:
 
     def reserved(self) -> int:
         """The tests that the open contests may still take."""
-        return sum(
-            len(
-                self.allot(step)
-                if _is_split(step)
-                else self._pairs.missing(step.entrants, self._window(step))
-            )
-            for step in self.history.open.values()
-        )
+        return sum(len(self._to_come(step)) for step in self.history.open.values())
+
+    def _to_come(self, step: Step) -> Wanted:
+        return self.allot(step) if _is_split(step) else self._pairs.missing(step.entrants, self._window(step))
 
     def tests(self, step: Step | None, wanted: Wanted, count: int, phase: TestPhase = "search") -> Event:
         """The first `count` of the wanted tests, or fewer. The others become the step's backlog."""
@@ -130,13 +127,8 @@ class Contests:
     def planned(self, wanted: Wanted, step: Step | None = None, phase: TestPhase = "search") -> Event:
         """The event that adds tests to the table, whatever the budget."""
         contest, first = None if step is None else step.number, len(self.history.tests)
-        return {
-            "event": "tests",
-            "contest": contest,
-            "first": first,
-            "phase": phase,
-            "tests": self._pairs.drawn(wanted),
-        }
+        tests = self._pairs.drawn(wanted)
+        return {"event": "tests", "contest": contest, "first": first, "phase": phase, "tests": tests}
 
     def advance(self, step: Step) -> Event | None:
         """An open contest's next tests, or its ranking; None while it waits for results."""
@@ -149,9 +141,8 @@ class Contests:
         is_waiting = may_wait and self.unseen([*entrants, *holder], self._window(step))  # for other contests
         if step.kind != "probe" and not (is_waiting and step.tests):
             wanted = self.allot(step) or ([] if is_waiting else self.controls(step, [*entrants, *holder]))
-            if event := self.offer(
-                step, list(dict.fromkeys([*self._reruns(step, entrants, holder), *wanted]))
-            ):
+            wanted = list(dict.fromkeys([*self._reruns(step, entrants, holder), *wanted]))
+            if event := self.offer(step, wanted):
                 return event
         return None if is_waiting else self._conclude(step, entrants, holder)
 
@@ -205,19 +196,9 @@ class Contests:
         entrants = list(dict.fromkeys(step.entrants))
         everyone = list(dict.fromkeys([*entrants, *step.rivals]))
         records = [history.candidates[number] for number in entrants]
-        counts = [
-            next(
-                (k for k, pair in enumerate(window) if pair not in one.losses and not one.rejected),
-                len(window),
-            )
-            for one in records
-        ]
-        race = Race(
-            counts,
-            len(window),
-            step.keep,
-            lambda: scores.weighted_table(history.observations, everyone, window),
-        )
+        counts = [_pairs_done(one, window) for one in records]
+        table = partial(scores.weighted_table, history.observations, everyone, window)
+        race = Race(counts, len(window), step.keep, table)
         if len(allotted := list(self._estimator.allot(race))) != len(entrants):
             raise TuningError(
                 f"{self._estimator!r} allotted {len(allotted)} counts to {len(entrants)} entrants."
@@ -267,9 +248,8 @@ class Contests:
         if not history.observations.failures or not self.ledger.final_share:
             return []
         rng = np.random.default_rng([len(history.tests), history.settings.seed])
-        return controls.for_failed_pairs(
-            history.observations, self._window(step), list(dict.fromkeys(entrants)), rng
-        )
+        distinct = list(dict.fromkeys(entrants))
+        return controls.for_failed_pairs(history.observations, self._window(step), distinct, rng)
 
     def _affordable(self, step: Step, wanted: Wanted) -> Wanted:
         """Those of the tests that are still needed, as far as the budget goes."""
@@ -284,6 +264,12 @@ class Contests:
             if not one.rejected and one.tests.get(pair) == one.capped.get(pair)  # no test, or a capped one
         ]
         return needed[: self.ledger.left_before_validation if is_race else self.ledger.left_for_open_contests]
+
+
+def _pairs_done(candidate: Candidate, window: Sequence[int]) -> int:
+    """How many pairs at the start of the window need no more tests."""
+    lacking = (place for place, pair in enumerate(window) if pair not in candidate.losses)
+    return len(window) if candidate.rejected else next(lacking, len(window))
 
 
 def _is_split(step: Step) -> bool:

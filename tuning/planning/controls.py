@@ -45,9 +45,8 @@ def _failed_on(observations: Observations, test: Test, pair: int) -> bool:
 
 def distances(observations: Observations, candidates: Sequence[int], others: Sequence[int]) -> np.ndarray:
     """Squared distances from the nearest of `others`. Another choice is as far as a whole range."""
-    left, right = (
-        np.array([observations.candidates[n].point for n in side]) for side in (candidates, others)
-    )
+    left = np.array([observations.candidates[number].point for number in candidates])
+    right = np.array([observations.candidates[number].point for number in others])
     unordered = [isinstance(one, Choice) and not one.ordered for one in observations.settings.space.values()]
     gaps = left[:, None] - right
     return np.where(unordered, gaps != 0, gaps**2).sum(2).min(1)

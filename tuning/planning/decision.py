@@ -11,7 +11,7 @@ from tuning._base.errors import TuningError
 from tuning.core import gate
 from tuning.core.budget import State
 from tuning.core.history import Event, History
-from tuning.planning.capping import LIMITS
+from tuning.planning.capping import limits_of
 from tuning.planning.contests import Contests
 from tuning.planning.ledger import Ledger
 from tuning.planning.protocols import Contest, Estimator, Progress, Search, Tuner, check_contest
@@ -54,7 +54,7 @@ class Decision:
         self._estimator, self._cache, self._demand = estimator, cache, demand
         self.parallelism = gate.parallelism(history, workers)
         self.ledger = Ledger(history, getattr(tuner, "final_share", 0.1), workers, self.parallelism)
-        self.limits = LIMITS[history.settings.aim.limits](history)
+        self.limits = limits_of(history)
         self.contests = Contests(estimator, self.ledger, self.limits, self.parallelism)
         # A large contest is planned in parts where the goal's check, or the limits, need its first results.
         if history.settings.goal is not None or self.limits.adapts:

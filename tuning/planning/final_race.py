@@ -8,9 +8,9 @@ fewer and larger rungs, and a rung ends once most of its tests are back. The win
 its own back, since late tests may be ones that hang.
 """
 
-import itertools
 import math
 from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ class _Race:
 
     def __init__(self, now: Decision) -> None:
         self._now, self._history, self._pairs = now, now.history, now.history.pairs
-        history = now.history
+        history, self._observations = now.history, now.history.observations
         self._left, self._parallelism = now.ledger.left_before_validation, now.parallelism
         self._done = history.racing_steps
         self._rungs = [step for step in self._done if step.kind == "final"]
@@ -107,7 +107,6 @@ class _Race:
         return self._rung(entrants) if len(entrants) > 1 else None
 
     def _screening(self) -> Rung | None:
-        history = self._history
         if not self._done:
             pairs = self._pairs.unused(min(self._now.screening_need, self._left // 2))
             return Rung("screening", self._leaders()[:1], 1, pairs) if pairs else None
@@ -116,26 +115,19 @@ class _Race:
         failing, last = self._failing()[:2], self._done[-1].entrants
         if not failing or self._left < 3 * len(failing) or not self._has_failed(last[0], failing):
             return None
-        ranking = scores.rank(history.observations, scores.pool(history.observations))
+        ranking = scores.rank(self._observations, scores.pool(self._observations))
         failed = [number for number in ranking if self._has_failed(number, failing)]
         passed = [n for n in ranking if n not in failed and not self._pairs.missing([n], failing[:1])]
         if not passed or not failed:
             return None
-        nearer = controls.distances(history.observations, ranking, passed) < controls.distances(
-            history.observations, ranking, failed
-        )
-        return Rung("screening", [ranking[nearer.argmax()]], 1, failing)
+        to_passed, to_failed = (controls.distances(self._observations, ranking, n) for n in (passed, failed))
+        return Rung("screening", [ranking[(to_passed < to_failed).argmax()]], 1, failing)
 
     def _failing(self) -> list[int]:
         """The pairs on which the first leader failed in screening, if that counts against it."""
-        history, leader = self._history, self._done[0].entrants[:1] if self._done else []
-        if (
-            not leader
-            or self._done[0].kind != "screening"
-            or not scores.blamed(history.observations, leader)[0]
-        ):
-            return []
-        return history.observations.failing_pairs(leader[0])
+        leader = [step.entrants[0] for step in self._done[:1] if step.kind == "screening"]
+        is_blamed = leader and scores.blamed(self._observations, leader)[0]
+        return self._observations.failing_pairs(leader[0]) if is_blamed else []
 
     def _has_failed(self, number: int, pairs: list[int]) -> bool:
         return any(math.isnan(self._history.candidates[number].losses.get(pair, 0)) for pair in pairs)
@@ -161,18 +153,14 @@ class _Race:
         history = self._history
         leaders = [n for n in self.favourites if history.candidates[n].works] or self._best_tested()
         if (risky := self._risky(leaders))[0]:
-            best = scores.rank(
-                history.observations, list(dict.fromkeys([*leaders, *scores.pool(history.observations)]))
-            )[0]
+            everyone = list(dict.fromkeys([*leaders, *scores.pool(self._observations)]))
+            best = scores.rank(self._observations, everyone)[0]
             sound = [number for number, is_risky in zip(leaders, risky, strict=True) if not is_risky]
             leaders = list(dict.fromkeys([*sound[:1], best, *leaders]))
         return leaders
 
     def _risky(self, candidates: list[int]) -> np.ndarray:
-        history = self._history
-        return scores.blamed(history.observations, candidates) | tails.marked(
-            history.observations, candidates
-        )
+        return scores.blamed(self._observations, candidates) | tails.marked(self._observations, candidates)
 
     def _best_tested(self) -> list[int]:
         """The incumbent, then the best of the recent contests and of past incumbents."""
@@ -182,9 +170,7 @@ class _Race:
             for step in history.steps[-_RECENT:]
             for number in (step.incumbent, *(step.ranking[:_MOST_LEADERS] or step.entrants))
         ]
-        ranking = scores.rank(
-            history.observations, [number for number in dict.fromkeys(pool) if number is not None]
-        )
+        ranking = scores.rank(self._observations, [n for n in dict.fromkeys(pool) if n is not None])
         working = [number for number in ranking if history.candidates[number].works]
         # A good figure from a test or two is mostly luck, so the well tested go first.
         working.sort(key=lambda number: 3 * len(history.candidates[number].losses) < self._contest.most)
@@ -193,15 +179,15 @@ class _Race:
 
     def _returning(self, last: Step) -> list[int]:
         """A dropped finalist that now ranks above the leader; of several, the furthest from the leader."""
-        history, leader = self._history, last.ranking[0]
+        leader = last.ranking[0]
         dropped = {number for rung in self._rungs for number in rung.entrants} - set(last.entrants)
         if self._risky([leader])[0]:
             dropped |= set(self._leaders()[:1]) - set(last.entrants)
         # One that has lost a duel without a new test would lose it again, and return for ever.
         dropped -= {n for rung in self._rungs if not rung.tests and rung.keep == 1 for n in rung.entrants}
-        ranking = scores.rank(history.observations, [leader, *sorted(dropped)], weights=last.weights)
+        ranking = scores.rank(self._observations, [leader, *sorted(dropped)], weights=last.weights)
         ahead = ranking[: ranking.index(leader)]
-        return [ahead[controls.distances(history.observations, ahead, [leader]).argmax()]] if ahead else []
+        return [ahead[controls.distances(self._observations, ahead, [leader]).argmax()]] if ahead else []
 
     def _rung(self, entrants: list[int]) -> Rung:
         """As many pairs as the rung's share of the tests can complete. The last spends all that is left."""
@@ -238,20 +224,10 @@ class _Race:
             earlier = sorted(earlier, key=lambda pair: -np.nan_to_num(losses.get(pair, -np.inf), nan=np.inf))
         ordinary = pairs.onwards(self._now.first_pair)
         on_heavy = zip(*(pairs.onwards(self._now.first_pair, instance) for instance in heavy), strict=False)
-        order = itertools.chain(
-            self._failing(),
-            (
-                pair
-                for step in self._done[:1]
-                for pair in tails.terrible_pairs(history.observations, step.entrants[0])
-            ),
-            earlier,
-            next(on_heavy, ()),
-            itertools.islice(ordinary, self._contest.most),
-            itertools.chain.from_iterable(
-                itertools.zip_longest(itertools.chain.from_iterable(on_heavy), ordinary)
-            ),
-        )
+        terrible = [tails.terrible_pairs(self._observations, step.entrants[0]) for step in self._done[:1]]
+        opening = chain(next(on_heavy, ()), islice(ordinary, self._contest.most))
+        in_turn = zip_longest(chain.from_iterable(on_heavy), ordinary)
+        order = chain(self._failing(), *terrible, earlier, opening, chain.from_iterable(in_turn))
         seen: set[int | None] = {None}
         for pair in order:
             if pair not in seen:
@@ -260,9 +236,9 @@ class _Race:
 
     def completion(self) -> Rung | None:
         """Once there is a winner, the most promising vectors that lack instances get them all."""
-        history, every, winner = self._history, self._pairs.every, self._rungs[-1].incumbent or 0
+        every, winner = self._pairs.every, self._rungs[-1].incumbent or 0
         entrants, left = [winner], self._left - len(self._pairs.missing([winner], every))
-        for number in scores.rank(history.observations, scores.pool(history.observations)):
+        for number in scores.rank(self._observations, scores.pool(self._observations)):
             if number != winner and (cost := len(self._pairs.missing([number], every))) <= left:
                 entrants.append(number)
                 left -= cost

@@ -23,13 +23,7 @@ class Ledger:
     `workers` is their real number, and `parallelism` what stands in for it in a reproducible study.
     """
 
-    def __init__(
-        self,
-        history: History,
-        final_share: float,
-        workers: int = 1,
-        parallelism: int = 0,
-    ) -> None:
+    def __init__(self, history: History, final_share: float, workers: int = 1, parallelism: int = 0) -> None:
         self.history, self.validation, self._workers = history, history.settings.validation, max(1, workers)
         self.final_share = final_share and max(final_share, history.settings.aim.least_race_share)
         self.unspent = 0  # planned tests that will not be run
@@ -135,14 +129,9 @@ class Ledger:
         if count is None:
             settings = history.settings
             instances = max(1, len(settings.test_instances or settings.instances))
-            affordable = (budget.tests - self.spent) // (
-                max(2, min(3, settings.front_size)) * self._validated
-            )
-            count = max(
-                2,
-                min(self._usual(budget.tests), settings.aim.most_validation, affordable),
-                instances if instances <= affordable else 0,
-            )
+            affordable = (budget.tests - self.spent) // self._validated // max(2, min(3, settings.front_size))
+            usual = min(self._usual(budget.tests), settings.aim.most_validation, affordable)
+            count = max(2, usual, instances if instances <= affordable else 0)
             count = history.pairs.useful(count, instances)
         return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
 

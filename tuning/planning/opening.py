@@ -35,10 +35,8 @@ class Starting(Phase):
         search = now.search(now.room)
         if self._untested is None:
             count = min(_EARLIER_LEADERS, 1 + search.room // 40)
-            self._untested = [
-                *(settings.start or ()),
-                *history.earlier.leaders(settings.space, settings.sign, count),
-            ]
+            leaders = history.earlier.leaders(settings.space, settings.sign, count)
+            self._untested = [*(settings.start or ()), *leaders]
         self._untested = [params for params in self._untested if not search.tested(params)]
         if not self._untested or search.room < 1:
             return None
@@ -70,9 +68,8 @@ class Opening(Phase):
             return None if unseen else self._probe(now, was_probed)
         size = max(FIRST_TESTS, getattr(now.tuner, "batch", None) or 0, (history.lookahead or 0) + 1)
         # Without a lookahead, every worker that asks gets a test until that many have failed.
-        count = max(
-            size - len(history.tests), history.lookahead is None and history.observations.failures < size
-        )
+        is_hopeful = history.lookahead is None and history.observations.failures < size
+        count = max(size - len(history.tests), is_hopeful)
         if count <= 0:
             return None
         for step in history.open.values():
@@ -82,11 +79,8 @@ class Opening(Phase):
 
     def _pilot(self, now: Decision) -> Event:
         """A few random vectors and the defaults. Under capping, each pilot has twice the last one's limit."""
-        history, defaults, left = (
-            now.history,
-            now.history.settings.default_numbers,
-            now.ledger.left_for_open_contests,
-        )
+        history, left = now.history, now.ledger.left_for_open_contests
+        defaults = history.settings.default_numbers
         if not left:
             raise TuningError(
                 f"The budget ran out before any of {len(history.tests)} tests had finished within its limit. "
@@ -106,9 +100,8 @@ class Opening(Phase):
         """Every test has failed: find out whether the vectors, the seeds or the target are to blame."""
         history, step, left = now.history, now.history.steps[-1], now.ledger.left_before_validation
         if was_probed:
-            own = zip(
-                step.entrants, itertools.cycle(history.pairs.window(step.first_pair, len(step.entrants)))
-            )
+            window = history.pairs.window(step.first_pair, len(step.entrants))
+            own = zip(step.entrants, itertools.cycle(window))
             wanted = [(n, pair) for n, pair in dict.fromkeys(own) if pair not in history.candidates[n].tests]
             return now.contests.admitted(wanted[:left], step) if wanted[:left] else halt(history, now.workers)
         if not left:

@@ -28,19 +28,15 @@ def check(now: Decision, streak: Streak) -> Event:
 
 def halt(history: History, workers: int, streak: Streak | None = None) -> Event:
     """Void the failures of an outage, also of the tests that were running when it began."""
-    overall = history.streaks.overall
+    overall, arrivals = history.streaks.overall, history.tests.arrivals
     later = {test.number for test in overall.failures}
-    failed = [number not in history.tests.valued for number, _ in history.tests.arrivals]
-    first = next(
-        (place for place, (number, _) in enumerate(history.tests.arrivals) if number in later), len(failed)
-    )
+    failed = [number not in history.tests.valued for number, _ in arrivals]
+    first = next((place for place, (number, _) in enumerate(arrivals) if number in later), len(failed))
     after_last_value = len(failed) - [*reversed(failed), False].index(False)
     start = max(0, min(first - max(0, workers - 1), after_last_value))
     # A resume drops the decisions made after a void result, so none of those may have led to a value.
     last_value = max(history.tests.valued, default=-1)
-    void = {
-        number for number, planned in history.tests.arrivals[start:] if planned > last_value
-    } - history.tests.valued
+    void = {number for number, planned in arrivals[start:] if planned > last_value} - history.tests.valued
     event: Event = {"event": "halt", "void": sorted(void)}
     if streak is None or streak is overall:
         return event
@@ -52,24 +48,15 @@ def halt(history: History, workers: int, streak: Streak | None = None) -> Event:
 
 def retraction(history: History) -> Event | None:
     """Take back the failures of a burst in validation, once it is over. A second failure on a pair stands."""
-    stage, streaks = history.stage, history.streaks
-    if streaks.overall.successes == streaks.overall.tests or (
-        streaks.overall.failures and history.last_suspect()
-    ):
+    stage, streaks, log, overall = history.stage, history.streaks, history.tests, history.streaks.overall
+    if overall.successes == overall.tests or (overall.failures and history.last_suspect()):
         return None
-    records = [
-        history.candidates[number].tests for number in (*stage.front, *history.settings.default_numbers)
-    ]
+    records = [history.candidates[n].tests for n in (*stage.front, *history.settings.default_numbers)]
     own = {record[pair] for record in records for pair in stage.validation_pairs if pair in record}
-    own |= {number for number in streaks.checks if number >= stage.validation_start} - history.tests.retracted
-    retried = {
-        (history.tests[n].candidate, history.tests.pairs[n])
-        for n in history.tests.retracted - streaks.checks.keys()
-    }
-    own.difference_update(history.tests.unseen)
-    again = {
-        number for number in own if (history.tests[number].candidate, history.tests.pairs[number]) in retried
-    }
+    own |= {number for number in streaks.checks if number >= stage.validation_start} - log.retracted
+    own.difference_update(log.unseen)
+    retried = {(log[number].candidate, log.pairs[number]) for number in log.retracted - streaks.checks.keys()}
+    again = {number for number in own if (log[number].candidate, log.pairs[number]) in retried}
     # The search gives a rate only if nothing failed in it, since the winner was picked for failing least.
     is_alike = not (history.observations.failures or history.settings.caps or history.settings.test_instances)
     others = [history.tests[number] for number in (*again, *(history.observations.seen if is_alike else ()))]

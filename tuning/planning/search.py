@@ -31,9 +31,8 @@ class OpenSteps(Phase):
         for step in steps:
             if event := rungs.advance(now.contests, step) if step.is_racing else now.contests.advance(step):
                 return event
-        return (
-            WAIT if not now.history.stage.front and any(self._holds_up(now, step) for step in steps) else None
-        )
+        is_held_up = not now.history.stage.front and any(self._holds_up(now, step) for step in steps)
+        return WAIT if is_held_up else None
 
     def _holds_up(self, now: Decision, step: Step) -> bool:
         """Whether nothing new may be posed while this step is open."""
@@ -50,13 +49,11 @@ class TunerSearch(Phase):
     during = SEARCHING
 
     def next_event(self, now: Decision) -> Event | None:
-        history, contests = now.history, now.contests
+        history, stage, contests = now.history, now.history.stage, now.contests
         if not now.may_ask_tuner:
             return WAIT
-        few = contests.may_miss(SMALL_SHARE * (len(history.tests) - history.stage.start))
-        is_complete = len(history.tests.unseen) <= few and (
-            history.stage.is_wound_up or not contests.reserved()
-        )
+        few = contests.may_miss(SMALL_SHARE * (len(history.tests) - stage.start))
+        is_complete = len(history.tests.unseen) <= few and (stage.is_wound_up or not contests.reserved())
         may_end = history.incumbent is not None and (is_complete or now.ledger.is_overdue)
         if not may_end and now.search(now.room).room < 1:  # This spares the tuner a fit for each result.
             return WAIT

@@ -8,7 +8,7 @@ import numpy as np
 from tuning.core import scores
 from tuning.core.history import Event
 from tuning.core.selection import Predictions, spreads
-from tuning.core.weights import turns
+from tuning.core.weights import Weights, turns
 from tuning.planning.decision import SEARCHING, Decision, Phase
 from tuning.planning.protocols import Contest, Predictor
 
@@ -25,10 +25,8 @@ class Weighting(Phase):
     def next_event(self, now: Decision) -> Event | None:
         history, observations = now.history, now.history.observations
         old, results = observations.weights, len(observations.seen)
-        spent, count = (
-            history.spent.tests - history.stage.began.tests,
-            len(turns(len(history.settings.objectives))),
-        )
+        spent = history.spent.tests - history.stage.began.tests
+        count = len(turns(len(history.settings.objectives)))
         turn = min(int(spent / max(1, spent + now.ledger.left_for_contests(0)) * count), count - 1)
         if old is not None and old.turn >= turn and results < _RESCALE_GROWTH * old.results:
             return None
@@ -37,13 +35,7 @@ class Weighting(Phase):
         predictions = Predictions.of_tests(observations, pool)
         ideal, ranges = now.search(room=0).selector.frame(predictions)
         ranges = np.append(ranges, spreads(predictions.means)[len(ranges) :])
-        return {
-            "event": "weights",
-            "turn": turn,
-            "results": results,
-            "ideal": ideal.tolist(),
-            "ranges": ranges.tolist(),
-        }
+        return {"event": "weights", **Weights(turn, results, ideal.tolist(), ranges.tolist())._asdict()}
 
 
 class FinalSelection(Phase):
@@ -61,9 +53,8 @@ class FinalSelection(Phase):
             front = choice.front()
             return now.validating(front, now.ledger.validation_of(front))
         contest = Contest([], again=entrants)
-        return now.contests.pose("screening", contest, pairs[0], len(pairs), choice.search.rng) | {
-            "pairs": pairs
-        }
+        event = now.contests.pose("screening", contest, pairs[0], len(pairs), choice.search.rng)
+        return event | {"pairs": pairs}
 
 
 class _Choice:

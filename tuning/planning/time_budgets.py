@@ -130,13 +130,10 @@ class TimeBudget(ABC):
         history, stage, pair = self._history, self._stage, self._pair_cost
         if not stage.is_flexible:
             return min(_SAFETY * stage.validation * pair, self._span / 2)
-        share = (
-            _VALIDATION_SHARE
-            * self._span
-            * history.settings.aim.validation_time_shares(len(history.to_validate))
-        )
+        shares = history.settings.aim.validation_time_shares(len(history.to_validate))
         every_instance = len(history.settings.test_instances or history.settings.instances) * pair
-        share = max(share, 2 * pair, every_instance if every_instance <= self._span / 4 else 0)
+        covering = every_instance if every_instance <= self._span / 4 else 0
+        share = max(_VALIDATION_SHARE * self._span * shares, 2 * pair, covering)
         # However cheap its tests are, one slow test before it must not take all of its time.
         least = max(_VALIDATION_SHARE / 2 * self._span, 2 * self._length_of(history.incumbent))
         return min(max(min(share, stage.validation * pair), least), self._span / 2)
@@ -161,11 +158,9 @@ class TimeBudget(ABC):
     def _allowance(self) -> float:
         if self._timeout == math.inf:
             return self._length_of(self._history.incumbent)
-        return (
-            self._timeout * self._stretch
-            if self._needs_timeout
-            else min(self._timeout, self._worst_case, self._span / 4)
-        )
+        if self._needs_timeout:
+            return self._timeout * self._stretch
+        return min(self._timeout, self._worst_case, self._span / 4)
 
     # The tests' lengths.
 
@@ -190,9 +185,8 @@ class TimeBudget(ABC):
         """A vector's mean length without a cap. The search's mean counts as one test of its own."""
         history = self._history
         numbers = [] if candidate is None else reversed(history.candidates[candidate].tests.values())
-        tests = [
-            history.tests[n] for n in itertools.islice(numbers, _RECENT) if n not in history.tests.unseen
-        ]
+        latest = itertools.islice(numbers, _RECENT)
+        tests = [history.tests[number] for number in latest if number not in history.tests.unseen]
         lengths = [self._length(test) * (2 if test.status == "capped" else 1) for test in tests]
         return self._mean([*lengths, self._mean_length])
 
@@ -203,8 +197,7 @@ class TimeBudget(ABC):
 
     @property
     def _worst_case(self) -> float:
-        longest = self._history.times.longest[self.keyword]
-        return _LONGEST * longest
+        return _LONGEST * self._history.times.longest[self.keyword]
 
     def _share_of(self, free: float, parts: int) -> float:
         """Under a generous timeout, one test that hangs must not take all the time that is `free`."""
@@ -214,9 +207,8 @@ class TimeBudget(ABC):
 
     @property
     def fits_validation(self) -> bool:
-        return (
-            self._committed + (self._allowance + self._pair_cost) * bool(self._stage.validation) < self.total
-        )
+        needed = self._allowance + self._pair_cost if self._stage.validation else 0
+        return self._committed + needed < self.total
 
     def check(self) -> None:
         """Refuse a budget that cannot hold a test of the search and an honest estimate."""
@@ -378,8 +370,5 @@ class WallTime(TimeBudget):
                 return 0.0
             if self._needs_timeout:
                 return limit
-        return (
-            min(limit, free / self._stretch)
-            if limit < math.inf and free > 0 and self._limits_are_seconds
-            else limit
-        )
+        can_be_cut = limit < math.inf and free > 0 and self._limits_are_seconds
+        return min(limit, free / self._stretch) if can_be_cut else limit

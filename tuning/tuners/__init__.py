@@ -8,11 +8,4 @@ from tuning.tuners.spo import SPO
 
 DEFAULT_TUNER = NoisyKriging()
 
-__all__ = [
-    "CMAES",
-    "DEFAULT_TUNER",
-    "REVAC",
-    "SPO",
-    "NoisyKriging",
-    "RandomSearch",
-]
+__all__ = ["CMAES", "DEFAULT_TUNER", "REVAC", "SPO", "NoisyKriging", "RandomSearch"]

@@ -114,9 +114,8 @@ def intervals(parents: np.ndarray, smoothing: int) -> tuple[np.ndarray, np.ndarr
     """Each parent's `smoothing`-th lower and upper neighbour in each coordinate, mirrored at the bounds."""
     values, count = np.sort(parents, axis=0), len(parents)
     mirrored = np.concatenate([-values[::-1], values, 2 - values[::-1]])
-    return mirrored[count - smoothing : 2 * count - smoothing], mirrored[
-        count + smoothing : 2 * count + smoothing
-    ]
+    own = np.arange(count, 2 * count)
+    return mirrored[own - smoothing], mirrored[own + smoothing]
 
 
 def density(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

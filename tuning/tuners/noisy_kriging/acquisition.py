@@ -83,12 +83,8 @@ def _fit(search: Search, seen: Rows) -> tuple[Model, Rows | None, dict[str, Any]
     """The model, the earlier rows that are in it, and the next state. Rows that disagree are left out."""
     state = search.state if "theta" in (search.state or ()) else {}
     refit = len(search.observations.seen) >= REFIT_GROWTH * state.get("fitted", 0)
-    arguments = (
-        search.settings.loss_quantile,
-        design.anchor(search),
-        state.get("theta"),
-        search.rng if refit else None,
-    )
+    rng = search.rng if refit else None
+    arguments = search.settings.loss_quantile, design.anchor(search), state.get("theta"), rng
     state = state | {"fitted": len(search.observations.seen)} if refit else state
     if search.earlier.rows and (refit or state.get("agreement") != 0):
         if (key := f"earlier {len(search.earlier.rows)}") not in search.cache:
@@ -141,10 +137,8 @@ def _fill(posterior: Posterior, points: np.ndarray, first: int, size: int) -> li
     """The places of the `first` points, then of those with the lowest confidence bound in turn."""
     search, count = posterior.search, len(points)
     noise = posterior.model.noise / search.tests_per_vector
-    out = dict.fromkeys(
-        search.observations.tests[number].candidate
-        for number in list(search.observations.tests.unseen)[-_MOST_OUT:]
-    )
+    tests = search.observations.tests
+    out = dict.fromkeys(tests[number].candidate for number in list(tests.unseen)[-_MOST_OUT:])
     means, joint = posterior.predict(np.vstack([points, *(search.candidates[n].point for n in out)]), True)
     # Whatever a test will give, it shrinks the variance around it by a known amount. So the tests that are
     # out, and then each pick, keep the next picks away.
@@ -182,12 +176,8 @@ class Pool(NamedTuple):
 def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
     """Three generations of an evolution on the model, from the ten best known points and from anywhere."""
     search, rng = posterior.search, posterior.search.rng
-    start = [
-        known[:10],
-        sampling.mutants(search, known[:10], count),
-        rng.random((count // 5, len(search.space))),
-    ]
-    pool = Pool.of(posterior, np.vstack(start))
+    mutants = sampling.mutants(search, known[:10], count)
+    pool = Pool.of(posterior, np.vstack([known[:10], mutants, rng.random((count // 5, len(search.space)))]))
     for _ in range(2):
         parents = np.vstack([pool.best(3, 0), pool.best(6, -_KAPPA)])
         crossed = sampling.crossed(search, parents, count // 5)

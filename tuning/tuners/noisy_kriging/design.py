@@ -27,15 +27,10 @@ def opening(search: Search, batch: int | None) -> Contest | None:
     """The next contest as long as there are too few results for a model."""
     if not search.steps:  # Earlier rows stand in for half of the design, until they prove wrong.
         return contest(search, full_size(search, search.room, batch) // (2 if search.earlier.rows else 1))
-    is_half_back = (
-        2 * len(search.observations.seen) >= len(set(search.steps[0].entrants))
-        or not search.observations.tests.unseen
-    )
-    return (
-        None
-        if search.observations.lowest < np.inf and is_half_back
-        else contest(search, batch_size(search, batch))
-    )
+    observations, first = search.observations, set(search.steps[0].entrants)
+    is_half_back = 2 * len(observations.seen) >= len(first) or not observations.tests.unseen
+    is_ready = observations.lowest < np.inf and is_half_back
+    return None if is_ready else contest(search, batch_size(search, batch))
 
 
 def explorers(search: Search, size: int) -> int:

@@ -65,9 +65,8 @@ class Rows:
         settings = search.settings
         order = np.argsort(search.earlier.ranks(settings.sign), kind="stable")
         if len(order) > 2 * _EARLIER:
-            order = np.append(
-                order[:_EARLIER], order[np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)]
-            )
+            rest = np.linspace(_EARLIER, len(order) - 1, _EARLIER).astype(int)
+            order = np.append(order[:_EARLIER], order[rest])
         rows = [search.earlier.rows[place] for place in order.tolist()]
         losses = np.array([search.settings.loss(row.value) for row in rows])
         failed, none = np.isnan(losses), np.full(len(rows), -1)

@@ -29,10 +29,8 @@ class Surrogate:
         self.seen = Rows.of(search, search.observations.of(settings.objective))
         self._old: Any = search.state if "models" in (search.state or ()) else {"fitted": 0, "models": {}}
         self._refit = len(search.observations.seen) >= REFIT_GROWTH * self._old["fitted"]
-        self.state: Any = {
-            "fitted": len(search.observations.seen) if self._refit else self._old["fitted"],
-            "models": {},
-        }
+        fitted = len(search.observations.seen) if self._refit else self._old["fitted"]
+        self.state: Any = {"fitted": fitted, "models": {}}
         self.models = [self._of_metric(name) for name in settings.needed]
         self.failures = None
         if self.seen.failed.any():
@@ -41,10 +39,8 @@ class Surrogate:
     def _of_metric(self, name: str) -> MetricModel:
         search = self.search
         view, worked = search.observations.of(name), self.seen.worked()
-        losses = [
-            view.settings.loss(search.settings.measure(search.observations.tests[n], name))
-            for n in worked.numbers.tolist()
-        ]
+        tests = (search.observations.tests[number] for number in worked.numbers.tolist())
+        losses = [view.settings.loss(search.settings.measure(test, name)) for test in tests]
         rows = dataclasses.replace(worked, losses=np.array(losses))
         has_disagreed = self._old["models"].get(name, {}).get("agreement") == 0
         if self.earlier is not None and (self._refit or not has_disagreed):
@@ -72,9 +68,8 @@ class Surrogate:
 
     def _fit(self, key: str, rows: Rows, quantile: float | None) -> MetricModel:
         old, search = self._old["models"].get(key, {}), self.search
-        model = MetricModel(
-            rows, quantile, design.anchor(search), old, search.rng if self._refit or not old else None
-        )
+        rng = search.rng if self._refit or not old else None
+        model = MetricModel(rows, quantile, design.anchor(search), old, rng)
         self.state["models"][key] = model.state
         return model
 
@@ -95,9 +90,8 @@ class Surrogate:
         predictions = selection.with_failures(search.observations, candidates, predictions)
         counts = np.array([len(search.candidates[number].losses) for number in candidates])
         if (rows := search.observations.pairs.is_exact(counts)).any():  # Those need no model.
-            for ours, exact in zip(
-                predictions, Predictions.of_tests(search.observations, candidates), strict=True
-            ):
+            of_tests = Predictions.of_tests(search.observations, candidates)
+            for ours, exact in zip(predictions, of_tests, strict=True):
                 ours[rows] = exact[rows]
         return predictions
 

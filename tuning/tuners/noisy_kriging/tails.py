@@ -94,12 +94,8 @@ def _single_effect(
     """A slope for each covariate, from the posterior of a model in which at most one has an effect."""
     # Given their sum, Poisson counts are multinomial, so the intercept drops out of the likelihood.
     exposures = np.exp(offsets) / np.exp(offsets).sum()
-    log_ratios = np.array(
-        [
-            slope * (counts @ covariates) - counts.sum() * np.log(exposures @ np.exp(slope * covariates))
-            for slope in _SLOPES
-        ]
-    )
+    totals = np.array([exposures @ np.exp(slope * covariates) for slope in _SLOPES])
+    log_ratios = np.multiply.outer(_SLOPES, counts @ covariates) - counts.sum() * np.log(totals)
     # No effect is as likely beforehand as all the others together.
     log_odds = np.append(log_ratios.ravel() - np.log(log_ratios.size), 0)
     posterior = np.exp(log_odds - np.logaddexp.reduce(log_odds))

@@ -125,9 +125,7 @@ class Directions:
         scores = pareto.chebyshev(scaled - pareto.REFERENCE, self._weights[:, None])
         margins = search.selector.margins(Predictions(deviations, self._errors, deviations))
         missed = search.selector.violations(low, high, margins).clip(min=0)
-        units = self._spreads[
-            [settings.needed.index(requirement.name) for requirement in settings.requirements]
-        ]
+        units = self._spreads[[settings.needed.index(one.name) for one in settings.requirements]]
         return scores + _INFEASIBLE * (missed / units).sum(-1)
 
     def _promising(self, known: np.ndarray) -> np.ndarray:
