@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -40,11 +40,11 @@ def progress_bar(
     outlook: Callable[[], tuple[float, float]] = lambda: (0.0, math.inf),
 ) -> Iterator[Advance]:
     """Without a `total`, `outlook` gives the share that is done and the seconds that are left."""
-    from rich import progress
     from rich.console import Console, Group
     from rich.live import Live
+    from rich.progress import Progress
     from rich.progress_bar import ProgressBar
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
     console = Console(file=sys.stderr)
@@ -52,49 +52,36 @@ def progress_bar(
         yield lambda steps=1, note=None: None
         return
 
-    class Outlook(progress.ProgressColumn):
-        def render(self, task: progress.Task) -> "RenderableType":
-            share, seconds = outlook()
-            words = Text(f"{task.completed:.0f} {unit}, {_clock(seconds)}" if unit else _clock(seconds))
-            row = Table.grid(padding=(0, 1))
-            row.add_row(ProgressBar(1, share, width=40), words)
-            return row
-
-    counting = (
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn(unit or "", markup=False),
-        progress.TimeRemainingColumn(),
-    )
-    bar = progress.Progress(
-        *((Outlook(),) if total is None else counting),
-        progress.TextColumn("left"),
-        console=console,
-        speed_estimate_period=86_400,  # a test can take hours
-    )
-    task = bar.add_task("", total=total, completed=done)
-    line = Text()
+    # It only counts, and estimates the time that is left. A test can take hours.
+    counter = Progress(console=console, speed_estimate_period=86_400)
+    task, line = counter.add_task("", total=total, completed=done), ""
 
     def advance(steps: int = 1, note: str | None = None) -> None:
-        bar.advance(task, steps)
-        if note is not None:
-            line.plain = note
+        nonlocal line
+        counter.advance(task, steps)
+        line = line if note is None else note
 
     def in_words() -> tuple[float, str, str]:
-        (now,) = bar.tasks
+        (now,) = counter.tasks
         share, seconds = outlook() if total is None else (now.percentage / 100, now.time_remaining)
         count = f"{now.completed:.0f}{'' if total is None else f'/{total}'} {unit}, " if unit else ""
-        return share, f"{count}{_clock(seconds)} left", line.plain
+        return share, f"{count}{_clock(seconds)} left", line
+
+    def display() -> "RenderableType":
+        share, count, note = in_words()
+        row = Table.grid(Column(), Column(no_wrap=True), padding=(0, 1))
+        row.add_row(ProgressBar(1, share, width=40), Text(count))
+        return Group(row, Text(note))
 
     if not _place_taken.acquire(blocking=False):
         yield advance
         return
     try:
-        display = Group(bar, line)
+        streams: dict[str, Any] = {"redirect_stdout": False, "redirect_stderr": False}
         with (
             _in_notebook(in_words)
             if console.is_jupyter
-            else Live(display, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+            else Live(console=console, get_renderable=display, transient=True, **streams)
             if console.legacy_windows
             else _footer(console, display)
         ):
@@ -140,7 +127,7 @@ def _in_notebook(in_words: Callable[[], tuple[float, str, str]]) -> Iterator[Non
 
 
 @contextmanager
-def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
+def _footer(console: "Console", display: "Callable[[], RenderableType]") -> Iterator[None]:
     """Keep a display in the terminal's last rows, and let only the rows above them scroll.
 
     So whatever the target prints, from Python, C or another process, needs no handling and is not overdrawn.
@@ -159,7 +146,7 @@ def _footer(console: "Console", display: "RenderableType") -> Iterator[None]:
             if size != before:
                 send(_MAKE_ROOM)
             with console.capture() as drawn:
-                console.print(display)
+                console.print(display())
             top = size.height - _ROWS
             rows = enumerate((drawn.get().splitlines() + [""] * _ROWS)[:_ROWS], start=top + 1)
             footer = "".join(f"\x1b[{row};1H{_ERASE_ROW}{text}" for row, text in rows)
