@@ -10,7 +10,7 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning.execution.executors import Executor, open_inline
 from tuning.execution.shipping import Shipper, ShippingError
-from tuning.execution.targets import Target, check_target, is_program
+from tuning.execution.targets import Caller, Target, check_target, is_program
 
 __all__ = ["Executor", "Target", "check_settings", "check_target", "open_executor"]
 
@@ -33,12 +33,10 @@ def open_executor(
     check_target(target, instances=instances is not None and len(instances) > 0, timed=timed)
     check_settings(workers, timeout)
     needed = workers != 1 or timeout is not None or is_program(target)
+    caller = Caller(target, timed, math.inf if timeout is None else float(timeout))
     with ExitStack() as stack:
-        run = None
-        if needed or apart:
-            shipper = Shipper(target, instances, math.inf if timeout is None else float(timeout), timed)
-            run = _open_workers(stack, shipper, workers, needed)
-        yield run or stack.enter_context(open_inline(target, timed))
+        run = _open_workers(stack, Shipper(caller, instances), workers, needed) if needed or apart else None
+        yield run or stack.enter_context(open_inline(caller))
 
 
 def check_settings(workers: Any, timeout: Any) -> None:

@@ -6,13 +6,13 @@ import signal
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import TypeVar
 
 from tuning._base.records import Outcome, Test
 from tuning.execution.system import trees
-from tuning.execution.targets import Caller, Target
+from tuning.execution.targets import Caller
 
 T = TypeVar("T")
 
@@ -81,29 +81,19 @@ class _Inline(Executor):
 
 
 @contextmanager
-def open_inline(target: Target, timed: bool) -> Iterator[Executor]:
-    with trees.guarding_children(), _noting_ctrl_c() as interrupted:
-        yield _Inline(Caller(target, timed), interrupted)
-
-
-@contextmanager
-def _noting_ctrl_c() -> Iterator[threading.Event]:
+def open_inline(caller: Caller) -> Iterator[Executor]:
     """Targets may swallow a KeyboardInterrupt or turn it into another error. Neither is a test's result."""
-    interrupted = threading.Event()
-    previous = signal.getsignal(signal.SIGINT)
-    if not callable(previous) or threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
+    interrupted, previous = threading.Event(), signal.getsignal(signal.SIGINT)
+    with trees.guarding_children(), ExitStack() as stack:
+        if callable(previous) and threading.current_thread() is threading.main_thread():
 
-    def note(number: int, frame: FrameType | None) -> None:
-        try:
-            previous(number, frame)
-        except KeyboardInterrupt:
-            interrupted.set()
-            raise
+            def note(number: int, frame: FrameType | None) -> None:
+                try:
+                    previous(number, frame)
+                except KeyboardInterrupt:
+                    interrupted.set()
+                    raise
 
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, previous)
+            stack.callback(signal.signal, signal.SIGINT, previous)
+            signal.signal(signal.SIGINT, note)
+        yield _Inline(caller, interrupted)

@@ -5,14 +5,12 @@ import os
 import sys
 import traceback
 from collections.abc import Collection
-from contextlib import nullcontext, suppress
-from functools import partial
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from tuning.execution.resources import ResourceError
-from tuning.execution.shipping import Job, ShippingError, unpack_test
+from tuning.execution.shipping import Job, ShippingError, TestUnpickler
 from tuning.execution.system import trees
-from tuning.execution.targets import Caller, is_program
 
 
 def serve(connection: Connection, unset: Collection[str]) -> None:
@@ -29,20 +27,15 @@ def serve(connection: Connection, unset: Collection[str]) -> None:
         connection.send(None)
         job: Job = connection.recv()
         try:
-            target, shared = job.unpack()
+            caller, shared = job.unpack()
         except (Exception, SystemExit) as error:
             connection.send(_refusal(error))
             return
         connection.send(None)
-        caller = Caller(target, job.timed, job.timeout, lasting=set(map(id, shared)))
         while True:
-            test = unpack_test(connection.recv_bytes(), shared)
+            test = TestUnpickler(connection.recv_bytes(), shared).load()
             try:
-                with (
-                    nullcontext(partial(target.run_test, test, job.timeout))
-                    if is_program(target)
-                    else caller.prepared(test)
-                ) as call:
+                with caller.prepared(test) as call:
                     connection.send(None)
                     outcome = call()
                     _flush()

@@ -18,7 +18,7 @@ import cloudpickle
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Test
-from tuning.execution.targets import Target, is_program, takes_limit
+from tuning.execution.targets import Caller, is_program
 
 
 class ShippingError(TuningError):
@@ -39,14 +39,15 @@ class Job:
     timed: bool  # whether a test's time is its value
     tells_limit: bool  # whether the target is told its limit
 
-    def unpack(self) -> tuple[Target, list[Any]]:
-        """The target, and the objects that tests may refer to."""
+    def unpack(self) -> tuple[Caller, list[Any]]:
+        """The target's caller, and the objects that tests may refer to."""
         with suppress(OSError):  # A cluster's machines need not share our folders.
             os.chdir(self.folder)
         sys.path.extend(entry for entry in self.import_path if entry not in sys.path)
         unpickler = pickle.Unpickler(io.BytesIO(self.cargo))
-        target, _ = unpickler.load()
-        return target, unpickler.load()
+        (caller, _), shared = unpickler.load(), unpickler.load()
+        caller.lasting = set(map(id, shared))
+        return caller, shared
 
 
 class Packed(NamedTuple):
@@ -57,10 +58,9 @@ class Packed(NamedTuple):
 class Shipper:
     """The study's side of a `Job`."""
 
-    def __init__(self, target: Target, instances: Sequence[Any] | None, timeout: float, timed: bool) -> None:
-        self._target, self._timed = target, timed
+    def __init__(self, caller: Caller, instances: Sequence[Any] | None) -> None:
+        self._caller = caller
         self._instances = [] if instances is None else list(instances)
-        self._timeout = timeout
         self._by_value: set[str] = set()
         self._shared: list[Any] = []  # kept, so that their ids stay theirs
         self._places: dict[int, int] = {}
@@ -68,16 +68,12 @@ class Shipper:
     def job(self) -> Job:
         pickler = _JobPickler(cargo := io.BytesIO())
         with self._pickling("The target, or an instance,"):
-            pickler.dump((self._target, self._instances))
+            pickler.dump((self._caller, self._instances))
             self._shared = self._instances + pickler.objects
             pickler.dump(self._shared)  # only references into the first pickle
         self._places = {id(shared): place for place, shared in enumerate(self._shared)}
-        timing = (
-            self._timeout,
-            is_program(self._target),
-            self._timed,
-            self._timed and takes_limit(self._target),
-        )
+        caller = self._caller
+        timing = caller.timeout, is_program(caller.target), caller.timed, caller.tells_limit
         return Job(cargo.getvalue(), str(Path.cwd()), list(sys.path), *timing)
 
     def include(self, module: str | None) -> bool:
@@ -90,7 +86,7 @@ class Shipper:
     def pack(self, test: Test) -> Packed:
         with self._pickling("A parameter's value"):
             _TestPickler(packed := io.BytesIO(), self._places).dump(test)
-        return Packed(packed.getvalue(), test.limit or self._timeout)
+        return Packed(packed.getvalue(), test.limit or self._caller.timeout)
 
     @contextmanager
     def _pickling(self, what: str) -> Iterator[None]:
@@ -105,10 +101,6 @@ class Shipper:
                     f"{what} cannot be pickled, so it cannot be sent to a worker process: {error}. Create "
                     "locks, open files and the like inside the target, or use workers=1 and no timeout."
                 ) from error
-
-
-def unpack_test(packed: bytes, shared: list[Any]) -> Test:
-    return _TestUnpickler(packed, shared).load()
 
 
 class _JobPickler(cloudpickle.Pickler):
@@ -132,7 +124,7 @@ class _TestPickler(cloudpickle.Pickler):
         return self._places.get(id(thing))
 
 
-class _TestUnpickler(pickle.Unpickler):
+class TestUnpickler(pickle.Unpickler):
     def __init__(self, packed: bytes, shared: list[Any]) -> None:
         super().__init__(io.BytesIO(packed))
         self._shared = shared

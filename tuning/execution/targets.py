@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import math
 import time
 from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import contextmanager
@@ -69,53 +68,52 @@ def check_target(
 
 
 class Caller:
-    """Runs tests in this process. `lasting` has the ids of the objects that recur, if not all do."""
+    """Runs a target's tests in the process that holds it: the study's own, or a worker that it is sent to."""
 
-    def __init__(
-        self, target: Target, timed: bool, timeout: float = math.inf, lasting: Container[int] | None = None
-    ) -> None:
-        self._target, self._timed, self._timeout = target, timed, timeout
-        self._tells_limit = timed and takes_limit(target)
-        self._lasting = lasting
+    def __init__(self, target: Target, timed: bool, timeout: float) -> None:
+        self.target, self.timed, self.timeout = target, timed, timeout
+        self.tells_limit = timed and takes_limit(target)
+        self.lasting: Container[int] | None = None  # the ids of the objects that recur, if not all do
         self._snapshots: dict[int, Snapshot] = {}
         self._room = _MOST_KEPT
 
     @contextmanager
     def prepared(self, test: Test) -> Iterator[Callable[[], Outcome]]:
         """Give a function that runs the test. Afterwards, undo what the target changed in its arguments."""
+        if is_program(program := self.target):
+            yield lambda: program.run_test(test, self.timeout)
+            return
         given = (*test.params.values(), test.instance)
         with own_work("save the contents of an instance or a choice"):
             snapshots = [self._snapshot(value) for value in given if type(value) not in IMMUTABLE]
             params = {name: _own(value) for name, value in test.params.items()}
             extra = () if test.instance_index is None else (_own(test.instance),)
         try:
-            yield lambda: self._call(test.limit or self._timeout, params, test.seed, *extra)
+            yield lambda: self._call(test.limit or self.timeout, params, test.seed, *extra)
         finally:
             for snapshot in snapshots:
                 snapshot.restore()
 
     def _call(self, limit: float, *arguments: Any) -> Outcome:
-        keywords = {"limit": limit} if self._tells_limit else {}
+        keywords = {"limit": limit} if self.tells_limit else {}
         start = time.perf_counter()
         try:
-            answer = self._target(*arguments, **keywords)
+            answer = self.target(*arguments, **keywords)
         except ResourceError:  # from a Command that the target calls
             raise
         except (Exception, SystemExit) as error:
             answer = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
         seconds = time.perf_counter() - start
-        if not self._timed:
+        if not self.timed:
             return Outcome.of(answer, seconds)
         # A target that was not told its limit has finished, however late.
-        return Outcome.timed(
-            answer, seconds, limit if self._tells_limit else self._timeout, self._tells_limit
-        )
+        return Outcome.timed(answer, seconds, limit if self.tells_limit else self.timeout, self.tells_limit)
 
     def _snapshot(self, value: Any) -> Snapshot:
         if id(value) in self._snapshots:
             return self._snapshots[id(value)]
         snapshot = Snapshot(value)
-        if snapshot.size <= self._room and (self._lasting is None or id(value) in self._lasting):
+        if snapshot.size <= self._room and (self.lasting is None or id(value) in self.lasting):
             self._snapshots[id(value)] = snapshot
             self._room -= snapshot.size
         return snapshot

@@ -43,7 +43,8 @@ class Worker:
         self._tree = trees.Tree(guarded=True)
         with theirs, _starting():
             added = _safe_path()
-            self._process = get_context("loky").Process(
+            # Not by its name: joblib registers its own copy of loky with multiprocessing under the same one.
+            self._process = context.ctx_loky.Process(
                 target=serve, args=(theirs, list(added)), daemon=True, env=self._tree.environment | added
             )
             self._process.start()
@@ -120,11 +121,6 @@ class Worker:
             return "ended, with a status that is unknown because SIGCHLD is ignored"
         trees.await_own_end(self._status)
         return trees.ending(self._status)
-
-
-def get_context(method: str) -> Any:
-    """Take it from loky itself: joblib registers its own copy with multiprocessing under the same name."""
-    return getattr(context, f"ctx_{method}")
 
 
 def _safe_path() -> dict[str, str]:
