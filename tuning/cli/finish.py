@@ -12,7 +12,7 @@ from tuning._base.errors import TuningError
 from tuning.api.result import Result, load
 from tuning.cli import files, run
 from tuning.cli.scenario import CLEARED, DEFAULT_FILE, read_scenario, study_path
-from tuning.cli.show import StudyArgument, find_study, scenario_at
+from tuning.cli.show import StudyArgument, scenario_at, study_at
 from tuning.execution.system import commands
 from tuning.storage.journal import ask_to_finish
 
@@ -28,7 +28,7 @@ def main(
     accept_changed_target: run.AcceptOption = False,
 ) -> None:
     """End a running or stopped study now: pick its winner, and measure it on fresh seeds."""
-    stored = find_study(study if path is None else path)
+    stored = load(study_at(path or study))
     folder = stored.path
     assert folder is not None
     if stored.finished:

@@ -1,8 +1,8 @@
 """`evotune run`."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, chdir, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -175,12 +175,12 @@ def run(
 ) -> Result:
     """`command` is the one that was given, if it can take `--earlier`."""
     try:
-        with chdir(scenario.folder), _cluster(scheduler) as client:
+        with chdir(scenario.folder), _workers(scenario, scheduler) as workers:
             return tune(
                 scenario.target,
                 scenario.space,
                 **scenario.settings,
-                workers=scenario.workers if client is None else client,
+                workers=workers,
                 timeout=scenario.timeout,
                 path=scenario.path,
                 accept_changed_target=accept_changed_target,
@@ -213,18 +213,14 @@ def _stopped(scenario: Scenario) -> str:
     return f"{words}, or run: evotune finish {commands.join([str(scenario.path)])}"
 
 
-@contextmanager
-def _cluster(scheduler: str | None) -> Iterator[Any]:
+def _workers(scenario: Scenario, scheduler: str | None) -> AbstractContextManager[Any]:
     if scheduler is None:
-        yield None
-        return
+        return nullcontext(scenario.workers)
     try:
         from distributed import Client
 
-        client = Client(scheduler)
+        return Client(scheduler)
     except ImportError:
         raise TuningError("--scheduler needs Dask. In Evotune's folder, run: pip install '.[dask]'") from None
     except (OSError, ValueError) as error:
         raise TuningError(f"Cannot reach the Dask scheduler {scheduler}: {error}") from None
-    with client:
-        yield client

@@ -19,7 +19,6 @@ from tuning.api.result import Result, load
 from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.irace.runner import Runner
-from tuning.models.estimate import Estimate
 from tuning.programs.command import stored_command
 from tuning.results.verdict import Verdict
 from tuning.storage.targets import settings_of
@@ -35,7 +34,7 @@ def show(
     """Print a finished or running study, its five best vectors, and its winner as a command to paste."""
     if as_json and as_csv:
         raise TuningError("Choose one of --json and --csv.")
-    result = find_study(study)
+    result = load(study_at(study))
     if as_json:
         typer.echo(json.dumps(_plain(_as_dict(result)), indent=2, allow_nan=False))
     elif not as_csv:
@@ -51,15 +50,11 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("report.html"),
 ) -> None:
     """Write a finished or running study as one HTML page that works offline."""
-    typer.echo(find_study(study).report(output))
-
-
-def find_study(place: Path) -> Result:
-    """Load a study from its folder, its scenario file or that file's folder. The target is not needed."""
-    return load(study_at(place))
+    typer.echo(load(study_at(study)).report(output))
 
 
 def study_at(place: Path) -> Path:
+    """A study's folder, given that, its scenario file or that file's folder. The target is not needed."""
     file = scenario_at(place)
     return place if file is None else study_path(file, str(files.read_toml(file).get("path", "")))
 
@@ -127,18 +122,14 @@ def _as_dict(result: Result) -> dict[str, Any]:
             for one in result.front
         ],
         "speedup": result.speedup and result.speedup._asdict(),
-        "solved": _solved(result.estimate),
-        "baseline_solved": _solved(result.baseline),
+        "solved": result.estimate and result.estimate.solved._asdict(),
+        "baseline_solved": result.baseline and result.baseline.solved._asdict(),
         "utilisation": result.utilisation,
         "lookahead": result.lookahead,
         "command": _command(result, result.best),
         "by_instance": [row._asdict() for row in result.by_instance],
         "tests": result.tests,
     }
-
-
-def _solved(estimate: Estimate | None) -> dict[str, float] | None:
-    return None if estimate is None else estimate.solved._asdict()
 
 
 def _plain(value: Any) -> Any:

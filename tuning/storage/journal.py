@@ -203,7 +203,7 @@ class Journal:
             reader.size, reader.is_outdated = reader.file.stat().st_size, False
         elif self._lock.can_expire and not is_new:
             # An earlier holder may be suspended just before a write. That must go to a file without a name.
-            self._replace(reader.file, _lines_of(reader.file))
+            self._replace(reader.file, [reader.file.read_bytes()])
         with ExitStack() as stack:
             stream = stack.enter_context(reader.file.open("ab", buffering=0))
             self._require_lock()  # or the file may be that of the next holder
@@ -244,11 +244,6 @@ class Journal:
 def _sealed(event: Event) -> bytes:
     body = _encode(event).encode()[:-1]
     return body + _SEAL % zlib.crc32(body) + b"\n"
-
-
-def _lines_of(file: Path) -> Iterator[bytes]:
-    with file.open("rb") as stream:
-        yield from stream
 
 
 def _sync(folder: Path) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tuning._base import statuses
-from tuning._base.errors import TuningError
+from tuning._base.errors import TuningError, at
 from tuning.api.earlier.cells import Numbers, is_finite
 from tuning.api.earlier.conversion import Record, Source
 from tuning.core.settings import Settings
@@ -160,10 +160,8 @@ def of_table(
     )
     source = Source(name, columns.parameters.keys(), numerals=numerals, is_from_study=columns.is_from_study)
     for place, cells in _without_reruns(rows, columns) if columns.is_exported else rows:
-        try:
+        with at(f"{name}, {place}"):
             record = _record(place, cells, columns, numerals, settings.timed)
-        except TuningError as error:
-            raise TuningError(f"{name}, {place}: {error}") from None
         if isinstance(record, str):
             source.unused[record] += 1
         else:
