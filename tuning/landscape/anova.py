@@ -29,7 +29,6 @@ from tuning.models.kriging import (
 )
 
 _BLOCK = 128  # rows that fit the processor's cache
-_FEW_CHANGES = 0.03  # the share of features that change from row to row, below which updating is faster
 
 
 class Data(NamedTuple):
@@ -77,29 +76,10 @@ def _kernel(theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarra
     covariance = np.full((len(left), right.shape[1]), np.exp(theta[-3]))
     for at in range(0, len(left), _BLOCK):
         block = left[at : at + _BLOCK]
-        if np.count_nonzero(block[1:] != block[:-1]) < _FEW_CHANGES * block.size:
-            covariance[at : at + _BLOCK] *= _product_by_changes(block, right, weights)
-            continue
         for rows, columns, weight in zip(block.T, right, weights, strict=True):
             distinct, places = np.unique(rows, return_inverse=True)  # a grid's rows share most coordinates
             covariance[at : at + _BLOCK] *= _factor(distinct, columns, weight)[places]
     return covariance
-
-
-def _product_by_changes(block: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The product of all factors, each row's from that of the row before it and the features that change.
-
-    Sobol indices change one parameter at a time, so that their cost is then linear in the parameters.
-    """
-
-    def logarithms(rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-        distances = block[rows, features, None] - right[features]
-        return np.log(_factor_at(distances, weights[features, None]))
-
-    rows, features = np.nonzero(block[1:] != block[:-1])
-    changes = logarithms(rows + 1, features) - logarithms(rows, features)
-    first = logarithms(np.zeros(len(weights), dtype=int), np.arange(len(weights))).sum(0)
-    return np.exp(first + (np.arange(len(block))[:, None] > rows).astype(float) @ changes)
 
 
 def _unpack(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -115,12 +95,8 @@ def _warped(features: np.ndarray, warps: np.ndarray) -> np.ndarray:
 
 def _factor(rows: np.ndarray, columns: np.ndarray, weight: float) -> np.ndarray:
     """One feature's factor in the kernel, from coordinates that are warped and divided by its length."""
-    return _factor_at(np.subtract.outer(rows, columns), weight)
-
-
-def _factor_at(distances: np.ndarray, weight: float | np.ndarray) -> np.ndarray:
-    """The distances are overwritten."""
-    factor = np.square(distances, out=distances)
+    factor = np.subtract.outer(rows, columns)
+    factor *= factor
     factor *= -0.5
     np.exp(np.maximum(factor, -50, out=factor), out=factor)  # exp is slow where it underflows
     factor *= weight
