@@ -9,7 +9,7 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import interval, show, some_of
 from tuning.landscape.quick import QuickModel
-from tuning.landscape.surface import Z
+from tuning.landscape.surface import Z, sampled_interval
 from tuning.results.result import ResultData
 
 _TOLERANCE = 0.05  # the share of the gain over the defaults that a vector may lose and be as good
@@ -153,14 +153,4 @@ class Ablation:
         return np.maximum(means / _TOLERANCE, (means + margins) / _RISK).max(0)
 
     def _costs(self, samples: np.ndarray) -> list[tuple[float, float, float]]:
-        costs = self._excess(samples)[1]
-        lows, highs = np.quantile(costs[:, 1:], [0.025, 0.975], axis=1, method="weibull")
-        means = costs[:, 0]
-        return list(
-            zip(
-                means.tolist(),
-                np.minimum(lows, means).tolist(),
-                np.maximum(highs, means).tolist(),
-                strict=True,
-            )
-        )
+        return list(map(tuple, sampled_interval(self._excess(samples)[1]).T.tolist()))

@@ -130,10 +130,6 @@ class CappedFit:
         self.columns, self._features = self.null.columns, features[:, self.null.columns]
         self._complete()
 
-    @property
-    def excess(self) -> np.ndarray:
-        return self.null.excess
-
     def final(self) -> AnovaKriging:
         model = self._times.fit(self._features, self._members, _trial_size(self.columns))
         self._complete()

@@ -1,7 +1,8 @@
 """Sobol indices: each parameter's shares of the variance, by pick-freeze estimates on the model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +22,11 @@ class Share:
     total_low: float
     total_high: float
     relevance: float | None = None  # REVAC's own measure, where REVAC ran
+
+    @classmethod
+    def at_most(cls, high: float) -> Self:
+        """Of a parameter that shows no effect."""
+        return cls(0.0, 0.0, 0.0, high, 0.0, high)
 
     @property
     def is_clear(self) -> bool:
@@ -110,13 +116,12 @@ class SobolIndices:
                 for half in halves
             )
         else:
-            self._a, self._b = (cube.redrawn(space, half, rng) for half in halves)
+            self._a, self._b = (cube.made_allowed(space, half, rng) for half in halves)
         self._at_a, self._at_b = self._evaluate(self._a), self._evaluate(self._b)
-        columns = [list(space).index(name) for name in surface.names]  # no other can change an output
-        self._singles = [self._at_a] * size
-        for column, outputs in zip(columns, self._mixed([[column] for column in columns]), strict=True):
-            self._singles[column] = outputs
-        self._joint: dict[tuple[int, int], tuple[float, float, float]] = {}
+        names = surface.names  # no other can change an output
+        mixed = self._mixed([[name] for name in names])
+        self._singles = dict.fromkeys(space, self._at_a) | dict(zip(names, mixed, strict=True))
+        self._joint: dict[tuple[str, str], tuple[float, float, float]] = {}
         both = np.vstack([self._at_a, self._at_b])
         self._centre = both.mean(0).clip(both.min(0), both.max(0))  # A constant's mean can round off it.
         self._unit = np.ptp(both, axis=0) + 1e-300  # keeps squares finite
@@ -128,34 +133,38 @@ class SobolIndices:
         outputs = self._at_a / (np.abs(self._at_a).max() or 1.0)  # keeps squares finite
         return bool(outputs[:, 0].var() > (outputs[:, 1:] - outputs[:, :1]).var(0).mean())
 
-    def shares(self) -> list[tuple[float, ...]]:
-        """For each parameter the first six fields of a Share, by Saltelli's and Jansen's estimators."""
-        rows: list[tuple[float, ...]] = []
-        for mixed in self._singles:
+    def shares(self) -> dict[str, Share]:
+        """By Saltelli's and Jansen's estimators."""
+        shares = {}
+        for name, mixed in self._singles.items():
             change = (mixed - self._at_a) / self._unit
             total = ((change**2).mean(0) / 2 / self._variance).clip(0, 1)
             centred = (self._at_b - self._centre) / self._unit
             main = ((centred * change).mean(0) / self._variance).clip(0, total)
-            rows.append((float(main[0]), float(total[0]), *_interval(main), *_interval(total)))
-        return rows
+            shares[name] = Share(float(main[0]), float(total[0]), *_interval(main), *_interval(total))
+        return shares
 
-    def joint(self, pairs: list[tuple[int, int]]) -> list[tuple[float, float, float]]:
-        """The share of all terms that hold both columns (Liu and Owen's estimator), and its interval."""
+    def joint(self, pairs: list[tuple[str, str]]) -> list[tuple[float, float, float]]:
+        """The share of all terms that hold both parameters (Liu and Owen's estimator), and its interval."""
         if new := [pair for pair in pairs if pair not in self._joint]:
-            for (first, second), mixed in zip(new, self._mixed([list(pair) for pair in new]), strict=True):
+            for (first, second), mixed in zip(new, self._mixed(new), strict=True):
                 second_difference = mixed - self._singles[first] - self._singles[second] + self._at_a
                 share = (((second_difference / self._unit) ** 2).mean(0) / 4 / self._variance).clip(0, 1)
                 self._joint[first, second] = float(share[0]), *_interval(share)
         return [self._joint[pair] for pair in pairs]
 
-    def _mixed(self, groups: list[list[int]]) -> np.ndarray:
-        """The outputs at `_a` with each group of columns taken from `_b`, where that is allowed."""
-        taken = [np.isin(np.arange(self._a.shape[1]), group) for group in groups]
+    def _mixed(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """The outputs at `_a` with each group of parameters taken from `_b`, where that is allowed.
+
+        A point's variants are evaluated side by side, since the kernel is quicker on rows that are alike.
+        """
+        space = self._surface.space
+        taken = [[name in group for name in space] for group in groups]
         step, outputs = max(1, _MOST_COORDINATES // np.size(taken)), []
         for at in range(0, len(self._a), step):
             a, b = self._a[at : at + step], self._b[at : at + step]
             points = np.where(taken, b[:, None], a[:, None]).reshape(-1, a.shape[1])
-            allowed = cube.usable(self._surface.space, points)[:, None]
+            allowed = cube.usable(space, points)[:, None]
             outputs.append(self._evaluate(np.where(allowed, points, a.repeat(len(groups), 0))))
         return np.vstack(outputs).reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
 

@@ -1,8 +1,9 @@
 """The questions that a user can put to the model: predictions, effects and interactions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from tuning._base.records import Params
 from tuning._base.text import show
 from tuning.landscape.importance import Importance, Share, SobolIndices
 from tuning.landscape.region import Region
-from tuning.landscape.surface import Surface
+from tuning.landscape.surface import Surface, sampled_interval
 from tuning.landscape.training_data import TrainingData
 from tuning.models.scales import VALUES
 from tuning.results.result import ResultData
@@ -110,28 +111,21 @@ class Landscape(Displayed):
             raise TuningError(f"scale must be 'values' or 'model', not {scale!r}.")
         if not isinstance(within, Region | None):
             raise TuningError(f"within must be what good_region() returns, not {within!r}.")
-        found, rows = self.found, list[Any]([(0.0, 0.0, 0.0, 1.0, 0.0, 1.0)] * len(self.space))
-        if found and within is not None:
-            sobol = SobolIndices(self.surface, scale == "values", within.members)
-            found = sobol.exceeds_uncertainty
-            rows = sobol.shares() if found else rows
-        elif found:
-            rows = (
-                self._sobol if scale == "values" else SobolIndices(self.surface, on_values=False)
-            ).shares()
+        sobol = None
+        if self.found and within is not None:
+            nearby = SobolIndices(self.surface, scale == "values", within.members)
+            sobol = nearby if nearby.exceeds_uncertainty else None
+        elif self.found:
+            sobol = self._sobol if scale == "values" else SobolIndices(self.surface, on_values=False)
+        shares = dict.fromkeys(self.space, Share.at_most(1.0)) | (sobol.shares() if sobol else {})
         # An effect that screening has missed can only lie in the variance that the model does not explain.
-        unexplained = min(1.0, 1 - self.quality.explained)
         left_out = [name for name in self.space if name not in self.surface.names]
-        shares = {
-            name: Share(
-                *((0.0, 0.0, 0.0, unexplained, 0.0, unexplained) if name in left_out else row),
-                *self._relevance.get(name, ()),
-            )
-            for name, row in zip(self.space, rows, strict=True)
-        }
+        shares |= dict.fromkeys(left_out, Share.at_most(min(1.0, 1 - self.quality.explained)))
+        for name, relevance in self._relevance.items():
+            shares[name] = replace(shares[name], relevance=relevance)
         return Importance(
             dict(sorted(shares.items(), key=lambda item: (-item[1].total, item[0] in left_out))),
-            found,
+            sobol is not None,
             VALUES if scale == "values" else self.quality.scale,
             "over the whole space" if within is None else "within the good region",
             left_out,
@@ -160,15 +154,13 @@ class Landscape(Displayed):
             self.space.require(name, "An interaction")
         if first == second:
             raise TuningError(f"An interaction needs two different parameters, not {first!r} twice.")
-        columns = list(self.space).index(first), list(self.space).index(second)
-        return self._sobol.joint([columns])[0] if self.found else (0.0, 0.0, 1.0)
+        return self._sobol.joint([(first, second)])[0] if self.found else (0.0, 0.0, 1.0)
 
     def pairs(self, count: int = 3) -> list[tuple[str, str]]:
         """The pairs that interact most, among the four parameters that matter most."""
-        leaders = self.importance().modelled[:4]
-        pairs = [(first, second) for place, first in enumerate(leaders) for second in leaders[place + 1 :]]
+        pairs = list(combinations(self.importance().modelled[:4], 2))
         if self.found:  # all at once is quicker
-            self._sobol.joint([(list(self.space).index(a), list(self.space).index(b)) for a, b in pairs])
+            self._sobol.joint(pairs)
         return sorted(pairs, key=lambda pair: -round(self.joint_share(*pair)[0], 2))[:count]
 
     def good_region(self, tolerance: float | None = None) -> Region:
@@ -212,10 +204,10 @@ class Landscape(Displayed):
         return SobolIndices(self.surface, on_values=True)
 
     @cached_property
-    def _relevance(self) -> dict[str, list[float]]:
+    def _relevance(self) -> dict[str, float]:
         if self.result.settings.tuner["name"] != "REVAC" or not self.result.history.contests:
             return {}
-        return {name: [float(series[-1])] for name, series in REVAC.trace(self.result).relevance.items()}
+        return {name: float(series[-1]) for name, series in REVAC.trace(self.result).relevance.items()}
 
     def blocks(self) -> list[Block]:
         return [str(self.quality), *(self.importance().blocks() if self.found else [])]
@@ -244,9 +236,7 @@ def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
     seed_error = np.append(
         0, np.random.default_rng(0).normal(0, surface.seed_variance**0.5, latent.shape[2] - 1)
     )
-    means = (weights * surface.to_clipped_loss(latent + seed_error)).sum(1)
-    low, high = np.quantile(means[:, 1:], [0.025, 0.975], axis=1, method="weibull")
-    losses = np.array([means[:, 0], np.minimum(low, means[:, 0]), np.maximum(high, means[:, 0])])
+    losses = sampled_interval((weights * surface.to_clipped_loss(latent + seed_error)).sum(1))
     return _grid(surface, axes, losses, latent[..., 1:].std(2).mean(1))
 
 

@@ -87,23 +87,25 @@ class Surface:
         self.space = settings.space.prepared(map(settings.space.decode, data.points))
         features = kriging.features(self.space, data.points)
         self.varied, self.held = np.ptp(features, axis=0) > 0, features[0]
-        self.sample = cube.redrawn(self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0))
+        even = cube.sobol(256, len(self.space))
+        self.sample = cube.made_allowed(self.space, even, np.random.default_rng(0))
 
         self.members = members = representatives(data)
         inputs = features[:, self.varied]
         fit: Fit | CappedFit
         if data.capped.any():
             fit = CappedFit(data, settings.timeout, inputs, members)
-            _, explained, found = self._select([fit.null], members)
+            validated, explained, found = self._select([fit.null], members)
         else:
             fits = [Fit(data, scale, inputs, members) for scale in scales(data.losses, data.instances)]
-            fit, explained, found = self._select(fits, members)
+            validated, explained, found = self._select(fits, members)
+            fit = validated
         self.model = fit.final() if found else None
         self.fixed = ~self.varied  # a prediction that departs from `held` in one of these is a guess
         self.names = list(self.space)  # the parameters that can move a prediction
         self.omitted: Omitted | None = None
         if found and len(columns := np.flatnonzero(self.varied)) > MOST_FEATURES:
-            self.omitted = Omitted.of(features[members], np.delete(columns, fit.columns), fit.excess)
+            self.omitted = Omitted.of(features[members], np.delete(columns, fit.columns), validated.excess)
             self._keep(columns[fit.columns])
         self.mean, self.spread = float(fit.means.mean()), float(fit.means.std())
         with_seeds = fit.values + fit.effects.seeds
@@ -223,6 +225,13 @@ class Surface:
 
     def _features(self, points: np.ndarray) -> np.ndarray:
         return kriging.features(self.space, self.space.snap(points))
+
+
+def sampled_interval(samples: np.ndarray) -> np.ndarray:
+    """From rows as `Surface.samples` gives them, three rows: the means, and their 95% intervals' ends."""
+    low, high = np.quantile(samples[:, 1:], [0.025, 0.975], axis=1, method="weibull")
+    means = samples[:, 0]
+    return np.array([means, np.minimum(low, means), np.maximum(high, means)])
 
 
 def representatives(data: TrainingData) -> np.ndarray:

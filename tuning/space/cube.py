@@ -8,8 +8,6 @@ import numpy as np
 from tuning.space.parameters import Choice
 from tuning.space.space import Space
 
-_REDRAWS = 10
-
 
 def sobol(count: int, size: int, seed: int = 0) -> np.ndarray:
     """The start of a scrambled Sobol sequence."""
@@ -27,17 +25,6 @@ def made_allowed(space: Space, points: np.ndarray, rng: np.random.Generator) -> 
     """The points, with a random allowed one in place of each that is forbidden."""
     allowed = usable(space, points)
     return np.array([point if fine else space.draw(rng) for point, fine in zip(points, allowed, strict=True)])
-
-
-def redrawn(space: Space, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """As `made_allowed`, and quicker for a large sample: forbidden points are first redrawn together."""
-    points, rows = points.copy(), np.arange(len(points))
-    for _ in range(_REDRAWS):
-        if not len(rows := rows[~usable(space, points[rows])]):
-            return points
-        points[rows] = rng.random((len(rows), len(space)))
-    points[rows] = made_allowed(space, points[rows], rng)
-    return points
 
 
 def axis(space: Space, name: str, count: int) -> np.ndarray:

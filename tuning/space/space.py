@@ -180,16 +180,12 @@ class Space(Mapping[str, Parameter]):
             return np.array(
                 [all(name in v for name in active) and self.allows(v) for v in vectors], dtype=bool
             )
-        needed = {*active, *(name for rule in rules for name in rule.names())}
-        for name, _, parameter in reversed(self.order):
-            if name in needed and isinstance(parameter.when, Rule):
-                needed.update(parameter.when.names())
+        needed = set(self.with_ancestors([*active, *(name for rule in rules for name in rule.names())]))
         units: dict[str, np.ndarray] = {}  # NaN where inactive
         for name, column, parameter in (entry for entry in self.order if entry[0] in needed):
             own = points[:, column].clip(0, 1)
-            own = (
-                parameter.snap(own) if isinstance(parameter, Choice) else own
-            )  # Snapping could change a number.
+            if isinstance(parameter, Choice):  # Snapping could change a number.
+                own = parameter.snap(own)
             units[name] = self._where_active(parameter, own, units)
         faults = [np.isnan(units[name]) for name in active] + [
             self._holds(r, units, len(points)) for r in rules
