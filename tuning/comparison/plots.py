@@ -14,21 +14,8 @@ from tuning._base.records import Params
 from tuning._base.text import show
 from tuning.comparison import tables
 from tuning.comparison.scoring import Box, ComparisonData
-from tuning.report.plots.style import (
-    BLUE,
-    COLOURS,
-    COLUMN,
-    FONT,
-    GREY,
-    MARKERS,
-    PAGE,
-    RED,
-    direction,
-    figure_legend,
-    literal,
-    new_figure,
-    plain,
-)
+from tuning.report.plots import style
+from tuning.report.plots.style import BLUE, COLOURS, COLUMN, FONT, GREY, MARKERS, PAGE, RED, direction
 from tuning.space import Choice
 
 _ROW = 0.24  # inches for each variant
@@ -56,7 +43,7 @@ def utilities(comparison: ComparisonData) -> Figure:
         else:
             axes.set_title(f"The defaults score {value:.4g}", loc="right", size=FONT)
     _scale(axes.xaxis, shown)
-    figure_legend(figure, 3)
+    style.figure_legend(figure, 3)
     return figure
 
 
@@ -69,21 +56,20 @@ def beliefs(comparison: ComparisonData) -> Figure:
     axes.plot(fresh, places, "o", color=BLUE, ms=4, label="on fresh tests")
     axes.set_xlabel(f"Median utility {direction(comparison.settings)}")
     _scale(axes.xaxis, [*believed, *fresh])
-    figure_legend(figure, 2)
+    style.figure_legend(figure, 2)
     return figure
 
 
 def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
-    figure = new_figure(COLUMN, 2.5 + 0.16 * math.ceil(len(variants) / 2))
-    axes = plain(figure.add_subplot())
+    figure, axes = style.panel(2.5 + 0.16 * math.ceil(len(variants) / 2), COLUMN)
     curves, lines, shown = tables.anytime(comparison).rows, [], list[float]()
     for place, name in enumerate(variants):
         comparison.finished(name)  # refuses an unknown name
         rows = [row[1:] for row in curves if row[0] == name]
         spent, median, lower, upper = np.array(rows).reshape(-1, 4).T
         colour, marker = COLOURS[place % len(COLOURS)], MARKERS[place % len(MARKERS)]
-        style = _LINES[place // len(COLOURS) % len(_LINES)]
-        lines += axes.plot(spent, median, color=colour, marker=marker, ls=style, ms=3.5, lw=1)
+        dashes = _LINES[place // len(COLOURS) % len(_LINES)]
+        lines += axes.plot(spent, median, color=colour, marker=marker, ls=dashes, ms=3.5, lw=1)
         if len(variants) <= 5:  # more bands would hide the lines
             axes.fill_between(spent, lower, upper, color=colour, alpha=0.15, lw=0)
         shown += [*lower, *upper]
@@ -102,10 +88,10 @@ def parameters(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
     space = comparison.settings.space
     columns = min(3, len(space))
     rows = math.ceil(len(space) / columns)
-    figure = new_figure(COLUMN if columns == 1 else PAGE, 0.3 + rows * (0.55 + _ROW * len(variants)))
+    figure = style.new_figure(COLUMN if columns == 1 else PAGE, 0.3 + rows * (0.55 + _ROW * len(variants)))
     winners = [[trial.best for trial in comparison.finished(name)] for name in variants]
     for place, name in enumerate(space):
-        axes = plain(figure.add_subplot(rows, columns, place + 1))
+        axes = style.plain(figure.add_subplot(rows, columns, place + 1))
         _name_rows(axes, variants)
         axes.tick_params(labelleft=place % columns == 0)
         _parameter(axes, comparison.box, name, winners)
@@ -128,7 +114,8 @@ def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> 
             axes.axvspan(min(best), max(best), color=GREY, alpha=0.3, lw=0)
             axes.axvline(float(np.mean(best)), color="black", lw=0.8)
         if parameter.log:
-            _logarithmic(axes.xaxis, [parameter.low, parameter.high] if not parameter.dependent else best)
+            found = [vector[name] for vectors in winners for vector in vectors if name in vector]
+            style.log_axis(axes.xaxis, [*best, *found] if parameter.dependent else parameter.bounds({}))
         if not parameter.dependent and parameter.low < parameter.high:
             axes.set_xlim(parameter.low, parameter.high)
     for row, vectors in enumerate(winners):
@@ -142,8 +129,7 @@ def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], g
     """Each variant hangs from its mean rank, and a bar joins those that cannot be told apart."""
     count = len(mean_ranks)
     depth = 0.4 * len(groups) + count
-    figure = new_figure(COLUMN, 0.8 + 0.17 * depth)
-    axes = plain(figure.add_subplot())
+    figure, axes = style.panel(0.8 + 0.17 * depth, COLUMN)
     rows = [0.4 * len(groups) + place + 1 for place in range(count)]
     for row, rank in zip(rows, mean_ranks.values(), strict=True):
         axes.plot([rank, rank, 0.8], [0, row, row], color=GREY, lw=0.8)
@@ -163,8 +149,7 @@ def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], g
 
 
 def _by_variant(comparison: ComparisonData) -> tuple[Figure, Axes]:
-    figure = new_figure(COLUMN, 1.0 + _ROW * len(comparison.variants))
-    axes = plain(figure.add_subplot())
+    figure, axes = style.panel(1.0 + _ROW * len(comparison.variants), COLUMN)
     _name_rows(axes, comparison.variants)
     axes.set_xlabel(f"Utility {direction(comparison.settings)}", size=FONT)
     return figure, axes
@@ -182,15 +167,7 @@ def _scale(axis: Axis, values: Sequence[float]) -> None:
     if not len(values) or min(values) <= 0 or max(values) < 10 * min(values):
         axis.set_major_locator(ticker.MaxNLocator(4))
     else:
-        _logarithmic(axis, values)
-
-
-def _logarithmic(axis: Axis, values: Sequence[float]) -> None:
-    (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
-    if len(values) and max(values) < 100 * min(values):
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-    axis.set_minor_formatter(ticker.NullFormatter())
+        style.log_axis(axis, values, margin=0.05)
 
 
 def _jitter(count: int) -> np.ndarray:
@@ -199,4 +176,4 @@ def _jitter(count: int) -> np.ndarray:
 
 def _label(value: object, width: int = 32) -> str:
     """A user's text on at most two lines."""
-    return literal(textwrap.fill(show(value), width, max_lines=2, placeholder="..."))
+    return style.literal(textwrap.fill(show(value), width, max_lines=2, placeholder="..."))

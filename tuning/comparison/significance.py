@@ -87,11 +87,7 @@ def critical_difference(variants: int, tasks: int) -> float:
 
 def rates_differ(failures: Sequence[int], tests: int) -> bool:
     """Pearson's test of whether some vectors fail more often than others, each in as many `tests`."""
-    from scipy.special import chdtrc
+    from scipy.stats import chi2_contingency
 
-    counts = np.array(failures)
-    if len(set(failures)) < 2:
-        return False
-    rate = counts.mean() / tests
-    statistic = ((counts - counts.mean()) ** 2).sum() / (tests * rate * (1 - rate))
-    return bool(chdtrc(len(counts) - 1, statistic) < LEVEL / 5)
+    table = [[count, tests - count] for count in failures]
+    return len(set(failures)) > 1 and bool(chi2_contingency(table, correction=False).pvalue < LEVEL / 5)
