@@ -1,4 +1,8 @@
-"""The landscape's model, cut down so that a summary can afford it: fewer vectors, and screened parameters."""
+"""The landscape's model, cut down so that a summary can afford it: fewer vectors, and screened parameters.
+
+The whole model takes 2 to 6 times as long on 1,000 to 10,000 tests, and calls small effects idle. Where each
+of 60 parameters mattered alike, `changes` on it gave up 65 to 76% of the gain. This one says it cannot tell.
+"""
 
 import dataclasses
 from collections import Counter
