@@ -340,7 +340,7 @@ def test_the_map_shows_tests_takes_clicks_and_fades(corner, browse):
 
 def as_if_run_by(result, identity):
     """Running a program for every test would take long, and the page reads only its description."""
-    result.history.settings = dataclasses.replace(result.settings, target=identity)
+    result.observations.settings = dataclasses.replace(result.settings, target=identity)
     return result
 
 
