@@ -135,9 +135,8 @@ def gives_one_history_in_any_order_of_answers(subject: Subject) -> None:
 
 def handles_a_mixed_and_conditional_space(subject: Subject) -> None:
     result = subject.tune(_mixed, _MIXED, 300)
-    subject.require(
-        result.best["strategy"] == "tobest", "it missed a choice that is far better than the rest"
-    )
+    is_found = result.best["strategy"] == "tobest"
+    subject.require(is_found, "it missed a choice that is far better than the rest")
 
 
 def _resumes(subject: Subject, target: Callable[..., Any], space: Space, **options: Any) -> None:
@@ -161,9 +160,8 @@ def fits_every_budget_from_its_minimum(subject: Subject) -> None:
         least = subject.least_budget(**options)
         for budget in (*range(least, least + 12), *range(least + 12, least + 45, 4)):
             try:
-                result = tune(
-                    _bowl, _PLANE, progress=False, **subject.options(0, **options) | {"budget": budget}
-                )
+                keywords = subject.options(0, **options) | {"budget": budget}
+                result = tune(_bowl, _PLANE, progress=False, **keywords)
             except TuningError as error:
                 raise AssertionError(f"{error} Fit the first contest into search.room.") from None
             subject.require(result.estimate and len(result.tests) <= budget, f"a budget of {budget} failed")

@@ -73,9 +73,8 @@ def signature_with(function: Callable[..., Any], defaults: Mapping[str, Any]) ->
     """The signature for `help` to show, with these keywords in place of the function's `**keywords`."""
     *named, _ = inspect.signature(function).parameters.values()
     kind = inspect.Parameter.KEYWORD_ONLY
-    return inspect.Signature(
-        [*named, *(inspect.Parameter(n, kind, default=one) for n, one in defaults.items())]
-    )
+    parameters = [*named, *(inspect.Parameter(n, kind, default=one) for n, one in defaults.items())]
+    return inspect.Signature(parameters)
 
 
 def spellchecked(function: Checked) -> Checked:

@@ -68,13 +68,7 @@ class Table(Displayed):
     def to_latex(self, path: File = None) -> str:
         """A tabular that needs no package. The numbers of a column share their number of decimals."""
         formats = [(latex.decimals(column), digits_apart(column)) for column in self._numbers()]
-        cells = [
-            [
-                latex.number(value, *form) if checks.is_number(value) else latex.text(_short(value))
-                for value, form in zip(row, formats, strict=True)
-            ]
-            for row in self.rows
-        ]
+        cells = [list(map(_latex, row, formats)) for row in self.rows]
         header, *rows = (" & ".join(row) + r" \\" for row in (map(latex.text, self.cells()[0]), *cells))
         columns = "".join("r" if numbers else "l" for numbers in self._numbers())
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
@@ -121,15 +115,18 @@ def as_html(blocks: Iterable[Block]) -> str:
 def _parts(blocks: Iterable[Block]) -> Iterator[str | list[list[str]]]:
     """Paragraphs, and the cells of tables."""
     for block in blocks:
-        yield from filter(
-            None, [block] if isinstance(block, str) else [block.caption, block.cells(), block.note]
-        )
+        parts = [block] if isinstance(block, str) else [block.caption, block.cells(), block.note]
+        yield from filter(None, parts)
 
 
 def _short(value: Any, digits: int = 0) -> str:
     if isinstance(value, float):
         return figure(value, digits=digits)
     return "-" if value is None else show(value)
+
+
+def _latex(value: Any, form: tuple[Any, int]) -> str:
+    return latex.number(value, *form) if checks.is_number(value) else latex.text(_short(value))
 
 
 def _written(text: str, path: File) -> str:

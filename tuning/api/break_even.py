@@ -27,10 +27,8 @@ class BreakEven:
     def __str__(self) -> str:
         if math.isinf(self.alternative) and math.isfinite(self.solves):
             return f"at most {self.solves:,.0f}"
-        solves, low, high = (
-            f"{count:,.0f}" if math.isfinite(count) else "never"
-            for count in (self.solves, self.low, self.high)
-        )
+        counts = self.solves, self.low, self.high
+        solves, low, high = (f"{count:,.0f}" if math.isfinite(count) else "never" for count in counts)
         return solves if low == high else f"{solves} ({low} to {high})"
 
 

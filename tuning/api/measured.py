@@ -115,12 +115,11 @@ def scan(
         raise TuningError(f"{idle[0]!r} is inactive in through={held}, so a scan of it would change nothing.")
     axes = _axes(space, names, held, points)
     nodes = cube.crossed(space, space.encode(held)[None], axes).reshape(-1, len(space))
-    if not (allowed := cube.usable(space, nodes)).any():
+    if not (allowed := space.allows_each(nodes)).any():
         raise TuningError("Every vector of this scan is forbidden.")
     count = _tests_per_vector(tests, 5, options)
-    result = _run(
-        target, space, Grid(nodes[allowed].tolist()), count, count * int(allowed.sum()) + _SPARE, options
-    )
+    budget = count * int(allowed.sum()) + _SPARE
+    result = _run(target, space, Grid(nodes[allowed].tolist()), count, budget, options)
 
     figures = np.full((len(nodes), 3), np.nan)
     for place, number in zip(np.flatnonzero(allowed), result.history.steps[0].entrants, strict=True):
@@ -134,26 +133,20 @@ def scan(
 def _axes(space: Space, names: tuple[str, ...], held: Params, points: Any) -> dict[str, np.ndarray]:
     if not isinstance(points, Mapping):
         return {name: cube.axis(space, name, checks.whole("points", points, 2)) for name in names}
-    if set(points) != set(names) or not all(
-        np.iterable(values) and list(values) for values in points.values()
-    ):
+    has_values = all(np.iterable(values) and list(values) for values in points.values())
+    if set(points) != set(names) or not has_values:
         raise TuningError(f"points must be a number, or give a list of values for each of {list(names)}.")
-    return {
-        name: np.unique(
-            [space[name].encode(_checked(space, name, value, held), held) for value in points[name]]
-        )
-        for name in names
-    }
+    return {name: np.unique([_unit(space, name, value, held) for value in points[name]]) for name in names}
 
 
-def _checked(space: Space, name: str, value: Any, held: Params) -> Any:
+def _unit(space: Space, name: str, value: Any, held: Params) -> float:
     parameter = space[name]
     value = parameter.check(f"{name!r} in points", value)
     if not isinstance(parameter, Choice):
         low, high = parameter.bounds(held)
         if not low <= value <= high:
             raise TuningError(f"{name!r} in points is {value!r}, but its bounds are {low} and {high}.")
-    return value
+    return parameter.encode(value, held)
 
 
 @dataclass(frozen=True)
@@ -223,9 +216,8 @@ def ablation(
     if not (changes := int((source != goal).sum())):
         raise TuningError("start and end are the same vector, so there is no path between them.")
     count, vectors = _tests_per_vector(tests, 10, options), (changes + 1) * (changes + 2) // 2 + 1
-    result = _run(
-        target, space, Greedy(source.tolist(), goal.tolist()), count, count * vectors + _SPARE, options
-    )
+    plan = Greedy(source.tolist(), goal.tolist())
+    result = _run(target, space, plan, count, count * vectors + _SPARE, options)
 
     history = result.history
     step, path = history.contests[-1], list[Stop]()
@@ -260,7 +252,7 @@ class Greedy:
             path.append(step.points[step.entrants.index(step.ranking[0])])
         if (left := np.flatnonzero(path[-1] != goal)).size:
             moves = np.where(np.eye(len(goal), dtype=bool)[left], goal, path[-1])
-            moves = moves[cube.usable(search.space, moves)]
+            moves = moves[search.space.allows_each(moves)]
             if len(left) > 1 and len(moves):
                 return Contest(moves)
             path.append(goal)  # one change is left, or none can be made alone
@@ -280,16 +272,8 @@ def _run(
             raise CallError(f"There is no keyword {word!r} here. {checks.suggestion(word, _OPTIONS)}")
     aim = options.get("objective"), options.get("maximize", False), options.get("penalty")
     only_objective_of(plan.stored_name, *aim, target)
-    return tune(
-        target,
-        space,
-        budget=budget,
-        tuner=plan,
-        estimator=Repeat(tests),
-        validation=0,
-        capping=False,
-        **options,
-    )
+    options = options | {"tuner": plan, "estimator": Repeat(tests), "validation": 0, "capping": False}
+    return tune(target, space, budget=budget, **options)
 
 
 def _tests_per_vector(tests: int | None, usual: int, options: dict[str, Any]) -> int:

@@ -52,9 +52,8 @@ class Result(ResultData, Displayed):
             cause = "is a list, not a number." if metric in self.curves else "is no metric of this study."
             raise TuningError(f"{metric!r} {cause} {checks.suggestion(metric, self.metrics)}")
         if (metric, maximize) not in self._by_metric:
-            self._by_metric[metric, maximize] = Result.of(
-                self.history, self.path, self.observations.of(metric, maximize)
-            )
+            observations = self.observations.of(metric, maximize)
+            self._by_metric[metric, maximize] = Result.of(self.history, self.path, observations)
         return self._by_metric[metric, maximize]
 
     @cached_property
@@ -115,9 +114,8 @@ class Result(ResultData, Displayed):
         figures = f"a {aim} of {show(self.believed)}"
         if settings.has_trade_offs:
             found = estimates.of_metrics(self.history, settings.needed, tests, tests).items()
-            figures = listed(
-                [f"a {summary.quantity(settings.on(n))} of {show(one.utility)}" for n, one in found]
-            )
+            utilities = [f"a {summary.quantity(settings.on(n))} of {show(one.utility)}" for n, one in found]
+            figures = listed(utilities)
         count = "1 test" if len(tests) == 1 else f"{len(tests)} tests"
         later = " The trade-offs are chosen when the study ends." if settings.further_objectives else ""
         return [

@@ -158,14 +158,8 @@ def _best(result: Result, runner: Runner) -> str:
     leaders = dict(list(leaders.items())[:_MOST_SHOWN])
     table = [[str(number), *(_cell(p.get(name)) for name in result.space)] for number, p in leaders.items()]
     lines = [f"{number}  {commands.join(words.switched(p, runner.labels))}" for number, p in leaders.items()]
-    return as_text(
-        [
-            "Best configurations, the winner first:",
-            Table.of(["ID", *result.space], *table),
-            "Best configurations as command lines, each after its ID:",
-            "\n".join(lines),
-        ]
-    )
+    ranking = Table("Best configurations, the winner first:", ["ID", *result.space], table)
+    return as_text([ranking, "Best configurations as command lines, each after its ID:", "\n".join(lines)])
 
 
 def _leaders(step: Step) -> list[int]:

@@ -193,9 +193,8 @@ def run(
     except CarryOverError as error:
         if command is None:
             raise TuningError(error.refusal) from None
-        line = commands.join(
-            [*command, "--earlier", _shortened(error.earlier), "--path", _shortened(error.path)]
-        )
+        words = [*command, "--earlier", _shortened(error.earlier), "--path", _shortened(error.path)]
+        line = commands.join(words)
         raise TuningError(f"{error.refusal} To carry the tests over to a new study, run:\n  {line}") from None
 
 

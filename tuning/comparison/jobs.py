@@ -75,9 +75,8 @@ def _score(plan: Plan, job: Job, vector: int, tests: list[Test], executor: Execu
     if searched.worked is not None:
         params, seed, index = searched.worked
         instance = None if index is None else settings.all_instances[index]
-        worked.append(
-            Test(0, -1, stored.restore_params(settings.space, params), seed, instance, index, value=0)
-        )
+        restored = stored.restore_params(settings.space, params)
+        worked.append(Test(0, -1, restored, seed, instance, index, value=0))
 
     def judge(given: Outcome) -> Outcome:
         outcome = settings.judge(given, searched.reports_time)

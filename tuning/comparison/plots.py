@@ -73,9 +73,8 @@ def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
         if len(variants) <= 5:  # more bands would hide the lines
             axes.fill_between(spent, lower, upper, color=colour, alpha=0.15, lw=0)
         shown += [*lower, *upper]
-    axes.set_xlabel(
-        tables.axis_title(comparison) if comparison.budgets.has_time else "Tests spent", size=FONT
-    )
+    title = tables.axis_title(comparison) if comparison.budgets.has_time else "Tests spent"
+    axes.set_xlabel(title, size=FONT)
     axes.set_ylabel(f"Median utility {direction(comparison.settings)}", size=FONT)
     _scale(axes.xaxis, [row[1] for row in curves])
     _scale(axes.yaxis, shown)
@@ -95,9 +94,8 @@ def parameters(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
         _name_rows(axes, variants)
         axes.tick_params(labelleft=place % columns == 0)
         _parameter(axes, comparison.box, name, winners)
-    figure.supxlabel(
-        "Dots: the winners. Grey band: the range of the ten best winners. Line: their mean.", size=FONT
-    )
+    key = "Dots: the winners. Grey band: the range of the ten best winners. Line: their mean."
+    figure.supxlabel(key, size=FONT)
     return figure
 
 

@@ -85,9 +85,8 @@ def compare(
         return _run(plan, repeats, None, workers, progress)
     with closing(Folder(path)) as folder:
         plan = folder.adopt(plan, accept_changed_target, Runner(target, workers, timeout, progress), repeats)
-        return dataclasses.replace(
-            _run(plan, repeats, folder, workers, progress), target_check=folder.target_check
-        )
+        comparison = _run(plan, repeats, folder, workers, progress)
+        return dataclasses.replace(comparison, target_check=folder.target_check)
 
 
 def _count(name: str, value: Any, least: int, most: int) -> int:

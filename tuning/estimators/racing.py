@@ -75,7 +75,6 @@ def _pooled_variance(values: np.ndarray, tested: np.ndarray) -> tuple[float, int
     freedom = int(tested.sum() - tested.any(1).sum() - tested.shape[1] + 1)
     residuals = values.copy()
     for axis in (1, 0) * 3:  # exact for a full table; with gaps it errs towards too large a variance
-        residuals -= (
-            tested * residuals.sum(axis, keepdims=True) / np.maximum(tested.sum(axis, keepdims=True), 1)
-        )
+        counts = np.maximum(tested.sum(axis, keepdims=True), 1)
+        residuals -= tested * residuals.sum(axis, keepdims=True) / counts
     return float((residuals**2).sum()) / max(freedom, 1), freedom

@@ -16,9 +16,8 @@ class ResourceError(TuningError):
 
 def is_shortage(error: BaseException) -> bool:
     """Whether the machine has run out of open files, memory, processes or disk space."""
-    return isinstance(error, OSError) and (
-        error.errno in _SHORTAGES or getattr(error, "winerror", None) in _WINDOWS_SHORTAGES
-    )
+    windows_code = getattr(error, "winerror", None)
+    return isinstance(error, OSError) and (error.errno in _SHORTAGES or windows_code in _WINDOWS_SHORTAGES)
 
 
 def resource_error(action: str, error: BaseException) -> ResourceError:

@@ -63,12 +63,11 @@ def read_parameter_file(
     declared = _declarations(sections[""])
     if not declared:
         raise TuningError(f"{file} declares no parameters.")
-    translator = Translator(
-        {
-            name: [Term(Rule("param", name), Kind.TEXT if one.kind in ("c", "o") else Kind.NUMBER)]
-            for name, one in declared.items()
-        }
-    )
+    variables = {
+        name: [Term(Rule("param", name), Kind.TEXT if one.kind in ("c", "o") else Kind.NUMBER)]
+        for name, one in declared.items()
+    }
+    translator = Translator(variables)
 
     def condition(line: Line) -> Rule:
         with at(line.place):
@@ -161,11 +160,8 @@ def _read_domain(kind: str, text: str, digits: int, translator: Translator) -> P
         remedy = f"For a fixed value, write c ({numerals.plain(low)})." if low == high else "Swap them."
         raise TuningError(f"the lower bound must be below the upper one in ({text}). {remedy}")
     if kind[0] == "i":
-        return Integer(
-            Rule("truncate", low) if isinstance(low, Rule) else low,
-            Rule("truncate", high) if isinstance(high, Rule) else high,
-            log=log,
-        )
+        low, high = (Rule("truncate", bound) if isinstance(bound, Rule) else bound for bound in (low, high))
+        return Integer(low, high, log=log)
     return Real(_on_grid(low, digits, "ceiling"), _on_grid(high, digits, "floor"), log=log, digits=digits)
 
 

@@ -101,11 +101,9 @@ class Runner(Command):
         run = super().run(test, timeout, guarded=guarded)
         if self.evaluator and run.outcome.status == "ok":
             first, second = run, self.evaluate(test, [test.candidate], timeout, guarded=guarded)
-            outcome = replace(
-                second.outcome,
-                seconds=first.outcome.seconds + second.outcome.seconds,
-                metrics=second.outcome.metrics | first.outcome.metrics,
-            )
+            seconds = first.outcome.seconds + second.outcome.seconds
+            metrics = second.outcome.metrics | first.outcome.metrics
+            outcome = replace(second.outcome, seconds=seconds, metrics=metrics)
             run = Run(outcome, f"{first.transcript}\n{second.transcript}")
         if not self.timing:
             return run

@@ -54,9 +54,8 @@ class AnovaKriging(GaussianProcess):
         self.theta = prior.centres if start is None else start
         if steps:
             subset = data._replace(values=standard, squares=data.squares / scale**2).take(fitted)
-            self.theta = map_fit(
-                partial(likelihood, data=subset), self.theta, prior, steps, 1e-5, len(fitted)
-            )
+            of_subset = partial(likelihood, data=subset)
+            self.theta = map_fit(of_subset, self.theta, prior, steps, 1e-5, len(fitted))
         noise, nugget = np.exp(self.theta[-2:])
         self.nugget = float(nugget * scale**2)
         noises = noise / data.counts + nugget + data.extra_noise
@@ -136,9 +135,8 @@ def marginal_likelihood(theta: np.ndarray, data: Data) -> tuple[float, np.ndarra
     lengths, weights, warps = _unpack(theta)
     signal, noise, nugget = np.exp(theta[-3:])
     inputs = (_warped(data.features, warps) / lengths).T
-    by_warps = (
-        (_warped(data.features, warps + 1e-4) - _warped(data.features, warps - 1e-4)) / 2e-4 / lengths
-    ).T
+    differences = _warped(data.features, warps + 1e-4) - _warped(data.features, warps - 1e-4)
+    by_warps = (differences / 2e-4 / lengths).T
     factors = [_factor(x, x, weight) for x, weight in zip(inputs, weights, strict=True)]
     covariance = np.full(factors[0].shape, signal)
     for factor in factors:
@@ -154,9 +152,6 @@ def marginal_likelihood(theta: np.ndarray, data: Data) -> tuple[float, np.ndarra
         sums, moments = (by_log_covariance @ powers - (1 - weight) * (by_factor @ powers)).T
         by_x = moments - sums * x  # the length and the warp act through x
         by_feature.append((-by_x @ x, (1 - weight) * (by_signal - by_factor.sum()) / 2, by_x @ x_by_warp))
-    by_variances = (
-        by_signal,
-        noise * np.diag(by_covariance) @ (1 / data.counts),
-        nugget * np.trace(by_covariance),
-    )
+    by_noise = noise * np.diag(by_covariance) @ (1 / data.counts)
+    by_variances = by_signal, by_noise, nugget * np.trace(by_covariance)
     return value, np.concatenate([np.array(by_feature).T.ravel(), np.array(by_variances) / 2])

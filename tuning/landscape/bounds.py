@@ -94,6 +94,5 @@ def blocks(result: ResultData, bounds: list[Bound]) -> list[Block]:
 
 def _may_be_natural(parameter: Parameter, bound: Bound) -> bool:
     """A space does not say what its parameters mean. But sizes end at 0, counts at 1, and shares at 1."""
-    return bound.value == 0 or (
-        bound.value == 1 and isinstance(parameter, Integer) == (bound.side == "lower")
-    )
+    ends_at_one = isinstance(parameter, Integer) == (bound.side == "lower")
+    return bound.value == 0 or (bound.value == 1 and ends_at_one)

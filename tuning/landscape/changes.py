@@ -86,9 +86,8 @@ class Ablation:
     def __init__(self, result: ResultData, model: QuickModel) -> None:
         self._space, self._model, self._names = result.space, model, changed(result)
         self._best, self._defaults = result.best, result.settings.defaults or {}
-        self._lacks_rules = bool(result.settings.forbidding) and not any(
-            map(callable, result.space.forbidden)
-        )
+        has_functions = any(map(callable, result.space.forbidden))
+        self._lacks_rules = bool(result.settings.forbidding) and not has_functions
         self._at_best, at_defaults = model.at([self._best, self._defaults])
         self._gains = self._excess(at_defaults[None])[:, 0, 0]
 
@@ -106,9 +105,8 @@ class Ablation:
         alone = self._undone([[name] for name in self._names])
         order = [self._names[place] for place in np.argsort(self._shares(alone), kind="stable")]
         # First undo as many as possible at once, since a rule may allow two to go only together.
-        counts = 1 + np.flatnonzero(
-            self._shares(self._undone([order[: n + 1] for n in range(len(order))])) <= 1
-        )
+        path = self._undone([order[: n + 1] for n in range(len(order))])
+        counts = 1 + np.flatnonzero(self._shares(path) <= 1)
         undone = next((order[:count] for count in counts[::-1] if self._will_do(order[:count])), [])
         while True:
             rest = [name for name in order if name not in undone]
@@ -119,9 +117,8 @@ class Ablation:
             undone = longer
 
     def _vector(self, undone: list[str]) -> Params:
-        return self._space.check(
-            self._defaults | self._best | {name: self._defaults[name] for name in undone}
-        )
+        reset = {name: self._defaults[name] for name in undone}
+        return self._space.check(self._defaults | self._best | reset)
 
     def _will_do(self, undone: list[str]) -> bool:
         try:

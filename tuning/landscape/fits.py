@@ -68,9 +68,8 @@ class Fit:
     def score(self) -> float:
         """The mean leave-one-out log density. It is taken on the user's scale, so that all scales compare."""
         size = _trial_size(self.columns)
-        model = AnovaKriging(
-            self._taking(self.columns).take(slice(2 * size)), None, self._rows[:size], steps=30
-        )
+        first = self._taking(self.columns).take(slice(2 * size))
+        model = AnovaKriging(first, None, self._rows[:size], steps=30)
         self._theta = model.theta
         predicted, deviations = model.leave_one_out()
         errors = (self.means[: len(predicted)] - predicted) / deviations

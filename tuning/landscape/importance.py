@@ -112,7 +112,7 @@ class SobolIndices:
             ordered = np.sort(members, axis=0)
             halves = [np.take_along_axis(ordered, (half * len(members)).astype(int), 0) for half in halves]
             self._a, self._b = (
-                np.where(cube.usable(space, half)[:, None], half, rng.choice(members, len(half)))
+                np.where(space.allows_each(half)[:, None], half, rng.choice(members, len(half)))
                 for half in halves
             )
         else:
@@ -164,7 +164,7 @@ class SobolIndices:
         for at in range(0, len(self._a), step):
             a, b = self._a[at : at + step], self._b[at : at + step]
             points = np.where(taken, b[:, None], a[:, None]).reshape(-1, a.shape[1])
-            allowed = cube.usable(space, points)[:, None]
+            allowed = space.allows_each(points)[:, None]
             outputs.append(self._evaluate(np.where(allowed, points, a.repeat(len(groups), 0))))
         return np.vstack(outputs).reshape(len(self._a), len(groups), -1).swapaxes(0, 1)
 

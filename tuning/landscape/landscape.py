@@ -141,9 +141,8 @@ class Landscape(Displayed):
     def interaction(self, first: str, second: str, through: Through = None) -> Interaction:
         """As `effect`, over two parameters, with the share of variance that needs them both."""
         share = self.joint_share(first, second)
-        rows, columns = (
-            cube.axis(self.space, name, 21 if through is None else 41) for name in (first, second)
-        )
+        size = 21 if through is None else 41
+        rows, columns = (cube.axis(self.space, name, size) for name in (first, second))
         held, grid = self._grid({first: rows, second: columns}, through)
         values = cube.values_at(self.space, first, rows), cube.values_at(self.space, second, columns)
         return Interaction((first, second), values, (rows, columns), held, *share, **vars(grid))
@@ -218,24 +217,23 @@ def _sliced(surface: Surface, axes: dict[str, np.ndarray], through: Params) -> _
     points = cube.crossed(space, space.encode(through)[None], axes).reshape(-1, len(space))
     latent, deviations = surface.predict(points)
     losses = surface.interval(latent, deviations)
-    losses[:, ~cube.usable(space, points)] = np.nan
+    losses[:, ~space.allows_each(points)] = np.nan
     return _grid(surface, axes, losses, deviations)
 
 
 def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
     """Partial dependence: the mean over an even sample of the vectors in which the parameters are active."""
     space = surface.space
-    active = cube.usable(space, surface.sample, list(axes))
+    active = space.allows_each(surface.sample, list(axes))
     bases = (surface.sample[active] if active.any() else surface.sample)[: 64 if len(axes) == 1 else 32]
     points = cube.crossed(space, bases, axes).reshape(-1, len(space))
-    allowed = cube.usable(space, points).reshape(-1, len(bases), 1)
+    allowed = space.allows_each(points).reshape(-1, len(bases), 1)
     by_base = points.reshape(len(allowed), len(bases), -1).swapaxes(0, 1).reshape(points.shape)
     latent = surface.samples(by_base).reshape(len(bases), len(allowed), -1).swapaxes(0, 1)
     with np.errstate(invalid="ignore"):  # 0 / 0 where nothing is allowed
         weights = allowed / allowed.sum(1, keepdims=True)
-    seed_error = np.append(
-        0, np.random.default_rng(0).normal(0, surface.seed_variance**0.5, latent.shape[2] - 1)
-    )
+    draws = np.random.default_rng(0).normal(0, surface.seed_variance**0.5, latent.shape[2] - 1)
+    seed_error = np.append(0, draws)
     losses = sampled_interval((weights * surface.to_clipped_loss(latent + seed_error)).sum(1))
     return _grid(surface, axes, losses, latent[..., 1:].std(2).mean(1))
 

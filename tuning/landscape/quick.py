@@ -79,11 +79,8 @@ def _sample(result: ResultData, size: int) -> TrainingData:
     numbers = np.array(list(counts))
     keys = np.random.default_rng(0).exponential(size=len(counts)) / list(counts.values())
     history = result.history
-    drawn = {
-        *numbers[keys.argsort()[:size]].tolist(),
-        *history.candidates.enter([result.best])[0],
-        *history.settings.default_numbers,
-    }
+    best = history.candidates.enter([result.best])[0]
+    drawn = {*numbers[keys.argsort()[:size]].tolist(), *best, *history.settings.default_numbers}
     return TrainingData.of(result.observations, [test for test in result.tests if test.candidate in drawn])
 
 

@@ -89,7 +89,7 @@ class Region(Displayed):
         return [self._space.decode(point) for point in self.members]
 
     def _holds(self, points: np.ndarray) -> np.ndarray:
-        allowed = cube.usable(self._space, points)
+        allowed = self._space.allows_each(points)
         if not self.found:
             return allowed
         latent, deviations = self._surface.predict(points)
@@ -112,12 +112,10 @@ class Region(Displayed):
         space, axes, lines = self._space, {}, {}
         centre = dict(zip(space, self._centre, strict=True))
         for name in self.best:  # one that the model leaves out can only run into a forbidden rule
-            axes[name] = np.union1d(
-                cube.axis(space, name, 201 if name in self._surface.names else 11), centre[name]
-            )
-        points = np.vstack(
-            [cube.crossed(space, self._centre[None], {n: units})[:, 0] for n, units in axes.items()]
-        )
+            size = 201 if name in self._surface.names else 11
+            axes[name] = np.union1d(cube.axis(space, name, size), centre[name])
+        blocks = [cube.crossed(space, self._centre[None], {n: units})[:, 0] for n, units in axes.items()]
+        points = np.vstack(blocks)
         verdicts = np.split(self._holds(points), np.cumsum([len(units) for units in axes.values()]))
         for (name, units), good in zip(axes.items(), verdicts, strict=False):
             if not isinstance(space[name], Choice):
@@ -128,10 +126,8 @@ class Region(Displayed):
 
     def _along(self, name: str) -> list[Any]:
         """A parameter's good values while the others stay at `best`."""
-        return [
-            self.best[name],
-            *(self._space[name].decode(u, self.best) for u in self._lines[name].tolist()),
-        ]
+        values = (self._space[name].decode(unit, self.best) for unit in self._lines[name].tolist())
+        return [self.best[name], *values]
 
     def _span(self, name: str, values: list[Any]) -> Range:
         if isinstance(parameter := self._space[name], Choice):

@@ -119,9 +119,8 @@ class Surface:
         self.known_below = np.clip(1.5 * at_tests, 0.15 * self.spread, 0.7 * self.spread) if found else 0.0
 
         latent = self.samples(data.points)[data.vectors, 0]
-        self._smearing = Smearing(
-            settings.loss_quantile, fit.scale, latent, with_seeds - latent, fit.effects.instances
-        )
+        residuals = with_seeds - latent
+        self._smearing = Smearing(settings.loss_quantile, fit.scale, latent, residuals, fit.effects.instances)
         self.to_loss = self._smearing.table()
         margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
         self._range = fit.means.min() - margin, fit.means.max() + margin
@@ -130,15 +129,8 @@ class Surface:
         if isinstance(fit, CappedFit):
             self.at_least = self.to_loss(data.means(fit.lower_bounds))
         coverage = float(self.known(self.predict(self.sample)[1]).mean())
-        self.quality = Quality(
-            found,
-            explained,
-            coverage,
-            fit.scale.name,
-            len(data.points),
-            len(data.losses),
-            int(data.capped.sum()),
-        )
+        counts = len(data.points), len(data.losses), int(data.capped.sum())
+        self.quality = Quality(found, explained, coverage, fit.scale.name, *counts)
 
     def _keep(self, columns: np.ndarray) -> None:
         """Take only these features. A parent stays among the `names`, since it switches its children."""

@@ -119,9 +119,8 @@ def _of_front(result: ResultData, count: int) -> Top:
     ranking = Top()
     for one in sorted(result.front, key=lambda one: one.params != result.best)[:count]:
         utility = one.estimates[name].utility if name in one.estimates else np.nan
-        ranking.append(
-            Ranked(dict(one.params), utility, tests[history.candidates.number_of(one.params)], None)
-        )
+        own = tests[history.candidates.number_of(one.params)]
+        ranking.append(Ranked(dict(one.params), utility, own, None))
     ranking.aim = capitalised(quantity(result.settings))
     ranking.basis = "The trade-offs have no ranking. The compromise is first, and the others follow."
     return ranking

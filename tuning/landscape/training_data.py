@@ -45,11 +45,8 @@ class TrainingData:
         observations = observations.of(observations.settings.objective, observations.settings.maximize)
         settings = observations.settings
         # Tests on held-out instances measure another utility than the one that was tuned.
-        tests = [
-            test
-            for test in observations.telling(tests)
-            if test.phase == "search" or not settings.test_instances
-        ]
+        tests = observations.telling(tests)
+        tests = [test for test in tests if test.phase == "search" or not settings.test_instances]
         if all(test.value is None for test in tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
         if observations.failures and settings.price is None:  # leave out failures that strike anywhere
@@ -125,9 +122,8 @@ def block_effects(data: TrainingData, values: np.ndarray) -> BlockEffects:
     ridge, variance = 1 / _FREE, 0.0
     repeats = len(values) - vectors - instances + 1
     # Each group of vectors and pairs that shares no test with the rest has one effect fewer to estimate.
-    links = sparse.coo_array(
-        (np.ones(len(values)), (data.vectors, vectors + data.pairs)), (vectors + pairs,) * 2
-    )
+    entries = (np.ones(len(values)), (data.vectors, vectors + data.pairs))
+    links = sparse.coo_array(entries, (vectors + pairs,) * 2)
     freedom = len(values) - vectors - pairs + connected_components(links, directed=False)[0]
     if _LEAST_FREEDOM <= freedom < repeats:
         # Henderson's third method: the pairs' variance, from how far they reduce the residual mean square.
@@ -140,9 +136,8 @@ def block_effects(data: TrainingData, values: np.ndarray) -> BlockEffects:
     # A vector's only test says nothing of its pair.
     telling = np.bincount(data.pairs, data.counts[data.vectors] > 1)
     errors = np.sqrt(variance * ridge / (ridge + telling)) if variance > 0 else None
-    return BlockEffects(
-        by_instance - by_instance.mean(), (by_pair - by_pair.mean())[data.pairs], variance / pairs, errors
-    )
+    of_seeds = (by_pair - by_pair.mean())[data.pairs]
+    return BlockEffects(by_instance - by_instance.mean(), of_seeds, variance / pairs, errors)
 
 
 def _ridge_fit(data: TrainingData, values: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray, float]:

@@ -172,11 +172,8 @@ class Summariser:
                 gain = replace(gain, median=lead, median_low=low, median_high=high)
         more_failures = sum(test.failed for test in ours) - sum(test.failed for test in theirs)
         if self.penalty is None and more_failures:
-            gain = (
-                _with_ends(gain, "low", lambda _: -math.inf)
-                if more_failures > 0
-                else _with_ends(gain, "high", lambda _: math.inf)
-            )
+            end, infinity = ("low", -math.inf) if more_failures > 0 else ("high", math.inf)
+            gain = _with_ends(gain, end, lambda _: infinity)
         return _within(gain, -widest, widest)
 
     def speedup(self, ours: Sequence[Test], theirs: Sequence[Test]) -> Ratio | None:
@@ -195,10 +192,9 @@ class Summariser:
                 return Ratio(*self._of_quantiles(times, layout, lambda a, b: np.nan_to_num(a / b, nan=1), 0))
             (first, second), rare = zip(*(self._split(row, layout) for row in times), strict=True)
             logs = np.log(np.maximum(1 + _SIDES * rare / np.array([[top], [bottom]]), 0))
-            margins = np.maximum(
-                layout.margins(times[0] / top - times[1] / bottom),
-                layout.margins(first / top - second / bottom) + np.hypot(logs[0], logs[1][::-1]),
-            )
+            plain = layout.margins(times[0] / top - times[1] / bottom)
+            with_rare = layout.margins(first / top - second / bottom) + np.hypot(logs[0], logs[1][::-1])
+            margins = np.maximum(plain, with_rare)
             return Ratio(top / bottom, *(top / bottom * np.exp(_SIDES * margins)).tolist())
 
     def _values(self, *sides: Sequence[Test]) -> tuple[np.ndarray, _Layout] | None:

@@ -62,8 +62,7 @@ class Smearing:
 
     def deviations(self) -> LossTable:
         """The standard deviation of a test around its instance's mean, pooled over the instances."""
-        losses = np.array(
-            [self._inverse(self._smeared + effect, n) for n, effect in enumerate(self._effects)]
-        )
+        by_instance = [self._inverse(self._smeared + effect, n) for n, effect in enumerate(self._effects)]
+        losses = np.array(by_instance)
         unit = np.abs(losses).max((0, 1)) + 1e-300  # dividing by it keeps squares finite
         return LossTable(self._nodes, unit * np.sqrt((losses / unit).var(1).mean(0)))

@@ -127,9 +127,8 @@ class Capture:
 
     def last_lines(self, count: int = 20, characters: int = 2_000) -> str:
         lines = _decoded(self._data[-_TAIL:]).rstrip().split("\n")[-count:]
-        return "".join(
-            c if c.isprintable() or c in "\n\t" else "\ufffd" for c in "\n".join(lines)[-characters:]
-        )
+        tail = "\n".join(lines)[-characters:]
+        return "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in tail)
 
     def close(self) -> None:
         if self._spool:

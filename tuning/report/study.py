@@ -96,9 +96,8 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
         ]
         vectors = {str(place): one.params for place, one in enumerate(result.front, start=1)}
         names = dict.fromkeys([*moves.moving, *moves.steady, *result.space])
-        table = Table.of(
-            ["Trade-off", *vectors], *([show(n), *values_of(n, vectors.values())] for n in names)
-        )
+        rows = ([show(n), *values_of(n, vectors.values())] for n in names)
+        table = Table.of(["Trade-off", *vectors], *rows)
         yield Section("Along the front", [*moves.blocks(), table], pictures)
     measured = {name for tests in result.checks for test in tests for name in test.metrics}
     if curves := [name for name in result.curves if name in measured]:
@@ -222,9 +221,8 @@ def _search(plot: Plots, result: ResultData, landscape: Landscape | None) -> Ite
     yield Section("Search", pictures=pictures)
     if result.settings.tuner["name"] == "REVAC" and contests:
         names = list(landscape.importance())[:5]
-        pictures = [
-            picture(plot.entropy(), "The lower its entropy, the more REVAC has narrowed a parameter down.")
-        ]
+        meaning = "The lower its entropy, the more REVAC has narrowed a parameter down."
+        pictures = [picture(plot.entropy(), meaning)]
         pictures += [
             picture(plot.densities(name), f"Where REVAC drew {show(name)} from: the darker, the more often.")
             for name in names

@@ -16,19 +16,14 @@ Checks = tuple[list[Test], list[Test]]  # the winner's tests, and the defaults' 
 
 def checks_of(history: History, observations: Observations) -> Checks | None:
     """The tests behind the estimates, or None while validation is not over."""
-    if (
-        not history.stages
-        or (stage := history.stage).winner is None
-        or history.tests.pending
-        or history.is_halted
-    ):
+    if not history.stages or not (stage := history.stage).front or history.tests.pending or history.is_halted:
         return None
     sides = [history.candidates[number].tests for number in (*stage.front, *history.settings.default_numbers)]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
     is_over = not stage.budget.has_time and (complete or history.spent.tests >= stage.end)
     if (not is_over or history.last_suspect()) and not stage.finished:
         return None
-    winner = tests_of(history, observations, stage.winner)
+    winner = tests_of(history, observations, stage.front[0])
     defaults = {
         pair: test
         for number in history.settings.default_numbers

@@ -18,9 +18,7 @@ def mean_of(estimate: Estimate | None) -> str:
 
 
 def utility_of(estimate: Estimate | None) -> str:
-    return (
-        "-" if estimate is None else interval(estimate.utility, estimate.utility_low, estimate.utility_high)
-    )
+    return interval(estimate.utility, estimate.utility_low, estimate.utility_high) if estimate else "-"
 
 
 def front(result: ResultData) -> list[Block]:

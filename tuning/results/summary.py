@@ -45,9 +45,8 @@ def aim_of(quantile: float | None) -> str:
 
 def headline(result: ResultData) -> str:
     settings, aims = result.settings, []
-    progress = (
-        "" if result.finished else " so far" if result.budget is None else f" of {result.budget} so far"
-    )
+    of = "" if result.budget is None else f" of {result.budget}"
+    progress = "" if result.finished else f"{of} so far"
     for one in settings.objectives:
         aim = f"a {'higher' if one.maximize else 'lower'} {aim_of(settings.quantile)}"
         if one.name != "value" or settings.further_objectives:
@@ -66,12 +65,10 @@ def quantity(settings: Settings) -> str:
 
 def budget(limits: Budget, reported: bool) -> str:
     """Such as `500 tests or 8 h of wall time`. Times that the target has `reported` are in its own unit."""
-    return " or ".join(
-        f"{amount} tests"
-        if name == "budget"
-        else f"{time(name, amount, reported)} of {name.replace('_', ' ')}"
-        for name, amount in limits.keywords().items()
-    )
+    parts = limits.keywords()
+    tests = [f"{parts.pop('budget')} tests"] if "budget" in parts else []
+    times = [f"{time(name, amount, reported)} of {name.replace('_', ' ')}" for name, amount in parts.items()]
+    return " or ".join(tests + times)
 
 
 def time(name: str, amount: float, reported: bool, unit: str = " units") -> str:
@@ -117,13 +114,10 @@ def blocks(result: ResultData) -> list[Block]:
             vectors = {f"Trade-off {place + 1}": one.params for place, one in enumerate(result.front)}
         if settings.defaults is not None:
             vectors["Defaults"] = settings.defaults
-        rows = [
-            [
-                show(name),
-                *values_of(name, vectors.values(), functools.partial(show, spread=_range(parameter))),
-            ]
-            for name, parameter in settings.space.items()
-        ]
+        rows = []
+        for name, parameter in settings.space.items():
+            shown = functools.partial(show, spread=_range(parameter))
+            rows.append([show(name), *values_of(name, vectors.values(), shown)])
         parts.append(Table.of(["Parameter", *vectors], *rows))
     sections = validation, failures, earlier, spending, utilisation
     return parts + [block for section in sections for block in section(result)]
@@ -321,9 +315,8 @@ def against_defaults(result: ResultData) -> str:
         case kind if kind == "not compared" or verdict.figure is None:
             return ""
     but = ", but they miss a requirement" if verdict.missed_by_defaults else ""
-    judgement = {"better": "", "worse": f" The defaults did better{but}.", "unsure": " It may be chance."}[
-        kind
-    ]
+    judgements = {"better": "", "worse": f" The defaults did better{but}.", "unsure": " It may be chance."}
+    judgement = judgements[kind]
     if verdict.measure == "speedup":
         return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*verdict.figure) + judgement
     return f"{capitalised(name)} over the defaults: {interval(*verdict.figure)}.{judgement}"

@@ -1,6 +1,5 @@
 """Points of a space's unit cube: even samples, grids, and which of them stand for real vectors."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,9 @@ def sobol(count: int, size: int, seed: int = 0) -> np.ndarray:
     return qmc.Sobol(size, rng=seed).random_base2((count - 1).bit_length())[:count]
 
 
-def usable(space: Space, points: np.ndarray, names: Sequence[str] = ()) -> np.ndarray:
-    """Whether each point's vector is allowed, with all of `names` active."""
-    return space.allows_each(points, names)
-
-
 def made_allowed(space: Space, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The points, with a random allowed one in place of each that is forbidden."""
-    allowed = usable(space, points)
+    allowed = space.allows_each(points)
     return np.array([point if fine else space.draw(rng) for point, fine in zip(points, allowed, strict=True)])
 
 

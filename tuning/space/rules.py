@@ -146,9 +146,8 @@ class Rule:
                 f"A Rule has no operator {operator!r}. {checks.suggestion(operator, OPERATORS)}"
             )
         object.__setattr__(self, "operator", operator)
-        object.__setattr__(
-            self, "operands", tuple(o.item() if isinstance(o, np.generic) else o for o in operands)
-        )
+        plain = tuple(o.item() if isinstance(o, np.generic) else o for o in operands)
+        object.__setattr__(self, "operands", plain)
 
     def __eq__(self, other: object) -> bool:
         return (

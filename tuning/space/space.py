@@ -187,9 +187,8 @@ class Space(Mapping[str, Parameter]):
             if isinstance(parameter, Choice):  # Snapping could change a number.
                 own = parameter.snap(own)
             units[name] = self._where_active(parameter, own, units)
-        faults = [np.isnan(units[name]) for name in active] + [
-            self._holds(r, units, len(points)) for r in rules
-        ]
+        inactive = [np.isnan(units[name]) for name in active]
+        faults = inactive + [self._holds(r, units, len(points)) for r in rules]
         return ~np.any([np.zeros(len(points), dtype=bool), *faults], axis=0)
 
     def _violations(self, point: np.ndarray) -> int:

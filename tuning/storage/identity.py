@@ -85,12 +85,10 @@ def on_resume(stored: Description | None, present: Description | None, changed: 
         return present or stored
     # A file that cannot be read at the moment stays guarded for when it is back.
     known = targets.parts_of(stored).items()
-    parts = {name: digest for name, digest in known if name.startswith(files.NAMES)} | targets.parts_of(
-        present
-    )
-    return targets.with_state(
-        present | {"digests": present["digests"] | {"parts": parts}}, targets.state_of(stored)
-    )
+    of_files = {name: digest for name, digest in known if name.startswith(files.NAMES)}
+    parts = of_files | targets.parts_of(present)
+    digests = present["digests"] | {"parts": parts}
+    return targets.with_state(present | {"digests": digests}, targets.state_of(stored))
 
 
 def overlap(target: Any, instances: Sequence[Any], test_instances: Sequence[Any]) -> int:

@@ -32,12 +32,8 @@ def study(header: Event, read: Callable[[], Iterable[Event]]) -> Iterator[Event]
                     event["pairs"] = [
                         (first + k) % pair_count if pair_count else first + k for k in range(count)
                     ]
-                yield (
-                    {"favourites": []}
-                    | event
-                    | seen
-                    | {"event": "contest", "contest": contest, "first_pair": first}
-                )
+                renamed = {"event": "contest", "contest": contest, "first_pair": first}
+                yield {"favourites": []} | event | seen | renamed
             case "round":
                 if (pairs := event.pop("slots", None)) is not None:
                     yield {"event": "validation", "winner": incumbent, "pairs": pairs} | seen

@@ -109,9 +109,8 @@ def _choose(history: History, tests: list[Test], seconds: float) -> Iterator[Tes
 
     def novelty(test: Test) -> tuple[int, float]:
         point = history.candidates[test.candidate].point
-        return len(settings(test) - covered), min(
-            (math.dist(point, one) for one in points.values()), default=0
-        )
+        distance = min((math.dist(point, one) for one in points.values()), default=0)
+        return len(settings(test) - covered), distance
 
     for _ in range(_TESTS):
         options = options or [one for one in others if one.candidate not in points and one.seconds <= seconds]
@@ -132,14 +131,10 @@ def _rerun(
     """
     settings, reruns = history.settings, {test.number: list[Test]() for test in tests}
     workers = min(runner.workers, len(tests)) if checks.is_number(runner.workers) else runner.workers
-    options: Any = {
-        "workers": workers,
-        "timeout": runner.timeout,
-        "timed": settings.timed,
-        "apart": history.needs_own_process,
-    }
+    instances = settings.all_instances or None
+    options: Any = {"timeout": runner.timeout, "timed": settings.timed, "apart": history.needs_own_process}
     with (
-        open_executor(runner.target, instances=settings.all_instances or None, **options) as executor,
+        open_executor(runner.target, instances=instances, workers=workers, **options) as executor,
         progress_bar(len(tests), "stored tests run again", shown=runner.shown) as advance,
     ):
         waiting, deadline = tests, time.monotonic() + _PATIENCE

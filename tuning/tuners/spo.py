@@ -49,9 +49,8 @@ class SPO:
         means, deviations = model.predict(kriging.features(search.space, sample))
         promise = expected_improvement(means, deviations, predicted.min())
         batch = self.batch or min(10, max(2, len(search.steps[0].points) // 5))
-        chosen = _untested(
-            search, sample[np.argsort(-promise, kind="stable")], min(batch, max(1, search.room))
-        )
+        best_first = sample[np.argsort(-promise, kind="stable")]
+        chosen = _untested(search, best_first, min(batch, max(1, search.room)))
         if not chosen:
             return None
         fitted = search.steps[-1].end if refit else state["fitted"]

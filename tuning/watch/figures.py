@@ -21,9 +21,8 @@ def sections(result: Result) -> Iterator[Section]:
     if len(names) < 2:
         yield _landscape(f"Search and landscape {after}", result, None)
         return
-    yield Section(
-        f"Search {after}", [], [_scatter(result, *pair) for pair in itertools.combinations(names, 2)]
-    )
+    scatters = [_scatter(result, *pair) for pair in itertools.combinations(names, 2)]
+    yield Section(f"Search {after}", [], scatters)
     for name in names:
         yield _landscape(f"Landscape of {show(name)}", result, name)
 

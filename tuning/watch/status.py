@@ -67,9 +67,8 @@ class Status:
         budget = stage.budget._replace(tests=stage.end)
         share = 1.0 if stage.finished else min(1.0, budget.share(history.done))
         of = f" of {stage.end}" if "budget" in budget.keywords() and not stage.finished else ""
-        progress = Tile(
-            "Progress", f"{math.floor(100 * share)}%", f"{history.done.tests}{of} tests are done."
-        )
+        done = f"{history.done.tests}{of} tests are done."
+        progress = Tile("Progress", f"{math.floor(100 * share)}%", done)
         return {
             "state": self.state,
             "tiles": [*tiles, progress, self._time_tile(history, budget), self._workers_tile(result)],

@@ -97,8 +97,7 @@ def read_for_study(
         raise TuningError(f"earlier and path both name {path}. Give the new study a path of its own.")
     gone = {place: file.name for place, file in files.items() if not os.path.exists(file)}  # noqa: PTH110
     known = resuming.read(path)[0].earlier.files if gone and path is not None and exists(path) else set()
-    found = _read_all(
-        [one for place, one in enumerate(sources) if gone.get(place) not in known], settings, defaults
-    )
+    unread = [one for place, one in enumerate(sources) if gone.get(place) not in known]
+    found = _read_all(unread, settings, defaults)
     found.files = {file.name for file in files.values()}
     return found

@@ -90,9 +90,8 @@ class _Converter:
             if (number := record.metrics.get(name)) is None:
                 raise _Unusable(f"have no value for the metric {name}")
             metrics[name] = number
-        return Row(
-            params, value, instance, record.seed, record.is_bound and value is not None, metrics or None
-        )
+        is_bound = record.is_bound and value is not None
+        return Row(params, value, instance, record.seed, is_bound, metrics or None)
 
     def instance(self, record: Record) -> int | None:
         cell, count = record.instance, len(self.settings.instances)

@@ -28,9 +28,8 @@ def of_history(history: History, folder: Path | None, settings: Settings) -> Sou
     # Only the journal's header tells apart objects of one label, such as two instances of a user's class.
     header = next(iter(journal.Reader(folder))) if folder and journal.exists(folder) else {}
     header = header if header.get("seed") == old.seed else old.dump()
-    instances = _counterparts(
-        old.all_instances, header["instances"] + header["test_instances"], settings.all_instances
-    )
+    stored_instances = header["instances"] + header["test_instances"]
+    instances = _counterparts(old.all_instances, stored_instances, settings.all_instances)
     choices = {
         name: (before, _counterparts(before.values, header["space"][name]["values"]["tuple"], now.values))
         for name, before in old.space.items()
@@ -38,17 +37,17 @@ def of_history(history: History, folder: Path | None, settings: Settings) -> Sou
     }
 
     def add(params: Params, value: float | None, is_bound: bool, index: int | None, *rest: Any) -> None:
-        params = params | {
-            n: now[before.index(params[n]) or 0] for n, (before, now) in choices.items() if n in params
-        }
+        params = dict(params)
+        for name in choices.keys() & params.keys():
+            before, now = choices[name]
+            params[name] = now[before.index(params[name]) or 0]
         instance = None if index is None else instances[index]
         source.records.append(Record("a test", params, value, is_bound, instance, *rest))
 
     for row in history.earlier.rows:
         known = {old.objective: row.value} | (row.metrics or {})
-        if settings.objective in (old.needed if row.value is None else known) and (
-            settings.timed or not row.is_bound
-        ):
+        is_measured = settings.objective in (old.needed if row.value is None else known)
+        if is_measured and (settings.timed or not row.is_bound):
             add(row.params, known.get(settings.objective), row.is_bound, row.instance, row.seed, False, known)
         else:
             source.unused["measured another objective"] += 1
@@ -59,15 +58,8 @@ def of_history(history: History, folder: Path | None, settings: Settings) -> Sou
         if value is None and not test.failed:
             source.unused["measured another objective"] += 1
         else:
-            add(
-                test.params,
-                value,
-                is_bound,
-                test.instance_index,
-                test.seed,
-                test.phase == "validation",
-                known,
-            )
+            is_validation = test.phase == "validation"
+            add(test.params, value, is_bound, test.instance_index, test.seed, is_validation, known)
     return source
 
 
@@ -98,9 +90,8 @@ def _is_object(data: Any) -> bool:
 def of_optuna(study: Any, settings: Settings) -> Source:
     name = "the Optuna study"
     trials = study.get_trials(deepcopy=False)
-    names = _objective_names(
-        study, {tables.folded(key) for one in trials for key in one.user_attrs}, settings
-    )
+    attributes = {tables.folded(key) for one in trials for key in one.user_attrs}
+    names = _objective_names(study, attributes, settings)
     aims = [Objective(one, way.name == "MAXIMIZE") for one, way in zip(names, study.directions, strict=True)]
     _check_directions(name, aims, settings, "its trials_dataframe()")
     rows = [

@@ -79,11 +79,8 @@ class Columns:
                     self.parameters[name] = place
         self.metrics = {name: self._take(self._spellings(name, settings)) for name in settings.needed}
         # Our export's `value` is that study's objective, so it must not pass for a metric of another name.
-        if (
-            self.metrics[settings.objective] is None
-            and not self.is_exported
-            and not settings.further_objectives
-        ):
+        lacks_objective = self.metrics[settings.objective] is None
+        if lacks_objective and not self.is_exported and not settings.further_objectives:
             # Optuna's column is value_loss, say, if the study has named its metric.
             named = [key for key in keys if key.startswith("value_") and self.is_optunas]
             self.metrics[settings.objective] = self._take(["value", *named])
@@ -155,9 +152,8 @@ def of_table(
     if len(rows := list(itertools.islice(lines, MOST_ROWS + 1))) > MOST_ROWS:
         raise TuningError(f"{name} has more than the limit of {MOST_ROWS:,} rows.")
     numeric = [n for key, n in columns.parameters.items() if not isinstance(settings.space[key], Choice)]
-    numerals = Numbers(
-        (cells[n] for _, cells in rows for n in (*numeric, *columns.metrics.values()) if n is not None), mark
-    )
+    texts = (cells[n] for _, cells in rows for n in (*numeric, *columns.metrics.values()) if n is not None)
+    numerals = Numbers(texts, mark)
     source = Source(name, columns.parameters.keys(), numerals=numerals, is_from_study=columns.is_from_study)
     for place, cells in _without_reruns(rows, columns) if columns.is_exported else rows:
         with at(f"{name}, {place}"):
@@ -174,13 +170,8 @@ def of_table(
 def _without_reruns(rows: list[Line], columns: Columns) -> list[Line]:
     """In our own export, a test that is run again replaces a capped one, or else checks for an outage."""
     kept: dict[str, Line] = {}
-    identity = [
-        columns.candidate,
-        columns.seed,
-        columns.instance,
-        columns.phase,
-        *columns.parameters.values(),
-    ]
+    identity = [columns.candidate, columns.seed, columns.instance, columns.phase]
+    identity += columns.parameters.values()
     for line in rows:
         key = repr([_cell(line[1], column) for column in identity])
         if key not in kept or _word(kept[key][1], columns.status) == "capped":

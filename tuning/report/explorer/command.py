@@ -44,9 +44,8 @@ def command_line(result: ResultData, instances: Sequence[int]) -> CommandLine:
             return CommandLine("As the runner's switches", "", writer.data(""))
         return _from_template(result, identity, writer, instances)
     except (TuningError, ValueError):
-        return CommandLine(
-            "", "This page cannot fill in the study's command, so it offers only the dict.", None
-        )
+        note = "This page cannot fill in the study's command, so it offers only the dict."
+        return CommandLine("", note, None)
 
 
 def _from_template(
@@ -65,9 +64,8 @@ def _from_template(
     template, program = command.template(), command.arguments[:1]
     start = [] if dataclasses.replace(template, arguments=tuple(program)).names else program
     prefix = dataclasses.replace(command, arguments=[*start, "rest"]).for_shell(test).removesuffix("rest")
-    writer.add_template(
-        dataclasses.replace(template, arguments=template.arguments[len(start) :]), [test, *others]
-    )
+    rest = dataclasses.replace(template, arguments=template.arguments[len(start) :])
+    writer.add_template(rest, [test, *others])
     if stored is None:
         return CommandLine("As command-line options", "", writer.data(""))
     variables = ", ".join(map(show, command.env))
@@ -134,9 +132,8 @@ class _Writer:
                 self._groups[-1]["needs"] = needs  # The switch of an inactive parameter goes with it.
             by_instance = not {"instance", "instance_id"}.isdisjoint(names)
             options = [fill([argument], self._markers, test) for test in tests[: None if by_instance else 1]]
-            self._groups.append(
-                {"needs": needs, "options": options, "by": "instance" if by_instance else None}
-            )
+            by = "instance" if by_instance else None
+            self._groups.append({"needs": needs, "options": options, "by": by})
 
     def add_irace_switches(self, switches: dict[str, str]) -> None:
         """Each value is glued to its switch, and blanks then separate the arguments."""

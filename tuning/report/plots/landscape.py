@@ -124,11 +124,8 @@ def parallel(landscape: Landscape) -> Figure:
     if len(names) == 1:  # a line needs two ends
         units, rows = units.repeat(2, 1), np.array([-0.2, 0.2])
     lines = [np.column_stack([vector, rows]) for vector in units]
-    axes.add_collection(
-        LineCollection(
-            lines, array=np.linspace(0, 1, len(shown)), cmap="Blues", clim=(-0.3, 1), lw=0.6, alpha=0.6
-        )
-    )
+    shades = np.linspace(0, 1, len(shown))
+    axes.add_collection(LineCollection(lines, array=shades, cmap="Blues", clim=(-0.3, 1), lw=0.6, alpha=0.6))
     best = space.encode(landscape.best)[[list(space).index(name) for name in names]]
     best[[name not in landscape.best for name in names]] = np.nan
     axes.plot(best, range(len(names)), "o-", color=RED, ms=4, lw=1.4)
@@ -200,9 +197,8 @@ def shading(settings: Settings, utilities: np.ndarray) -> ScalarMappable:
         low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
     name, options = style.value_scale(finite, ratio=20)
     norm = {"linear": colors.Normalize, "log": colors.LogNorm, "symlog": colors.SymLogNorm}[name]
-    return ScalarMappable(
-        norm(**options, vmin=low, vmax=high), "viridis" if settings.maximize else "viridis_r"
-    )
+    colours = "viridis" if settings.maximize else "viridis_r"
+    return ScalarMappable(norm(**options, vmin=low, vmax=high), colours)
 
 
 def paint(

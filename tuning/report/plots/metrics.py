@@ -37,9 +37,8 @@ def convergence(result: ResultData, names: Sequence[str]) -> Figure:
                 low, median, high = np.quantile(runs, [0.25, 0.5, 0.75], axis=0)
                 axes.fill_between(steps, low, high, color=colour, alpha=0.18, lw=0)
                 marker = "o" if len(steps) < 3 else None
-                axes.plot(
-                    steps, median, line, color=colour, marker=marker, label=f"{label}, {len(curves)} runs"
-                )
+                legend = f"{label}, {len(curves)} runs"
+                axes.plot(steps, median, line, color=colour, marker=marker, label=legend)
                 shown += [low, high]
         style.value_axis(axes.yaxis, np.concatenate(shown))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))

@@ -17,9 +17,8 @@ def solved(result: ResultData) -> Figure:
     figure, axes = style.panel()
     sides = [[test.value for test in tests if test.value is not None] for tests in result.checks]
     low, high = _view([*sides[0], *sides[1], *_cutoff(result)])
-    for times, tests, colour, line, label in zip(
-        sides, result.checks, (BLUE, RED), ("-", "--"), ("winner", "defaults"), strict=True
-    ):
+    curves = zip(sides, result.checks, (BLUE, RED), ("-", "--"), ("winner", "defaults"), strict=True)
+    for times, tests, colour, line, label in curves:
         if tests:
             shares = np.append(np.arange(len(times) + 1), len(times)) / len(tests)
             ends = [low, *np.clip(sorted(times), low, high), *(_cutoff(result) or [high])]

@@ -223,9 +223,8 @@ class Plots:
                 for edges, heights in trace.densities[name]
             ]
             times = np.append(0, trace.tests)
-            axes.pcolormesh(
-                times, cuts, np.transpose(masses), cmap="Blues", norm=PowerNorm(0.5, 0), rasterized=True
-            )
+            image = np.transpose(masses)
+            axes.pcolormesh(times, cuts, image, cmap="Blues", norm=PowerNorm(0.5, 0), rasterized=True)
             style.parameter_axis(axes.yaxis, space, name)
             axes.set_xlabel("Tests spent")
 

@@ -44,9 +44,8 @@ class File(NamedTuple):
             stamp = status.st_ino, status.st_mtime_ns, status.st_ctime_ns
             # A file that has only just been written may change again and keep its timestamps.
             settled = time.time() - status.st_ctime > _TIMESTAMP_STEP
-            return (_read if settled else _read.__wrapped__)(
-                self.path, status.st_size, self.most_bytes, stamp
-            )
+            read = _read if settled else _read.__wrapped__
+            return read(self.path, status.st_size, self.most_bytes, stamp)
         except OSError:
             return None
 

@@ -106,9 +106,8 @@ class Model:
         self._several = len(seen.indices) > 1
         same_instance = np.equal.outer(seen.instances, seen.instances) & self._several
         same_seed, is_earlier = np.equal.outer(seen.seeds, seen.seeds), seen.instances < 0
-        self._inputs = Inputs(
-            seen.features, self._trend(seen.features), same_instance, same_seed, is_earlier, agreement
-        )
+        trend = self._trend(seen.features)
+        self._inputs = Inputs(seen.features, trend, same_instance, same_seed, is_earlier, agreement)
         self._fresh = slice(np.count_nonzero(~is_earlier))
         size = len(anchor)
         centres, spreads = self._priors(size)
@@ -119,9 +118,8 @@ class Model:
             fitted = partial(likelihood, inputs=self._inputs.take(rows), values=self._standardised[rows])
             self._factorise(matern_map_fit(fitted, self.theta, centres, spreads, size, _SHORTEST))
             if is_earlier.any():
-                self._inputs = self._inputs._replace(
-                    agreement=min(_AGREEMENTS, key=self._negative_log_likelihood)
-                )
+                likeliest = min(_AGREEMENTS, key=self._negative_log_likelihood)
+                self._inputs = self._inputs._replace(agreement=likeliest)
                 self._factorise(self.theta)
             self._condition(self._values)
         self.agreement = self._inputs.agreement
@@ -218,9 +216,8 @@ class Model:
 
     def _condition(self, values: np.ndarray) -> None:
         self._values, self._centre, self._scale = values, np.median(values), values.std() or 1.0
-        self._standardised = impute_censored(
-            self._solver, (values - self._centre) / self._scale, self._seen.capped
-        )
+        standardised = (values - self._centre) / self._scale
+        self._standardised = impute_censored(self._solver, standardised, self._seen.capped)
         self._alpha = self._solver.solve(self._standardised)
 
     @property

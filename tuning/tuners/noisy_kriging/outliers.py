@@ -42,9 +42,8 @@ class Outliers:
         is_rare = is_far & ~is_usual
         self.fenced[fresh[is_rare]] = fences[fresh[is_rare]]
         self._features, self._excess = features, (seen.losses - self.fenced)[fresh] * is_rare
-        is_known = (np.bincount(places, is_rare) >= _EVIDENCE) | np.isin(
-            self._leaves, list(self._regions.riskier)
-        )
+        is_risky = np.isin(self._leaves, list(self._regions.riskier))
+        is_known = (np.bincount(places, is_rare) >= _EVIDENCE) | is_risky
         self._means = is_known * np.bincount(places, self._excess) / sizes
 
     def added(self, features: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tuning.planning.protocols import Search
-from tuning.space import Choice, cube
+from tuning.space import Choice
 
 
 def redrawn(search: Search, known: np.ndarray, count: int) -> np.ndarray:
@@ -39,7 +39,7 @@ def distinct(search: Search, points: np.ndarray) -> np.ndarray:
     space = search.space
     points = np.array(list({point.tobytes(): point for point in space.snap(points)}.values()))
     if space.forbidden or any(not isinstance(p, Choice) and p.dependent for p in space.values()):
-        points = points[cube.usable(space, points)]
+        points = points[space.allows_each(points)]
     return points
 
 
