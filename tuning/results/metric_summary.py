@@ -79,9 +79,8 @@ def side_metrics(result: ResultData, most: int = MOST_ROWS) -> list[Block]:
     """The winner's and the defaults' means of the metrics that no other table has."""
     settings = result.settings
     shown = settings.needed if settings.further_objectives else [settings.objective]
-    names = [
-        name for name in result.metrics if name not in shown and name in result.estimates | result.baselines
-    ]
+    measured = result.estimates | result.baselines
+    names = [name for name in result.metrics if name not in shown and name in measured]
     if not names:
         return []
     winner, defaults = result.checks

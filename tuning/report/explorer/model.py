@@ -34,10 +34,8 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         if index in instances
     ]
     # The axes and colours span what the model predicts for the best, a typical and a poor vector.
-    anywhere, tested = (
-        surface.predict(points)[0]
-        for points in (surface.sample, surface.data.points[np.argsort(surface.tested)[:64]])
-    )
+    leaders = surface.data.points[np.argsort(surface.tested)[:64]]
+    anywhere, tested = (surface.predict(points)[0] for points in (surface.sample, leaders))
     levels = [min(tested.min(), anywhere.min()), np.median(anywhere), max(tested.max(), anywhere.max())]
     terms = surface.model and {name: packed(term) for name, term in surface.model.terms().items()}
     return {

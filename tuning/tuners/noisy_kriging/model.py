@@ -252,11 +252,8 @@ class Model:
     def _prior(self, correlations: np.ndarray, of_basis: np.ndarray) -> np.ndarray:
         """The prior covariances of the instances' weighted average."""
         hyper, squared_weights = self._hyper, self._several * (self._weights @ self._weights)
-        return (
-            (hyper.common + squared_weights * hyper.own) * correlations
-            + of_basis
-            + squared_weights * hyper.level
-        )
+        smooth = (hyper.common + squared_weights * hyper.own) * correlations
+        return smooth + of_basis + squared_weights * hyper.level
 
     def _on_instances(self, correlations: np.ndarray, basis: np.ndarray) -> np.ndarray:
         """Posterior means, with a column for each instance."""
