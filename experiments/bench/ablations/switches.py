@@ -69,7 +69,7 @@ _SPEED = (*_TIMED, "hangs", "hangs_random")
 SWITCHES = {
     "outliers": Switch(_TUNER + "outliers._fences", _returns((math.inf, math.inf)), ("spiky_fronts",)),
     "returning_finalists": Switch(_RACE + "_Race._returning", _returns([]), _FINALS),
-    "kept_back_rung": Switch(_RACE + "_Race._rung", _as_if_after_a_duel, _FINALS),
+    "kept_back_rung": Switch(_RACE + "_Race._rung", _as_if_after_a_duel, (*_FINALS, "hangs_random")),
     "screening_bisection": Switch(_RACE + "_Race._screening", _only_once, _FAILURES),
     "two_task_kernel": Switch(
         _TUNER + "NoisyKriging.propose", _blind_to_earlier_tests, ("earlier_half", "earlier_misleading")
