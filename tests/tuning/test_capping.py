@@ -207,3 +207,13 @@ def test_a_function_that_ignores_its_limit_is_stopped():
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(TuningError, match=message):
         tune(solver, SPACE, budget=100, **options)
+
+
+def test_limits_rise_on_an_instance_until_a_test_finishes_there():
+    def uneven(params, seed, instance, *, limit):
+        return {"time": min(limit, instance * (1 + params["x"]))}
+
+    # No test of full length is affordable, so nothing else can show how hard the last instance is.
+    options = {"instances": [0.1, 0.1, 0.1, 10], "timeout": 100, "compute_time": 400, "budget": 60}
+    tests = [test for seed in (1, 2, 3) for test in run(uneven, seed=seed, validation=0, **options).tests]
+    assert any(test.instance == 10 and test.value is not None for test in tests)

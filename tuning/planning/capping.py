@@ -20,6 +20,7 @@ import numpy as np
 
 from tuning.core import scores
 from tuning.core.history import History
+from tuning.core.observations import TestTable
 from tuning.core.step import Wanted
 from tuning.models.warp import hardness
 
@@ -27,6 +28,7 @@ from tuning.models.warp import hardness
 _SLACK = 4  # times what the incumbent needs, so that a vector as good as it is seldom capped
 _FIRST_LIMIT = 1 / 64  # of the timeout, since random vectors are slow; it doubles until a test finishes
 _SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
+_STUCK = 3  # tests capped on an instance where none has finished, after which its limit grows by that factor
 _CHECK_EVERY = 10  # tests, of which one goes to the incumbent, to show whether it times out
 _SETTLED = 100  # tests, or a quarter of the budget, before which incumbents are too poor to run uncapped
 _GROWTH = 8  # of the limit when a capped test is run again: the whole timeout would mostly be wasted
@@ -108,19 +110,30 @@ class AdaptiveCapping(Limits):
             pilots = sum(step.kind in ("start", "pilot", "probe") for step in history.steps)
             limit = self._timeout * _FIRST_LIMIT * 2 ** min(max(0, pilots - 1), 64)
         else:
-            limit = self._needs * float(self._hardness[instance])
+            limit = max(self._needs * float(self._hardness[instance]), self._unstuck.get(instance, 0.0))
         if pair in history.candidates[candidate].capped:
             limit = max(limit, _raised(history, history.candidates[candidate].losses[pair]))
         limit = max(limit, 0.0 if history.times.are_reported else _SHORTEST)
         return min(float(f"{limit:.3g}"), self._timeout) or self._timeout
 
     @cached_property
+    def _tests(self) -> TestTable:
+        """Those that did not fail."""
+        observations = self._history.observations
+        return observations.columns([test for test in observations.sample() if not test.failed])
+
+    @cached_property
     def _hardness(self) -> np.ndarray:
-        tests = [test for test in self._history.observations.sample() if not test.failed]
-        finished = [test for test in tests if test.value is not None]
-        times = np.array([test.value for test in finished], dtype=float)
-        instances = np.array([test.instance_index or 0 for test in finished], dtype=int)
-        return hardness(times, instances, max(1, len(self._history.settings.instances)))
+        finished, count = ~self._tests.capped, max(1, len(self._history.settings.instances))
+        return hardness(self._tests.losses[finished], self._tests.instances[finished], count)
+
+    @cached_property
+    def _unstuck(self) -> dict[int, float]:
+        """Higher limits where every test was capped. Else the search would never see a hard instance."""
+        instances, limits = self._tests.instances, self._tests.losses
+        stuck = np.setdiff1d(instances, instances[~self._tests.capped]).tolist()
+        tried = {index: np.sort(limits[instances == index]) for index in stuck}
+        return {index: _STUCK * float(own[-_STUCK]) for index, own in tried.items() if len(own) >= _STUCK}
 
     @cached_property
     def _incumbents_need(self) -> float:

@@ -81,6 +81,7 @@ SWITCHES = {
     "capping": Switch(_CAPPING + "AdaptiveCapping.of", _value(lambda limits, *_: limits._timeout), _TIMED),
     "first_limit": Switch(_CAPPING + "_FIRST_LIMIT", _value(1), _TIMED),
     "modelled_best_time": Switch(_TUNER + "model.Model.shortest_time", _value(None), ("speed", "hangs")),
+    "unstuck_instances": Switch(_CAPPING + "AdaptiveCapping._unstuck", _value({}), (*_TIMED, "colouring")),
     "incumbent_checks": Switch(_CAPPING + "AdaptiveCapping.incumbent_check", _returns([]), _SPEED),
     "uncapped_incumbent": Switch(_CAPPING + "_may_run_in_full", _returns(False), _SPEED),
     "settling": Switch(_CAPPING + "_SETTLED", _value(0), _TIMED),
