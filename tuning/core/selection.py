@@ -147,11 +147,16 @@ class Selector:
         floors = np.minimum((means + _TIED_ERRORS * errors).min(0), ideal + _TIED_SHARE * ranges)
         return pareto.Frame.of(np.maximum(means, floors), resolution)
 
-    def choose(self, predictions: Predictions, rows: np.ndarray | None = None) -> list[int]:
-        """The rows of the front, the compromise first, or the one best row; by default of all eligible."""
+    def choose(
+        self, predictions: Predictions, rows: np.ndarray | None = None, on: pareto.Frame | None = None
+    ) -> list[int]:
+        """The rows of the front, the compromise first, or the one best row.
+
+        By default they come from all eligible `rows`, and are judged `on` the scale of their own front.
+        """
         rows, count = self.eligible(predictions) if rows is None else rows, len(self._settings.objectives)
         cautious = (predictions.means + _CAUTION * predictions.errors)[rows, :count]
         if count == 1:
             return [int(rows[cautious.argmin()])]
-        scaled = self.frame(predictions).scaled(cautious).clip(min=0)
+        scaled = (on or self.frame(predictions)).scaled(cautious).clip(min=0)
         return rows[pareto.subset(scaled, self._settings.front_size)].tolist()

@@ -107,6 +107,15 @@ def _after_earlier(kind: str, name: str, seed: int) -> float:
     return regret.regrets(name, {seed: earlier.scores(suite.TASKS[name], 100, seed, [kind])[kind]})[seed]
 
 
+def _front(task: fronts.FrontTask, seed: int) -> float:
+    def answer(test: Test) -> Any:
+        return task.call(test.params, test.seed, test.instance_index or 0)
+
+    options = {"objective": list(task.objectives), "maximize": task.maximize, "instances": task.instances}
+    front = _tuned(task.space, answer, seed, budget=100, **options).front
+    return 1 - task.hypervolume([task.means(vector.params, seed) for vector in front])
+
+
 def _spiky_front(risk: Callable[[Params], float], seed: int) -> float:
     """The second objective is 100 higher in rare runs. Otherwise the bold choice would be the better."""
 
@@ -142,6 +151,7 @@ def _earlier(kind: str) -> Benchmark:
 _DEFAULT, _RANDOM = NoisyKriging(), RandomSearch()
 _HEAVY_TAILS = "risky_choice", "log_normal_tail", "often_bad", "converging"
 _SPIKES = {"if_bold": lambda p: 0.05 * p["bold"], "anywhere": lambda _: 0.03}
+_MISSED = "hypervolume missed"
 
 BENCHMARKS = {
     "tails": Benchmark(_WRONG, _each(_trap, _HEAVY_TAILS, _DEFAULT), 10),
@@ -160,7 +170,8 @@ BENCHMARKS = {
     "colouring": Benchmark("PAR10", _each(_real_solver, [speed.TASKS["colouring"]]), 30),
     "earlier_half": _earlier("half"),
     "earlier_misleading": _earlier("misleading"),
+    "fronts": Benchmark(_MISSED, _each(_front, [fronts.concave.TASK, fronts.annealing.TASK]), 10),
     "spiky_fronts": Benchmark(
-        "hypervolume missed", {name: partial(_spiky_front, risk) for name, risk in _SPIKES.items()}, 10
+        _MISSED, {name: partial(_spiky_front, risk) for name, risk in _SPIKES.items()}, 10
     ),
 }

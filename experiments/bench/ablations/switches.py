@@ -101,6 +101,7 @@ SWITCHES = {
     "control_tests": Switch("planning.controls.for_failed_pairs", _returns([]), _FAILURES),
     "heavy_instances": Switch(_RACE + "_heavy_instances", _returns([]), ("heavy", "heavy_random")),
     "cost_model": Switch(_TUNER + "costs.Costs.of", _returns(None), ("costly",)),
+    "polished_front": Switch(_TUNER + "trade_offs._polished", _value(lambda _, at, __: at[:0]), ("fronts",)),
     "shared_scale": Switch(
         _TUNER + "rows.Rows._has_scale_of",
         _returns(False),

@@ -35,8 +35,12 @@ def opening(search: Search, batch: int | None) -> Contest | None:
 
 def explorers(search: Search, size: int) -> int:
     """How many of a batch are chosen without the model."""
-    is_early = spent(search) < RANDOM_UNTIL * (spent(search) + search.room)
-    return int(aims.of(search).random_share * size + search.rng.random()) if is_early else 0
+    return int(aims.of(search).random_share * size + search.rng.random()) if is_early(search) else 0
+
+
+def is_early(search: Search) -> bool:
+    """Whether enough of the search is left to follow up a new find."""
+    return spent(search) < RANDOM_UNTIL * (spent(search) + search.room)
 
 
 def full_size(search: Search, room: int, batch: int | None) -> int:

@@ -24,6 +24,7 @@ _JITTER = 0.05  # of a direction to a chosen vector, on the front's own scale
 # model is too sure of a plateau.
 _SPREADS = 1.0, 2.0, 3.0
 _KAPPA = 3.0  # of the confidence bound that shortlists points for Thompson sampling
+_POLISHES = 6  # generations in which the chosen vectors are improved on the models, to refine the front
 _SAMPLE = 200  # points scored in each generation
 _MOST_POINTS = 300  # at which to draw, since the cost is cubic in them
 _INFEASIBLE = 1e3  # times an objective: what a missed requirement weighs
@@ -43,8 +44,12 @@ def next_contest(search: Search, size: int) -> Contest | None:
     predictions = surrogate.predict(known)
     chosen = search.selector.choose(predictions)
     points, explorers = np.array([search.candidates[n].point for n in known]), design.explorers(search, size)
-    is_lost = size > 1 and not len(search.selector.feasible(predictions, 0))
-    first = search.hypercube(size // 2) if is_lost else points[:0]  # The models may not know where to look.
+    first = points[:0]
+    if not len(search.selector.feasible(predictions, 0)):  # The models may not know where to look.
+        first = search.hypercube(size // 2) if size > 1 else first
+    elif not design.is_early(search):  # Only a vector that has been tested can be chosen in the end.
+        polished = _polished(surrogate, points[chosen], search.selector.frame(predictions))
+        first = polished[search.rng.permutation(len(polished))[: (size + 1) // 2]]
     aim = Directions(surrogate, predictions, chosen, max(1, size - explorers - len(first)))
     picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
     order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
@@ -59,6 +64,18 @@ def next_contest(search: Search, size: int) -> Contest | None:
         favourites=[known[row] for row in chosen],
         state=surrogate.state,
     )
+
+
+def _polished(surrogate: Surrogate, points: np.ndarray, frame: pareto.Frame) -> np.ndarray:
+    """The points that would be chosen if all near these had been tested."""
+    search = surrogate.search
+    for _ in range(_POLISHES):
+        pool = sampling.distinct(search, np.vstack([points, sampling.mutants(search, points, _SAMPLE)]))
+        low, means, high, deviations = surrogate.bounds(pool, 1)
+        means[:, : len(frame.ideal)] += frame.ranges * surrogate.failure_costs(pool, means, frame)
+        predictions = Predictions(means, (high - low) / 2, deviations)
+        points = pool[search.selector.choose(predictions, on=frame)]
+    return points
 
 
 class Directions:
