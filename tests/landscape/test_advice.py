@@ -7,7 +7,7 @@ import pytest
 from tests.landscape.support import CUBE, own_noise
 from tuning import Choice, Integer, RandomSearch, Real, Repeat, Space, Study, TuningError, load, tune
 from tuning.cli.show import summary
-from tuning.landscape import advice
+from tuning.landscape import landscape
 
 QUICK = {"tuner": RandomSearch(), "estimator": Repeat(1), "seed": 1}
 
@@ -18,7 +18,7 @@ def noisy(truth, size=0.01):
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.setattr(advice, "QuickModel", lambda result: pytest.fail("A model was fitted."))
+    monkeypatch.setattr(landscape, "Surface", lambda result: pytest.fail("A model was fitted."))
 
 
 def test_only_bounds_that_hold_the_winner_back_are_named(tmp_path):

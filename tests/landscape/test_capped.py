@@ -5,12 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from tests.landscape.support import CUBE, own_noise
 from tuning import Real, Space, Study, survey
-from tuning.landscape.censored import CensoredTimes
-from tuning.landscape.training_data import TrainingData
 
 HARDNESS = [0.2, 1, 5]
 NOISE = 0.3
@@ -75,15 +72,5 @@ def test_a_capped_test_gives_way_to_a_later_try():
         study.tell(test, min(test.limit, test.instance * (1 + 200 * test.params["x"] ** 4)))
     result = study.result()
     assert {test.status for test in result.tests if test.params == {"x": 0.9}} == {"capped", "ok"}
-    data = TrainingData.of(result.observations, result.tests)
-    assert sorted(data.losses[data.vectors == 0]) == pytest.approx([132.22, 264.44])
-
-
-def test_expected_times_agree_with_scipy_s_fit_to_censored_data():
-    logs, limits = np.random.default_rng(1).normal([[1], [0.8]], [[0.7], [0.5]], (2, 300))
-    capped, zeros = logs > limits, np.zeros(300, int)
-    times = np.exp(np.minimum(logs, limits))
-    data = TrainingData(times, zeros > 0, capped, zeros, zeros, zeros, np.zeros((1, 1)), [], price=1e4)
-    mean, deviation = stats.norm.fit(stats.CensoredData.right_censored(np.log(times), capped))
-    expected = stats.truncnorm.mean((limits[capped] - mean) / deviation, np.inf, mean, deviation)
-    assert CensoredTimes(data, 1e3).expected()[capped] == pytest.approx(expected, abs=0.02)
+    rows = result.landscape().surface.rows
+    assert sorted(rows.losses[rows.candidates == 0]) == pytest.approx([132.22, 264.44])

@@ -224,14 +224,9 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
         agree(shown, result.landscape())
 
 
-def test_a_large_space_marks_the_parameters_that_its_model_leaves_out(browse, tmp_path):
+def test_predictions_in_a_large_space(browse, tmp_path):
     result = survey(hill, Space({**SQUARE} | {f"idle{n}": Real(0, 1) for n in range(70)}), budget=80, seed=1)
-    surface = result.landscape().surface
-    surface.omitted = dataclasses.replace(surface.omitted, slope=0.01)  # Idle parameters may give it none.
-    page, left_out = opened(browse, written(result, tmp_path)), result.landscape().importance().left_out
-    panel(page, left_out[-1]).scroll_into_view_if_needed()  # Only now is its curve drawn.
-    panel(page, left_out[-1]).get_by_text("the model leaves it out").wait_for()
-    assert panel(page, "x").locator("small").is_hidden()
+    page = opened(browse, written(result, tmp_path))
     for shown in wander(page, 5):
         agree(shown, result.landscape())
 

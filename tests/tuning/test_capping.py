@@ -27,7 +27,6 @@ from tuning import (
 )
 from tuning._base.records import Outcome
 from tuning.models.estimate import Summariser
-from tuning.models.kriging import Solver, impute_censored
 
 SPACE = Space(x=Real(0, 1), y=Real(0, 1))
 TIMEOUT = 200
@@ -131,14 +130,6 @@ def test_the_interval_of_a_speedup_covers_the_truth():
     )
     ratios = [Summariser().speedup(fast, slow) for slow, fast in sides]
     assert 0.92 < statistics.fmean(ratio.low < 3 < ratio.high for ratio in ratios) < 0.995
-
-
-def test_a_bound_is_imputed_by_the_truncated_normal_distribution():
-    imputed = impute_censored(
-        Solver(4 * np.eye(3)), np.array([1.0, -9.0, 5.0]), np.array([True, True, False])
-    )
-    expected = [stats.truncnorm.mean(0.5, np.inf, scale=2), -6, 5]  # None is lifted by more than 3.
-    assert imputed == pytest.approx(expected, abs=0.02)
 
 
 def test_a_deterministic_winner_is_validated_without_caps():

@@ -35,13 +35,3 @@ def test_the_posterior_is_scikit_learns():
     process = GaussianProcessRegressor(kernel, alpha=noise / COUNTS + 1e-8, optimizer=None, normalize_y=True)
     means, deviations = process.fit(X, VALUES).predict(points, return_std=True)
     assert np.array(model.predict(points)) == pytest.approx(np.array([means, deviations]))
-    assert model.means(points) == pytest.approx(means)
-
-
-def test_leaving_one_out_agrees_with_fitting_without_it():
-    model = Kriging(X, VALUES, COUNTS)
-    others = VALUES[1:] - VALUES.mean()
-    signal, *lengths, noise = np.exp(model.log_hyperparameters)
-    kernel = ConstantKernel(signal) * Matern(lengths, nu=2.5)
-    without = GaussianProcessRegressor(kernel, alpha=noise / COUNTS[1:], optimizer=None).fit(X[1:], others)
-    assert model.leave_one_out()[0][0] == pytest.approx(VALUES.mean() + without.predict(X[:1])[0])

@@ -9,7 +9,7 @@ import pytest
 from experiments.bench import traps
 from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Repeat, Space, Study, tune
-from tuning.tuners.noisy_kriging import aims, rows
+from tuning.tuners.noisy_kriging import fitting
 
 
 @pytest.mark.parametrize("name", ["ledge", "strays", "shifted", "low_quantile", "high_quantile", "median"])
@@ -116,14 +116,14 @@ def test_a_large_batch_is_filled_with_distinct_vectors():
 
 def test_the_model_stays_bounded_in_a_long_study(monkeypatch):
     for name in ("_FIRST", "_BETWEEN", "_LATEST"):
-        monkeypatch.setattr(rows, name, 20)
-    sizes, floors_and_scales = [], aims.floors_and_scales
+        monkeypatch.setattr(fitting, name, 20)
+    sizes, seen = [], fitting.seen
 
-    def counted(losses, *others):
-        sizes.append(len(losses))
-        return floors_and_scales(losses, *others)
+    def counted(*arguments):
+        sizes.append(len(rows := seen(*arguments)))
+        return rows
 
-    monkeypatch.setattr(aims, "floors_and_scales", counted)
+    monkeypatch.setattr(fitting, "seen", counted)
     assert distance(tune(bowl, PLANE, budget=400, seed=1).best) < 0.1
     assert max(sizes) == 60
 

@@ -79,7 +79,7 @@ class Result(ResultData, Displayed):
     def _advice(self) -> "Advice":
         from tuning.landscape.advice import Advice  # scipy is slow to import
 
-        return Advice(self)
+        return Advice(self, self.landscape)
 
     @property
     def plot(self) -> "Plots":

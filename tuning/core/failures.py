@@ -69,6 +69,12 @@ def risk(observations: Observations, candidates: Sequence[int]) -> Risk:
     return Risk(charged, np.nan_to_num(extra_rates))
 
 
+def columns(observations: Observations) -> list[int]:
+    """The features on which failures have been found to depend."""
+    regions = _regions(observations) if observations.failures else None
+    return sorted(regions.tree.columns) if regions else []
+
+
 def _strike_by_chance(observations: Observations, regions: Regions) -> bool:
     """Whether the failures in the safest part of the space say nothing of the vectors there."""
     is_random = observations.pairs.is_random and observations.settings.aim.fails_by_chance

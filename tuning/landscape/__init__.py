@@ -5,7 +5,7 @@ Importing this package loads scipy, so import it where it is used.
 
 from tuning.landscape.importance import Importance, Share
 from tuning.landscape.landscape import Effect, Interaction, Landscape, Prediction
+from tuning.landscape.quality import Quality
 from tuning.landscape.region import Region
-from tuning.landscape.surface import Quality
 
 __all__ = ["Effect", "Importance", "Interaction", "Landscape", "Prediction", "Quality", "Region", "Share"]

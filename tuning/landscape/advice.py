@@ -1,5 +1,6 @@
 """What a study's summary and report tell the user to do next. docs/next-steps.md has the methods."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
@@ -8,25 +9,25 @@ from numpy.linalg import LinAlgError
 from tuning._base.display import Block
 from tuning._base.errors import TuningError
 from tuning.landscape import bounds, changes, top
-from tuning.landscape.quick import QuickModel
+from tuning.landscape.landscape import Landscape
+from tuning.landscape.surface import Surface
 from tuning.results.result import ResultData
 from tuning.results.verdict import Verdict
 
 
 class Advice:
-    """All answers share one model, which is fitted when the first of them needs it."""
+    """All answers come from the landscape's model, which is fitted when the first of them needs it."""
 
-    def __init__(self, result: ResultData) -> None:
-        self._result = result
+    def __init__(self, result: ResultData, get_landscape: Callable[..., Landscape]) -> None:
+        self._result, self._get_landscape = result, get_landscape
 
-    @cached_property
-    def _model(self) -> QuickModel:
-        return QuickModel(self._result)
+    def _surface(self, metric: str | None = None) -> Surface:
+        return self._get_landscape(metric).surface
 
     @cached_property
     def bounds(self) -> list[bounds.Bound]:
         self._require_one_aim("at_bounds")
-        return bounds.at_bounds(self._result, lambda: self._model)
+        return bounds.at_bounds(self._result, self._surface)
 
     def changes(self) -> changes.Changes:
         self._require_one_aim("changes")
@@ -34,7 +35,7 @@ class Advice:
             raise TuningError("There are no changes to judge: the study was given no defaults.")
         if not self._result.best:
             raise TuningError("There are no changes to judge yet: no test of this study has given a value.")
-        return changes.Ablation(self._result, self._model).changes()
+        return changes.Ablation(self._result, self._surface()).changes()
 
     def _require_one_aim(self, method: str) -> None:
         if self._result.settings.has_trade_offs:
@@ -44,7 +45,7 @@ class Advice:
             )
 
     def top(self, count: int) -> top.Top:
-        return top.top(self._result, lambda: self._model, count)
+        return top.top(self._result, self._surface, count)
 
     @cached_property
     def blocks(self) -> list[Block]:

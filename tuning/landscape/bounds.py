@@ -7,7 +7,7 @@ import numpy as np
 
 from tuning._base.display import Block
 from tuning._base.text import listed, show
-from tuning.landscape.quick import QuickModel
+from tuning.landscape.surface import Surface
 from tuning.results.result import ResultData
 from tuning.space import Choice, Integer, Parameter
 
@@ -24,7 +24,7 @@ class Bound(NamedTuple):
     value: float
 
 
-def at_bounds(result: ResultData, get_model: Callable[[], QuickModel]) -> list[Bound]:
+def at_bounds(result: ResultData, get_model: Callable[[], Surface]) -> list[Bound]:
     """The model is asked for only if a value lies near a bound."""
     near = [
         (bound, units)
@@ -36,7 +36,7 @@ def at_bounds(result: ResultData, get_model: Callable[[], QuickModel]) -> list[B
     points = np.tile(result.space.encode(result.best), (len(near), 3, 1))
     for rows, (bound, units) in zip(points, near, strict=True):
         rows[:, list(result.space).index(bound.name)] = units[1:]
-    losses = model.to_loss(model.samples(np.vstack(list(points)))).reshape(len(near), 3, -1)
+    losses = model.samples(np.vstack(list(points))).losses.reshape(len(near), 3, -1)
     return [bound for (bound, units), own in zip(near, losses, strict=True) if _falls_beyond(units, own)]
 
 

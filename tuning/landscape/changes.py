@@ -8,8 +8,7 @@ from tuning._base.display import Block, Displayed, Table
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import interval, show, some_of
-from tuning.landscape.quick import QuickModel
-from tuning.landscape.surface import Z, sampled_interval
+from tuning.landscape.surface import Surface, Z, sampled_interval
 from tuning.results.result import ResultData
 
 _TOLERANCE = 0.05  # the share of the gain over the defaults that a vector may lose and be as good
@@ -83,22 +82,22 @@ def changed(result: ResultData) -> list[str]:
 class Ablation:
     """Undoes changes, the cheapest first, while the vector stays allowed and as good as the best."""
 
-    def __init__(self, result: ResultData, model: QuickModel) -> None:
+    def __init__(self, result: ResultData, model: Surface) -> None:
         self._space, self._model, self._names = result.space, model, changed(result)
         self._best, self._defaults = result.best, result.settings.defaults or {}
         has_functions = any(map(callable, result.space.forbidden))
         self._lacks_rules = bool(result.settings.forbidding) and not has_functions
-        self._at_best, at_defaults = model.at([self._best, self._defaults])
-        self._gains = self._excess(at_defaults[None])[:, 0, 0]
+        self._at_best = np.array(model.samples(self._space.encode(self._best)[None])[:2])
+        self._gains = self._excess(self._space.encode(self._defaults)[None])[:, 0, 0]
 
     def changes(self) -> Changes:
-        found = self._model.found and self._model.is_complete and bool((self._gains > 0).all())
+        found = self._model.found and bool((self._gains > 0).all())
         undone = self._needless() if found and self._names else []
         params = self._vector(undone)
         kept = [name for name in self._names if name in params and name not in undone]
         costs = self._costs(self._undone([[name] for name in kept])) if found and kept else []
         needed = dict(sorted(zip(kept, costs, strict=False), key=lambda item: -item[1][0]))
-        cost = self._costs(self._model.at([params]))[0]
+        cost = self._costs(self._space.encode(params)[None])[0]
         return Changes(found, self._names, needed, params, cost, self._defaults, self._lacks_rules)
 
     def _needless(self) -> list[str]:
@@ -125,29 +124,28 @@ class Ablation:
             params = self._vector(undone)
         except TuningError:  # It is forbidden, or needs a parameter that neither vector sets.
             return False
-        return bool(self._shares(self._model.at([params]))[0] <= 1)
+        return bool(self._shares(self._space.encode(params)[None])[0] <= 1)
 
     def _undone(self, groups: list[list[str]]) -> np.ndarray:
-        """The model's samples for the best vector with each group of changes undone, allowed or not."""
+        """The points of the best vector with each group of changes undone, allowed or not."""
         space = self._space
         best, defaults = space.encode(self._best), space.encode(self._defaults)
         base = np.where([name in self._best for name in space], best, defaults)
         masks = np.array([[name in group for name in space] for group in map(set, groups)])
-        return self._model.samples(np.where(masks, defaults, base))
+        return np.where(masks, defaults, base)
 
-    def _excess(self, samples: np.ndarray) -> np.ndarray:
-        """How much worse than the best the samples are: on the model's scale, and on the user's."""
-        to_loss = self._model.to_loss
-        return np.array([samples - self._at_best, to_loss(samples) - to_loss(self._at_best)])
+    def _excess(self, points: np.ndarray) -> np.ndarray:
+        """How much worse than the best the points are in each sample: on the model's scale, and the user's."""
+        return np.array(self._model.samples(points)[:2]) - self._at_best
 
-    def _shares(self, samples: np.ndarray) -> np.ndarray:
+    def _shares(self, points: np.ndarray) -> np.ndarray:
         """For each row, the share of the tolerance that it uses up.
 
         Both scales count. Beside terrible defaults, every vector would look as good on the user's alone.
         """
-        lost = self._excess(samples) / self._gains[:, None, None]
+        lost = self._excess(points) / self._gains[:, None, None]
         means, margins = lost[..., 0], Z * lost[..., 1:].std(2)
         return np.maximum(means / _TOLERANCE, (means + margins) / _RISK).max(0)
 
-    def _costs(self, samples: np.ndarray) -> list[tuple[float, float, float]]:
-        return list(map(tuple, sampled_interval(self._excess(samples)[1]).T.tolist()))
+    def _costs(self, points: np.ndarray) -> list[tuple[float, float, float]]:
+        return list(map(tuple, sampled_interval(self._excess(points)[1]).T.tolist()))

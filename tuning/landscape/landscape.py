@@ -14,10 +14,10 @@ from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import show
 from tuning.landscape.importance import Importance, Share, SobolIndices
+from tuning.landscape.quality import Quality
 from tuning.landscape.region import Region
 from tuning.landscape.surface import Surface, sampled_interval
-from tuning.landscape.training_data import TrainingData
-from tuning.models.scales import VALUES
+from tuning.models.transforms import VALUES
 from tuning.results.result import ResultData
 from tuning.space import Choice, cube
 from tuning.space.rules import alike
@@ -84,10 +84,12 @@ class Landscape(Displayed):
     """A model of the utility over a study's whole space. All figures have the user's sign and scale."""
 
     def __init__(self, result: ResultData) -> None:
-        self.result, self.space = result, result.space
-        self.surface = Surface(result.settings, TrainingData.of(result.observations, result.tests))
-        self.quality = self.surface.quality
-        self.found = self.quality.found
+        self.result, self.space, self.surface = result, result.space, Surface(result)
+        self.found = self.surface.found
+
+    @property
+    def quality(self) -> Quality:
+        return self.surface.quality
 
     @cached_property
     def best(self) -> Params:
@@ -97,11 +99,11 @@ class Landscape(Displayed):
         return self._best_with(())
 
     def predict(self, params: Mapping[str, Any], instance: Any = None) -> Prediction:
-        """The utility over all instances, or on one. Instances differ in level and scale, not in shape."""
-        latent, deviations = self.surface.predict(self.space.encode(self.space.check(params))[None])
-        losses = self.surface.interval(latent, deviations, self._number_of(instance))
+        """The utility over all instances, or on one."""
+        point, number = self.space.encode(self.space.check(params))[None], self._number_of(instance)
+        losses, deviations = self.surface.interval(point, number)
         mean, *ends = (self.result.settings.sign * losses[:, 0]).tolist()
-        return Prediction(mean, min(ends), max(ends), bool(self.surface.known(deviations)[0]))
+        return Prediction(mean, min(ends), max(ends), bool(self.surface.known(deviations, number)[0]))
 
     def importance(
         self, within: Region | None = None, scale: Literal["values", "model"] = "values"
@@ -118,9 +120,7 @@ class Landscape(Displayed):
         elif self.found:
             sobol = self._sobol if scale == "values" else SobolIndices(self.surface, on_values=False)
         shares = dict.fromkeys(self.space, Share.at_most(1.0)) | (sobol.shares() if sobol else {})
-        # An effect that screening has missed can only lie in the variance that the model does not explain.
-        left_out = [name for name in self.space if name not in self.surface.names]
-        shares |= dict.fromkeys(left_out, Share.at_most(min(1.0, 1 - self.quality.explained)))
+        left_out = self._sobol.left_out if self.found else []
         for name, relevance in self._relevance.items():
             shares[name] = replace(shares[name], relevance=relevance)
         return Importance(
@@ -169,16 +169,18 @@ class Landscape(Displayed):
         """
         if tolerance is not None and checks.number("tolerance", tolerance) < 0:
             raise TuningError(f"tolerance must be 0 or more, not {tolerance!r}.")
-        return Region(self.surface, self.best, tolerance)
+        return Region(self.surface, self.best, tolerance, self._sobol.left_out if self.found else [])
 
     def _number_of(self, instance: Any) -> int | None:
         if instance is None:
             return None
-        for number, index in enumerate(self.surface.data.instance_indices):
+        for number, index in enumerate(
+            self.surface.model.rows.indices.tolist() if self.result.settings.instances else ()
+        ):
             known = self.result.settings.all_instances[index]  # a stored study has only an object's label
             if alike(known, instance) or alike(known, labels.restore(labels.dump(instance))):
                 return number
-        raise TuningError(f"The landscape has no test on the instance {instance!r}.")
+        raise TuningError(f"The landscape has no test on the instance {instance!r} that gave a value.")
 
     def _grid(self, axes: dict[str, np.ndarray], through: Through) -> tuple[Params | None, _Grid]:
         if through is None:
@@ -193,10 +195,10 @@ class Landscape(Displayed):
 
     def _best_with(self, names: tuple[str, ...]) -> Params:
         """Among the tested vectors that use `names`, the one with the lowest upper confidence bound."""
-        data = self.surface.data
-        latent = self.surface.samples(data.points)
-        missing = [sum(name not in params for name in names) for params in data.params]
-        return dict(data.params[np.lexsort((latent[:, 0] + latent.std(1), missing))[0]])
+        surface = self.surface
+        bounds = surface.predict(surface.points).losses(surface.deviations(surface.points))
+        missing = [sum(name not in params for name in names) for params in surface.params]
+        return dict(surface.params[np.lexsort((bounds, missing))[0]])
 
     @cached_property
     def _sobol(self) -> SobolIndices:
@@ -215,8 +217,7 @@ class Landscape(Displayed):
 def _sliced(surface: Surface, axes: dict[str, np.ndarray], through: Params) -> _Grid:
     space = surface.space
     points = cube.crossed(space, space.encode(through)[None], axes).reshape(-1, len(space))
-    latent, deviations = surface.predict(points)
-    losses = surface.interval(latent, deviations)
+    losses, deviations = surface.interval(points)
     losses[:, ~space.allows_each(points)] = np.nan
     return _grid(surface, axes, losses, deviations)
 
@@ -228,14 +229,12 @@ def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
     bases = (surface.sample[active] if active.any() else surface.sample)[: 64 if len(axes) == 1 else 32]
     points = cube.crossed(space, bases, axes).reshape(-1, len(space))
     allowed = space.allows_each(points).reshape(-1, len(bases), 1)
-    by_base = points.reshape(len(allowed), len(bases), -1).swapaxes(0, 1).reshape(points.shape)
-    latent = surface.samples(by_base).reshape(len(bases), len(allowed), -1).swapaxes(0, 1)
     with np.errstate(invalid="ignore"):  # 0 / 0 where nothing is allowed
         weights = allowed / allowed.sum(1, keepdims=True)
-    draws = np.random.default_rng(0).normal(0, surface.seed_variance**0.5, latent.shape[2] - 1)
-    seed_error = np.append(0, draws)
-    losses = sampled_interval((weights * surface.to_clipped_loss(latent + seed_error)).sum(1))
-    return _grid(surface, axes, losses, latent[..., 1:].std(2).mean(1))
+    latent, losses = (one.reshape(len(allowed), len(bases), -1) for one in surface.samples(points, True)[:2])
+    errors = latent - latent[..., :1]
+    deviations = (errors - errors.mean((0, 1)))[..., 1:].std(2).mean(1)  # less what all predictions share
+    return _grid(surface, axes, sampled_interval((weights * losses).sum(1)), deviations)
 
 
 def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, deviations: np.ndarray) -> _Grid:
@@ -252,11 +251,11 @@ def _gaps(surface: Surface, axes: dict[str, np.ndarray]) -> np.ndarray:
 
     A vector with another choice, or one that does not use the parameter, is a whole range away.
     """
-    space, data, gaps = surface.space, surface.data, []
+    space, gaps = surface.space, []
     for name, units in axes.items():
-        distances = np.abs(units[:, None] - data.points[:, list(space).index(name)])
+        distances = np.abs(units[:, None] - surface.points[:, list(space).index(name)])
         distances = distances > 1e-9 if isinstance(space[name], Choice) else distances
-        gaps.append(np.where([name in params for params in data.params], distances, 1.0))
+        gaps.append(np.where([name in params for params in surface.params], distances, 1.0))
     return (
         gaps[0].min(1) if len(gaps) == 1 else np.array([np.maximum(row, gaps[1]).min(1) for row in gaps[0]])
     )

@@ -27,15 +27,15 @@ class Region(Displayed):
     Where nothing was `found`, no vector can be told from the best, and the region is the whole space.
     """
 
-    def __init__(self, surface: Surface, best: Params, tolerance: float | None) -> None:
+    def __init__(self, surface: Surface, best: Params, tolerance: float | None, left_out: list[str]) -> None:
         self._surface, self._space, self._centre = surface, surface.space, surface.space.encode(best)
-        self.best, self.found = best, surface.quality.found
-        latent, deviation = (float(figure[0]) for figure in surface.predict(self._centre[None]))
-        lowest = float(surface.to_loss(np.array(latent)))
+        self.best, self.found, self._left_out = best, surface.found, left_out
+        at_best = surface.predict(self._centre[None])
+        lowest = float(at_best.losses()[0])
         if tolerance is None:
-            typical = np.median(surface.predict(surface.sample)[0])
-            step = max((typical - latent) / 10, 2 * Z * deviation)
-            tolerance = float(f"{surface.to_loss(np.array(latent + step)) - lowest:.2g}")
+            typical = np.median(surface.predict(surface.sample).latent)
+            step = np.maximum((typical - at_best.latent) / 10, 2 * Z * surface.deviations(self._centre[None]))
+            tolerance = float(f"{at_best.losses(step)[0] - lowest:.2g}")
         self.tolerance, self._limit = tolerance, lowest + tolerance
         self.limit = surface.settings.sign * self._limit  # the worst utility that counts as good
 
@@ -79,7 +79,7 @@ class Region(Displayed):
     def members(self) -> np.ndarray:
         """Points of the region in the unit cube, from walks that start at the good tested vectors."""
         rng = np.random.default_rng(0)
-        leaders = self._surface.data.points[np.argsort(self._surface.tested)[:256]]
+        leaders = self._surface.points[np.argsort(self._surface.tested())[:256]]
         known = np.vstack([self._centre, leaders, self._surface.sample])
         starts = rng.choice(known[self._holds(known)], _WALKERS)
         return np.vstack(self._walk(starts, _STEPS, rng)[_STEPS // 2 :])
@@ -92,8 +92,8 @@ class Region(Displayed):
         allowed = self._space.allows_each(points)
         if not self.found:
             return allowed
-        latent, deviations = self._surface.predict(points)
-        good = allowed & (self._surface.to_loss(latent + Z * deviations) <= self._limit)
+        bounds = self._surface.predict(points).losses(Z * self._surface.deviations(points))
+        good = allowed & (bounds <= self._limit)
         return good | (np.abs(self._space.snap(points) - self._centre).max(1) < 1e-9)
 
     def _walk(self, points: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -111,8 +111,8 @@ class Region(Displayed):
         """For each parameter of `best`, its good coordinates with the others held, up to the first gap."""
         space, axes, lines = self._space, {}, {}
         centre = dict(zip(space, self._centre, strict=True))
-        for name in self.best:  # one that the model leaves out can only run into a forbidden rule
-            size = 201 if name in self._surface.names else 11
+        for name in self.best:
+            size = 11 if name in self._left_out else 201
             axes[name] = np.union1d(cube.axis(space, name, size), centre[name])
         blocks = [cube.crossed(space, self._centre[None], {n: units})[:, 0] for n, units in axes.items()]
         points = np.vstack(blocks)
@@ -139,7 +139,7 @@ class Region(Displayed):
         if not self.found:
             return ["Nothing was found: the tests cannot tell a good region from the rest of the space."]
         rows = [["Parameter", "Best vector", *RANGE_TITLES]]
-        for name in (name for name in self.extent if name in self._surface.names):
+        for name in (name for name in self.extent if name not in self._left_out):
             (best,) = values_of(name, [self.best])
             rows.append([show(name), best, worded(self.ranges.get(name)), worded(self.extent[name])])
         return [
@@ -147,7 +147,7 @@ class Region(Displayed):
             f"{quantity(self._surface.settings)} is "
             f"{self.limit:.4g} or better, which is within {self.tolerance:.4g} of the best vector's.",
             Table.of(*rows),
-            *left_out_note(len(self._space) - len(self._surface.names)),
+            *left_out_note(len(self._left_out)),
             "Each good range is for changing one parameter and keeping the others at the best vector. If all "
             f"change at once, each within its range, {self.jointly:.0%} of the vectors are still good.",
         ]

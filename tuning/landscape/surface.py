@@ -1,271 +1,234 @@
-"""The response surface: a Gaussian process of a study's tests, on the scale that predicts them best.
+"""The response surface: the surrogate of all of a study's tests, with intervals and samples at any point.
 
-The process gives *latent* values, on its own scale. `Surface.to_loss` turns them into losses on the user's.
-
-The scale is the one with the best leave-one-out likelihood. An effect counts as found if leave-one-out
-predictions follow the means among vectors that shared a seed. With capped tests, that is judged on times
-filled in as if no parameter mattered, so that the model cannot confirm its own guesses.
+Where the tests show no effect, it is the surrogate in which no parameter matters.
 """
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import fdtrc, stdtr
 
-from tuning.core.settings import Settings
-from tuning.landscape.fits import MOST_FEATURES, CappedFit, Fit
-from tuning.landscape.omitted import Omitted
-from tuning.landscape.training_data import TrainingData
-from tuning.models import kriging
-from tuning.models.scales import VALUES, scales
-from tuning.models.smearing import LossTable, Smearing
+from tuning._base.errors import TuningError
+from tuning.core import training
+from tuning.landscape import quality
+from tuning.models import kriging, surrogate
+from tuning.models.kernel import Kernel
+from tuning.models.process import Process
+from tuning.models.rows import Rows, group_means
+from tuning.models.surrogate import Predicted, Surrogate
+from tuning.models.transforms import VALUES, Choose
+from tuning.results.result import ResultData
 from tuning.space import cube
 
 Z = 1.96  # standard deviations in each half of a 95% interval
 
 _SAMPLES = 64  # from the posterior, for intervals
-_FEWEST = 6  # vectors that can be cross-validated
-_MOST_VECTORS = 1_000  # in a model, which bounds the time that a large study takes
-_SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
-_LEAST_EXPLAINED = 0.02
-_FAIR_FIT, _GOOD_FIT = 0.5, 0.8  # cross-validated R^2
-_ENOUGH_COVERAGE = 0.8
-
-
-@dataclass(frozen=True)
-class Quality:
-    """Whether a model knows anything, judged on vectors that it was not fitted to."""
-
-    found: bool  # whether the tests show any effect of the parameters
-    explained: float  # cross-validated R^2 of the tested vectors' means on `scale`; noise keeps it below 1
-    coverage: float  # the share of the space in which the model is nearly as sure as at tested vectors
-    scale: str  # on which the model was fitted
-    vectors: int
-    tests: int
-    capped: int = 0  # of those tests
-
-    def __str__(self) -> str:
-        evidence = f"{self.tests} tests of {self.vectors} vectors"
-        if not self.found:
-            return (
-                f"Nothing was found: the results of {evidence} differ no more than noise would make them. "
-                "Either the parameters make no difference, or these tests are too few to show it."
-            )
-        sentences = [f"The model is fitted to {evidence}.", self.fit]
-        if _LEAST_EXPLAINED <= self.explained < _GOOD_FIT:
-            sentences.append("Noise in the results lowers that figure too, since no model can predict it.")
-        if self.coverage < _ENOUGH_COVERAGE:
-            sentences.append(
-                f"The model is unsure in {1 - self.coverage:.0%} of the space, where too few vectors were "
-                "tested; survey() would test evenly everywhere."
-            )
-        if self.capped:
-            sentences.append(
-                f"{self.capped} of the tests were capped (stopped early), so only a lower bound on their "
-                "time is known. Where all tests were capped, the true times may be far above the predicted "
-                "ones."
-            )
-        return " ".join(sentences)
-
-    @property
-    def fit(self) -> str:
-        """How well the model predicts, in a sentence."""
-        if self.explained < _LEAST_EXPLAINED:
-            return "The tested vectors differ by more than noise, but the model cannot predict untested ones."
-        grade = "good" if self.explained >= _GOOD_FIT else "fair" if self.explained >= _FAIR_FIT else "poor"
-        figure = "over 0.99" if self.explained > 0.99 else f"{self.explained:.2f}"
-        caveat = " It may be far worse elsewhere." if self.coverage < _ENOUGH_COVERAGE else ""
-        return f"Model fit among the tested vectors: cross-validated R² of {figure} ({grade}).{caveat}"
+_MOST_CELLS = 1_000  # in the process, which bounds the time that a large study takes
+_FITTED_ROWS, _STEPS = 400, 60  # so many rows give theta, in so many steps
+_FITTED_REPEATS = 5  # of one vector among those, or the winner's many tests would set the noise everywhere
 
 
 class Surface:
-    def __init__(self, settings: Settings, data: TrainingData) -> None:
-        self.settings, self.data = settings, data
-        self.space = settings.space.prepared(map(settings.space.decode, data.points))
-        features = kriging.features(self.space, data.points)
-        self.varied, self.held = np.ptp(features, axis=0) > 0, features[0]
-        even = cube.sobol(256, len(self.space))
-        self.sample = cube.made_allowed(self.space, even, np.random.default_rng(0))
+    """`tests` and `rows` have all that count. `points` and the like have an entry for each tested vector."""
 
-        self.members = members = representatives(data)
-        inputs = features[:, self.varied]
-        fit: Fit | CappedFit
-        if data.capped.any():
-            fit = CappedFit(data, settings.timeout, inputs, members)
-            validated, explained, found = self._select([fit.null], members)
-        else:
-            fits = [Fit(data, scale, inputs, members) for scale in scales(data.losses, data.instances)]
-            validated, explained, found = self._select(fits, members)
-            fit = validated
-        self.model = fit.final() if found else None
-        self.fixed = ~self.varied  # a prediction that departs from `held` in one of these is a guess
-        self.names = list(self.space)  # the parameters that can move a prediction
-        self.omitted: Omitted | None = None
-        if found and len(columns := np.flatnonzero(self.varied)) > MOST_FEATURES:
-            self.omitted = Omitted.of(features[members], np.delete(columns, fit.columns), validated.excess)
-            self._keep(columns[fit.columns])
-        self.mean, self.spread = float(fit.means.mean()), float(fit.means.std())
-        with_seeds = fit.values + fit.effects.seeds
-        # The variance of the error that all predictions share, since the study drew only so many seeds.
-        self.seed_variance = fit.effects.variance if found else float(with_seeds.var() / len(with_seeds))
+    @kriging.one_thread
+    def __init__(self, result: ResultData) -> None:
+        observations = result.observations.of(result.settings.objective, result.settings.maximize)
+        self.settings = settings = result.settings
+        # Tests on held-out instances measure another utility than the one that was tuned.
+        tests = observations.telling(result.tests)
+        self.tests = [test for test in tests if test.phase == "search" or not settings.test_instances]
+        if all(test.value is None for test in self.tests):
+            raise TuningError("There is no landscape yet: no test of this study has given a value.")
+        self.rows = rows = training.rows_of(observations, self.tests, settings.price is not None)
+        self.candidates, firsts, self.vectors = np.unique(
+            rows.candidates, return_index=True, return_inverse=True
+        )
+        self.points = rows.points[firsts]
+        self.params = [observations.candidates[number].params for number in self.candidates]
+        self.space = settings.space.prepared(self.params)
+        self.held, self.fixed = rows.features[0], np.ptp(rows.features, axis=0) == 0
+        self.sample = cube.made_allowed(
+            self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0)
+        )
 
-        # A prediction is *known* if its standard deviation is little more than at the measured vectors.
-        measured = np.flatnonzero(data.means(data.capped) < 1)
-        measured = members[np.isin(members, measured)] if np.isin(members, measured).any() else measured
-        at_tests = np.quantile(self.predict(data.points[measured[:200]])[1], 0.9)
-        self.known_below = np.clip(1.5 * at_tests, 0.15 * self.spread, 0.7 * self.spread) if found else 0.0
+        winner = result.history.candidates.enter([result.best])[0] if result.best else []
+        modelled = representatives(rows, [*winner, *settings.default_numbers])
+        self.model, self._explained, found = self._fit(modelled, training.utility_of(observations))
+        model, posterior = self.model, self.model.posterior
+        self.found = found or bool(model.failures.columns and model.failures.failed.any())
+        # Each test's latent value on an average instance and seed.
+        self._values = model.completed - posterior.effects + posterior.levels.mean()
+        self.spread = float(self._by_vector(self._values).std())
+        margin = np.inf if model.transform.name.startswith(VALUES) else 0.0
+        self._range = self._values.min() - margin, self._values.max() + margin
+        # The tests of a deterministic target have no noise. What looks like it is too rugged to predict.
+        self.nugget = posterior.noise / len(model.rows.indices) if settings.deterministic else 0.0
+        self._limits: dict[int | None, tuple[float, float]] = {}
 
-        latent = self.samples(data.points)[data.vectors, 0]
-        residuals = with_seeds - latent
-        self._smearing = Smearing(settings.loss_quantile, fit.scale, latent, residuals, fit.effects.instances)
-        self.to_loss = self._smearing.table()
-        margin = np.inf if fit.scale.name.startswith(VALUES) else 0.0
-        self._range = fit.means.min() - margin, fit.means.max() + margin
-        self.tested = self.to_loss(data.means(fit.values))  # each vector's loss, by its own tests
-        self.at_least = self.tested  # the same, with each capped test at its limit
-        if isinstance(fit, CappedFit):
-            self.at_least = self.to_loss(data.means(fit.lower_bounds))
-        coverage = float(self.known(self.predict(self.sample)[1]).mean())
-        counts = len(data.points), len(data.losses), int(data.capped.sum())
-        self.quality = Quality(found, explained, coverage, fit.scale.name, *counts)
+    def _fit(self, rows: Rows, utility: surrogate.Utility) -> tuple[Surrogate, float, bool]:
+        """The surrogate, its cross-validated R^2, and whether the tests show any effect."""
+        valued, settings = rows[~rows.failed], self.settings
+        start = Process(valued, Kernel.of(settings.space, valued.features, settings.defaults))
+        order, repeats = np.argsort(valued.candidates, kind="stable"), np.empty(len(valued), dtype=int)
+        repeats[order] = np.arange(len(order)) - np.searchsorted(
+            valued.candidates[order], valued.candidates[order]
+        )
+        sample = np.argsort(repeats >= _FITTED_REPEATS, kind="stable")
+        sample = sample[: min(_FITTED_ROWS, max(100, np.count_nonzero(repeats < _FITTED_REPEATS)))]
 
-    def _keep(self, columns: np.ndarray) -> None:
-        """Take only these features. A parent stays among the `names`, since it switches its children."""
-        owners = np.repeat(list(self.space), [kriging.width(one) for one in self.space.values()])
-        self.varied = np.isin(np.arange(len(owners)), columns)
-        self.fixed &= np.isin(owners, owners[columns])
-        self.names = self.space.with_ancestors(owners[columns].tolist())
+        def flat(choose: Choose) -> Surrogate:
+            process = Process(valued, dataclasses.replace(start.kernel, signal=0.0))
+            return Surrogate(
+                rows, surrogate.fit(process, choose, sample, _STEPS // 3), utility._replace(choose=choose)
+            )
 
-    def _select(self, fits: list[Fit], members: np.ndarray) -> tuple[Fit, float, bool]:
-        """The scale that predicts best, its cross-validated R^2, and whether that is more than chance."""
-        data, fit, explained = self.data, fits[0], 0.0
-        if data.all_tied or not self.varied.any():
-            return fit, explained, False
-        if len(members) >= _FEWEST:
-            fit = max(fits, key=Fit.score)
-            means, predicted = fit.means, fit.cross_validate()
-            explained = float(1 - ((means - predicted) ** 2).mean() / means.var()) if means.var() > 0 else 0.0
-            if explained >= _LEAST_EXPLAINED and _correlated(means, predicted, data.first_pairs[members]):
-                return fit, explained, True
+        if quality.all_tied(valued) or self.fixed.all():
+            return flat(utility.choose), 0.0, False
+        model = Surrogate(rows, surrogate.fit(start, utility.choose, sample, _STEPS), utility)
+        blind = flat(lambda _: model.transform)
+        explained, found = quality.cross_validated(start.kernel, blind, sample)
         # In a small space most vectors have been tested, and nothing needs predicting.
-        tested = {point.round(9).tobytes() for point in data.points}
+        tested = {point.round(9).tobytes() for point in self.points}
         if np.mean([point.round(9).tobytes() in tested for point in self.space.snap(self.sample)]) >= 0.5:
-            for one in (fits[0], fit):
-                if self.settings.deterministic or _means_differ(data, one.values):
-                    return one, explained, True
-        return fits[0], explained, False
+            values = blind.completed - blind.posterior.effects
+            found = found or settings.deterministic or quality.means_differ(valued, values)
+        return model if found else blind, explained, found
 
-    def predict(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The latent means and standard deviations at points of the unit cube."""
-        if self.model is None:
-            return np.full(len(points), self.mean), np.full(len(points), self.spread)
-        features = self._features(points)
-        means, deviations = self.model.predict(features[:, self.varied])
-        untested = (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
-        omitted = self.omitted.variances(features) if self.omitted else 0.0
-        return means, np.sqrt(deviations**2 + self.model.nugget + untested * self.spread**2 + omitted)
+    @cached_property
+    def quality(self) -> quality.Quality:
+        coverage = float(self.known(self.deviations(self.sample)).mean())
+        counts = len(self.points), len(self.rows), int(self.rows.capped.sum())
+        return quality.Quality(self.found, self._explained, coverage, self.model.transform.name, *counts)
 
-    def samples(self, points: np.ndarray) -> np.ndarray:
-        """A row for each point: its latent mean, then its value in each sample from the posterior."""
-        return self._paths(self._features(points)[:, self.varied])
+    # The tested vectors.
 
-    def interval(self, latent: np.ndarray, deviations: np.ndarray, instance: int | None = None) -> np.ndarray:
-        """Three rows of losses: the predictions, and the ends of their 95% intervals."""
-        to_loss, shared_variance = self.on_instance(instance)
-        margins = Z * np.sqrt(deviations**2 + shared_variance)
-        return to_loss(np.array([latent, latent - margins, latent + margins]))
+    def _by_vector(self, values: np.ndarray) -> np.ndarray:
+        return group_means(np.unique(self.model.rows.candidates, return_inverse=True)[1], values)
 
-    def on_instance(self, instance: int | None) -> tuple[LossTable, float]:
-        """`to_loss` and `seed_variance` for one instance, or for all together.
+    def tested(self, at_least: bool = False) -> np.ndarray:
+        """Each vector's loss by its own tests. With `at_least`, a capped test counts as its limit."""
+        model, rows = self.model, self.rows
+        values = self._values + (model.transform.values - model.completed if at_least else 0)
+        losses = np.full(len(self.points), model.utility.price)
+        smearing, worked = model.smearing, np.searchsorted(self.candidates, np.unique(model.rows.candidates))
+        losses[worked] = np.interp(self._by_vector(values), smearing.nodes, smearing.table)
+        return losses + group_means(self.vectors, rows.failed) * (model.utility.price - losses)
 
-        An instance's level is known only from its own tests, on its own seeds, so its intervals are wider.
+    # Predictions at points of the unit cube.
+
+    @kriging.one_thread
+    def predict(self, points: np.ndarray, instance: int | None = None) -> Predicted:
+        return self.model.predict(self._features(points), instance)
+
+    def deviations(self, points: np.ndarray, instance: int | None = None) -> np.ndarray:
+        """The latent standard deviations, less the part that all predictions share."""
+        return np.sqrt(np.maximum(self._variances(points, instance) - self.limits(instance)[0], 0))
+
+    @kriging.one_thread
+    def _variances(self, points: np.ndarray, instance: int | None) -> np.ndarray:
+        variances = self.model.deviations(self._features(points), instance) ** 2
+        features = kriging.features(self.space, self.space.snap(points))
+        is_untested = (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
+        return variances + self.nugget + (is_untested | self.is_flat) * self.spread**2
+
+    @property
+    def is_flat(self) -> bool:
+        return not self.model.kernel.signal
+
+    def limits(self, instance: int | None = None) -> tuple[float, float]:
+        """The variance that all predictions share, since the study drew only so many seeds; and the deviation
+        below which a prediction is *known*, which is little more than at the measured vectors.
         """
-        data = self.data
-        if instance is None or not data.instances.any():
-            return self.to_loss, self.seed_variance
-        pairs = data.pairs[data.instances == instance]
-        by_seeds = self.seed_variance * (data.pairs.max() + 1) / len(np.unique(pairs))
-        by_noise = self._smearing.residual_variance / len(pairs)
-        return self._smearing.table(instance), float(by_seeds + by_noise)
+        if instance not in self._limits:
+            rows = self.model.rows
+            measured = rows[np.flatnonzero(~rows.censored)]
+            firsts = np.sort(np.unique(measured.candidates, return_index=True)[1])[:100]
+            variances = self._variances(measured.points[firsts], instance)
+            shared = 0.9 * variances.min()
+            at_tests = np.sqrt(np.quantile(variances, 0.9) - shared)
+            known_below = np.clip(1.5 * at_tests, 0.15 * self.spread, 0.7 * self.spread)
+            self._limits[instance] = float(shared), 0.0 if self.is_flat else float(known_below)
+        return self._limits[instance]
 
-    def to_clipped_loss(self, latent: np.ndarray) -> np.ndarray:
-        """As `to_loss`, for averaging. On a log scale, values are first clipped to the tested vectors' range:
-        one extrapolation could otherwise dominate the average once the logarithm is inverted.
-        """
-        return self.to_loss(latent.clip(*self._range))
+    def interval(self, points: np.ndarray, instance: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Three rows of losses: the predictions, and the ends of their 95% intervals. Then `deviations`."""
+        deviations, z = self.deviations(points, instance), np.array([[0], [-Z], [Z]])
+        shifts = z * np.sqrt(deviations**2 + self.limits(instance)[0])
+        return self.predict(points, instance).losses(shifts, z), deviations
 
-    def known(self, deviations: np.ndarray) -> np.ndarray:
+    def known(self, deviations: np.ndarray, instance: int | None = None) -> np.ndarray:
         """Whether predictions with these standard deviations are nearly as sure as at tested vectors."""
-        return deviations < self.known_below
+        return deviations < self.limits(instance)[1]
 
     def certainty(self, deviations: np.ndarray) -> np.ndarray:
         """1 where a prediction is `known`. It falls to 0 at 2.5 times the largest such standard deviation."""
-        if self.model is None:
-            return np.zeros(deviations.shape)
-        return np.interp(deviations / self.known_below, [1, 2.5], [1, 0])
+        known_below = self.limits()[1]
+        return np.interp(deviations / known_below, [1, 2.5], [1, 0]) if known_below else 0 * deviations
+
+    @kriging.one_thread
+    def samples(self, points: np.ndarray, clipped: bool = False) -> "Samples":
+        """For averaging, latent values on a log scale can be `clipped` to the tests' range: one extrapolation
+        could otherwise dominate once the logarithm is inverted.
+        """
+        found, (errors, z) = [], self._errors
+        for block in np.array_split(self._features(points), 1 + len(points) // surrogate.BLOCK):
+            predicted = self.model.predict(block)
+            latent = predicted.latent + np.vstack([np.zeros(len(block)), errors(block).T])
+            shifts = (latent.clip(*self._range) if clipped else latent) - predicted.latent
+            latent += predicted.rates * (self._values.max() + self.spread - latent)
+            usual = predicted.without_failures(shifts[0])
+            found.append((latent.T, predicted.losses(shifts, z).T, usual, predicted.rates))
+        return Samples(*map(np.concatenate, zip(*found, strict=True)))
 
     @cached_property
-    def _paths(self) -> Callable[[np.ndarray], np.ndarray]:
-        rng = np.random.default_rng(0)
-        if self.model is None:
-            latent = self.mean + self.spread * np.append(0, rng.standard_normal(_SAMPLES))
-            return lambda features: np.tile(latent, (len(features), 1))
-        return self.model.sample_paths(self._features(self.sample[:128])[:, self.varied], _SAMPLES, rng)
+    def _errors(self) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+        """Of the latent values and of the failure rates, in each sample."""
+        model, rng = self.model, np.random.default_rng(0)
+        anchors = np.unique(np.vstack([model.rows.features, self._features(self.sample[:128])]), axis=0)
+        errors = model.posterior.sample_errors(anchors, model.mixture(), _SAMPLES, rng)
+        return errors, np.append(0, rng.standard_normal(_SAMPLES))[:, None]
 
     def _features(self, points: np.ndarray) -> np.ndarray:
-        return kriging.features(self.space, self.space.snap(points))
+        """A feature that no test has varied is taken to have no effect."""
+        return np.where(self.fixed, self.held, kriging.features(self.space, self.space.snap(points)))
+
+
+class Samples(NamedTuple):
+    """A row for each point. The first two have its posterior mean, then its value in each sample."""
+
+    latent: np.ndarray  # on which a failure counts as worse than any value
+    losses: np.ndarray
+    usual: np.ndarray  # the loss of the tests that do not fail
+    failure_rates: np.ndarray
 
 
 def sampled_interval(samples: np.ndarray) -> np.ndarray:
-    """From rows as `Surface.samples` gives them, three rows: the means, and their 95% intervals' ends."""
+    """From rows as `Samples` has them, three rows: the means, and their 95% intervals' ends."""
     low, high = np.quantile(samples[:, 1:], [0.025, 0.975], axis=1, method="weibull")
     means = samples[:, 0]
     return np.array([means, np.minimum(low, means), np.maximum(high, means)])
 
 
-def representatives(data: TrainingData) -> np.ndarray:
-    """The vectors to model, ordered so that the first n are a fair sample for any n.
+def representatives(rows: Rows, first: list[int]) -> Rows:
+    """The rows to model, ordered by vector so that the first n are a fair sample for any n.
 
-    It alternates between the vector furthest from those taken, which covers the space, and one drawn in
-    proportion to its tests, which follows the search. Values play no part, so they are not biased.
+    After the `first` candidates, it alternates between the vector furthest from those taken, which covers the
+    space, and one drawn in proportion to its tests, which follows the search. Values play no part, so they are
+    not biased.
     """
-    keys = np.random.default_rng(0).exponential(size=len(data.points)) / data.counts  # lowest is drawn first
-    distances, order = np.full(len(keys), np.inf), []
-    for turn in range(min(len(keys), _MOST_VECTORS)):
-        order.append(vector := distances.argmax() if turn % 2 else keys.argmin())
-        distances = np.minimum(distances, cdist(data.points[[vector]], data.points, "sqeuclidean")[0])
-        keys[vector], distances[vector] = np.inf, -1
-    return np.array(order)
-
-
-def _correlated(means: np.ndarray, predicted: np.ndarray, pairs: np.ndarray) -> bool:
-    """A t test of whether predictions follow the means among vectors that began on one instance-seed pair.
-
-    What a pair adds to all of its vectors thus counts for nothing. Both are winsorised, so that two outliers
-    side by side make no pattern.
-    """
-    groups = np.unique(np.where(np.bincount(pairs)[pairs] > 1, pairs, -1), return_inverse=True)[1]
-
-    def centred(values: np.ndarray) -> np.ndarray:
-        values = values.clip(*np.quantile(values, [0.03, 0.97]))
-        return values - (np.bincount(groups, values) / np.bincount(groups))[groups]
-
-    left, right, freedom = centred(means), centred(predicted), len(means) - groups.max() - 2
-    if freedom < 1 or left @ right <= 0:
-        return False
-    squared = min((left @ right) ** 2 / (left @ left) / (right @ right), 1 - 1e-12)
-    return bool(stdtr(freedom, -np.sqrt(freedom * squared / (1 - squared))) < _SIGNIFICANCE)
-
-
-def _means_differ(data: TrainingData, values: np.ndarray) -> bool:
-    """An F test of whether the vectors' means lie further apart than their repeats explain."""
-    fitted = data.means(values)[data.vectors]
-    between, within = len(data.points) - 1, len(values) - len(data.points)
-    if not between or not within:
-        return False
-    noise = max(((values - fitted) ** 2).sum() / within, 1e-300)
-    ratio = ((fitted - values.mean()) ** 2).sum() / between / noise
-    return bool(fdtrc(between, within, ratio) < 10 * _SIGNIFICANCE)
+    numbers, firsts, vectors, counts = np.unique(rows.candidates, True, True, True)
+    keys, points = np.random.default_rng(0).exponential(size=len(numbers)) / counts, rows.points[firsts]
+    keys[np.isin(numbers, first)] = 0  # The lowest is drawn first.
+    distances, turns = np.full(len(keys), np.inf), np.full(len(keys), len(keys))
+    for turn in range(min(len(keys), _MOST_CELLS)):
+        vector = distances.argmax() if turn % 2 and turn > len(first) else keys.argmin()
+        distances = np.minimum(distances, cdist(points[[vector]], points, "sqeuclidean")[0])
+        keys[vector], distances[vector], turns[vector] = np.inf, -1, turn
+    rows = rows[np.argsort(turns[vectors], kind="stable")]
+    is_new = np.zeros(len(rows), dtype=bool)
+    is_new[np.unique(rows.cells, return_index=True)[1]] = True
+    return rows[np.cumsum(is_new) <= _MOST_CELLS]

@@ -13,7 +13,7 @@ from tuning._base.records import Params
 from tuning._base.text import capitalised, show, values_of
 from tuning.core import scores
 from tuning.core.objectives import Requirement
-from tuning.landscape.quick import QuickModel
+from tuning.landscape.surface import Surface
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
 from tuning.space import Choice
@@ -59,7 +59,7 @@ def _chance(chance: float | None) -> str:
     return "-" if chance is None else ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
 
 
-def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> Top:
+def top(result: ResultData, get_model: Callable[..., Surface], count: int) -> Top:
     """Most vectors have one test or few, so the best values are mostly luck. The model discounts that."""
     if not result.best or result.believed is None:
         return Top()
@@ -72,32 +72,34 @@ def top(result: ResultData, get_model: Callable[[], QuickModel], count: int) -> 
     ]
     is_exact = history.pairs.is_exact(1)
     for requirement in settings.requirements:
-        others = _meeting(result, requirement, others, is_exact)
+        others = _meeting(result, requirement, others, None if is_exact else get_model)
     chances: list[float | None]
-    if others and not is_exact and (model := get_model()).found:
-        numbers = np.array([best, *others])
+    if others and not is_exact:
+        model, numbers = get_model(), np.array([best, *others])
+        if not model.found:
+            numbers[1:] = scores.rank(result.observations, others)
         points = np.array([history.candidates[number].point for number in numbers])
-        samples = model.samples(points)
+        losses = model.predict(points).losses()
         # As in the search, a vector that fails ranks behind those that do not, unless failures have a price.
         fails = scores.blamed(result.observations, numbers.tolist()) & (settings.price is None)
-        order = np.lexsort((samples[:, 0], fails, numbers != best))
+        order = np.lexsort((losses * model.found, fails, numbers != best))
         chosen = _different(result, numbers[order].tolist(), count)
         rows = [int(np.flatnonzero(numbers == number)[0]) for number in chosen]
-        utilities = [settings.value(loss) for loss in model.to_loss(samples[rows, 0]).tolist()]
-        chances = [*_chances(samples[rows], model.deviations(points[rows]))]
+        utilities = [settings.value(loss) for loss in losses[rows].tolist()]
+        chances = [*_chances(model, points[rows])] if model.found else [None] * (len(rows) - 1)
         basis = "The figures are the model's estimates, from each vector's tests and those of similar ones."
-        if result.finished:
+        if not model.found:
+            basis = "The model rates them all alike: the order of their own tests may be mere noise."
+        elif result.finished:
             basis += " The winner is listed first even if another is estimated to be better."
     else:
         chosen = _different(
             result, [best, *(scores.rank(result.observations, others) if others else [])], count
         )
-        losses = scores.observed(result.observations, chosen).tolist() if others else []
-        utilities = [result.believed, *map(settings.value, losses[1:])]
-        chances = [float(a < b) if is_exact else None for a, b in pairwise(losses)]
+        exact = scores.observed(result.observations, chosen).tolist() if others else []
+        utilities = [result.believed, *map(settings.value, exact[1:])]
+        chances = [float(a < b) for a, b in pairwise(exact)]
         basis = "The figures come from each vector's own tests in the search."
-        if others and not is_exact:
-            basis += " The differences may be mere noise."
     if settings.test_instances:
         basis += " They are for the instances that were tuned on."
     if settings.requirements:
@@ -126,13 +128,15 @@ def _of_front(result: ResultData, count: int) -> Top:
     return ranking
 
 
-def _meeting(result: ResultData, requirement: Requirement, numbers: list[int], is_exact: bool) -> list[int]:
+def _meeting(
+    result: ResultData, requirement: Requirement, numbers: list[int], get_model: Callable[..., Surface] | None
+) -> list[int]:
     """The candidates that are predicted to meet a requirement."""
     if not numbers:
         return []
     view = result.observations.of(requirement.name)
-    if not is_exact and (model := QuickModel(ResultData.of(result.history, None, view))).found:
-        losses = model.to_loss(model.samples(np.array([view.candidates[n].point for n in numbers]))[:, 0])
+    if get_model and (model := get_model(requirement.name)).found:
+        losses = model.predict(np.array([view.candidates[n].point for n in numbers])).losses()
     else:
         losses = scores.observed(view, numbers)
     return np.array(numbers)[requirement.violation(view.settings.sign * losses) <= 0].tolist()
@@ -151,9 +155,8 @@ def _different(result: ResultData, ranking: Iterable[int], count: int) -> list[i
     return chosen
 
 
-def _chances(samples: np.ndarray, deviations: np.ndarray) -> list[float]:
-    """For each row but the last, the posterior probability that it lies below the next."""
-    nuggets = np.maximum(deviations**2 - samples[:, 1:].var(1), 0)
-    gaps = np.diff(samples, axis=0)
-    variances = gaps[:, 1:].var(1) + nuggets[:-1] + nuggets[1:]
-    return list(ndtr(gaps[:, 0] / np.sqrt(np.maximum(variances, 1e-300))).tolist())
+def _chances(model: Surface, points: np.ndarray) -> list[float]:
+    """For each point but the last, the posterior probability that it is better than the next."""
+    gaps = np.diff(model.samples(points).losses, axis=0)
+    gaps /= np.abs(gaps).max(1, keepdims=True, initial=1e-300)  # keeps squares finite
+    return list(ndtr(gaps[:, 0] / np.maximum(gaps[:, 1:].std(1), 1e-12)).tolist())

@@ -37,6 +37,11 @@ class Tree:
         right = features[:, self.feature] > self.threshold
         return 2 * np.where(right, *(child.leaves(features) for child in self.children[::-1])) + right
 
+    @property
+    def columns(self) -> set[int]:
+        """The features at which it splits."""
+        return {self.feature}.union(*(child.columns for child in self.children)) if self.children else set()
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -81,7 +86,7 @@ class Regions:
                 riskier.append(leaf)
         base = _rate(failed[safest], strata[safest])
         excess = {
-            n: (rates[n] - base) * _is_intermittent(failed[masks[n]], vectors[masks[n]]) for n in riskier
+            n: (rates[n] - base) * is_intermittent(failed[masks[n]], vectors[masks[n]]) for n in riskier
         }
         return cls(tree, excess, int(safest.sum()), int(failed[safest].sum()))
 
@@ -95,7 +100,7 @@ def _rate(failed: np.ndarray, strata: np.ndarray) -> float:
     return float(np.average(failed, weights=1 / np.bincount(strata)[strata]))
 
 
-def _is_intermittent(failed: np.ndarray, vectors: np.ndarray) -> bool:
+def is_intermittent(failed: np.ndarray, vectors: np.ndarray) -> bool:
     """False where repeated tests show that a vector either always fails or never does."""
     sizes, failures = np.bincount(vectors), np.bincount(vectors, failed)
     return bool(((failures > 0) & (failures < sizes)).any() or np.maximum(sizes - 1, 0).sum() < 10)

@@ -1,4 +1,4 @@
-"""Gaussian process regression (Kriging): one solver for any kernel, and SPO's model on it.
+"""Gaussian process regression (Kriging): the algebra that any kernel needs, and the model of the paper's SPO.
 
     features  (n, k)  points of the unit cube, with unordered choices one-hot
     values    (n,)    each point's mean, warped by the caller
@@ -21,18 +21,14 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from scipy.special import erfcx
 from threadpoolctl import ThreadpoolController
 
 from tuning.space import Choice, Parameter, Space
 
-# The covariances between two sets of features. A point's own variance must be the same everywhere.
-Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # From theta to the negative log marginal likelihood and its gradient.
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 JITTER = 1e-8
-_ROWS = 1_024  # of a covariance matrix at a time, which bounds memory
 
 
 @contextmanager
@@ -64,12 +60,6 @@ def features(space: Space, points: np.ndarray) -> np.ndarray:
     return np.hstack(columns)
 
 
-def standardise(values: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """The values with mean 0 and variance 1, and the mean and scale that were taken out."""
-    mean, scale = values.mean(), values.std() or 1.0
-    return (values - mean) / scale, mean, scale
-
-
 class Solver:
     """A covariance matrix K, by its Cholesky factor L (algorithm 2.1). The matrix is overwritten."""
 
@@ -85,6 +75,10 @@ class Solver:
         """The inverse of L, times `columns`."""
         return solve_triangular(self._factor, columns, lower=True, check_finite=False)
 
+    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` columns from the normal distribution with the covariance K."""
+        return self._factor @ rng.standard_normal((len(self._factor), count))
+
     @property
     def log_determinant(self) -> float:
         return 2 * float(np.log(np.diag(self._factor)).sum())
@@ -94,97 +88,6 @@ class Solver:
         """The diagonal of the inverse of K."""
         inverse = lapack.dtrtri(self._factor, lower=True)[0]
         return np.einsum("ij,ij->j", inverse, inverse)
-
-
-def impute_censored(solver: Solver, values: np.ndarray, censored: np.ndarray) -> np.ndarray:
-    """Standardised values, with each lower bound replaced by its expectation above that bound.
-
-    Each is predicted from the others (5.12), and the normal distribution is truncated at the bound. That is
-    repeated, as by Schmee and Hahn (1979), in half steps so that neighbours do not overshoot together.
-    """
-    imputed = values.copy()
-    if censored.any():
-        bounds, deviations = values[censored], solver.precisions[censored] ** -0.5
-        for _ in range(8):
-            means = imputed[censored] - solver.solve(imputed)[censored] * deviations**2
-            hazards = np.sqrt(2 / np.pi) / erfcx(((bounds - means) / deviations).clip(-30) / np.sqrt(2))
-            imputed[censored] = (imputed[censored] + np.minimum(means + deviations * hazards, bounds + 3)) / 2
-    return imputed
-
-
-class GaussianProcess:
-    """The posterior under a fixed kernel.
-
-    `kernel` and the `noises`, a variance for each value, apply to the standardised values. Predictions are
-    in the units of `values`.
-    """
-
-    @one_thread
-    def __init__(self, kernel: Kernel, features: np.ndarray, values: np.ndarray, noises: np.ndarray) -> None:
-        self._kernel, self._features, self._noises = kernel, features, noises
-        self._values, self._mean, self._scale = standardise(values)
-        covariance = kernel(features, features)
-        self._prior_variance = covariance[0, 0]
-        self._solver = Solver(covariance + np.diag(noises))
-        self._alpha = self._solver.solve(self._values)
-
-    @one_thread
-    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior means and standard deviations of the noiseless values."""
-        means, variances = [], []
-        for across in self._covariances(features, self._features):
-            explained = self._solver.whiten(across.T)
-            means.append(across @ self._alpha)
-            variances.append(np.maximum(self._prior_variance - (explained**2).sum(0), 0))
-        return self._mean + self._scale * np.hstack(means), self._scale * np.sqrt(np.hstack(variances))
-
-    @one_thread
-    def means(self, features: np.ndarray) -> np.ndarray:
-        return self._mean + self._scale * (self._kernel(features, self._features) @ self._alpha)
-
-    @one_thread
-    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each training value as predicted from the others (5.12): means, and deviations with its noise."""
-        precisions = self._solver.precisions
-        means = self._values - self._alpha / precisions
-        return self._mean + self._scale * means, self._scale / np.sqrt(precisions)
-
-    @one_thread
-    def coefficients(self, basis: np.ndarray) -> np.ndarray:
-        """What each column of `basis` adds to the values, by generalised least squares (2.41).
-
-        Beforehand, a coefficient is taken to vary as much as the values do.
-        """
-        information = basis.T @ self._solver.solve(basis) + np.eye(basis.shape[1])
-        return self._scale * np.linalg.solve(information, basis.T @ self._alpha)
-
-    @one_thread
-    def sample_paths(
-        self, anchors: np.ndarray, count: int, rng: np.random.Generator
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from features to a column of posterior means and `count` columns of posterior samples.
-
-        Each sample is drawn from the prior at the training points and `anchors`, interpolated between them,
-        and then conditioned on the data by Matheron's rule.
-        """
-        known, basis = len(self._features), np.vstack([self._features, anchors])
-        prior = self._kernel(basis, basis)
-        factor = cholesky(prior + 1e-7 * self._prior_variance * np.eye(len(basis)), lower=True)
-        weights = solve_triangular(factor.T, rng.standard_normal((len(basis), count)))
-        noises = np.sqrt(self._noises)[:, None] * rng.standard_normal((known, count))
-        weights[:known] -= self._solver.solve(prior[:known] @ weights + noises)
-        weights = np.column_stack([np.zeros(len(basis)), weights])
-        weights[:known] += self._alpha[:, None]
-
-        @one_thread
-        def paths(features: np.ndarray) -> np.ndarray:
-            blocks = [across @ weights for across in self._covariances(features, basis)]
-            return self._mean + self._scale * np.vstack(blocks)
-
-        return paths
-
-    def _covariances(self, features: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
-        return (self._kernel(features[at : at + _ROWS], others) for at in range(0, len(features), _ROWS))
 
 
 def negative_log_likelihood(covariance: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -199,38 +102,27 @@ def negative_log_likelihood(covariance: np.ndarray, values: np.ndarray) -> tuple
 
 
 class Prior(NamedTuple):
-    """Independent normal priors on theta, without which a few noisy points give wild length scales."""
+    """Independent Student's t priors on theta, without which a few noisy points give wild length scales."""
 
     centres: np.ndarray
-    spreads: np.ndarray  # standard deviations
+    spreads: np.ndarray
     bounds: np.ndarray  # a row of two for each hyperparameter
+    freedom: float = 1e9  # So many degrees make them normal.
 
 
 def map_fit(
-    likelihood: Likelihood, start: np.ndarray, prior: Prior, steps: int, tolerance: float, divisor: int = 1
+    likelihood: Likelihood, start: np.ndarray, prior: Prior, steps: int, tolerance: float
 ) -> np.ndarray:
-    """The maximum a posteriori theta, by L-BFGS-B on the negative log posterior over `divisor`."""
+    """The maximum a posteriori theta, by L-BFGS-B."""
 
     def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = likelihood(theta)
-        z = (theta - prior.centres) / prior.spreads
-        return (value + z @ z / 2) / divisor, (gradient + z / prior.spreads) / divisor
+        z, freedom = (theta - prior.centres) / prior.spreads, prior.freedom
+        value += (freedom + 1) / 2 * np.log1p(z**2 / freedom).sum()
+        return value, gradient + (freedom + 1) * z / (freedom + z**2) / prior.spreads
 
     options = {"maxiter": steps, "ftol": tolerance}
     return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=prior.bounds, options=options).x
-
-
-def matern_map_fit(
-    likelihood: Likelihood,
-    start: np.ndarray,
-    centres: np.ndarray,
-    spreads: np.ndarray,
-    size: int,
-    shortest: float = 1e-3,
-) -> np.ndarray:
-    """`map_fit` for the logarithms of the signal's variance, `size` length scales and further variances."""
-    bounds = np.log([(1e-3, 1e3), *[(shortest, 1e3)] * size, *[(1e-6, 1e3)] * (len(start) - size - 1)])
-    return map_fit(likelihood, start, Prior(centres, spreads, bounds), steps=40, tolerance=1e-4)
 
 
 def length_scale_gradient(weights: np.ndarray, scaled: np.ndarray) -> np.ndarray:
@@ -241,7 +133,7 @@ def length_scale_gradient(weights: np.ndarray, scaled: np.ndarray) -> np.ndarray
     return weights.sum(1) @ scaled**2 - (scaled * (weights @ scaled)).sum(0)
 
 
-class Kriging(GaussianProcess):
+class Kriging:
     """SPO's model: a Matern 5/2 kernel with a length scale for each feature.
 
     Its theta is the logarithms of the signal's variance, the length scales and tau^2. It begins at `start`,
@@ -257,24 +149,33 @@ class Kriging(GaussianProcess):
         start: Sequence[float] | None = None,
         refit: bool = True,
     ) -> None:
-        (standard, _, scale), size = standardise(values), features.shape[1]
+        self._features, self._mean, self._scale = features, values.mean(), values.std() or 1.0
+        standard, size = (values - self._mean) / self._scale, features.shape[1]
         # Length scales grow as distances in the cube do.
         centres = np.log([1.0, *[0.3 * np.sqrt(size)] * size, 0.05])
         theta = centres if start is None else np.array(start)
         if refit:
-            spreads = np.array([1.5, *[1.25] * size, 3.0])
-            theta = matern_map_fit(
-                lambda t: matern_likelihood(t, features, standard, counts), theta, centres, spreads, size
+            bounds = np.log([*[(1e-3, 1e3)] * (size + 1), (1e-6, 1e3)])
+            prior = Prior(centres, np.array([1.5, *[1.25] * size, 3.0]), bounds)
+            theta = map_fit(
+                lambda t: matern_likelihood(t, features, standard, counts), theta, prior, 40, 1e-4
             )
         self.log_hyperparameters: list[float] = theta.tolist()
-        signal, *lengths, noise = np.exp(theta)
-        self.noise = float(noise * scale**2)  # the variance of one test
+        self._signal, *self._lengths, noise = np.exp(theta)
+        self.noise = float(noise * self._scale**2)  # the variance of one test
+        self._solver = Solver(self._covariances(features) + np.diag(noise / counts + JITTER))
+        self._alpha = self._solver.solve(standard)
 
-        def kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-            distance = np.sqrt(5) * cdist(left / lengths, right / lengths)
-            return signal * ((1 + distance + distance**2 / 3) * np.exp(-distance))
+    @one_thread
+    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior means and standard deviations of the noiseless values."""
+        across = self._covariances(features)
+        variances = np.maximum(self._signal - (self._solver.whiten(across.T) ** 2).sum(0), 0)
+        return self._mean + self._scale * (across @ self._alpha), self._scale * np.sqrt(variances)
 
-        super().__init__(kernel, features, values, noise / counts + JITTER)
+    def _covariances(self, features: np.ndarray) -> np.ndarray:
+        distance = np.sqrt(5) * cdist(features / self._lengths, self._features / self._lengths)
+        return self._signal * ((1 + distance + distance**2 / 3) * np.exp(-distance))
 
 
 def matern_likelihood(

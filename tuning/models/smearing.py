@@ -1,68 +1,137 @@
-"""From the model's latent values back to losses, by Duan's smearing estimate.
+"""From latent values back to losses, by Duan's smearing estimate.
 
-The mean of the values is not exp of the mean of their logarithms. So the tests' residuals and the instances'
-effects are added to a latent value, the scale is inverted, and only then is the mean or quantile taken.
+The mean of the values is not exp of the mean of their logarithms. So the tests' residuals and an instance's
+level are added to a latent value, the transform is inverted, and only then is the mean or quantile taken.
 """
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
-from tuning.models.scales import Scale
+from tuning.models.transforms import Transform
 
 _BANDS = 4  # of latent values, each with its own residuals: good vectors often vary less than poor ones
-_BINS = 20  # of a band's sorted residuals, each of which counts by its mean
-
-
-class LossTable(NamedTuple):
-    """A function from latent values to losses, which is linear between its nodes."""
-
-    nodes: np.ndarray
-    losses: np.ndarray
-
-    def __call__(self, latent: np.ndarray) -> np.ndarray:
-        return np.interp(latent, self.nodes, self.losses)
+_FEWEST_IN_BAND = 40
+# A band's residuals are put in bins that end at these quantiles. The top ones are fine, for rare timeouts.
+_EDGES = np.array([0, 0.03, *np.linspace(0.1, 0.9, 9), 0.94, 0.97, 0.985, 0.993, 0.997, 1])
+_NODES = 160  # of a table, within the tests' range
 
 
 class Smearing:
-    """`latent` and `residuals` have an entry for each test, and `effects` one for each instance."""
+    """Tables from latent values to losses, which are linear between their `nodes`.
+
+    `latent` and `residuals` have an entry for each test, and `levels` one for each instance.
+    """
 
     def __init__(
         self,
         quantile: float | None,
-        scale: Scale,
+        transform: Transform,
         latent: np.ndarray,
         residuals: np.ndarray,
-        effects: np.ndarray,
+        levels: np.ndarray,
     ) -> None:
-        self._quantile, self._inverse, self._effects = quantile, scale.inverse, effects
-        self.residual_variance = float(residuals.var())
-        bins = min(_BINS, len(latent), max(2, 2_000 // len(effects)))
-        count = min(_BANDS, max(1, len(latent) // (2 * _BINS))) if np.ptp(latent) else 1
+        self._quantile, self._inverse, self.levels = quantile, transform.inverse, levels
+        self.pools_latent_values = quantile is not None or len(levels) == 1
+        low, high = (
+            min(latent.min(), (latent + residuals).min()),
+            max(latent.max(), (latent + residuals).max()),
+        )
+        beyond = (high - low or 1.0) * np.geomspace(0.01, 10, 24)
+        self.nodes = np.concatenate(
+            [low - beyond[::-1], np.linspace(low, high + beyond[0] / 2, _NODES), high + beyond]
+        )
+
+        count = min(_BANDS, max(1, len(latent) // _FEWEST_IN_BAND)) if np.ptp(latent) > 1e-9 else 1
         bands = np.array_split(np.argsort(latent), count)
-        errors = np.array([[p.mean() for p in np.array_split(np.sort(residuals[b]), bins)] for b in bands])
-        errors -= errors.mean(1, keepdims=True)
+        errors = np.array([_binned(residuals[band] - residuals[band].mean()) for band in bands])
         middles = [latent[band].mean() for band in bands]
+        self._smeared = self.nodes + np.array([np.interp(self.nodes, middles, error) for error in errors.T])
+        self._scatter = np.sqrt(residuals.var() + levels.var())
 
-        low, high = scale.scaled.min(), scale.scaled.max()
-        margin = 10 * (high - low) or 1.0
-        ends = [low - margin, low, high, high + margin]
-        self._nodes = np.interp(np.arange(1_201), [0, 200, 1_000, 1_200], ends)
-        self._smeared = self._nodes + np.array([np.interp(self._nodes, middles, error) for error in errors.T])
+    @cached_property
+    def _losses(self) -> np.ndarray:
+        """By instance, bin and node."""
+        places = np.arange(len(self.levels))[:, None, None]
+        return self._inverse(self._smeared + self.levels[places], places)
 
-    def table(self, instance: int | None = None) -> LossTable:
-        """For the utility over all instances, or on one."""
-        numbers = range(len(self._effects)) if instance is None else [instance]
-        losses = np.vstack([self._inverse(self._smeared + self._effects[n], n) for n in numbers])
+    @cached_property
+    def tables(self) -> np.ndarray:
+        """A row for each instance."""
+        return self._rising(self._statistic(self._losses), self.levels)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """For the utility over all instances."""
         if self._quantile is None:
-            utilities = losses.mean(0)
-        else:
-            utilities = np.quantile(losses, self._quantile, axis=0, method="hazen")
-        return LossTable(self._nodes, np.maximum.accumulate(utilities))
+            return self.tables.mean(0)
+        return self._rising(self._statistic(np.vstack(self._losses)[None]), np.zeros(1))[0]
 
-    def deviations(self) -> LossTable:
-        """The standard deviation of a test around its instance's mean, pooled over the instances."""
-        by_instance = [self._inverse(self._smeared + effect, n) for n, effect in enumerate(self._effects)]
-        losses = np.array(by_instance)
-        unit = np.abs(losses).max((0, 1)) + 1e-300  # dividing by it keeps squares finite
-        return LossTable(self._nodes, unit * np.sqrt((losses / unit).var(1).mean(0)))
+    def _statistic(self, losses: np.ndarray) -> np.ndarray:
+        """Over the middle axis, which holds the bins of one or more instances."""
+        weights = np.resize(np.diff(_EDGES), losses.shape[1]) * (len(_EDGES) - 1) / losses.shape[1]
+        if self._quantile is None:
+            return weights @ losses
+        order = np.argsort(losses, axis=1)
+        ranks, losses = (
+            np.cumsum(weights[order], 1) - weights[order] / 2,
+            np.take_along_axis(losses, order, 1),
+        )
+        above = (ranks < self._quantile).sum(1, keepdims=True).clip(1, len(weights) - 1)
+        (left, right), (low, high) = (
+            [np.take_along_axis(array, at, 1)[:, 0] for at in (above - 1, above)] for array in (ranks, losses)
+        )
+        return low + ((self._quantile - left) / (right - left)).clip(0, 1) * (high - low)
+
+    def _rising(self, tables: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """The bands' scatter can make a table fall. There it is made to rise, if only by a trifle."""
+        plain = self._inverse(self.nodes + levels[:, None], np.arange(len(levels))[:, None])
+        return np.maximum.accumulate(tables, axis=1) + 1e-6 * (plain - plain[:, :1])
+
+    def pooled(self, on_instances: np.ndarray) -> np.ndarray:
+        """The latent value at which `table` gives the utility of these, one for each instance.
+
+        A mean is taken over the instances' losses. A quantile is that of their average latent value.
+        """
+        own = on_instances - self.levels
+        if self.pools_latent_values:
+            return own.mean(1)
+        pooled = np.interp(self._on_instances(own).mean(1), self.table, self.nodes)
+        return pooled.clip(own.min(1), own.max(1))
+
+    def influences(self, on_instances: np.ndarray, step: float) -> np.ndarray:
+        """Each instance's share in the change of one vector's utility, as its latent values move by `step`."""
+        low, high = self._on_instances(on_instances - self.levels + np.array([[-step], [step]]))
+        if self._quantile is not None or not (high > low).any():
+            return np.full(len(low), 1 / len(low))
+        return (high - low) / (high - low).sum()
+
+    def _on_instances(self, own: np.ndarray) -> np.ndarray:
+        tables = zip(own.T, self.tables, strict=True)
+        return np.column_stack([np.interp(column, self.nodes, table) for column, table in tables])
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        """A table of a test's standard deviation around its instance's mean, pooled over the instances."""
+        unit = np.abs(self._losses).max((0, 1)) + 1e-300  # dividing by it keeps squares finite
+        scaled, weights = self._losses / unit, np.diff(_EDGES)
+        return unit * np.sqrt((weights @ (scaled - (weights @ scaled)[:, None]) ** 2).mean(0))
+
+    def effects_of_failures(self, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """At each of these failure rates: what is added to the latent value, and the weight of the price.
+
+        If a share p of the runs fail, their quantile q is the quantile q / (1 - p) of the others.
+        """
+        if self._quantile is None:
+            return np.zeros(len(rates)), rates
+        levels = self._quantile / np.maximum(1 - rates, 1e-9)
+        return self._scatter * (ndtri(levels.clip(max=0.999)) - ndtri(min(self._quantile, 0.999))), 1.0 * (
+            levels >= 1
+        )
+
+
+def _binned(residuals: np.ndarray) -> np.ndarray:
+    """The mean of each bin. A residual that an edge divides counts on both sides, in proportion."""
+    sums = np.append(0, np.cumsum(np.sort(residuals))) / len(residuals)
+    return np.diff(np.interp(_EDGES, np.linspace(0, 1, len(sums)), sums)) / np.diff(_EDGES)

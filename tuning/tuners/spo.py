@@ -43,7 +43,7 @@ class SPO:
         refit = search.steps[-1].end >= _REFIT_GROWTH * state["fitted"]
         known = kriging.features(search.space, points)
         model = kriging.Kriging(known, warp(losses), counts, state["kernel"], refit)
-        predicted = model.means(known)
+        predicted = model.predict(known)[0]
 
         sample = _sample(search, points[np.argsort(predicted)[:10]])
         means, deviations = model.predict(kriging.features(search.space, sample))

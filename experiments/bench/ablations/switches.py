@@ -67,7 +67,6 @@ _TIMED = ("speed", "speed_random")  # What saves time can show only under a budg
 _SPEED = (*_TIMED, "hangs", "hangs_random")
 
 SWITCHES = {
-    "outliers": Switch(_TUNER + "outliers._fences", _returns((math.inf, math.inf)), ("spiky_fronts",)),
     "returning_finalists": Switch(_RACE + "_Race._returning", _returns([]), _FINALS),
     "kept_back_rung": Switch(_RACE + "_Race._rung", _as_if_after_a_duel, (*_FINALS, "hangs_random")),
     "screening_bisection": Switch(_RACE + "_Race._screening", _only_once, _FAILURES),
@@ -75,12 +74,10 @@ SWITCHES = {
         _TUNER + "NoisyKriging.propose", _blind_to_earlier_tests, ("earlier_half", "earlier_misleading")
     ),
     "tails_in_final_race": Switch("core.tails._fit", _returns(None), _TAILS),
-    "tail_correction": Switch(
-        _TUNER + "tails.Tails.corrected", _value(lambda _, features, means: means), ("tails", "hangs")
-    ),
+    "tail_correction": Switch("models.tails.Tails.of", _returns(None), ("tails", "hangs", "spiky_fronts")),
     "capping": Switch(_CAPPING + "AdaptiveCapping.of", _value(lambda limits, *_: limits._timeout), _TIMED),
     "first_limit": Switch(_CAPPING + "_FIRST_LIMIT", _value(1), _TIMED),
-    "modelled_best_time": Switch(_TUNER + "model.Model.shortest_time", _value(None), ("speed", "hangs")),
+    "modelled_best_time": Switch("models.surrogate.Surrogate.best_time", _value(None), ("speed", "hangs")),
     "unstuck_instances": Switch(_CAPPING + "AdaptiveCapping._unstuck", _value({}), (*_TIMED, "colouring")),
     "incumbent_checks": Switch(_CAPPING + "AdaptiveCapping.incumbent_check", _returns([]), _SPEED),
     "uncapped_incumbent": Switch(_CAPPING + "_may_run_in_full", _returns(False), _SPEED),
@@ -102,11 +99,6 @@ SWITCHES = {
     "heavy_instances": Switch(_RACE + "_heavy_instances", _returns([]), ("heavy", "heavy_random")),
     "cost_model": Switch(_TUNER + "costs.Costs.of", _returns(None), ("costly",)),
     "polished_front": Switch(_TUNER + "trade_offs._polished", _value(lambda _, at, __: at[:0]), ("fronts",)),
-    "shared_scale": Switch(
-        _TUNER + "rows.Rows._has_scale_of",
-        _returns(False),
-        ("earlier_half", "earlier_misleading"),
-    ),
 }
 
 

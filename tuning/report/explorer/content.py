@@ -24,7 +24,7 @@ from tuning.results.summary import aim_of, quantity
 from tuning.space import Choice
 
 _MOST_VALUES = 30_000  # vectors times parameters, unless the models need more; each adds 11 bytes
-_MOST_TABLES = 48  # instances times metrics; each adds 13 kB
+_MOST_TABLES = 48  # instances times metrics; each adds 2 kB
 _MOST_SIDE_METRICS = 4  # each needs a model of its own
 _SIDE_WORK = 60  # side metrics times parameters, since a model takes longer to fit in a larger space
 _TOP = 5
@@ -100,14 +100,14 @@ def _metric(
         "requirement": {"text": str(required[0]), "bounds": packed(required[0].bounds)} if required else None,
         "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),
-        "outcomes": model.outcome_rows(surface.data.tests, rows, instances),
+        "outcomes": model.outcome_rows(surface.tests, rows, instances),
     }
 
 
 def _candidates(landscapes: Sequence[Landscape]) -> list[int]:
     """The vectors that the models were fitted to, and an even sample of the other tested ones."""
     needed = {candidate for one in landscapes for candidate in model.members(one.surface)}
-    others = [candidate for candidate in model.candidates(landscapes[0].surface) if candidate not in needed]
+    others = [candidate for candidate in landscapes[0].surface.candidates.tolist() if candidate not in needed]
     room = max(0, _MOST_VALUES // len(landscapes[0].space) - len(needed))
     places = np.linspace(0, len(others) - 1, min(room, len(others))).astype(int)
     return sorted(needed.union(others[place] for place in places))
@@ -115,7 +115,7 @@ def _candidates(landscapes: Sequence[Landscape]) -> list[int]:
 
 def _instances(landscape: Landscape, count: int) -> list[int]:
     """The most tested instances, by their places in the study's list."""
-    tests = Counter(test.instance_index for test in landscape.surface.data.tests)
+    tests = Counter(test.instance_index for test in landscape.surface.tests)
     most = [index for index, _ in tests.most_common(count) if index is not None]
     return sorted(most) if len(tests) > 1 else []
 
@@ -134,21 +134,19 @@ def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, 
 
 
 def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
-    settings, data = landscape.result.settings, landscape.surface.data
+    settings, surface = landscape.result.settings, landscape.surface
     if settings.forbidding:
         names = ", ".join(show(one.get("name")) for one in settings.forbidding)
         yield (
             f"The study also forbids settings by Python code ({names}), which this page cannot run. A point "
             "that looks allowed here may be forbidden: try it with space.check(params)."
         )
-    if data.failed.any() or (settings.timed and settings.price is not None):
+    if surface.rows.failed.any() or (settings.timed and settings.price is not None):
         price = "far worse than any value" if settings.price is None else show(settings.price)
         yield f"In the predictions, a test that fails or times out counts as {price}."
     if settings.test_instances:
         yield "The predictions are for the instances that were tuned on. Validation used others."
-    if instances:
-        yield "The model gives each instance its own level and scale, but all of them the same shape."
-    if 0 < instances < len(data.instance_indices):
-        yield f"The menu has the {instances} most tested of the {len(data.instance_indices)} instances."
-    if vectors < len(data.points):
-        yield f"The map shows a sample of {vectors:,} of the {len(data.points):,} tested vectors."
+    if 0 < instances < len(surface.rows.indices):
+        yield f"The menu has the {instances} most tested of the {len(surface.rows.indices)} instances."
+    if vectors < len(surface.points):
+        yield f"The map shows a sample of {vectors:,} of the {len(surface.points):,} tested vectors."

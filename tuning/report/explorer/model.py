@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 
 from tuning._base.records import Test
-from tuning.landscape.omitted import Omitted
 from tuning.landscape.surface import Surface
+from tuning.models.failure_rates import FailureRates
+from tuning.models.process import Posterior
+from tuning.models.surrogate import RATES
+from tuning.models.tails import Tails
 from tuning.report.explorer.packing import packed
 
 
-def candidates(surface: Surface) -> list[int]:
-    """The candidate number of each of the surface's vectors."""
-    return sorted({test.candidate for test in surface.data.tests})
-
-
 def members(surface: Surface) -> list[int]:
-    """The candidates that the model was fitted to, in its order."""
-    return [] if surface.model is None else np.array(candidates(surface))[surface.members].tolist()
+    """The candidate of each cell that the model was fitted to, in its order."""
+    process = surface.model.posterior.process
+    return process.rows.candidates[np.unique(process.cells, return_index=True)[1]].tolist()
 
 
 def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[int]) -> dict[str, Any]:
@@ -28,43 +27,111 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
 
     `instances` lists those of the page's menu, by their places in the study's list.
     """
+    model, smearing = surface.model, surface.model.smearing
     tables = [_table(surface, None, None)] + [
         _table(surface, instances.index(index), number)
-        for number, index in enumerate(surface.data.instance_indices)
+        for number, index in enumerate(model.rows.indices.tolist())
         if index in instances
     ]
     # The axes and colours span what the model predicts for the best, a typical and a poor vector.
-    leaders = surface.data.points[np.argsort(surface.tested)[:64]]
-    anywhere, tested = (surface.predict(points)[0] for points in (surface.sample, leaders))
-    levels = [min(tested.min(), anywhere.min()), np.median(anywhere), max(tested.max(), anywhere.max())]
-    terms = surface.model and {name: packed(term) for name, term in surface.model.terms().items()}
+    predicted = surface.predict(
+        np.vstack([surface.sample, surface.points[np.argsort(surface.tested())[:64]]])
+    )
+    losses = predicted.losses()
+    levels = (
+        losses.argmin(),
+        losses[: len(surface.sample)].argsort()[len(surface.sample) // 2],
+        losses.argmax(),
+    )
     return {
-        "terms": terms,
+        "found": surface.found,
+        "isFlat": surface.is_flat,
+        "process": _process(model.posterior),
         "members": [rows[candidate] for candidate in members(surface)],
-        "modelled": np.flatnonzero(surface.varied).tolist(),
         "held": [[at, surface.held[at]] for at in np.flatnonzero(surface.fixed).tolist()],
-        "omitted": _omitted(surface.omitted),
-        "leftOut": [at for at, name in enumerate(surface.space) if name not in surface.names],
-        "mean": surface.mean,
+        "tails": _tails(model.tails),
+        "failures": _failures(model.failures),
+        "rates": packed(RATES),
+        "byRate": list(map(packed, predicted.by_rate)),
+        "price": packed(predicted.price),
+        "influences": packed(model.influences),
+        "instanceLevels": packed(smearing.levels),
+        "byInstance": [] if smearing.pools_latent_values else list(map(packed, smearing.tables)),
         "spread": surface.spread,
-        "knownBelow": float(surface.known_below),
+        "nugget": surface.nugget,
         "sign": surface.settings.sign,
-        "nodes": packed(surface.to_loss.nodes),
+        "nodes": packed(smearing.nodes),
         "tables": tables,
-        "isPositive": bool((surface.settings.sign * surface.data.losses > 0).all()),
-        "levels": [float(level) for level in levels],
+        "isPositive": bool((surface.settings.sign * model.rows.losses > 0).all()),
+        "levels": [
+            {
+                "latent": predicted.latent[at],
+                "tail": predicted.tails[at],
+                "rate": predicted.rates[at],
+                "rateError": 0,
+            }
+            for at in levels
+        ],
     }
 
 
-def _omitted(omitted: Omitted | None) -> dict[str, Any]:
-    if omitted is None or not omitted.slope:
-        return {"columns": [], "slope": 0}
-    return {"columns": omitted.columns.tolist(), "slope": omitted.slope}
+def _process(posterior: Posterior) -> dict[str, Any]:
+    process, kernel = posterior.process, posterior.kernel
+    (columns, _, sizes), shares = kernel.polynomials, process.seed_shares
+    is_shared = np.bincount(shares.indices) > 1  # A seed that one cell has to itself is part of its noise.
+    return {
+        "lengths": packed(kernel.lengths),
+        "sizes": [sizes[columns == column].tolist() for column in range(len(kernel.lengths))],
+        "anchor": packed(kernel.anchor),
+        "variance": kernel.variance,
+        "trendSize": kernel.trend_size,
+        "meanDistance": kernel.mean_distance,
+        "own": posterior.own,
+        "level": posterior.level,
+        "shift": kernel.hyper.shift,
+        "scale": posterior.scale,
+        "levels": packed(posterior.levels),
+        "places": process.places.tolist(),
+        "counts": process.counts.tolist(),
+        "seeds": [
+            seeds[is_shared[seeds]].tolist() for seeds in np.split(shares.indices, shares.indptr[1:-1])
+        ],
+        "noises": packed(posterior.cell_noises + kernel.hyper.shift / process.counts),
+        "alpha": packed(posterior.alpha),
+    }
+
+
+def _tails(tails: Tails | None) -> dict[str, Any]:
+    if tails is None:
+        return {"size": 0, "effects": []}
+    columns = np.flatnonzero(tails.slopes).tolist()
+    return {
+        "size": tails.size,
+        "effects": [[at, tails.slopes[at], tails.low[at], tails.high[at]] for at in columns],
+    }
+
+
+def _failures(failures: FailureRates) -> dict[str, Any] | None:
+    if not failures.failed.any():
+        return None
+    arrays = {"tested": packed(failures.tested), "weights": packed(failures.weights)}
+    return arrays | {
+        "failed": (1 * failures.failed).tolist(),
+        "columns": failures.columns,
+        "neighbours": failures.neighbours,
+    }
 
 
 def _table(surface: Surface, place: int | None, number: int | None) -> dict[str, Any]:
-    table, variance = surface.on_instance(number)
-    return {"instance": place, "losses": packed(table.losses), "variance": float(variance)}
+    smearing, (variance, known_below) = surface.model.smearing, surface.limits(number)
+    losses = packed(smearing.table if number is None else smearing.tables[number])
+    return {
+        "instance": place,
+        "number": number,
+        "losses": losses,
+        "variance": variance,
+        "knownBelow": known_below,
+    }
 
 
 def outcome_rows(tests: Sequence[Test], rows: Mapping[int, int], instances: Sequence[int]) -> list[list[Any]]:

@@ -48,9 +48,8 @@ def importance(shares: Importance) -> Figure:
 
 def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
     space, settings = landscape.space, landscape.result.settings
-    tested = settings.sign * style.clipped(landscape.surface.at_least)
-    data = landscape.surface.data
-    capped = data.means(data.capped) > 0
+    tested = settings.sign * style.clipped(landscape.surface.tested(at_least=True))
+    capped = np.bincount(landscape.surface.vectors, landscape.surface.rows.capped) > 0
 
     def draw(axes: Axes, name: str) -> None:
         used, units = _tested_at(landscape, name)
@@ -97,7 +96,7 @@ def contour(landscape: Landscape, first: str, second: str, through: Through) -> 
     if not landscape.found:
         return style.notice(str(landscape.quality))
     figure, axes = style.panel(2.9)
-    settings, tested = landscape.result.settings, landscape.result.settings.sign * landscape.surface.tested
+    settings, tested = landscape.result.settings, landscape.result.settings.sign * landscape.surface.tested()
     # The model's wildest guesses must not use up the colours.
     shades = shading(settings, grid.mean.clip(tested.min(), tested.max()))
     paint(axes, settings, grid.names, grid.units, grid.mean, shades, grid.certainty)
@@ -117,7 +116,7 @@ def parallel(landscape: Landscape) -> Figure:
     ticks = [style.parameter_ticks(space[name], most=12) for name in names]
     letters = [len(labels) * max(map(len, labels), default=0) for _, labels in ticks]  # that an axis must fit
     figure, axes = style.panel(max(1.6, 0.7 + 0.45 * len(names)), style.PAGE if max(letters) > 60 else 5.2)
-    order = np.argsort(-landscape.surface.tested, kind="stable")  # the best are drawn last
+    order = np.argsort(-landscape.surface.tested(), kind="stable")  # the best are drawn last
     shown = order[np.unique(np.linspace(0, len(order) - 1, _MOST_LINES).astype(int))]
     units = np.column_stack([np.where(*_tested_at(landscape, name), np.nan) for name in names])[shown]
     rows = np.arange(len(names))
@@ -146,9 +145,9 @@ def parallel(landscape: Landscape) -> Figure:
 
 def _tested_at(landscape: Landscape, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Whether each tested vector uses a parameter, and where to draw it."""
-    space, data = landscape.space, landscape.surface.data
-    units = style.jittered(space, name, data.points[:, list(space).index(name)])
-    return np.array([name in params for params in data.params]), units
+    space, surface = landscape.space, landscape.surface
+    units = style.jittered(space, name, surface.points[:, list(space).index(name)])
+    return np.array([name in params for params in surface.params]), units
 
 
 def scan(

@@ -65,7 +65,7 @@ class Plots:
             if modelled:
                 surface = self._landscape().surface
                 points = np.array([history.candidates[number].point for number in distinct])
-                losses = surface.to_loss(surface.predict(points)[0])
+                losses = surface.predict(points).losses()
             else:
                 losses = scores.observed(result.observations, distinct.tolist())
             utilities = style.clipped([result.settings.value(loss) for loss in losses])[places]

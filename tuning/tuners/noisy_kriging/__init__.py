@@ -1,17 +1,12 @@
 """The default tuner: Bayesian optimisation on single noisy tests. docs/noisy-kriging.md gives the method.
 
-aims          what differs when time is tuned
-rows          the tests as rows, put on one scale
-model         the Gaussian process, and the utility that it predicts
-tails         what rare terrible runs add to that utility
-costs         the time that a vector's tests take, where time is budgeted
-design        the first tests, the batches' sizes, and their instances
-sampling      the points that a model is asked about
-acquisition   the next vectors
-metric_model  the process for one of several metrics, with predictions in that metric's unit
-outliers      what that process leaves out, and the mean does not
-surrogate     those processes together
-trade_offs    the next vectors, where there are several objectives or requirements
+design       the first tests, the batches' sizes, and their instances
+fitting      the surrogate of `models.surrogate` at one step
+acquisition  the next vectors
+sampling     the points that the surrogate is asked about
+costs        the time that a vector's tests take, where time is budgeted
+metrics      a surrogate for each of several objectives or requirements
+trade_offs   the next vectors for those
 """
 
 from collections.abc import Sequence

@@ -1,17 +1,15 @@
-"""One step of the search: fit the model, then choose the next vectors, their instances and the favourites."""
+"""One step of the search: choose the next vectors by a confidence bound, their instances, and the favourites."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tuning.models.kriging import features, one_thread
+from tuning.models.surrogate import Predicted, Surrogate
 from tuning.planning.protocols import Contest, Search
-from tuning.tuners.noisy_kriging import aims, design, sampling
+from tuning.tuners.noisy_kriging import design, fitting, sampling
 from tuning.tuners.noisy_kriging.costs import Costs
-from tuning.tuners.noisy_kriging.model import REFIT_GROWTH, Model
-from tuning.tuners.noisy_kriging.rows import Rows
-from tuning.tuners.noisy_kriging.tails import Tails
 
 _KAPPA = 3.2  # standard deviations in the lower confidence bound
 _SAMPLE = 120  # points scored in each generation, for a batch of up to 40
@@ -19,180 +17,159 @@ _MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is 
 _FAVOURITES = 4
 _COST_WEIGHT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
 _CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
+_NEAR = 0.5  # on the log scale: a vector that takes two thirds more time than the best is still near it
 
 
-class Posterior(NamedTuple):
-    """The utility at points of the unit cube, as the model and its tail correction give it."""
+class Acquisition(NamedTuple):
+    """The surrogate's utility at points of the unit cube, with a charge for costly tests."""
 
     search: Search
-    model: Model
-    tails: Tails | None  # a quantile has none
+    model: Surrogate
     costs: Costs | None = None
-    cost_weight: float = 0.0  # what is added to the utility for each unit of log(time)
+    cost_weight: float = 0.0  # what is added to the latent value for each unit of log(time)
 
-    def predict(self, points: np.ndarray, jointly: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Means and standard deviations or, `jointly`, means and their covariance matrix."""
+    def predict(self, points: np.ndarray) -> Predicted:
         inputs = features(self.search.space, points)
-        means, spread = (self.model.predict_jointly if jointly else self.model.predict)(inputs)
-        return self.corrected(inputs, means), spread
+        predicted = self.model.predict(inputs)
+        charges = self.cost_weight * self.costs.logarithms(inputs) if self.costs else 0.0
+        return dataclasses.replace(predicted, latent=predicted.latent + charges)
 
-    def corrected(self, inputs: np.ndarray, means: np.ndarray) -> np.ndarray:
-        means = self.tails.corrected(inputs, means) if self.tails else means
-        return means + self.cost_weight * self.costs.logarithms(inputs) if self.costs else means
+    def ranked(self) -> np.ndarray:
+        """The places of the model's rows, the best predicted first."""
+        return np.argsort(self.predict(self.model.rows.points).losses(), kind="stable")
+
+    def bounds(self, points: np.ndarray) -> np.ndarray:
+        """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
+        deviations = self.model.deviations(features(self.search.space, points))
+        return self.predict(points).losses(np.outer([-_KAPPA, 0, _CAUTION], deviations))
 
 
 @one_thread
 def next_contest(search: Search, batch: int | None) -> Contest | None:
-    """The state has the model's `theta`, the tests at which it was `fitted`, and any `agreement`."""
-    room = search.room
+    room, rng = search.room, search.rng
     spent, size = design.spent(search), design.batch_size(search, batch)
-    seen, rng = Rows.of(search, search.observations), search.rng
-    model, earlier, state = _fit(search, seen)
+    rows, model, state = fitting.for_one_objective(search, search.state or {})
     if state.get("agreement") == 0 and (lacking := design.full_size(search, spent + room, batch) - spent) > 0:
         return dataclasses.replace(design.contest(search, min(lacking, max(1, room))), state=state)
-    is_mean = search.settings.quantile is None
-    overrun = aims.of(search).overrun
-    deciding = Posterior(search, model, Tails(seen, model, overrun, None) if is_mean else None)
     # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner,
     # and so does every other batch once capped tests have been run again.
-    is_sampled = is_mean and room > 0.1 * spent and not (overrun and rng.random() < 0.5)
-    posterior = Posterior(search, model, Tails(seen, model, overrun, rng)) if is_sampled else deciding
-    if costs := Costs.of(search, seen):  # Cheap tests come first, and cost counts less as the time runs out.
-        cost_weight = _COST_WEIGHT * np.sqrt(model.noise) * _share_left(search)
-        posterior = posterior._replace(costs=costs, cost_weight=cost_weight)
-
-    known, utilities = seen.points, posterior.corrected(seen.features, model.utilities)
-    if earlier is not None:
-        known = np.vstack([known, earlier.points])
-        utilities = np.append(utilities, posterior.corrected(earlier.features, model.earlier_utilities))
-    known = known[np.argsort(utilities, kind="stable")]
-    if not len(points := _batch(posterior, known, size, design.explorers(search, size))):
+    is_sampled = room > 0.1 * spent and not (model.utility.overrun and rng.random() < 0.5)
+    acquisition = Acquisition(search, model.with_tails_drawn(rng) if is_sampled else model)
+    if costs := Costs.of(search, rows):  # Cheap tests come first, and cost counts less as the time runs out.
+        share_left = max(0.0, 1 - search.share_spent / design.RANDOM_UNTIL)
+        cost_weight = _COST_WEIGHT * np.sqrt(model.posterior.noise) * share_left
+        acquisition = acquisition._replace(costs=costs, cost_weight=cost_weight)
+    if not len(points := _batch(acquisition, size, rows.points[rows.failed])):
         return None
     return Contest(
         points,
-        again=_capped_to_rerun(search, seen, model),
+        again=_capped_to_rerun(search, model),
         fresh=True,
-        instances=design.instances(search, len(points), seen),
-        favourites=_favourites(deciding, seen),
-        best_time=model.shortest_time if search.settings.caps and is_mean else None,
+        instances=design.instances(search, len(points), model.rows, model.influences),
+        favourites=_favourites(Acquisition(search, model)),
+        best_time=model.best_time if search.settings.caps and search.settings.quantile is None else None,
         state=state,
     )
 
 
-def _fit(search: Search, seen: Rows) -> tuple[Model, Rows | None, dict[str, Any]]:
-    """The model, the earlier rows that are in it, and the next state. Rows that disagree are left out."""
-    state = search.state if "theta" in (search.state or ()) else {}
-    refit = len(search.observations.seen) >= REFIT_GROWTH * state.get("fitted", 0)
-    rng = search.rng if refit else None
-    arguments = search.settings.loss_quantile, design.anchor(search), state.get("theta"), rng
-    state = state | {"fitted": len(search.observations.seen)} if refit else state
-    if search.earlier.rows and (refit or state.get("agreement") != 0):
-        if (key := f"earlier {len(search.earlier.rows)}") not in search.cache:
-            search.cache[key] = Rows.earlier(search)
-        model = Model(seen.followed_by(search.cache[key], search), *arguments, state.get("agreement") or 0.9)
-        state = state | {"agreement": model.agreement}
-        if model.agreement:
-            return model, search.cache[key], state | {"theta": model.theta.tolist()}
-    model = Model(seen, *arguments)
-    return model, None, state | {"theta": model.theta.tolist()}
-
-
-def _share_left(search: Search) -> float:
-    """From 1 at the start to 0 once 70% of the budget is spent."""
-    return max(0.0, 1 - search.share_spent / design.RANDOM_UNTIL)
-
-
-def _capped_to_rerun(search: Search, seen: Rows, model: Model) -> list[int]:
-    """Capped vectors to run again. A leading one shows whether the leaders time out now and then."""
-    if not seen.capped.any():
-        return []
-    rows = np.flatnonzero(model.surprising_caps(0) & model.near_best)
-    ranked = seen.candidates[rows[np.argsort(model.utilities[rows], kind="stable")]].tolist()
-    # One that was capped a second time goes on first.
-    begun = [n for n, pair in search.observations.capping.reruns if pair in search.candidates[n].capped]
-    # Once an incumbent has timed out, a vector that was capped for being slow may be the better one.
-    slow = seen.candidates[seen.capped & ~model.near_best].tolist()
-    return search.to_rerun([*begun, *ranked], slow)
-
-
-def _batch(posterior: Posterior, known: np.ndarray, size: int, explorers: int) -> np.ndarray:
-    """Up to `size` distinct points. `known` holds the modelled ones, best predicted first.
-
-    They are the best predicted point, then `explorers` that ignore the model, then those of lowest bound.
-    """
-    search, rng = posterior.search, posterior.search.rng
-    pool = _evolve(posterior, known, _SAMPLE * (1 + size // 40))
-    reserved = np.vstack([pool.best(1, _CAUTION), sampling.redrawn(search, known, explorers)])
+def _batch(acquisition: Acquisition, size: int, failed: np.ndarray) -> np.ndarray:
+    """Up to `size` distinct points: the best predicted, some that ignore the model, and those of lowest bound."""
+    search, rng = acquisition.search, acquisition.search.rng
+    known = acquisition.model.rows.points[acquisition.ranked()]
+    pool = _evolve(acquisition, known, _SAMPLE * (1 + size // 40))
+    explorers = sampling.redrawn(search, known, design.explorers(search, size))
+    reserved = np.vstack([pool.best(1, _CAUTIOUS), explorers])
     # Neighbours in the order of their bounds are often near copies, so every second one is enough.
-    hopeful = np.vstack([pool.best(160 + 2 * size, -_KAPPA)[::2], pool.best(20, 0)])
+    hopeful = np.vstack([pool.best(160 + 2 * size, _LOWER)[::2], pool.best(20, _MEAN)])
     if not search.observations.pairs.is_random:  # The best points may all have been tested.
-        anywhere = Pool.of(posterior, rng.random((_SAMPLE, len(search.space))))
-        hopeful = np.vstack([hopeful, anywhere.best(size + 20, -_KAPPA)])
+        anywhere = Pool.of(acquisition, rng.random((_SAMPLE, len(search.space))))
+        hopeful = np.vstack([hopeful, anywhere.best(size + 20, _LOWER)])
     first = len(sampling.worth_testing(search, reserved))
     points = sampling.worth_testing(search, np.vstack([reserved, hopeful]))
-    return points if len(points) <= size else points[_fill(posterior, points, min(first, size), size)]
+    return (
+        points if len(points) <= size else points[_fill(acquisition, points, min(first, size), size, failed)]
+    )
 
 
-def _fill(posterior: Posterior, points: np.ndarray, first: int, size: int) -> list[int]:
+def _fill(
+    acquisition: Acquisition, points: np.ndarray, first: int, size: int, failed: np.ndarray
+) -> list[int]:
     """The places of the `first` points, then of those with the lowest confidence bound in turn."""
-    search, count = posterior.search, len(points)
-    noise = posterior.model.noise / search.tests_per_vector
-    tests = search.observations.tests
+    search, model, count = acquisition.search, acquisition.model, len(points)
+    posterior, tests = model.posterior, search.observations.tests
+    noise = (posterior.noise + posterior.own_variance) / search.tests_per_vector
     out = dict.fromkeys(tests[number].candidate for number in list(tests.unseen)[-_MOST_OUT:])
-    means, joint = posterior.predict(np.vstack([points, *(search.candidates[n].point for n in out)]), True)
     # Whatever a test will give, it shrinks the variance around it by a known amount. So the tests that are
-    # out, and then each pick, keep the next picks away.
-    across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(out))
+    # out, and then each pick, keep the next picks away. So do failed tests, which would teach nothing again.
+    tried = np.vstack([points, *(search.candidates[n].point for n in out), failed[-_MOST_OUT:]])
+    joint, predicted = model.covariances(features(search.space, tried)), acquisition.predict(points)
+    across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(tried) - count)
     covariance = joint[:count, :count] - across.T @ np.linalg.solve(among, across)
     picks: list[int] = []
     for turn in range(size):
         # Use the variance of f(x) - f(x*), x* being the first point. It is small near x*, which spreads
         # the batch.
         variances = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
-        bounds = means[:count] - _KAPPA * np.sqrt(np.maximum(variances, 0))
+        bounds = predicted.losses(-_KAPPA * np.sqrt(np.maximum(variances, 0)))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
         covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise))
     return picks
 
 
+_LOWER, _MEAN, _CAUTIOUS = range(3)  # the rows of `Acquisition.bounds`
+
+
 class Pool(NamedTuple):
-    """Distinct, allowed points with their posterior means and standard deviations."""
+    """Distinct, allowed points with their bounds."""
 
     points: np.ndarray
-    means: np.ndarray
-    deviations: np.ndarray
+    bounds: np.ndarray
 
     @classmethod
-    def of(cls, posterior: Posterior, points: np.ndarray) -> "Pool":
-        points = sampling.distinct(posterior.search, points)
-        return cls(points, *posterior.predict(points))
+    def of(cls, acquisition: Acquisition, points: np.ndarray) -> "Pool":
+        points = sampling.distinct(acquisition.search, points)
+        return cls(points, acquisition.bounds(points))
 
-    def best(self, count: int, z: float) -> np.ndarray:
-        """The points whose mean plus `z` standard deviations is lowest."""
-        return self.points[np.argsort(self.means + z * self.deviations, kind="stable")[:count]]
+    def best(self, count: int, by: int) -> np.ndarray:
+        return self.points[np.argsort(self.bounds[by], kind="stable")[:count]]
 
 
-def _evolve(posterior: Posterior, known: np.ndarray, count: int) -> Pool:
+def _evolve(acquisition: Acquisition, known: np.ndarray, count: int) -> Pool:
     """Three generations of an evolution on the model, from the ten best known points and from anywhere."""
-    search, rng = posterior.search, posterior.search.rng
+    search, rng = acquisition.search, acquisition.search.rng
     mutants = sampling.mutants(search, known[:10], count)
-    pool = Pool.of(posterior, np.vstack([known[:10], mutants, rng.random((count // 5, len(search.space)))]))
+    pool = Pool.of(acquisition, np.vstack([known[:10], mutants, rng.random((count // 5, len(search.space)))]))
     for _ in range(2):
-        parents = np.vstack([pool.best(3, 0), pool.best(6, -_KAPPA)])
+        parents = np.vstack([pool.best(3, _MEAN), pool.best(6, _LOWER)])
         crossed = sampling.crossed(search, parents, count // 5)
-        children = Pool.of(posterior, np.vstack([crossed, sampling.mutants(search, parents, 3 * count // 5)]))
-        pool = Pool(*map(np.concatenate, zip(pool, children, strict=True)))
+        children = Pool.of(
+            acquisition, np.vstack([crossed, sampling.mutants(search, parents, 3 * count // 5)])
+        )
+        pool = Pool(np.vstack([pool.points, children.points]), np.hstack([pool.bounds, children.bounds]))
     return pool
 
 
-def _favourites(posterior: Posterior, seen: Rows) -> list[int]:
+def _favourites(acquisition: Acquisition) -> list[int]:
     """The tested vectors that are predicted best, with caution. They go into the final race."""
-    search = posterior.search
+    search, rows = acquisition.search, acquisition.model.rows
     if search.observations.pairs.is_exact(search.tests_per_vector):
         return []  # the tests themselves say which is best
-    order = np.argsort(posterior.corrected(seen.features, posterior.model.utilities), kind="stable")
-    rows = order[~(seen.failed | seen.capped)[order]][:40]
-    means, deviations = posterior.predict(seen.points[rows])
-    ranked = seen.candidates[rows[np.argsort(means + _CAUTION * deviations, kind="stable")]].tolist()
+    order = acquisition.ranked()
+    best = rows[order[~(rows.censored | rows.is_earlier)[order]][:40]]
+    ranked = best.candidates[np.argsort(acquisition.bounds(best.points)[_CAUTIOUS], kind="stable")].tolist()
     return [number for number in dict.fromkeys(ranked) if search.candidates[number].works][:_FAVOURITES]
+
+
+def _capped_to_rerun(search: Search, model: Surrogate) -> list[int]:
+    """Capped vectors to run again. A leading one shows whether the leaders time out now and then."""
+    rows = model.rows
+    if not (capped := rows.capped & ~rows.is_earlier).any():
+        return []
+    is_near = model.left_out <= model.latent.min() + _NEAR
+    surprising = np.flatnonzero(capped & is_near & model.surprising(deviations=0))
+    ranked = rows.candidates[surprising[np.argsort(model.latent[surprising], kind="stable")]].tolist()
+    # One that was capped a second time goes on first.
+    begun = [n for n, pair in search.observations.capping.reruns if pair in search.candidates[n].capped]
+    # Once an incumbent has timed out, a vector that was capped for being slow may be the better one.
+    return search.to_rerun([*begun, *ranked], rows.candidates[capped & ~is_near].tolist())

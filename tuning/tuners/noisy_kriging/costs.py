@@ -8,9 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tuning.models.rows import Rows, group_means
 from tuning.planning.protocols import Search
-from tuning.tuners.noisy_kriging import aims
-from tuning.tuners.noisy_kriging.rows import Rows
 
 _RIDGE = 0.5
 
@@ -21,12 +20,11 @@ class Costs(NamedTuple):
 
     @classmethod
     def of(cls, search: Search, seen: Rows) -> Self | None:
-        """None unless the study has a budget of time."""
-        times = aims.of(search).costs(seen.numbers.tolist())
-        if not times.any():
+        """None unless the study has a budget of time, and tunes for something else."""
+        if search.settings.timed or not (times := search.costs(seen.numbers.tolist())).any():
             return None
         logs = np.log(np.maximum(times, times.mean() / 100))  # Nothing is gained by being cheaper than that.
-        logs -= (np.bincount(seen.instances, logs) / np.bincount(seen.instances))[seen.instances]
+        logs -= group_means(seen.places, logs)[seen.places]
         basis = _basis(seen.features)
         centred = basis - basis.mean(0)
         gram = centred.T @ centred + _RIDGE * np.eye(basis.shape[1])

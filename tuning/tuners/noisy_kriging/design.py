@@ -1,16 +1,20 @@
 """The first tests, the size of each later batch, and the instances that a batch is tested on."""
 
+from typing import Any
+
 import numpy as np
 
-from tuning.models.kriging import features
+from tuning.models.rows import Rows
+from tuning.models.warp import hardness
 from tuning.planning.protocols import Contest, Search
-from tuning.tuners.noisy_kriging import aims
-from tuning.tuners.noisy_kriging.rows import Rows
 
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
+_COST = 0.5
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
+_RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wrong; fewer if they cost the most
+_EVEN_SHARE = 0.2  # of the tests are spread evenly over the instances, in case their influences are wrong
 
 
 def spent(search: Search) -> int:
@@ -35,7 +39,7 @@ def opening(search: Search, batch: int | None) -> Contest | None:
 
 def explorers(search: Search, size: int) -> int:
     """How many of a batch are chosen without the model."""
-    return int(aims.of(search).random_share * size + search.rng.random()) if is_early(search) else 0
+    return int(_RANDOM_SHARES[search.settings.timed] * size + search.rng.random()) if is_early(search) else 0
 
 
 def is_early(search: Search) -> bool:
@@ -45,7 +49,8 @@ def is_early(search: Search) -> bool:
 
 def full_size(search: Search, room: int, batch: int | None) -> int:
     size = min(_LARGEST_DESIGN, max(4, int(_DESIGN_SHARE * room), min(room // 3, len(search.space) + 6)))
-    size = aims.of(search).design_size(size)
+    if search.settings.timed:  # Most random vectors are slow or capped, and say little.
+        size = min(size, len(search.space) + 6)
     whole_batches = size + -size % (batch or 1)
     return max(size, min(whole_batches, room // 3))
 
@@ -62,30 +67,30 @@ def contest(search: Search, size: int) -> Contest:
         points,
         again=[] if search.steps else search.settings.default_numbers,
         fresh=bool(search.steps),
-        instances=instances(search, size, None),
+        instances=instances(search, size),
         state=search.state,
     )
 
 
-def anchor(search: Search) -> np.ndarray:
-    """The features of the defaults, or else the mean features of the space."""
-    if search.settings.defaults is not None:
-        return features(search.space, search.candidates[0].point[None])[0]
-    return features(search.space, np.linspace(np.zeros(len(search.space)), 1, 241)).mean(0)
+def instances(search: Search, size: int, rows: Rows | None = None, influences: Any = None) -> list[int]:
+    """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
 
-
-def instances(search: Search, size: int, seen: Rows | None) -> list[int]:
-    """Instances for `size` tests: each time the one that is furthest behind its share of all tests."""
+    Shares follow the `influences` of the rows' instances on the utility. Where time is budgeted, they are
+    divided by the root of the cost of a test (Neyman allocation).
+    """
     settings, tests = search.settings, search.observations.pairs.instance_tests
     count, groups = len(settings.instances), max(1, size // _GROUP)
     if count < 2:  # A batch then shares one seed. A quantile or a true mean needs many: one for each group.
         needs_seeds = settings.quantile is not None or settings.has_trade_offs
         return [0] * groups if needs_seeds and search.observations.pairs.is_random else []
     shares = np.ones(count)
-    if seen is not None:
-        shares *= np.median(seen.shares)  # for those that have no test yet
-        shares[seen.indices] = seen.shares
-    shares = aims.of(search).instance_shares(shares)
+    if rows is not None:
+        shares *= np.median(influences)  # for those that have no test yet
+        shares[rows.indices] = influences
+        own = rows[~rows.is_earlier]
+        costs = hardness(search.costs(own.numbers.tolist()), own.instances, count)
+        shares = (_EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()) / costs**_COST
+    shares /= shares.sum()
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     chosen = []
     for _ in range(groups):

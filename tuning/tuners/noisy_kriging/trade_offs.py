@@ -14,7 +14,7 @@ from tuning.models import pareto
 from tuning.models.kriging import one_thread
 from tuning.planning.protocols import Contest, Search
 from tuning.tuners.noisy_kriging import design, sampling
-from tuning.tuners.noisy_kriging.surrogate import Surrogate
+from tuning.tuners.noisy_kriging.metrics import Metrics
 
 _AT_MEMBERS = 0.25  # the share of directions that lead to a vector that would be chosen now
 _ALONE = 0.08  # and of those that heed one objective alone
@@ -32,26 +32,29 @@ _INFEASIBLE = 1e3  # times an objective: what a missed requirement weighs
 
 @one_thread
 def predict(search: Search, candidates: Sequence[int]) -> Predictions:
-    return Surrogate(search).predict(candidates)
+    return Metrics(search).predict(candidates)
 
 
 @one_thread
 def next_contest(search: Search, size: int) -> Contest | None:
-    surrogate = Surrogate(search)
-    known = [n for n in dict.fromkeys(surrogate.seen.candidates.tolist()) if search.candidates[n].works]
+    metrics = Metrics(search)
+    rows = metrics.models[0].rows
+    known = [
+        n for n in dict.fromkeys(rows.candidates[~rows.is_earlier].tolist()) if search.candidates[n].works
+    ]
     if not known:
         return design.contest(search, size)
-    predictions = surrogate.predict(known)
+    predictions = metrics.predict(known)
     chosen = search.selector.choose(predictions)
     points, explorers = np.array([search.candidates[n].point for n in known]), design.explorers(search, size)
     first = points[:0]
     if not len(search.selector.feasible(predictions, 0)):  # The models may not know where to look.
         first = search.hypercube(size // 2) if size > 1 else first
     elif not design.is_early(search):  # Only a vector that has been tested can be chosen in the end.
-        polished = _polished(surrogate, points[chosen], search.selector.frame(predictions))
+        polished = _polished(metrics, points[chosen], search.selector.frame(predictions))
         first = polished[search.rng.permutation(len(polished))[: (size + 1) // 2]]
-    aim = Directions(surrogate, predictions, chosen, max(1, size - explorers - len(first)))
-    picks = aim.picks(points if surrogate.earlier is None else np.vstack([points, surrogate.earlier.points]))
+    aim = Directions(metrics, predictions, chosen, max(1, size - explorers - len(first)))
+    picks = aim.picks(np.vstack([points, rows.points[rows.is_earlier]]))
     order = np.argsort(aim.scores(points, 0).min(0), kind="stable")
     redrawn = sampling.redrawn(search, points[order], explorers)
     points = sampling.worth_testing(search, np.vstack([first, picks, redrawn]))[:size]
@@ -60,19 +63,19 @@ def next_contest(search: Search, size: int) -> Contest | None:
     return Contest(
         points,
         fresh=True,
-        instances=design.instances(search, len(points), surrogate.with_shares),
+        instances=design.instances(search, len(points), rows, metrics.influences),
         favourites=[known[row] for row in chosen],
-        state=surrogate.state,
+        state=metrics.state,
     )
 
 
-def _polished(surrogate: Surrogate, points: np.ndarray, frame: pareto.Frame) -> np.ndarray:
+def _polished(metrics: Metrics, points: np.ndarray, frame: pareto.Frame) -> np.ndarray:
     """The points that would be chosen if all near these had been tested."""
-    search = surrogate.search
+    search = metrics.search
     for _ in range(_POLISHES):
         pool = sampling.distinct(search, np.vstack([points, sampling.mutants(search, points, _SAMPLE)]))
-        low, means, high, deviations = surrogate.bounds(pool, 1)
-        means[:, : len(frame.ideal)] += frame.ranges * surrogate.failure_costs(pool, means, frame)
+        low, means, high, deviations = metrics.bounds(pool, 1)
+        means[:, : len(frame.ideal)] += frame.ranges * metrics.failure_costs(pool, means, frame)
         predictions = Predictions(means, (high - low) / 2, deviations)
         points = pool[search.selector.choose(predictions, on=frame)]
     return points
@@ -81,8 +84,8 @@ def _polished(surrogate: Surrogate, points: np.ndarray, frame: pareto.Frame) -> 
 class Directions:
     """One for each of `count` tests. It leads from the hypervolume's reference point to the front."""
 
-    def __init__(self, surrogate: Surrogate, known: Predictions, chosen: list[int], count: int) -> None:
-        self._surrogate, search = surrogate, surrogate.search
+    def __init__(self, metrics: Metrics, known: Predictions, chosen: list[int], count: int) -> None:
+        self._metrics, search = metrics, metrics.search
         rng = search.rng
         self._frame, self._spreads = search.selector.frame(known), selection.spreads(known.means)
         self._errors = np.median(known.errors[chosen], axis=0)
@@ -98,13 +101,13 @@ class Directions:
 
     def picks(self, known: np.ndarray) -> np.ndarray:
         """A point for each direction, all distinct."""
-        search, count = self._surrogate.search, len(self._weights)
+        search, count = self._metrics.search, len(self._weights)
         points = self._promising(known)
         if not len(points):
             return points
         spreads = np.resize(search.rng.permutation(_SPREADS), count)
-        draws = self._surrogate.draws(points, spreads)
-        scores = self._scores(points, draws, draws, self._surrogate.bounds(points, 0)[3])
+        draws = self._metrics.draws(points, spreads)
+        scores = self._scores(points, draws, draws, self._metrics.bounds(points, 0)[3])
         picks: list[int] = []
         for row in scores[: len(points)]:
             row[picks] = np.inf
@@ -113,15 +116,15 @@ class Directions:
 
     def scores(self, points: np.ndarray, kappa: float) -> np.ndarray:
         """A row for each direction, with the best that each point can be hoped to be."""
-        low, _, high, deviations = self._surrogate.bounds(points, kappa)
+        low, _, high, deviations = self._metrics.bounds(points, kappa)
         return self._scores(points, low[None], high[None], deviations)
 
     def _scores(
         self, points: np.ndarray, low: np.ndarray, high: np.ndarray, deviations: np.ndarray
     ) -> np.ndarray:
-        search, size = self._surrogate.search, len(self._frame.ideal)
+        search, size = self._metrics.search, len(self._frame.ideal)
         settings = search.settings
-        scaled = self._frame.scaled(low[..., :size]) + self._surrogate.failure_costs(points, low, self._frame)
+        scaled = self._frame.scaled(low[..., :size]) + self._metrics.failure_costs(points, low, self._frame)
         scores = pareto.chebyshev(scaled - pareto.REFERENCE, self._weights[:, None])
         margins = search.selector.margins(Predictions(deviations, self._errors, deviations))
         missed = search.selector.violations(low, high, margins).clip(min=0)
@@ -130,7 +133,7 @@ class Directions:
 
     def _promising(self, known: np.ndarray) -> np.ndarray:
         """Three generations of an evolution on the models, and then its best points in each direction."""
-        search, rng = self._surrogate.search, self._surrogate.search.rng
+        search, rng = self._metrics.search, self._metrics.search.rng
         pool, scores = known, self._both_scores(known)
         for generation in range(3):
             parents = pool[_best(scores, max(12, len(scores)))]
@@ -145,7 +148,7 @@ class Directions:
         return sampling.worth_testing(search, best)[:_MOST_POINTS]
 
     def _both_scores(self, points: np.ndarray) -> np.ndarray:
-        low, means, high, deviations = self._surrogate.bounds(points, _KAPPA)
+        low, means, high, deviations = self._metrics.bounds(points, _KAPPA)
         sides = (means, means), (low, high)
         return np.vstack([self._scores(points, a[None], b[None], deviations) for a, b in sides])
 

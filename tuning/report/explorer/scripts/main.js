@@ -86,16 +86,16 @@ class Explorer {
     fillMenu(instanceMenu, labels, instances.map(String));
     instanceMenu.value = String(table.instance);
     const axis = utilityAxis(
-      model.levels.map((latent) => model.utility(table, latent)),
+      model.levels.map((estimate) => model.utility(table, estimate)),
       model.isPositive,
     );
     this.chosen = { metric, model, table, axis, winner: this.presets[0].point };
   }
 
   show(point) {
-    const { model } = this.chosen;
+    const { model, table } = this.chosen;
     const origin = model.origin(point);
-    this.view = { ...this.chosen, point, origin, latent: model.latent(origin, point) };
+    this.view = { ...this.chosen, point, origin, estimate: model.estimate(origin, point, table) };
     for (const preset of this.presets) {
       preset.button.ariaPressed = preset.point.every(({ value }, at) => value === point[at].value);
     }
@@ -114,7 +114,7 @@ class Explorer {
   *refine(view) {
     const panels = this.panels.filter(({ root }) => this.visible.has(root));
     // The first interval must wait for the model's Cholesky factor. Later ones are ready in one step.
-    const deviations = view.model.deviations(view.origin, [view.point]);
+    const deviations = view.model.deviations(view.origin, [view.point], view.table);
     const first = deviations.next();
     view.deviation = first.value?.[0];
     this.readout.show(view);

@@ -102,12 +102,12 @@ export class PairMap {
       Object.assign(mark.style, { left: percent(x.unit), bottom: percent(y.unit) });
     }
     marker.hidden = Boolean(view.point.fault);
-    marker.style.left = percent(this.heightOf(view.latent));
+    marker.style.left = percent(this.heightOf(view.estimate));
   }
 
-  heightOf(latent) {
+  heightOf(estimate) {
     const { model, table, axis } = this.view;
-    return clamp(axis.place(model.utility(table, latent)), 0, 1);
+    return clamp(axis.place(model.utility(table, estimate)), 0, 1);
   }
 
   /** The points of a grid's row. */
@@ -118,32 +118,28 @@ export class PairMap {
   /** The means. Until `fade` has run, they are as faint as they were at the previous point. */
   *colour() {
     if (this.isColoured) return;
-    const { model, origin } = this.view;
-    const fields = { latents: [], forbidden: [], inactive: [] };
+    const { model, origin, table } = this.view;
+    const fields = { shades: [], forbidden: [], inactive: [] };
     for (const y of this.grids.fine.units[1]) {
       for (const point of this.pointsAt(this.grids.fine, y)) {
-        fields.latents.push(model.latent(origin, point));
+        fields.shades.push((SHADES - 1) * this.heightOf(model.estimate(origin, point, table)));
         fields.forbidden.push(point.fault ? 1 : 0);
         fields.inactive.push(this.pair.every(({ index }) => point[index].bounds) ? 0 : 1);
       }
       yield;
     }
-    this.fields = { ...fields, ...this.shaded(fields.latents) };
+    this.fields = { ...fields, ...this.shading() };
     this.parts.forbiddenKey.hidden = !fields.forbidden.includes(1);
     this.parts.inactiveKey.hidden = !fields.inactive.includes(1);
     yield* this.repaint();
     this.isColoured = true;
   }
 
-  /** Pixels are interpolated on the model's own scale. It is smooth even where the utility has steps. */
-  shaded(latents) {
-    const [low, high] = [latents.reduce((a, b) => Math.min(a, b)), latents.reduce((a, b) => Math.max(a, b))];
-    const heights = Array.from({ length: SHADES }, (_, at) =>
-      this.heightOf(low + ((high - low) * at) / (SHADES - 1)),
-    );
+  /** The colour and the contour band of each shade. */
+  shading() {
+    const heights = Array.from({ length: SHADES }, (_, at) => at / (SHADES - 1));
     const { palette, contours } = this;
     return {
-      shades: latents.map((latent) => (SHADES - 1) * ((latent - low) / (high - low) || 0)),
       colours: Uint8Array.from(
         heights.flatMap((height) => palette[Math.round(height * (palette.length - 1))]),
       ),
@@ -153,11 +149,11 @@ export class PairMap {
 
   *fade() {
     if (this.isFaded) return;
-    const { model, origin } = this.view;
+    const { model, origin, table } = this.view;
     const opacities = [];
     for (const y of this.grids.coarse.units[1]) {
-      const deviations = yield* model.deviations(origin, this.pointsAt(this.grids.coarse, y));
-      opacities.push(...deviations.map((deviation) => opacityAt(deviation, model.knownBelow)));
+      const deviations = yield* model.deviations(origin, this.pointsAt(this.grids.coarse, y), table);
+      opacities.push(...deviations.map((deviation) => opacityAt(deviation, table.knownBelow)));
       yield;
     }
     this.opacities = opacities;

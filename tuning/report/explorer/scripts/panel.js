@@ -129,7 +129,6 @@ export class Panel {
   /** The means. Until `refine` has run, the band keeps the width that it had at the previous point. */
   showCurve(view) {
     if (view.model !== this.view?.model) this.deviations = [];
-    this.parts.leftOut.hidden = !view.model.leftOut.includes(this.parameter.index);
     if (view.axis !== this.view?.axis) {
       const ticks = view.axis.ticks(4);
       drawTicks(this.parts.up, "bottom", ticks);
@@ -138,22 +137,22 @@ export class Panel {
     const units = this.setting.bounds ? this.units : [];
     this.view = view;
     this.points = units.map((unit) => this.space.moved(view.point, { [this.parameter.index]: { unit } }));
-    this.latents = this.points.map((point) => view.model.latent(view.origin, point));
+    this.estimates = this.points.map((point) => view.model.estimate(view.origin, point, view.table));
     this.isRefined = false;
     this.draw();
   }
 
   *refine() {
     if (this.isRefined) return;
-    this.deviations = yield* this.view.model.deviations(this.view.origin, this.points);
+    this.deviations = yield* this.view.model.deviations(this.view.origin, this.points, this.view.table);
     this.isRefined = true;
     this.draw();
     yield;
   }
 
-  node(point, latent, deviation) {
+  node(point, estimate, deviation) {
     const { model, table, axis } = this.view;
-    const { mean, low, high, known } = model.prediction(table, latent, deviation);
+    const { mean, low, high, known } = model.prediction(table, estimate, deviation);
     const ends = low === undefined ? {} : { low: axis.place(low), high: axis.place(high) };
     return {
       x: point[this.parameter.index].unit,
@@ -167,9 +166,9 @@ export class Panel {
   draw() {
     const { view, parts, setting } = this;
     const nodes = this.points.map((point, place) =>
-      this.node(point, this.latents[place], this.deviations[place]),
+      this.node(point, this.estimates[place], this.deviations[place]),
     );
-    const here = this.node(view.point, view.latent, view.deviation);
+    const here = this.node(view.point, view.estimate, view.deviation);
     if (setting.bounds && !nodes.some(({ x }) => x === here.x)) nodes.push(here);
     nodes.sort((left, right) => left.x - right.x);
 

@@ -12,7 +12,7 @@ function entry(label, content, className = "") {
 
 function verdict({ point, model }, { low, known }) {
   if (point.fault) return ["forbidden", `Because ${point.fault}.`];
-  if (!model.process) return ["guess", "The tests show no effect of any parameter."];
+  if (!model.found) return ["guess", "The tests show no effect of any parameter."];
   if (low === undefined) return ["", ""];
   if (known) return ["known", "The model is fairly sure here."];
   return ["guess", "A guess: the truth may lie outside."];
@@ -22,8 +22,8 @@ function verdict({ point, model }, { low, known }) {
 function utilityAt(model, instance, point) {
   const table = model.tables.find((one) => one.instance === instance);
   if (!table || point.fault) return undefined;
-  const [best, typical] = model.levels.map((latent) => model.utility(table, latent));
-  const utility = model.utility(table, model.latent(model.origin(point), point));
+  const [best, typical] = model.levels.map((estimate) => model.utility(table, estimate));
+  const utility = model.utility(table, model.estimate(model.origin(point), point, table));
   return { utility, spread: Math.abs(typical - best) / 10 };
 }
 
@@ -35,7 +35,7 @@ export class Readout {
   show(view) {
     const { parts } = this;
     const { metric, model, table, point } = view;
-    const prediction = model.prediction(table, view.latent, view.deviation);
+    const prediction = model.prediction(table, view.estimate, view.deviation);
     const { mean, low, high, known } = prediction;
     const shown = (number) => datum(number, high - low);
     const label = known ? "95% interval: " : "Rough range: ";

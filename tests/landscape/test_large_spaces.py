@@ -1,4 +1,4 @@
-"""Spaces so large that the model takes only the parameters that show an effect."""
+"""Spaces with many parameters, of which few matter."""
 
 import tracemalloc
 
@@ -8,7 +8,6 @@ import pytest
 from experiments.sensitivity import FUNCTIONS
 from tests.landscape.support import own_noise
 from tuning import Choice, Real, Space, survey, tune
-from tuning.landscape.screening import stepwise_selection
 
 
 @pytest.mark.parametrize(
@@ -20,21 +19,16 @@ from tuning.landscape.screening import stepwise_selection
     ],
     ids=["waves", "only together", "only beside another"],
 )
-def test_screening_finds_effects_that_are_no_slope(function, acting):
-    rng = np.random.default_rng(1)
-    features = rng.random((500, 100))
-    kept = set(stepwise_selection(features, function(features.T) + rng.normal(0, 0.2, 500), 32))
-    assert acting <= kept and len(kept) <= len(acting) + 2
+def test_among_a_hundred_parameters_effects_are_found_that_are_no_slope(function, acting):
+    def target(params, seed):
+        return function(list(params.values())) + 0.2 * own_noise(params, seed)
 
-
-def test_idle_features_do_not_stand_in_for_an_interaction_among_crowded_vectors():
-    rng = np.random.default_rng(1)
-    walk = np.repeat(rng.normal(0, 0.03, (20, 100)).cumsum(0), 25, axis=0)
-    crowd = (rng.random(100) + walk + rng.normal(0, 0.02, walk.shape)).clip(0, 1)
-    x = (features := np.vstack([rng.random((120, 100)), crowd])).T
-    values = 3 * (x[0] - x[1]) ** 2 + 2 * x[2] * x[3] + 0.3 * x[4] + rng.normal(0, 0.05, len(features))
-    kept = set(stepwise_selection(features, values, 32))
-    assert set(range(5)) <= kept and len(kept) <= 8
+    shares = (
+        survey(target, Space({f"{n}": Real(0, 1) for n in range(100)}), budget=400, seed=1)
+        .landscape()
+        .importance()
+    )
+    assert {int(name) for name, share in shares.items() if share.is_clear} == acting
 
 
 def crowded(weights, noise):
@@ -56,7 +50,7 @@ def test_lucky_seeds_mislead_neither_the_landscape_nor_the_top_vectors():
     assert all(one.utility > mean(one.params) - 0.03 for one in result.top(5))
 
 
-def test_intervals_allow_for_many_small_effects_that_were_left_out():
+def test_intervals_allow_for_many_small_effects():
     result, _, truth, found = crowded(np.ones(60), lambda params, seed: 0.05 * own_noise(params, seed))
     assert np.mean([one.low <= value <= one.high for one, value in zip(found, truth, strict=True)]) > 0.85
     assert "the truth may lie outside" in repr(found[0]) and "95%" not in repr(found[0])
@@ -75,7 +69,7 @@ def test_two_hundred_parameters_give_the_true_shares_in_little_memory():
     assert f"The other {len(shares.left_out)} parameters" in str(shares) and "dummy50" not in str(shares)
 
 
-def test_a_parent_keeps_its_share_though_only_its_child_is_modelled():
+def test_a_parent_keeps_its_share_though_it_acts_only_through_its_child():
     def target(params, seed):
         return params.get("child", 0.5) + 0.01 * own_noise(params, seed)
 

@@ -1,0 +1,274 @@
+"""The Gaussian process of a study's tests. On its scale, a test of the vector x on instance i and seed s gives
+
+    shared(x) + own_i(x) + level_i + shift_s + noise.
+
+`shared` and each `own_i` have the same kernel, up to a factor. The fit finds that factor, and so how much a
+test on one instance says of the others. Levels and shifts are independent normal effects.
+
+Earlier tests are a second task (Bonilla, Chai and Williams, 2008). Its shared surface is correlated with the
+study's own by their *agreement*, from 0 to 1, and it has a level of its own.
+
+A vector's finished tests on one instance make one *cell*, of which the process sees the mean. So repeats
+cost nothing. Equations are Rasmussen and Williams's, in "Gaussian Processes for Machine Learning".
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import sparse
+
+from tuning.models import censoring
+from tuning.models.kernel import Kernel
+from tuning.models.kriging import JITTER, Solver, map_fit, negative_log_likelihood
+from tuning.models.rows import Rows, group_means
+
+_AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
+_ROUNDS = 4  # of a fit to censored values, each with new sites
+_FURTHEST_LEVEL = 10  # standard deviations; what lies beyond is subtracted first, for the sake of precision
+
+
+class Process:
+    """The prior for some rows, none of which failed. Unless `merges` is set, each is a cell of its own."""
+
+    def __init__(self, rows: Rows, kernel: Kernel, agreement: float = 0.9, merges: bool = True) -> None:
+        self.rows, self.kernel, self.agreement = rows, kernel, agreement
+        self.cells = rows.cells if merges else np.arange(len(rows))
+        _, firsts, self.counts = np.unique(self.cells, return_index=True, return_counts=True)
+        self.features, self.places = rows.features[firsts], rows.places[firsts]
+        self.is_earlier, self.censored = rows.is_earlier[firsts], rows.censored[firsts]
+        self.seeds = np.unique(rows.seeds, return_inverse=True)[1]  # of each row
+        self.seed_shares = sparse.csr_array((1 / self.counts[self.cells], (self.cells, self.seeds)))
+        self.has_instances = len(rows.indices) > 1
+
+    @cached_property
+    def _masks(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each two cells: whether they have the same instance, and how far they share their seeds."""
+        same_instance = np.equal.outer(self.places, self.places) & self.has_instances
+        return same_instance, (self.seed_shares @ self.seed_shares.T).toarray()
+
+    def _factors(self, kernel: Kernel) -> np.ndarray | float:
+        """On the kernel, for each two cells."""
+        factors = 1 + kernel.hyper.own * self._masks[0] if self.has_instances else 1.0
+        if self.is_earlier.any():
+            factors = factors * np.where(np.equal.outer(self.is_earlier, self.is_earlier), 1, self.agreement)
+        return factors
+
+    def _with_effects(self, covariance: np.ndarray, kernel: Kernel) -> np.ndarray:
+        """Add the constant, the levels, the shifts and the noise, in place."""
+        hyper, (same_instance, same_seed) = kernel.hyper, self._masks
+        covariance += 1 + hyper.shift * same_seed
+        np.add(covariance, hyper.level, out=covariance, where=same_instance)
+        covariance[np.ix_(self.is_earlier, self.is_earlier)] += 1
+        covariance[np.diag_indices_from(covariance)] += hyper.noise / self.counts + JITTER
+        return covariance
+
+    @cached_property
+    def signal(self) -> np.ndarray:
+        """The kernel's covariances among the cells."""
+        return self.kernel.against(self.features)(self.features)
+
+    def covariance(self) -> np.ndarray:
+        return self._with_effects(self.signal * self._factors(self.kernel), self.kernel)
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.covariance())
+
+    def likelihood(
+        self, theta: np.ndarray, values: np.ndarray, extra: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """The negative log marginal likelihood of the cells' `values`, less its constant (5.8), and its
+        gradient by theta (5.9). `extra` is added to the values' variances.
+        """
+        kernel = self.kernel.with_theta(theta)
+        hyper, (same_instance, same_seed), factors = kernel.hyper, self._masks, self._factors(kernel)
+        signal, of_kernel = kernel.with_gradient(self.features)
+        covariance = self._with_effects(signal * factors, kernel)
+        covariance[np.diag_indices_from(covariance)] += extra
+        value, by_covariance = negative_log_likelihood(covariance, values)
+        within = by_covariance[same_instance]
+        gradient = (
+            hyper.noise * np.diag(by_covariance) @ (1 / self.counts),
+            hyper.own * within @ signal[same_instance],
+            hyper.level * within.sum(),
+            hyper.shift * np.vdot(by_covariance, same_seed),
+        )
+        return value, np.append(gradient, of_kernel(by_covariance * factors)) / 2
+
+    def fitted(self, values: np.ndarray, sample: np.ndarray, steps: int) -> "Process":
+        """With the maximum a posteriori theta for the rows `sample`, and the likeliest agreement for all."""
+        standard, kernel, prior = standardised(self.rows, values)[0], self.kernel, self.kernel.prior
+        if len(np.unique(values)) == 2:  # Equal repeats would pass for an absence of noise.
+            prior.bounds[0, 0] = np.log(0.3)
+        rounds = _ROUNDS if self.censored.any() else 1
+        for _ in range(rounds):
+            few = Process(self.rows[sample], kernel, self.agreement, merges=False)
+            known = group_means(few.cells, standard[sample])
+            known, extra = censoring.sites(few.covariance(), known, few.censored)
+            likelihood = partial(few.likelihood, values=known, extra=extra)
+            kernel = kernel.with_theta(map_fit(likelihood, kernel.theta, prior, steps // rounds, 1e-5))
+        if not self.is_earlier.any():
+            return Process(self.rows, kernel)
+        return min(
+            (Process(self.rows, kernel, one) for one in _AGREEMENTS), key=lambda one: one._misfit(standard)
+        )
+
+    def _misfit(self, standard: np.ndarray) -> float:
+        squares = np.sum(self.solver.whiten(group_means(self.cells, standard)) ** 2)
+        return float(squares + self.solver.log_determinant)
+
+    def profile_likelihood(self, values: np.ndarray) -> float:
+        """The log likelihood of the rows' values, less a constant, whatever their levels and their unit."""
+        values = values - group_means(self.rows.places, values)[self.rows.places] * self.has_instances
+        means, hyper = group_means(self.cells, values - values.mean()), self.kernel.hyper
+        within = np.sum((values - values.mean() - means[self.cells]) ** 2) / (hyper.noise + hyper.shift)
+        return float(-len(values) / 2 * np.log(np.sum(self.solver.whiten(means) ** 2) + within + 1e-300))
+
+
+def standardised(rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The values with a deviation of 1 within instances; each instance's offset; and the scale."""
+    means, centre = group_means(rows.places, values), np.median(values)
+    freedom = len(values) - len(means)
+    scale = np.sqrt(np.sum((values - means[rows.places]) ** 2) / freedom) if freedom >= 5 else 0.0
+    scale = scale or values.std() or 1.0
+    offsets = means - (means - centre).clip(-_FURTHEST_LEVEL * scale, _FURTHEST_LEVEL * scale)
+    return (values - offsets[rows.places]) / scale, offsets, float(scale)
+
+
+class Posterior:
+    """A process given a value for each row. All that it gives is in the unit of those values.
+
+    A *mixture* has a weight for each of the study's own instances, and they sum to 1.
+    """
+
+    def __init__(self, process: Process, values: np.ndarray) -> None:
+        self.process, self.kernel, self.values = process, process.kernel, values
+        standard, self._offsets, self.scale = standardised(process.rows, values)
+        self._known, self._extra = group_means(process.cells, standard), np.zeros(len(process.counts))
+        if process.censored.any():
+            covariance = process.covariance()
+            self._known, self._extra = censoring.sites(covariance, self._known, process.censored)
+            self._solver = Solver(covariance + np.diag(self._extra))
+        else:
+            self._solver = process.solver
+        self.alpha = alpha = self._solver.solve(self._known)
+
+        hyper, count = self.kernel.hyper, len(process.rows.indices)
+        self.own, self.level = (hyper.own, hyper.level) if process.has_instances else (0.0, 0.0)
+        self.tasks = np.where(process.is_earlier, process.agreement, 1.0)
+        levels = self.level * np.bincount(process.places, alpha) + alpha.sum()
+        levels[count:] += alpha @ process.is_earlier
+        self.levels = self._offsets + self.scale * levels  # of each instance
+        is_on = process.places[:, None] == np.arange(count)
+        self._weights = self.scale * alpha[:, None] * (self.tasks[:, None] + self.own * is_on)
+
+    @cached_property
+    def means(self) -> Callable[[np.ndarray], np.ndarray]:
+        """From features to their posterior means, with a column for each instance (2.25)."""
+        surfaces = self.kernel.times(self.process.features, self._weights)
+        return lambda features: surfaces(features) + self.levels[: self._weights.shape[1]]
+
+    @cached_property
+    def means_at_rows(self) -> np.ndarray:
+        return (self.process.signal @ self._weights + self.levels[: self._weights.shape[1]])[
+            self.process.cells
+        ]
+
+    def variances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+        """Of the instances' weighted average (2.26)."""
+        explained = self._explained(features, mixture)
+        prior = self._mixed(self.kernel.variances(features), mixture)
+        return self.scale**2 * np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0)
+
+    def covariances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+        """The same among the features (2.24)."""
+        explained = self._explained(features, mixture)
+        prior = self._mixed(self.kernel.against(features)(features), mixture)
+        return self.scale**2 * (prior - explained.T @ explained)
+
+    def _mixed(self, signal: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+        overlap = mixture @ mixture
+        return signal * (1 + self.own * overlap) + 1 + self.level * overlap
+
+    @cached_property
+    def _against_cells(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.kernel.against(self.process.features)
+
+    def _explained(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+        overlaps = np.pad(mixture, (0, len(self.levels) - len(mixture)))[self.process.places]
+        across = self._against_cells(features) * (self.tasks + self.own * overlaps) + (
+            1 + self.level * overlaps
+        )
+        return self._solver.whiten(across.T)
+
+    @property
+    def noise(self) -> float:
+        """The variance of one test around its vector's value on its instance and seed."""
+        return float(self.scale**2 * self.kernel.hyper.noise)
+
+    @property
+    def own_variance(self) -> float:
+        """Of an instance's own surface, among the tested vectors."""
+        signal = self.process.signal
+        return float(self.scale**2 * self.own * (signal.diagonal().mean() - signal.mean()))
+
+    @property
+    def cell_noises(self) -> np.ndarray:
+        """The variance that each cell has alone, standardised."""
+        return self.kernel.hyper.noise / self.process.counts + self._extra + JITTER
+
+    # The rest has an entry for each row.
+
+    @cached_property
+    def shifts(self) -> np.ndarray:
+        """What its seed adds."""
+        by_seed = self.process.seed_shares.T @ self.alpha
+        return self.scale * self.kernel.hyper.shift * by_seed[self.process.seeds]
+
+    @property
+    def effects(self) -> np.ndarray:
+        """What its instance and its seed add."""
+        return self.levels[self.process.rows.places] + self.shifts
+
+    @cached_property
+    def left_out(self) -> np.ndarray:
+        """Its value as predicted from the other cells (5.12), in which its own luck plays no part."""
+        return self._for_rows(self._known - self.alpha / self._solver.precisions)
+
+    @cached_property
+    def left_out_deviations(self) -> np.ndarray:
+        variances = np.maximum(1 / self._solver.precisions - self._extra, 1e-12)
+        return self.scale * np.sqrt(variances)[self.process.cells]
+
+    @cached_property
+    def noiseless(self) -> np.ndarray:
+        """The posterior mean of its value without the noise."""
+        return self._for_rows(self._known - self.cell_noises * self.alpha)
+
+    @property
+    def leverages(self) -> np.ndarray:
+        """How far its own value moves `noiseless`."""
+        process = self.process
+        return ((1 - self.cell_noises * self._solver.precisions) / process.counts)[process.cells]
+
+    def _for_rows(self, by_cell: np.ndarray) -> np.ndarray:
+        """Within a cell, rows differ by their seeds' shifts."""
+        cells, shifts = self.process.cells, self.shifts
+        within = shifts - group_means(cells, shifts)[cells]
+        return self._offsets[self.process.rows.places] + self.scale * by_cell[cells] + within
+
+    def sample_errors(
+        self, anchors: np.ndarray, mixture: np.ndarray, count: int, rng: np.random.Generator
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """From features to `count` columns: how far samples from the posterior lie from its mean.
+
+        They are drawn at the `anchors`, and interpolated between them.
+        """
+        prior = self._mixed(self.kernel.against(anchors)(anchors), mixture)
+        jitter = 1e-9 * prior.diagonal().mean() * np.eye(len(anchors))
+        errors = Solver(self.covariances(anchors, mixture) / self.scale**2 + jitter).draws(count, rng)
+        weights = self.scale * Solver(prior + jitter).solve(errors)
+        constant = self._mixed(np.zeros(1), mixture)
+        surfaces = self.kernel.times(anchors, (self._mixed(np.ones(1), mixture) - constant) * weights)
+        return lambda features: surfaces(features) + constant * weights.sum(0)

@@ -1,0 +1,70 @@
+"""The tests as a model sees them."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+EARLIER = 2**40  # is added to the instances and seeds of another study's tests
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each field has an entry for each test."""
+
+    numbers: np.ndarray
+    candidates: np.ndarray
+    points: np.ndarray  # in the unit cube
+    features: np.ndarray
+    instances: np.ndarray  # places in the study's list
+    seeds: np.ndarray
+    losses: np.ndarray  # NaN if it failed; its limit if it was stopped
+    capped: np.ndarray  # whether it was stopped before the timeout
+    timed_out: (
+        np.ndarray
+    )  # whether it was stopped at the timeout. Unless time is modelled, that is a failure.
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __add__(self, other: Self) -> Self:
+        names = [field.name for field in fields(self)]
+        return type(self)(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+
+    @property
+    def failed(self) -> np.ndarray:
+        return np.isnan(self.losses)
+
+    @property
+    def censored(self) -> np.ndarray:
+        """Whether the loss is only a lower bound."""
+        return self.capped | self.timed_out
+
+    @property
+    def is_earlier(self) -> np.ndarray:
+        return self.instances >= EARLIER
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The instances, numbered from 0 without gaps. Those of earlier tests come last."""
+        return np.unique(self.instances, return_inverse=True)[1]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """Numbers that a vector's finished tests on one instance share."""
+        keys = self.candidates, self.places, np.where(self.censored, np.arange(len(self)), -1)
+        return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]
+
+    @cached_property
+    def indices(self) -> np.ndarray:
+        """The study's own instances that have a row, by their places in its list."""
+        return np.unique(self.instances[~self.is_earlier])
+
+
+def group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean of each group, the groups being numbered from 0 without gaps."""
+    return np.bincount(groups, values) / np.bincount(groups)

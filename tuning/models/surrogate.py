@@ -1,0 +1,231 @@
+"""The one model of a study's tests. The default tuner searches on it, and the landscape asks it questions.
+
+    utility = (1 - failure rate) * (usual loss + tail) + failure rate * price
+
+The usual loss comes from a Gaussian process of the tests that did not fail (`process`), on the scale of a
+transform (`transforms`), and is taken back from there by `smearing`. The other two terms have small models of
+their own (`tails`, `failure_rates`), since a few terrible runs would spoil a Gaussian process.
+"""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tuning.models import censoring
+from tuning.models.failure_rates import FailureRates
+from tuning.models.process import Posterior, Process
+from tuning.models.rows import Rows
+from tuning.models.smearing import Smearing
+from tuning.models.tails import CERTAIN, Tails
+from tuning.models.transforms import Choose
+
+_LEAST_FENCE = 0.5  # above a test's latent prediction; under a logarithm, two thirds more
+_LEAST_SURPRISE = np.log(3)  # times a vector's typical time, below which no limit can be a surprise
+_SURPRISE = 2.2  # the same in standard deviations, for a cap. A timeout needs as many as a tail does.
+BLOCK = 1_024  # points at a time, which bounds memory
+RATES = np.linspace(0, 1, 101)
+
+
+class Utility(NamedTuple):
+    """What is to be predicted."""
+
+    choose: Choose
+    quantile: float | None  # of the losses; None for their mean
+    price: float  # the loss of a failure
+    failure_columns: list[int]  # the features on which failures depend
+    overrun: float = 0.0  # what a good vector's capped test adds to twice its limit, once it is run again
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """For some points. Their latent values are in the last axis of any array."""
+
+    latent: np.ndarray
+    tails: np.ndarray
+    rates: np.ndarray  # of failures
+    rate_errors: np.ndarray
+    nodes: np.ndarray
+    table: np.ndarray
+    by_rate: tuple[np.ndarray, np.ndarray]  # as `Smearing.effects_of_failures` gives it for `RATES`
+    price: float
+
+    def losses(self, shifts: np.ndarray | float = 0.0, z: np.ndarray | float = 0.0) -> np.ndarray:
+        """The utilities if the latent values moved by `shifts`, and the failure rates by `z` standard errors."""
+        added, weights = (np.interp(self.rates + z * self.rate_errors, RATES, one) for one in self.by_rate)
+        usual = self.without_failures(shifts + added)
+        return usual + weights * (self.price - usual)
+
+    def without_failures(self, shifts: np.ndarray | float = 0.0) -> np.ndarray:
+        return np.interp(self.latent + shifts, self.nodes, self.table) + self.tails
+
+
+def fit(process: Process, choose: Choose, sample: np.ndarray, steps: int) -> Process:
+    """Fit theta to the rows `sample`. The transform and theta depend on each other, so they take turns."""
+    transform = choose(process)
+    for _ in range(2):
+        values = transform.values
+        if process.censored.any():
+            values = _fenced(Posterior(process, values), transform.tail_deviations)
+        process, name = process.fitted(values, sample, steps), transform.name
+        if (transform := choose(process)).name == name:
+            break
+    return process
+
+
+class Surrogate:
+    """`process` has those of the study's `rows` that did not fail, and any earlier ones. It gives `self.rows`."""
+
+    def __init__(self, rows: Rows, process: Process, utility: Utility) -> None:
+        self.rows, self.kernel, self.utility = process.rows, process.kernel, utility
+        self.transform = transform = utility.choose(process)
+        self.failures = FailureRates(rows, rows.failed, utility.failure_columns)
+        self.posterior = posterior = Posterior(process, transform.values)
+        self._first = posterior  # which takes every bound at its word
+        if (fenced := _fenced(posterior, transform.tail_deviations)) is not transform.values:
+            self.posterior = posterior = Posterior(process, fenced)
+
+        self._is_own, on_instances = ~self.rows.is_earlier, posterior.means_at_rows
+        self._levels = on_instances[self._is_own].mean(0)
+        self._levels -= self._levels.mean()
+        self._average = on_instances.mean(1)
+        self._plain = self._smearing(self.residuals)
+        self.latent = self._plain.pooled(on_instances)  # of the rows' vectors
+        best = on_instances[self._is_own][self.latent[self._is_own].argmin()]
+        # How far the utility depends on each instance, near the best vector.
+        self.influences = self._plain.influences(
+            best, max(np.sqrt(posterior.noise) / 2, 1e-3 * posterior.scale)
+        )
+        self._set_tails(None)
+
+    @cached_property
+    def completed(self) -> np.ndarray:
+        """Each row's latent value. A censored one is drawn above its bound, so that the scatter stays true."""
+        posterior, values, censored = self.posterior, self.transform.values.copy(), self.rows.censored
+        if censored.any():
+            means, deviations = posterior.left_out[censored], posterior.left_out_deviations[censored]
+            values[censored] = censoring.drawn_above(values[censored], means, deviations)
+        return values
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """Each row's noise and seed effect. A fit follows its own rows, for which the leverages make up."""
+        posterior = self.posterior
+        noise = self.completed - np.where(self.rows.censored, posterior.left_out, posterior.noiseless)
+        shrunk = np.sqrt((1 - posterior.leverages).clip(0.05, 1))
+        stretched = np.sqrt(posterior.noise) / posterior.left_out_deviations
+        return noise * np.where(self.rows.censored, stretched, 1 / shrunk) + posterior.shifts
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """As `latent`, but each as predicted from the other rows."""
+        posterior = self.posterior
+        return posterior.left_out - posterior.effects + posterior.levels[: len(self._levels)].mean()
+
+    @property
+    def best_time(self) -> float:
+        """On the log scale: the best vector's typical time on an instance of median hardness."""
+        return float(np.exp(self.latent[self._is_own].min() + np.median(self._levels)))
+
+    def _smearing(self, residuals: np.ndarray) -> Smearing:
+        own = self._is_own
+        return Smearing(
+            self.utility.quantile, self.transform, self._average[own], residuals[own], self._levels
+        )
+
+    # Rare terrible runs.
+
+    def surprising(self, deviations: float = _SURPRISE) -> np.ndarray:
+        """The rows that were stopped at a limit far above their typical time."""
+        return self.transform.values > _fences(self._first, deviations)
+
+    def with_tails_drawn(self, rng: np.random.Generator) -> "Surrogate":
+        """The same, with the tails' effects drawn from their posterior (Thompson sampling)."""
+        drawn = copy.copy(self)
+        drawn._set_tails(rng)
+        return drawn
+
+    def _set_tails(self, rng: np.random.Generator | None) -> None:
+        self.tails, self.smearing = None, self._plain
+        if self.utility.quantile is not None:
+            return
+        own, (typical, tails, fence) = self._is_own, self._tail_data
+        # One timeout outweighs many fast runs, so there the posterior mean decides, however unsure.
+        certain = 0.0 if self.utility.overrun else CERTAIN
+        if tails := Tails.of(self.rows.features[own], typical[own], tails[own], certain, rng):
+            residuals, counted = self.residuals.copy(), np.flatnonzero(own)[tails.rows]
+            residuals[counted] = residuals[counted].clip(max=fence)
+            self.tails, self.smearing = tails, self._smearing(residuals)
+
+    @cached_property
+    def _tail_data(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Each row's usual loss and its tail, and how far above its latent prediction the tail begins."""
+        rows, utility, transform = self.rows, self.utility, self.transform
+        fence = max(_LEAST_FENCE, transform.tail_deviations * _spread(self.residuals[~rows.censored]))
+        losses = np.where(rows.censored, -np.inf, rows.losses)
+        losses[rows.timed_out & self.surprising(transform.tail_deviations)] = utility.price
+        caps = rows.capped & self.surprising()
+        losses[caps] = 2 * rows.losses[caps] + utility.overrun
+        tails = (losses - transform.inverse(self.posterior.noiseless + fence, rows.places)).clip(0)
+        tails *= (
+            self._is_own.sum() / len(self._levels) / np.bincount(rows.places)[rows.places]
+        )  # tested unevenly
+        # Usual losses are counted from the point where the tangent at the best falls by one latent unit.
+        lowest, places = self.latent[self._is_own].min(), np.arange(len(self._levels))
+        at = np.append(self.latent, [lowest, lowest + 0.1])[:, None]
+        *usual, best, above = transform.inverse(at + self._levels, places).mean(1)
+        return np.array(usual) - best + 10 * (above - best), tails, fence
+
+    # Predictions.
+
+    def predict(self, features: np.ndarray, instance: int | None = None) -> Predicted:
+        """For the utility over all instances, or on one of `rows.indices`, by its place there."""
+        blocks, smearing = np.array_split(features, 1 + len(features) // BLOCK), self.smearing
+        on_instances = np.vstack([self.posterior.means(block) for block in blocks])
+        failures = np.hstack([self.failures.predict(block) for block in blocks])
+        if instance is None:
+            latent, table = smearing.pooled(on_instances), smearing.table
+        else:
+            latent, table = on_instances[:, instance] - self._levels[instance], smearing.tables[instance]
+        tails = self.tails.added(features) if self.tails else np.zeros(len(features))
+        rest = smearing.nodes, table, smearing.effects_of_failures(RATES), self.utility.price
+        return Predicted(latent, tails, *failures, *rest)
+
+    def mixture(self, instance: int | None = None) -> np.ndarray:
+        """The instances' weights in the uncertainty of a prediction."""
+        return self.influences if instance is None else 1.0 * (np.arange(len(self.influences)) == instance)
+
+    def deviations(self, features: np.ndarray, instance: int | None = None) -> np.ndarray:
+        """The standard deviations of the latent values."""
+        blocks = np.array_split(features, 1 + len(features) // BLOCK)
+        return np.sqrt(
+            np.hstack([self.posterior.variances(block, self.mixture(instance)) for block in blocks])
+        )
+
+    def covariances(self, features: np.ndarray) -> np.ndarray:
+        return self.posterior.covariances(features, self.influences)
+
+
+def _fences(posterior: Posterior, deviations: float) -> np.ndarray:
+    """The bound above which a censored row is a surprise, by the other rows. It is infinite for the rest."""
+    rows = posterior.process.rows
+    if rows.censored.all() or not rows.censored.any():
+        return np.full(len(rows), np.inf)
+    z = ((posterior.values - posterior.left_out) / posterior.left_out_deviations)[~rows.censored]
+    # Runs that hang raise the predictions and their deviations, so those are rescaled by the finished runs.
+    margins = np.maximum(_LEAST_SURPRISE, deviations * _spread(z) * posterior.left_out_deviations)
+    typical = posterior.left_out - posterior.shifts + np.median(z) * posterior.left_out_deviations
+    return np.where(rows.censored, typical + margins, np.inf)
+
+
+def _fenced(posterior: Posterior, deviations: float) -> np.ndarray:
+    """The values with each surprising bound lowered to its fence. What lies above is left to the tails."""
+    fences = _fences(posterior, deviations)
+    return np.minimum(posterior.values, fences) if (posterior.values > fences).any() else posterior.values
+
+
+def _spread(values: np.ndarray) -> float:
+    """A standard deviation that outliers do not move, from the quartiles."""
+    return float(np.ptp(np.quantile(values, [0.25, 0.75])) / 1.349) if len(values) else 0.0

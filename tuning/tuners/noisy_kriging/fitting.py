@@ -1,0 +1,128 @@
+"""The surrogate at one step of the search: its rows, its transform, and when it is fitted again."""
+
+import dataclasses
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tuning.core import training
+from tuning.models import surrogate, transforms
+from tuning.models.kernel import Kernel
+from tuning.models.process import Posterior, Process
+from tuning.models.rows import Rows
+from tuning.models.surrogate import Surrogate, Utility
+from tuning.models.transforms import Transform
+from tuning.planning.protocols import Search
+
+# A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
+# regions, its latest, and an even sample of those between.
+_FIRST, _BETWEEN, _LATEST = 200, 300, 500
+_REFIT_GROWTH = 1.3  # theta is fitted again once the tests have grown by this factor
+_FITTED_ROWS, _STEPS = 280, 32  # a random sample of so many rows gives theta, in so many steps
+_FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
+
+State = dict[str, Any]  # `theta`, the tests at which it was `fitted`, and any `agreement` of earlier tests
+
+
+def seen(search: Search, metric: str) -> Rows:
+    observations = search.observations.of(metric)
+    numbers = observations.seen
+    if len(numbers) > _FIRST + _BETWEEN + _LATEST:
+        between = np.linspace(_FIRST, len(numbers) - _LATEST - 1, _BETWEEN).astype(int).tolist()
+        numbers = [*numbers[:_FIRST], *(numbers[place] for place in between), *numbers[-_LATEST:]]
+    return training.rows_of(
+        observations, [observations.tests[n] for n in numbers if observations.is_current(n)]
+    )
+
+
+def fitted(
+    search: Search, metric: str, rows: Rows, utility: Utility, state: State
+) -> tuple[Surrogate, State]:
+    """The surrogate and its next state. Earlier tests are left out while they disagree with the study's."""
+    kernel, count = (
+        Kernel.of(search.space, rows.features, search.settings.defaults),
+        len(search.observations.seen),
+    )
+    if len(state.get("theta", ())) == len(kernel.theta):
+        kernel = kernel.with_theta(np.array(state["theta"]))
+    else:  # There is none yet, or it is of an older release's model.
+        state = {"fitted": 0}
+    refit, both = count >= _REFIT_GROWTH * state["fitted"], rows
+    if search.earlier.rows and (refit or state.get("agreement") != 0):
+        if (key := f"{len(search.earlier.rows)} earlier {metric}") not in search.cache:
+            search.cache[key] = training.earlier_rows(search.observations, search.earlier, metric)
+        both = rows + search.cache[key]
+    process = Process(both[~both.failed], kernel, state.get("agreement") or 0.9)
+    if refit:
+        sample = search.rng.permutation(len(process.rows))[:_FITTED_ROWS]
+        process = surrogate.fit(process, utility.choose, sample, _STEPS)
+        state = {"theta": process.kernel.theta.tolist(), "fitted": count}
+        if both.is_earlier.any():
+            state["agreement"] = process.agreement
+    if not process.agreement:
+        process = Process(rows[~rows.failed], process.kernel)
+    return Surrogate(rows, process, utility), state
+
+
+def for_one_objective(search: Search, state: State) -> tuple[Rows, Surrogate, State]:
+    """Only the order of the best vectors matters here, so the transforms dwell on the leading ones."""
+    settings, utility = search.settings, training.utility_of(search.observations)
+    modelled = rows = seen(search, settings.objective)
+    if settings.loss_quantile is not None:  # For a quantile, a failure is a loss like any other.
+        losses = np.where(rows.failed | rows.timed_out, utility.price, rows.losses)
+        modelled = dataclasses.replace(rows, losses=losses, timed_out=np.zeros(len(rows), dtype=bool))
+        utility = utility._replace(choose=partial(_for_quantile, settings.loss_quantile))
+    elif not settings.timed:
+        utility = utility._replace(choose=_for_mean)
+    return rows, *fitted(search, settings.objective, modelled, utility, state)
+
+
+def _for_mean(process: Process) -> Transform:
+    """The logarithm of the gap to the instance's best, in units of the leading rows' mean gap if that is larger.
+
+    Finer differences do nothing for the mean. So an algorithm that either converges or gets stuck is tuned to
+    get stuck less often, and not for more digits.
+    """
+    rows = process.rows
+    floors, scales = transforms.by_instance(rows)
+    plain = transforms.log_gap(rows.losses, rows.places, floors, scales, reopens=False)
+    if len(rows) < _FEWEST_TO_LEAD:
+        return plain
+    unit = np.expm1(plain.values[_leading(process, plain.values)].clip(max=100)).mean()
+    return transforms.log_gap(rows.losses, rows.places, floors, scales * max(1.0, unit), reopens=False)
+
+
+def _for_quantile(quantile: float, process: Process) -> Transform:
+    """Whether each loss is above the leading rows' quantile, as a ramp from 0 to 1, plus its rank.
+
+    A vector that is above it less often than the leaders has a better quantile than theirs. The rank has a
+    small weight, and guides the search where all losses are above it.
+    """
+    rows, width = process.rows, min(quantile, 1 - quantile, 0.2)
+    plain = transforms.log_gap(rows.losses, rows.places, *transforms.by_instance(rows)).values
+
+    def ramp(leading: np.ndarray) -> np.ndarray:
+        above = ((_ranks(rows.losses, rows.losses[leading]) - quantile + width) / (2 * width)).clip(0, 1)
+        return above / np.sqrt(quantile * (1 - quantile)) + 0.3 * _ranks(plain, plain)
+
+    values = plain
+    if len(rows) >= _FEWEST_TO_LEAD:
+        # Other rows may lead under the first ramp. If their quantile is better, it is the one to beat.
+        first = _leading(process, plain)
+        rivals = first, _leading(process, ramp(first))
+        values = ramp(min(rivals, key=lambda leading: np.quantile(rows.losses[leading], quantile)))
+    return Transform("ranks", values, np.zeros(len(rows)), lambda latent, _: latent, 3)
+
+
+def _leading(process: Process, values: np.ndarray) -> np.ndarray:
+    """The best quarter of the rows, by leave-one-out prediction."""
+    posterior = Posterior(process, values)
+    predicted = posterior.left_out - posterior.effects
+    return predicted <= np.quantile(predicted, 0.25)
+
+
+def _ranks(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """The share of `sample` that lies below each value. Ties count half."""
+    sample = np.sort(sample)
+    return (np.searchsorted(sample, values) + np.searchsorted(sample, values, "right")) / (2 * len(sample))
