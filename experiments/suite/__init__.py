@@ -25,8 +25,6 @@ k_means                          9             the seed shifts all vectors alike
 the paper's task, and 0.5 to 2 ms on the others.
 """
 
-import hashlib
-
 from experiments.suite import (
     annealing,
     ants,
@@ -42,7 +40,7 @@ from experiments.suite import (
     strategy,
     swarm,
 )
-from experiments.suite.task import Task
+from experiments.suite.task import Task, picked_by_hash
 
 PAPER = baseline.RASTRIGIN
 TASKS = {
@@ -62,7 +60,7 @@ TASKS = {
 
 # Never develop a tuner on the tasks set aside. A hash picks three of those above, so that nobody's choice
 # does, and the others were written blind to the tuners.
-_PICKED = sorted(TASKS.keys() - {PAPER.name}, key=lambda name: hashlib.sha256(name.encode()).digest())[:3]
+_PICKED = picked_by_hash(TASKS.keys() - {PAPER.name}, 3)
 OPEN = tuple(name for name in TASKS if name not in _PICKED)
 TASKS |= {
     module.TASK.name: module.TASK

@@ -1,9 +1,10 @@
 """A benchmark task, and the score of a vector on it."""
 
+import hashlib
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tuning import Real, Space
@@ -24,6 +25,17 @@ class Task:
     penalty: float | None = None
     runs: int = 200  # fresh tests behind a score
     defaults: Params | None = None  # Every tuner is told them.
+    unseen: tuple[int, ...] | None = None  # instances that no tuner sees; if given, scores use only these
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a user would tell Evotune about the task."""
+        return {"instances": self.instances, "penalty": self.penalty, "defaults": self.defaults}
+
+    @property
+    def worst(self) -> float | None:
+        """The score of a vector whose tests all fail."""
+        return self.penalty
 
     def call(self, params: Params, seed: int, number: int, **options: float) -> Any:
         """What the target returns. As `number` grows, the instances take turns."""
@@ -46,9 +58,15 @@ class Task:
         return range(first, first + turn * math.ceil((runs or self.runs) / turn))
 
     def score(self, params: Params, block: int = 0, runs: int | None = None) -> float:
-        """The mean over all instances, on a block of fresh seeds."""
-        seeds = self.fresh_seeds(block, runs)
-        return statistics.fmean(self.test(params, seed, number) for number, seed in enumerate(seeds))
+        """The mean over the unseen instances, or else over all, on a block of fresh seeds."""
+        scored = replace(self, instances=self.unseen or self.instances)
+        seeds = scored.fresh_seeds(block, runs)
+        return statistics.fmean(scored.test(params, seed, number) for number, seed in enumerate(seeds))
+
+
+def picked_by_hash(names: Iterable[str], count: int) -> tuple[str, ...]:
+    """So many of the names, in a way that is nobody's choice."""
+    return tuple(sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())[:count])
 
 
 def coded(params: Params, options: Mapping[str, Sequence[str]]) -> Params:
