@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import joblib
 from threadpoolctl import threadpool_limits
 
 import tuning
 from experiments.bench.speed.records import Meter, TimedTuning
-from experiments.suite.speed import PAR, SpeedTask
+from experiments.suite.speed import SpeedTask
 from tuning._base.progress import progress_bar
 
 CAPPED, UNCAPPED = "evotune", "evotune without capping"
@@ -25,8 +25,7 @@ class Job(NamedTuple):
 def run(job: Job) -> TimedTuning:
     """Tune with what the peers are told and no validation, and score the winner."""
     tuner, task, budget, repeat = job
-    options: dict[str, Any] = {"objective": "time", "timeout": task.cutoff, "compute_time": budget}
-    options |= {"capping": tuner == CAPPED, "instances": task.instances, "defaults": task.defaults}
+    options = task.settings | {"compute_time": budget, "capping": tuner == CAPPED}
     meter = Meter(task)
     with threadpool_limits(1):
         study = tuning.Study(task.space, seed=repeat, validation=0, **options)
@@ -34,7 +33,7 @@ def run(job: Job) -> TimedTuning:
             time = meter.time(test.params, test.seed, test.instance_index or 0, test.limit or task.cutoff)
             study.tell(test, {"time": time})
         best = study.result().best
-    score = task.score(best, repeat) if best else PAR * task.cutoff  # No winner if every test timed out.
+    score = task.score(best, repeat) if best else task.worst  # No winner if every test timed out.
     return TimedTuning(
         tuner, version("evotune"), task.name, budget, repeat, score, best or None, meter.used, meter.runs
     )

@@ -1,13 +1,11 @@
 """irace and SMAC3 with their capping, and the run that stores their results."""
 
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 
 from experiments.bench.speed import records
@@ -52,8 +50,7 @@ def _smac(task: SpeedTask, budgets: Sequence[int], seed: int) -> Finished:
     count, meter = len(task.instances or "1"), Meter(task)
     seeds = np.random.default_rng(seed).integers(2**31, size=_SMAC_PAIRS).tolist()
     space = smac.configuration_space(task.space, task.defaults or {}, seed)
-    # Its forest would otherwise start threads for each prediction, and spend most of its time waiting.
-    with tempfile.TemporaryDirectory() as folder, joblib.parallel_config("sequential"):
+    with smac.workspace() as folder:
 
         def scenario(pairs: int) -> Scenario:
             features = {str(number): [float(number % count)] for number in range(pairs)}
@@ -64,7 +61,7 @@ def _smac(task: SpeedTask, budgets: Sequence[int], seed: int) -> Finished:
                 n_trials=sys.maxsize,
                 instances=list(features),
                 instance_features=features,
-                output_directory=Path(folder),
+                output_directory=folder,
                 seed=seed,
             )
 

@@ -11,6 +11,7 @@ from experiments.bench.speed.ours import CAPPED, UNCAPPED
 from experiments.bench.speed.peers import PEERS
 from experiments.bench.speed.records import DIVISORS, TimedTuning
 from experiments.bench.tuners.regret import Estimate, Results, Sample, geometric_mean, ratio
+from experiments.bench.tuners.tables import grouped
 from experiments.suite.speed import OPEN, SpeedTask
 from tuning._base.display import Table
 from tuning.report.plots.style import COLOURS, GREY, MARKERS, PAGE, new_figure, plain_numbers
@@ -40,12 +41,8 @@ class Report:
         return ratio(own, theirs) if all(own + theirs) else None
 
     def _ratios(self) -> Table:
-        groups = {
-            "Open": [task for task in self._tasks if task.name in OPEN],
-            "Set aside": [task for task in self._tasks if task.name not in OPEN],
-        }
-        groups = ({"All": list(self._tasks)} if all(groups.values()) else {}) | groups
-        groups = {f"{title} ({len(tasks)})": tasks for title, tasks in groups.items() if tasks}
+        named = {task.name: task for task in self._tasks}
+        groups = {title: [named[name] for name in names] for title, names in grouped([*named], OPEN).items()}
         pairs = [(entry, REFERENCE) for entry in self._entries if entry != REFERENCE]
         pairs += [
             ((CAPPED, divisor), (UNCAPPED, divisor)) for tuner, divisor in self._entries if tuner == UNCAPPED

@@ -1,7 +1,7 @@
 """`python -m experiments bench tuners`"""
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -23,6 +23,10 @@ from experiments.options import (
 from tuning import TuningError
 
 _Task = TypeVar("_Task")
+RunPeerOption = Annotated[
+    list[str] | None, typer.Option(help="Do not report, but store what this peer, or `all`, lacks.")
+]
+FixFloorsOption = Annotated[bool, typer.Option(help="Do not report, but give new tasks their floors.")]
 
 
 def main(
@@ -35,10 +39,8 @@ def main(
     set_aside: SetAsideOption = False,
     recompute: RecomputeOption = False,
     processes: ProcessesOption = 2,
-    run_peer: Annotated[
-        list[str] | None, typer.Option(help="Do not report, but store what this peer, or `all`, lacks.")
-    ] = None,
-    fix_floors: Annotated[bool, typer.Option(help="Do not report, but give new tasks their floors.")] = False,
+    run_peer: RunPeerOption = None,
+    fix_floors: FixFloorsOption = False,
     store: StoreOption = records.STORE,
     out: Annotated[Path, typer.Option(help="For the report, figure and cache.")] = Path("results/tuners"),
 ) -> None:
@@ -48,7 +50,7 @@ def main(
     budgets = chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS))
     seeds = range(first_repeat, first_repeat + repeats)
     if run_peer:
-        for name in chosen("--run-peer", None if "all" in run_peer else run_peer, peers.PEERS):
+        for name in chosen_peers(run_peer, peers.PEERS):
             peers.run(name, tasks, budgets, seeds, store)
     elif fix_floors:
         regret.fix_floors(records.read(store), [one.name for one in tasks if one is not suite.WIDE])
@@ -67,6 +69,10 @@ def chosen(option: str, given: list[Any] | None, known: Collection[Any]) -> list
     return [item for item in known if not given or item in given]
 
 
+def chosen_peers(given: list[str], known: Collection[str]) -> list[str]:
+    return chosen("--run-peer", None if "all" in given else given, known)
+
+
 def chosen_tasks(given: list[str] | None, tasks: Mapping[str, _Task], hidden: Collection[str]) -> list[_Task]:
     if refused := [name for name in given or () if name in hidden]:
         raise TuningError(f"The task {refused[0]} is set aside. To report on it, add --set-aside.")
@@ -74,15 +80,27 @@ def chosen_tasks(given: list[str] | None, tasks: Mapping[str, _Task], hidden: Co
 
 
 def _write(report: Report, made: list[Tuning], stored: list[Tuning], out: Path) -> None:
-    from experiments.bench.tuners.figure import draw
-    from tuning.report.plots.style import save
-
     results = regret.Results(stored + made)
     sections = [*report.sections(results), ("Versions", tables.versions(stored))]
+    publish(sections, made, out)
+    if report.names:
+        save_figure(results, report.tuners, report.names, BUDGETS, out / "tuners")
+
+
+def publish(sections: Sequence[tuple[str, str]], made: Sequence[Tuning], out: Path) -> None:
+    """Print a report on our tunings, from its titles and their Markdown, and write it into the folder."""
     text = "\n\n".join(f"### {title}\n\n{body}" for title, body in sections) + "\n" + ours.warning(made)
     print(text, end="")
     out.mkdir(parents=True, exist_ok=True)
     (out / "report.md").write_text(text, encoding="utf-8")
-    if report.names:
-        save(draw(results, report.tuners, report.names), out / "tuners")
     print(f"The report and its figure are in {out}.", file=sys.stderr)
+
+
+def save_figure(
+    results: regret.Results, tuners: Sequence[str], tasks: Sequence[str], budgets: Sequence[int], stem: Path
+) -> None:
+    """Matplotlib is imported only here, since other benchmarks import this package for its helpers."""
+    from experiments.bench.tuners.figure import draw
+    from tuning.report.plots.style import save
+
+    save(draw(results, tuners, tasks, budgets), stem)

@@ -54,8 +54,7 @@ def label(tuner: Any, workers: int = 1) -> str:
 def tuned(tuner: tuning.Tuner, job: Job, **options: Any) -> tuning.Result:
     """Tune with what the peers are told, and with `options`."""
     task, budget, repeat, workers = job
-    options |= {"tuner": tuner, "budget": budget, "seed": repeat}
-    options |= {"instances": task.instances, "penalty": task.penalty, "defaults": task.defaults}
+    options |= {"tuner": tuner, "budget": budget, "seed": repeat} | task.settings
     with threadpool_limits(1):
         if workers == 1:
             return tuning.tune(task.target, task.space, progress=False, **options)
@@ -68,10 +67,10 @@ def identity(tuner: tuning.Tuner, job: Job) -> tuple[str, str, str, int, int]:
     return label(tuner, job.workers), _SOURCE, job.task.name, job.budget, job.repeat
 
 
-def run(tuner: tuning.Tuner, job: Job) -> Tuning:
-    """Tune with no validation, and score the winner."""
-    best = tuned(tuner, job, validation=0).best or None  # There is no winner if every test failed.
-    return Tuning(*identity(tuner, job), job.task.score(best, job.repeat) if best else job.task.penalty, best)
+def run(tuner: tuning.Tuner, job: Job, validation: int | None = 0) -> Tuning:
+    """Tune, and score the winner. With None for `validation`, the budget pays for the default validation."""
+    best = tuned(tuner, job, validation=validation).best or None  # There is no winner if every test failed.
+    return Tuning(*identity(tuner, job), job.task.score(best, job.repeat) if best else job.task.worst, best)
 
 
 def cached(

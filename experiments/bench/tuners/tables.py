@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from scipy import stats
 
@@ -15,39 +15,47 @@ from tuning.comparison.significance import holm
 _LEVEL = 0.05
 
 
-def regret(results: Results, tuners: Sequence[str], tasks: Sequence[str]) -> str:
+def regret(
+    results: Results, tuners: Sequence[str], tasks: Sequence[str], budgets: Sequence[int] = BUDGETS
+) -> str:
     def cell(tuner: str, budget: int) -> str:
         if samples := results.regrets(tuner, tasks, budget):
-            return str(geometric_mean(samples))
+            return str(results.average(samples))
         if refusals := sum(results.refused(tuner, task, budget) for task in tasks):
             return f"refuses {refusals} of {len(tasks)} tasks"
         ran = sum(bool(results.scores(tuner, task, budget)) for task in tasks)
         return f"run on only {ran} tasks" if ran else "-"
 
     def repeats(tuner: str) -> str:
-        counts = {len(results.scores(tuner, task, budget)) for task in tasks for budget in BUDGETS} - {0}
+        counts = {len(results.scores(tuner, task, budget)) for task in tasks for budget in budgets} - {0}
         return " to ".join(map(str, sorted({min(counts, default=0), max(counts, default=0)})))
 
-    rows = [[tuner, repeats(tuner), *(cell(tuner, budget) for budget in BUDGETS)] for tuner in tuners]
-    return _paragraphs(
-        f"The geometric mean over {len(tasks)} tasks, with its 95% bootstrap interval. Lower is better.",
-        _table(["Tuner", "Repeats", *_tests(BUDGETS)], rows),
+    rows = [[tuner, repeats(tuner), *(cell(tuner, budget) for budget in budgets)] for tuner in tuners]
+    return paragraphs(
+        f"The {results.average_name} over {len(tasks)} tasks, with its 95% bootstrap interval. "
+        "Lower is better.",
+        table(["Tuner", "Repeats", *_tests(budgets)], rows),
     )
+
+
+def grouped(tasks: Sequence[str], open_tasks: Collection[str]) -> dict[str, list[str]]:
+    """The open tasks and those set aside, and all where there are both, each under a title with its size."""
+    parts = {
+        "Open": [task for task in tasks if task in open_tasks],
+        "Set aside": [task for task in tasks if task not in open_tasks],
+    }
+    parts = ({"All": list(tasks)} if all(parts.values()) else {}) | parts
+    return {f"{title} ({len(part)})": part for title, part in parts.items() if part}
 
 
 def ratios(results: Results, ours: str, other: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
     """Over all tasks, the open ones and those set aside."""
-    groups = {
-        "Open": [task for task in tasks if task in suite.OPEN],
-        "Set aside": [task for task in tasks if task not in suite.OPEN],
-    }
     rows = [
-        [f"{title} ({len(group)})", *(_ratio(results, ours, other, group, budget) for budget in budgets)]
-        for title, group in (({"All": list(tasks)} if all(groups.values()) else {}) | groups).items()
-        if group
+        [title, *(_ratio(results, ours, other, group, budget) for budget in budgets)]
+        for title, group in grouped(tasks, suite.OPEN).items()
     ]
-    return _paragraphs(
-        f"The regret of {ours} divided by that of {other}.", _table(["Tasks", *_tests(budgets)], rows)
+    return paragraphs(
+        f"The regret of {ours} divided by that of {other}.", table(["Tasks", *_tests(budgets)], rows)
     )
 
 
@@ -56,13 +64,13 @@ def reach(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[i
     for peer in COMPARED:
         if not (ran := [task for task in tasks if results.scores(peer, task, BUDGETS[-1])]):
             continue
-        goal = geometric_mean(results.regrets(peer, ran, BUDGETS[-1])).value
-        curve = {budget: geometric_mean(results.regrets(ours, ran, budget)).value for budget in budgets}
+        goal = results.average(results.regrets(peer, ran, BUDGETS[-1])).value
+        curve = {budget: results.average(results.regrets(ours, ran, budget)).value for budget in budgets}
         never = "**never**" if max(budgets) == BUDGETS[-1] else f"more than {max(budgets):,}"
-        needed = budget_to_reach(curve, goal)
+        needed = budget_to_reach(curve, goal, results.scale)
         text = {min(budgets): f"{needed:,} or fewer", math.inf: never}.get(needed, f"{needed:,.0f}")
         rows.append([peer, str(len(ran)), f"{goal:.2f}", text])
-    return _table(["Peer", "Tasks", f"Its regret at {BUDGETS[-1]:,}", f"Tests that {ours} needs"], rows)
+    return table(["Peer", "Tasks", f"Its regret at {BUDGETS[-1]:,}", f"Tests that {ours} needs"], rows)
 
 
 def by_task(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
@@ -72,16 +80,16 @@ def by_task(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence
             samples = {tuner: results.regrets(tuner, [task], budget) for tuner in tuners}
             means = {tuner: geometric_mean(sample).value for tuner, sample in samples.items() if sample}
             cells = [
-                _bold(f"{means[tuner]:.2f}", means[tuner] == min(means.values())) if tuner in means else "-"
+                bold(f"{means[tuner]:.2f}", means[tuner] == min(means.values())) if tuner in means else "-"
                 for tuner in tuners
             ]
             ahead = ", ".join(tuner for tuner, mean in means.items() if mean < means[ours])
             versus = _ratio(results, ours, RELEASED, [task], budget)
             rows.append([f"`{task}`", f"{budget:,}", *cells, versus, ahead])
-    return _paragraphs(
+    return paragraphs(
         f"The lowest regret of a row is bold. {ours} loses to a peer in {sum(bool(row[-1]) for row in rows)} "
         f"of {len(rows)} rows.",
-        _table(["Task", "Tests", *tuners, f"Ratio to {RELEASED}", "Loses to"], rows),
+        table(["Task", "Tests", *tuners, f"Ratio to {RELEASED}", "Loses to"], rows),
     )
 
 
@@ -102,21 +110,21 @@ def against(results: Results, ours: str, peers: Sequence[str], cases: Iterable[t
         [
             *case,
             *(f"{statistics.median(scores):.5g}" for scores in pair),
-            *(_bold(f"{p:.2g}", p < _LEVEL) for p in p_values),
+            *(bold(f"{p:.2g}", p < _LEVEL) for p in p_values),
         ]
         for (case, pair), *p_values in zip(pairs.items(), raw, corrected, strict=True)
     ]
-    return _paragraphs(
+    return paragraphs(
         f"Of {len(rows)} comparisons, {ours} is significantly worse in {sum(p < _LEVEL for p in corrected)} "
         f"with Holm's correction and in {sum(p < _LEVEL for p in raw)} without "
         f"(one-sided Mann-Whitney tests at {_LEVEL:.0%}).",
-        _table(["Task", "Tests", "Peer", "Our median score", "The peer's", "p", "Holm's p"], rows),
+        table(["Task", "Tests", "Peer", "Our median score", "The peer's", "p", "Holm's p"], rows),
     )
 
 
-def versions(stored: Sequence[Tuning]) -> str:
-    found = {name: sorted({old.version for old in stored if old.tuner == name}) for name in PEERS}
-    return _table(["Peer", "Versions"], [[name, "; ".join(listed) or "-"] for name, listed in found.items()])
+def versions(stored: Sequence[Tuning], peers: Iterable[str] = PEERS) -> str:
+    found = {name: sorted({old.version for old in stored if old.tuner == name}) for name in peers}
+    return table(["Peer", "Versions"], [[name, "; ".join(listed) or "-"] for name, listed in found.items()])
 
 
 def _ratio(results: Results, ours: str, other: str, tasks: Sequence[str], budget: int) -> str:
@@ -128,13 +136,13 @@ def _tests(budgets: Sequence[int]) -> list[str]:
     return [f"{budget:,} tests" for budget in budgets]
 
 
-def _bold(text: str, is_bold: bool) -> str:
+def bold(text: str, is_bold: bool) -> str:
     return f"**{text}**" if is_bold else text
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def _paragraphs(*texts: str) -> str:
+def paragraphs(*texts: str) -> str:
     return "\n\n".join(texts)

@@ -2,15 +2,17 @@
 
 Settings not named here are the peer's defaults. A task's defaults are every peer's first vector.
 
-    evotune-0.1.0  the default tuner of commit a3e91e5, which needs the git history
-    irace          the F-test, which its guide advises for solution cost; its best elite wins
-    irace-t        the t-test, which its guide advises for running time and for the best mean
-    smac3          AlgorithmConfigurationFacade, not deterministic, with each instance's index as its feature
-    optuna-tpe     multivariate TPE, grouped where there are conditions; a trial is the mean of 5 tests
-    optuna-gp      GPSampler; a trial is 5 tests up to test 250, and 10 from there on
-    random-5       uniform vectors with 5 tests each; random-1, with one, runs only in `--part random`
+    evotune-0.1.0    the default tuner of commit a3e91e5, which needs the git history
+    irace            the F-test, which its guide advises for solution cost; its best elite wins
+    irace-t          the t-test, which its guide advises for running time and for the best mean
+    smac3            AlgorithmConfigurationFacade, not deterministic, with an instance's index as its feature
+    optuna-tpe       multivariate TPE, grouped where there are conditions; a trial is the mean of 5 tests
+    optuna-wilcoxon  the same TPE with the Wilcoxon pruner; a whole trial is about √budget instance-seed pairs
+    optuna-gp        GPSampler; a trial is 5 tests up to test 250, and 10 from there on
+    random-5         uniform vectors with 5 tests each; random-1, with one, runs only in `--part random`
 
-Optuna and random search know nothing of instances, so all trials of a run take the same ones.
+Without the pruner, Optuna knows nothing of instances, nor does random search. So all trials of a run take
+the same ones.
 
 SMAC3 takes minutes for a tuning and the GP sampler about one, so they have few repeats. SMAC3's stored runs
 had its forest on one thread and quicker look-ups, which gave the same winners in spot checks. The same seed
@@ -20,7 +22,7 @@ does not always give it the same winner in another process. A new task needs `--
 import importlib.metadata
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -31,7 +33,7 @@ from threadpoolctl import threadpool_limits
 from experiments import suite
 from experiments.bench.tuners import records
 from experiments.bench.tuners.peers import irace, optuna, random_search, released, smac
-from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter
+from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter, Winners
 from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
 from experiments.suite import Task
 from tuning._base.progress import progress_bar
@@ -61,6 +63,7 @@ PEERS = {
         partial(random_search.tune, tests=TESTS_PER_TRIAL), partial(installed, "numpy"), random=True
     ),
     "optuna-tpe": Peer(partial(optuna.tune, sampler="TPE"), partial(installed, "optuna")),
+    "optuna-wilcoxon": Peer(optuna.tune_with_pruner, partial(installed, "optuna")),
     RELEASED: Peer(released.tune, released.version),
     "irace": Peer(partial(irace.tune, test="F-test"), irace.version),
     "irace-t": Peer(partial(irace.tune, test="t-test"), irace.version),
@@ -68,7 +71,7 @@ PEERS = {
     "smac3": Peer(smac.tune, partial(installed, "smac", "scikit-learn")),
 }
 # Those that run at every budget, in the order of the report.
-COMPARED = (RELEASED, "irace", "irace-t", "smac3", "optuna-tpe", "optuna-gp", "random-5")
+COMPARED = (RELEASED, "irace", "irace-t", "smac3", "optuna-tpe", "optuna-wilcoxon", "optuna-gp", "random-5")
 
 
 def budgets_of(name: str, task: Task) -> tuple[int, ...]:
@@ -81,11 +84,23 @@ def budgets_of(name: str, task: Task) -> tuple[int, ...]:
 
 def run(name: str, tasks: Sequence[Task], budgets: Sequence[int], repeats: range, store: Path) -> None:
     """Add to `store` the peer's tunings that it lacks."""
+    wanted = {task.name: [one for one in budgets_of(name, task) if one in budgets] for task in tasks}
+    complete(name, PEERS[name], tasks, wanted, repeats, store)
+
+
+def complete(
+    name: str,
+    peer: Peer,
+    tasks: Sequence[Task],
+    budgets: Mapping[str, Sequence[int]],
+    repeats: range,
+    store: Path,
+) -> None:
+    """Add to `store` the tunings that it lacks by any peer, at the budgets listed for each task."""
     known = {old.key for old in records.read(store)}
-    for version, task, repeat in turns(name, PEERS[name].version(), tasks, repeats):
-        wanted = [budget for budget in budgets_of(name, task) if budget in budgets]
-        if missing := [budget for budget in wanted if (name, task.name, budget, repeat) not in known]:
-            records.append(store, _scored(name, version, task, missing, repeat))
+    for version, task, repeat in turns(name, peer.version(), tasks, repeats):
+        if missing := [one for one in budgets[task.name] if (name, task.name, one, repeat) not in known]:
+            records.append(store, _scored(name, version, task, peer.tune(task, missing, repeat), repeat))
 
 
 def turns(
@@ -102,10 +117,10 @@ def turns(
                 advance()
 
 
-def _scored(name: str, version: str, task: Task, budgets: list[int], repeat: int) -> list[Tuning]:
+def _scored(name: str, version: str, task: Task, winners: Winners, repeat: int) -> list[Tuning]:
     scores: dict[str, float | None] = {"null": None}  # A winner often stays from one budget to the next.
     tunings = []
-    for budget, winner in PEERS[name].tune(task, budgets, repeat).items():
+    for budget, winner in winners.items():
         if (key := json.dumps(winner)) not in scores:
             scores[key] = task.score(winner or {}, repeat)
         tunings.append(Tuning(name, version, task.name, budget, repeat, scores[key], winner))

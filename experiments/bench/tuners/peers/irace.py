@@ -23,11 +23,12 @@ def version() -> str | None:
         return None
 
 
-def tune(task: Task, budgets: Sequence[int], seed: int, *, test: str) -> Winners:
+def tune(task: Task, budgets: Sequence[int], seed: int, *, test: str, **options: object) -> Winners:
     def cost(params: Params, test_seed: int, number: int, bound: float) -> float:
         return task.test(params, test_seed, number)
 
-    return {budget: run(task, cost, maxExperiments=budget, seed=seed, testType=test) for budget in budgets}
+    options |= {"seed": seed, "testType": test}
+    return {budget: run(task, cost, maxExperiments=budget, **options) for budget in budgets}
 
 
 def run(task: Task, cost: Callable[[Params, int, int, float], float], **options: object) -> Params | None:
@@ -90,6 +91,6 @@ def _params(space: Space, words: list[str]) -> Params:
             continue
         if isinstance(parameter, Choice):
             params[name] = {str(value): value for value in parameter.values}[word]
-        else:
-            params[name] = int(word) if isinstance(parameter, Integer) else float(word)
+        else:  # R writes 100000 as 1e+05.
+            params[name] = round(float(word)) if isinstance(parameter, Integer) else float(word)
     return space.check(params)

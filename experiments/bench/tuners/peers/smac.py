@@ -1,10 +1,12 @@
 """SMAC3's facade for algorithm configuration. One run serves every budget."""
 
+import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from experiments.bench.tuners.peers.trials import Winners, condition
@@ -20,14 +22,14 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
     # SMAC3 asks for features with instances, and suggests their indices where there are no others.
     features = {str(number): [float(number)] for number in range(len(task.instances or ()))}
     winners: Winners = {}
-    with tempfile.TemporaryDirectory() as folder:
+    with workspace() as folder:
         scenario = Scenario(
             configuration_space(task.space, task.defaults or {}, seed),
             deterministic=False,
             n_trials=max(budgets),
             instances=list(features) or None,
             instance_features=features or None,
-            output_directory=Path(folder),
+            output_directory=folder,
             seed=seed,
         )
         smac = AlgorithmConfigurationFacade(scenario, logging_level=40, overwrite=True)
@@ -38,6 +40,13 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
             if spent in budgets:
                 winners[spent] = params_of(task, smac.intensifier.get_incumbent())
     return winners
+
+
+@contextlib.contextmanager
+def workspace() -> Iterator[Path]:
+    """A folder for SMAC3's output. Inside, its forest starts no threads, which would slow it down."""
+    with tempfile.TemporaryDirectory() as folder, joblib.parallel_config("sequential"):
+        yield Path(folder)
 
 
 def params_of(task: Task, configuration: Any) -> Params:
