@@ -7,8 +7,8 @@ from typing import NamedTuple
 import joblib
 from threadpoolctl import threadpool_limits
 
-import tuning
 from experiments.bench.speed.records import Meter, TimedTuning
+from experiments.bench.tuners.ours import timed
 from experiments.suite.speed import SpeedTask
 from tuning._base.progress import progress_bar
 
@@ -28,11 +28,7 @@ def run(job: Job) -> TimedTuning:
     options = task.settings | {"compute_time": budget, "capping": tuner == CAPPED}
     meter = Meter(task)
     with threadpool_limits(1):
-        study = tuning.Study(task.space, seed=repeat, validation=0, **options)
-        while test := study.next():
-            time = meter.time(test.params, test.seed, test.instance_index or 0, test.limit or task.cutoff)
-            study.tell(test, {"time": time})
-        best = study.result().best
+        best = timed(task, meter.time, seed=repeat, validation=0, **options).best
     score = task.score(best, repeat) if best else task.worst  # No winner if every test timed out.
     return TimedTuning(
         tuner, version("evotune"), task.name, budget, repeat, score, best or None, meter.used, meter.runs

@@ -71,7 +71,10 @@ def _smac(task: SpeedTask, budgets: Sequence[int], seed: int) -> Finished:
         for budget in sorted(budgets):
             while meter.used < budget:
                 asked = tuner.ask()
-                number, limit = int(asked.instance), min(max(asked.additional_info["cutoff"], 1), task.cutoff)
+                number, limit = (
+                    int(asked.instance or 0),
+                    min(max(asked.additional_info["cutoff"], 1), task.cutoff),
+                )
                 time = meter.time(smac.params_of(task, asked.config), seeds[number], number, limit)
                 # Its model takes no lower bounds: told the limit, it would rate a hopeless vector as good.
                 cost = time if time < limit else PAR * task.cutoff

@@ -14,7 +14,9 @@ from experiments import clock
 from experiments.bench.tuners import records
 from experiments.bench.tuners.records import Tuning
 from experiments.suite import Task
+from experiments.suite.speed.task import TimedTask
 from tuning._base.progress import progress_bar
+from tuning._base.records import Params
 from tuning.tuners import DEFAULT_TUNER
 
 _SIGMA = 1.0  # of the logarithm of a test's length, on the simulated clock
@@ -56,10 +58,24 @@ def tuned(tuner: tuning.Tuner, job: Job, **options: Any) -> tuning.Result:
     task, budget, repeat, workers = job
     options |= {"tuner": tuner, "budget": budget, "seed": repeat} | task.settings
     with threadpool_limits(1):
+        if isinstance(task, TimedTask):
+            return timed(task, task.time, **options)
         if workers == 1:
             return tuning.tune(task.target, task.space, progress=False, **options)
         study = tuning.Study(task.space, reproducible=False, **options)
         return clock.simulate(study, task.target, workers, _SIGMA, repeat).result
+
+
+def timed(task: TimedTask, time: Callable[[Params, int, int, float], float], **options: Any) -> tuning.Result:
+    """Tune one test at a time, with `time` in the place of `task.time`.
+
+    `tune` would start a process to enforce the timeout, which a target that counts its work keeps by itself.
+    """
+    study = tuning.Study(task.space, **options)
+    while test := study.next():
+        steps = time(test.params, test.seed, test.instance_index or 0, test.limit or task.cutoff)
+        study.tell(test, {"time": steps})
+    return study.result()
 
 
 def identity(tuner: tuning.Tuner, job: Job) -> tuple[str, str, str, int, int]:

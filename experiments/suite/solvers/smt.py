@@ -70,7 +70,7 @@ def _packing(rng: np.random.Generator, count: int) -> tuple[list[str], list[str]
     corners = [[f"{axis}{number}" for number in range(count)] for axis in "xy"]
     names = list(itertools.chain(*corners))
     rules = [f"(>= {name} 0)" for name in names]
-    rules += [_before(name, side, bound) for name, side in zip(names, sides.ravel(), strict=True)]
+    rules += [_before(name, side, bound) for name, side in zip(names, sides.ravel().tolist(), strict=True)]
     for a, b in itertools.combinations(range(count), 2):
         apart = (
             _before(corners[axis][i], sides[axis, i], corners[axis][j])

@@ -20,8 +20,8 @@ from tuning import Choice, Integer, Real
 from tuning._base.records import Params
 
 PACKAGES = ("pyvrp",)
-_MOVES = 80_000
-_MOVES_PER_SEARCH = 300  # charged for the work around each local search
+_MOVES = 130_000
+_MOVES_PER_SEARCH = 1_000  # charged for the work around each local search
 _SIDE, _DAY, _SERVICE = 1_000, 6_000, 100
 
 _SEARCH: Options = {
@@ -58,7 +58,7 @@ def problem(number: int) -> tuple[Any, float]:
     """PyVRP's data, and the estimate: a spanning tree, plus each load's share of a trip from the depot."""
     import pyvrp
 
-    rng, clients = np.random.default_rng([31, number]), size(number, 40, 100)
+    rng, clients = np.random.default_rng([31, number]), size(number, 25, 60)
     places = rng.uniform(0, _SIDE, (clients + 1, 2))
     if number % 3 == 0:  # in clusters
         places[1:] = 0.8 * places[rng.integers(1, 6, clients)] + 0.2 * places[1:]

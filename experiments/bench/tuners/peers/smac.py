@@ -35,7 +35,7 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
         smac = AlgorithmConfigurationFacade(scenario, logging_level=40, overwrite=True)
         for spent in range(1, max(budgets) + 1):
             asked = smac.ask()
-            cost = task.test(params_of(task, asked.config), asked.seed, int(asked.instance or 0))
+            cost = task.test(params_of(task, asked.config), asked.seed or 0, int(asked.instance or 0))
             smac.tell(asked, TrialValue(cost), save=False)
             if spent in budgets:
                 winners[spent] = params_of(task, smac.intensifier.get_incumbent())
