@@ -1,13 +1,11 @@
 """irace and SMAC3 with their capping, and the run that stores their results."""
 
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 
 from experiments.bench.speed import records
@@ -52,8 +50,7 @@ def _smac(task: SpeedTask, budgets: Sequence[int], seed: int) -> Finished:
     count, meter = len(task.instances or "1"), Meter(task)
     seeds = np.random.default_rng(seed).integers(2**31, size=_SMAC_PAIRS).tolist()
     space = smac.configuration_space(task.space, task.defaults or {}, seed)
-    # Its forest would otherwise start threads for each prediction, and spend most of its time waiting.
-    with tempfile.TemporaryDirectory() as folder, joblib.parallel_config("sequential"):
+    with smac.workspace() as folder:
 
         def scenario(pairs: int) -> Scenario:
             features = {str(number): [float(number % count)] for number in range(pairs)}
@@ -64,7 +61,7 @@ def _smac(task: SpeedTask, budgets: Sequence[int], seed: int) -> Finished:
                 n_trials=sys.maxsize,
                 instances=list(features),
                 instance_features=features,
-                output_directory=Path(folder),
+                output_directory=folder,
                 seed=seed,
             )
 
@@ -74,7 +71,10 @@ def _smac(task: SpeedTask, budgets: Sequence[int], seed: int) -> Finished:
         for budget in sorted(budgets):
             while meter.used < budget:
                 asked = tuner.ask()
-                number, limit = int(asked.instance), min(max(asked.additional_info["cutoff"], 1), task.cutoff)
+                number, limit = (
+                    int(asked.instance or 0),
+                    min(max(asked.additional_info["cutoff"], 1), task.cutoff),
+                )
                 time = meter.time(smac.params_of(task, asked.config), seeds[number], number, limit)
                 # Its model takes no lower bounds: told the limit, it would rate a hopeless vector as good.
                 cost = time if time < limit else PAR * task.cutoff
