@@ -116,7 +116,7 @@ def test_sites_give_the_moments_of_the_truncated_normal():
 def fitted(rows, choose=transforms.likeliest, price=1e3):
     space = Space({f"x{at}": Real(0, 1) for at in range(rows.points.shape[1])})
     process = fit(Process(rows, Kernel.of(space, rows.features, None)), choose, rows.numbers, 40)
-    return Surrogate(rows, process, Utility(choose, None, price, []))
+    return Surrogate(process, None, Utility(choose, None, price))
 
 
 def test_the_fit_tells_the_seeds_shifts_and_idle_features_from_the_surface():
@@ -185,15 +185,23 @@ def test_the_tail_correction_restores_the_mean_where_tails_depend_on_the_vector_
     assert model.tails is not None and model_of(rng.random(300) < 0.1).tails is None
 
 
-def test_failure_rates_follow_a_border_closely_and_average_over_chance():
+def test_failure_rates_are_0_away_from_the_failures_and_their_share_among_them():
     rng = np.random.default_rng(1)
-    (points, others), luck = rng.random((2, 600, 3)), rng.random(600)
-    rows = rows_of(points, np.zeros(600))
-    border = FailureRates(rows, points[:, :2].sum(1) > 1.2, [0, 1]).predict(others)[0]
+    (points, others), luck = rng.random((2, 300, 3)), rng.random(300)
+
+    def rates(failed):
+        model = FailureRates(fitted(rows_of(points, 1.0 * failed)).posterior.process).calibrated()
+        return np.interp(model.scores(others), model.nodes, model.rates), model.has_pattern
+
+    border, has_pattern = rates(points[:, :2].sum(1) > 1.2)
     clear = np.abs(others[:, :2].sum(1) - 1.2) > 0.15
-    assert (border == (others[:, :2].sum(1) > 1.2))[clear].all()
-    chance = FailureRates(rows, luck < 0.3 * (points[:, 0] > 0.5), [0]).predict(others)[0]
-    assert chance[others[:, 0] > 0.7] == pytest.approx(0.3, abs=0.15) and not chance[others[:, 0] < 0.3].any()
+    assert has_pattern and (border == (others[:, :2].sum(1) > 1.2))[clear].all()
+    chance = rates(luck < 0.4 * (points[:, 0] > 0.5))[0]
+    assert (
+        chance[others[:, 0] > 0.7].mean() == pytest.approx(0.4, abs=0.1)
+        and not chance[others[:, 0] < 0.3].any()
+    )
+    assert not rates(luck < 0.1)[1]
 
 
 def test_a_large_study_is_modelled_by_vectors_that_include_the_winner_the_lonely_and_the_well_tested():

@@ -69,10 +69,10 @@ def risk(observations: Observations, candidates: Sequence[int]) -> Risk:
     return Risk(charged, np.nan_to_num(extra_rates))
 
 
-def columns(observations: Observations) -> list[int]:
-    """The features on which failures have been found to depend."""
+def has_pattern(observations: Observations) -> bool:
+    """Whether the tree has found that failures depend on the parameters."""
     regions = _regions(observations) if observations.failures else None
-    return sorted(regions.tree.columns) if regions else []
+    return regions is not None and regions.tree.children is not None
 
 
 def _strike_by_chance(observations: Observations, regions: Regions) -> bool:

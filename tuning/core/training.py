@@ -65,4 +65,4 @@ def utility_of(observations: Observations) -> Utility:
 
     choose = log_time if settings.aim.cut_gives_bound else transforms.likeliest
     overrun = scores.overrun(observations) if settings.caps else 0.0
-    return Utility(choose, settings.loss_quantile, price, failures.columns(observations), overrun)
+    return Utility(choose, settings.loss_quantile, price, overrun)

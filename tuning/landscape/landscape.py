@@ -196,7 +196,7 @@ class Landscape(Displayed):
     def _best_with(self, names: tuple[str, ...]) -> Params:
         """Among the tested vectors that use `names`, the one with the lowest upper confidence bound."""
         surface = self.surface
-        bounds = surface.predict(surface.points).losses(surface.deviations(surface.points))
+        bounds = surface.predict(surface.points).losses((surface.deviations(surface.points), 0))
         missing = [sum(name not in params for name in names) for params in surface.params]
         return dict(surface.params[np.lexsort((bounds, missing))[0]])
 

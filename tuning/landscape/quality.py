@@ -69,7 +69,7 @@ class Quality:
         return f"Model fit among the tested vectors: cross-validated R² of {figure} ({grade}).{caveat}"
 
 
-def cross_validated(start: Kernel, flat: Surrogate, sample: np.ndarray) -> tuple[float, bool]:
+def cross_validated(kernel: Kernel, flat: Surrogate, sample: np.ndarray) -> tuple[float, bool]:
     """The R^2 of the vectors' means, and whether the kernel predicts them better than `flat` does.
 
     Each vector is predicted with a theta that is fitted to the rows of `sample` outside its fold.
@@ -80,6 +80,7 @@ def cross_validated(start: Kernel, flat: Surrogate, sample: np.ndarray) -> tuple
     if vectors.max() + 1 < _FEWEST:
         return 0.0, False
     folds, (predicted, effects) = vectors % _FOLDS, np.empty((2, len(values)))
+    start = kernel.with_theta(kernel.prior.centres)
     for fold in range(_FOLDS):
         process = Process(rows, start).fitted(values, sample[folds[sample] != fold], _STEPS)
         posterior, held = Posterior(process, values), folds == fold

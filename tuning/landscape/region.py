@@ -35,7 +35,7 @@ class Region(Displayed):
         if tolerance is None:
             typical = np.median(surface.predict(surface.sample).latent)
             step = np.maximum((typical - at_best.latent) / 10, 2 * Z * surface.deviations(self._centre[None]))
-            tolerance = float(f"{at_best.losses(step)[0] - lowest:.2g}")
+            tolerance = float(f"{at_best.losses((step, 0))[0] - lowest:.2g}")
         self.tolerance, self._limit = tolerance, lowest + tolerance
         self.limit = surface.settings.sign * self._limit  # the worst utility that counts as good
 
@@ -92,7 +92,7 @@ class Region(Displayed):
         allowed = self._space.allows_each(points)
         if not self.found:
             return allowed
-        bounds = self._surface.predict(points).losses(Z * self._surface.deviations(points))
+        bounds = self._surface.predict(points).losses((Z * self._surface.deviations(points), 0))
         good = allowed & (bounds <= self._limit)
         return good | (np.abs(self._space.snap(points) - self._centre).max(1) < 1e-9)
 

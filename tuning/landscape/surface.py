@@ -12,14 +12,16 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from tuning._base.errors import TuningError
-from tuning.core import training
+from tuning.core import failures, training
 from tuning.landscape import quality
 from tuning.models import kriging, surrogate
+from tuning.models.failure_rates import FailureRates, outcomes
+from tuning.models.failure_tree import is_intermittent
 from tuning.models.kernel import Kernel
 from tuning.models.process import Process
 from tuning.models.rows import Rows, group_means
-from tuning.models.surrogate import Predicted, Surrogate
-from tuning.models.transforms import VALUES, Choose
+from tuning.models.surrogate import Predicted, Surrogate, Utility
+from tuning.models.transforms import VALUES, Choose, likeliest
 from tuning.results.result import ResultData
 from tuning.space import cube
 
@@ -57,9 +59,13 @@ class Surface:
 
         winner = result.history.candidates.enter([result.best])[0] if result.best else []
         modelled = representatives(rows, [*winner, *settings.default_numbers])
-        self.model, self._explained, found = self._fit(modelled, training.utility_of(observations))
-        model, posterior = self.model, self.model.posterior
-        self.found = found or bool(model.failures.columns and model.failures.failed.any())
+        process, utility, self._explained, found = self._fit(
+            modelled[~modelled.failed], training.utility_of(observations)
+        )
+        rates = self._fit_failures(modelled, failures.has_pattern(observations))
+        self.found = found or (rates is not None and bool(rates.posterior.kernel.signal))
+        self.model = model = Surrogate(process, rates, utility)
+        posterior = model.posterior
         # Each test's latent value on an average instance and seed.
         self._values = model.completed - posterior.effects + posterior.levels.mean()
         self.spread = float(self._by_vector(self._values).std())
@@ -69,34 +75,40 @@ class Surface:
         self.nugget = posterior.noise / len(model.rows.indices) if settings.deterministic else 0.0
         self._limits: dict[int | None, tuple[float, float]] = {}
 
-    def _fit(self, rows: Rows, utility: surrogate.Utility) -> tuple[Surrogate, float, bool]:
-        """The surrogate, its cross-validated R^2, and whether the tests show any effect."""
-        valued, settings = rows[~rows.failed], self.settings
-        start = Process(valued, Kernel.of(settings.space, valued.features, settings.defaults))
-        order, repeats = np.argsort(valued.candidates, kind="stable"), np.empty(len(valued), dtype=int)
-        repeats[order] = np.arange(len(order)) - np.searchsorted(
-            valued.candidates[order], valued.candidates[order]
+    def _fitted(self, rows: Rows, choose: Choose, signal: float = 1.0) -> Process:
+        kernel = dataclasses.replace(
+            Kernel.of(self.space, rows.features, self.settings.defaults), signal=signal
         )
-        sample = np.argsort(repeats >= _FITTED_REPEATS, kind="stable")
-        sample = sample[: min(_FITTED_ROWS, max(100, np.count_nonzero(repeats < _FITTED_REPEATS)))]
+        return surrogate.fit(Process(rows, kernel), choose, _to_fit(rows), _STEPS if signal else _STEPS // 3)
 
-        def flat(choose: Choose) -> Surrogate:
-            process = Process(valued, dataclasses.replace(start.kernel, signal=0.0))
-            return Surrogate(
-                rows, surrogate.fit(process, choose, sample, _STEPS // 3), utility._replace(choose=choose)
-            )
-
-        if quality.all_tied(valued) or self.fixed.all():
-            return flat(utility.choose), 0.0, False
-        model = Surrogate(rows, surrogate.fit(start, utility.choose, sample, _STEPS), utility)
-        blind = flat(lambda _: model.transform)
-        explained, found = quality.cross_validated(start.kernel, blind, sample)
+    def _fit(self, rows: Rows, utility: Utility) -> tuple[Process, Utility, float, bool]:
+        """Of the values: the process and its transform, its cross-validated R^2, and whether it shows any effect."""
+        if quality.all_tied(rows) or self.fixed.all():
+            return self._fitted(rows, utility.choose, signal=0), utility, 0.0, False
+        process = self._fitted(rows, utility.choose)
+        transform = utility.choose(process)
+        utility = utility._replace(choose=lambda _: transform)
+        flat = Surrogate(self._fitted(rows, utility.choose, signal=0), None, utility)
+        explained, found = quality.cross_validated(process.kernel, flat, _to_fit(rows))
         # In a small space most vectors have been tested, and nothing needs predicting.
         tested = {point.round(9).tobytes() for point in self.points}
         if np.mean([point.round(9).tobytes() in tested for point in self.space.snap(self.sample)]) >= 0.5:
-            values = blind.completed - blind.posterior.effects
-            found = found or settings.deterministic or quality.means_differ(valued, values)
-        return model if found else blind, explained, found
+            values = flat.completed - flat.posterior.effects
+            found = found or self.settings.deterministic or quality.means_differ(rows, values)
+        return process if found else flat.posterior.process, utility, explained, found
+
+    def _fit_failures(self, rows: Rows, has_pattern: bool) -> FailureRates | None:
+        """Without a pattern they count everywhere alike, unless repeats show that other vectors never fail."""
+        if not rows.failed.any():
+            return None
+        rates = FailureRates(self._fitted(known := outcomes(rows, rows.failed), likeliest))
+        if has_pattern or rates.has_pattern:
+            return rates.calibrated()
+        return (
+            FailureRates(self._fitted(known, likeliest, signal=0))
+            if is_intermittent(rows.failed, rows.candidates)
+            else None
+        )
 
     @cached_property
     def quality(self) -> quality.Quality:
@@ -130,7 +142,7 @@ class Surface:
 
     @kriging.one_thread
     def _variances(self, points: np.ndarray, instance: int | None) -> np.ndarray:
-        variances = self.model.deviations(self._features(points), instance) ** 2
+        variances = self.model.posterior.variances(self._features(points), self.model.mixture(instance))
         features = kriging.features(self.space, self.space.snap(points))
         is_untested = (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
         return variances + self.nugget + (is_untested | self.is_flat) * self.spread**2
@@ -156,9 +168,10 @@ class Surface:
 
     def interval(self, points: np.ndarray, instance: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Three rows of losses: the predictions, and the ends of their 95% intervals. Then `deviations`."""
-        deviations, z = self.deviations(points, instance), np.array([[0], [-Z], [Z]])
-        shifts = z * np.sqrt(deviations**2 + self.limits(instance)[0])
-        return self.predict(points, instance).losses(shifts, z), deviations
+        deviations, failures = self.deviations(points, instance), self.model.failures
+        of_scores = failures.deviations(self._features(points)) if failures else 0 * deviations
+        errors = np.array([np.sqrt(deviations**2 + self.limits(instance)[0]), of_scores])
+        return self.predict(points, instance).losses(errors[:, None] * [[0], [-Z], [Z]]), deviations
 
     def known(self, deviations: np.ndarray, instance: int | None = None) -> np.ndarray:
         """Whether predictions with these standard deviations are nearly as sure as at tested vectors."""
@@ -174,23 +187,26 @@ class Surface:
         """For averaging, latent values on a log scale can be `clipped` to the tests' range: one extrapolation
         could otherwise dominate once the logarithm is inverted.
         """
-        found, (errors, z) = [], self._errors
-        for block in np.array_split(self._features(points), 1 + len(points) // surrogate.BLOCK):
-            predicted = self.model.predict(block)
-            latent = predicted.latent + np.vstack([np.zeros(len(block)), errors(block).T])
-            shifts = (latent.clip(*self._range) if clipped else latent) - predicted.latent
-            latent += predicted.rates * (self._values.max() + self.spread - latent)
-            usual = predicted.without_failures(shifts[0])
-            found.append((latent.T, predicted.losses(shifts, z).T, usual, predicted.rates))
-        return Samples(*map(np.concatenate, zip(*found, strict=True)))
+        features = self._features(points)
+        predicted, errors = self.model.predict(features), np.zeros((2, 1 + _SAMPLES, len(points)))
+        for row, of in zip(errors, self._errors, strict=False):
+            row[1:] = of(features).T
+        latent, rates = predicted.latent + errors[0], predicted.rates(errors[1])
+        if clipped:
+            errors[0] = latent.clip(*self._range) - predicted.latent
+        latent += rates * (self._values.max() + self.spread - latent)
+        return Samples(
+            latent.T, predicted.losses(errors).T, predicted.without_failures(errors[0, 0]), predicted.rates()
+        )
 
     @cached_property
-    def _errors(self) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
-        """Of the latent values and of the failure rates, in each sample."""
+    def _errors(self) -> list[Callable[[np.ndarray], np.ndarray]]:
+        """Of the latent values and of any scores of failures, in each sample."""
         model, rng = self.model, np.random.default_rng(0)
         anchors = np.unique(np.vstack([model.rows.features, self._features(self.sample[:128])]), axis=0)
-        errors = model.posterior.sample_errors(anchors, model.mixture(), _SAMPLES, rng)
-        return errors, np.append(0, rng.standard_normal(_SAMPLES))[:, None]
+        parts = [(model.posterior, model.mixture())]
+        parts += [(model.failures.posterior, model.failures.mixture)] if model.failures else []
+        return [posterior.sample_errors(anchors, mixture, _SAMPLES, rng) for posterior, mixture in parts]
 
     def _features(self, points: np.ndarray) -> np.ndarray:
         """A feature that no test has varied is taken to have no effect."""
@@ -211,6 +227,13 @@ def sampled_interval(samples: np.ndarray) -> np.ndarray:
     low, high = np.quantile(samples[:, 1:], [0.025, 0.975], axis=1, method="weibull")
     means = samples[:, 0]
     return np.array([means, np.minimum(low, means), np.maximum(high, means)])
+
+
+def _to_fit(rows: Rows) -> np.ndarray:
+    """The places of the first rows, with only a few of each vector if that leaves enough."""
+    _, firsts, vectors = np.unique(rows.candidates, return_index=True, return_inverse=True)
+    is_spare = np.arange(len(rows)) - firsts[vectors] >= _FITTED_REPEATS
+    return np.argsort(is_spare, kind="stable")[: np.clip(np.count_nonzero(~is_spare), 100, _FITTED_ROWS)]
 
 
 def representatives(rows: Rows, first: list[int]) -> Rows:

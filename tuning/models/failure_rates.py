@@ -1,56 +1,61 @@
-"""How often a vector's tests fail: the share of failures among the nearest tests.
+"""How often a vector's tests fail.
 
-Distances are taken only along the features that the failure tree has found to matter, so no idle parameter is
-blamed. The number of neighbours is the one that best predicts each test from the others. That is 1 beside a
-border beyond which all runs fail, and many where failures come by chance. Where no test nearby has failed, the
-rate is exactly 0, which matters since it is multiplied by a high price.
+A Gaussian process of the tests' outcomes, 1 for a failure and else 0, gives each vector a *score*. The search
+takes that for the failure rate, and so avoids vectors that are only near some that have failed.
+
+But scores ripple around 0, and in a reported figure a ripple times a high price would outweigh all values. So
+there they are `calibrated` by isotonic regression (Zadrozny and Elkan, 2002). Below the lowest score of a
+failed test, the rate is then exactly 0.
 """
 
-import numpy as np
-from scipy.spatial.distance import cdist
+import copy
+import dataclasses
+from typing import Self
 
-from tuning.models.failure_tree import is_intermittent
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from tuning.models.process import Posterior, Process
 from tuning.models.rows import Rows
 
-_NEIGHBOURS = 1, 3, 10, 30, 100, 300
-_MOST_ROWS = 3_000
-_MOST_CHECKED = 500  # tests that are predicted, to choose among those
-_TIE = 1e-12  # squared distances that differ by less are equal
+_SIGNIFICANT = 5  # standard deviations; so many, since theta has been fitted to the same tests
+
+
+def outcomes(rows: Rows, failed: np.ndarray) -> Rows:
+    """The rows for a process of failures."""
+    none = np.zeros(len(rows), dtype=bool)
+    return dataclasses.replace(rows, losses=1.0 * failed, capped=none, timed_out=none)
 
 
 class FailureRates:
-    def __init__(self, rows: Rows, failed: np.ndarray, columns: list[int]) -> None:
-        kept = _evenly(len(rows), _MOST_ROWS)
-        self.columns, self.failed, rows = columns, failed[kept], rows[kept]
-        # Without a pattern, failures count everywhere alike, unless repeats show that the others never fail.
-        if not columns and not is_intermittent(self.failed, rows.candidates):
-            self.failed = np.zeros(len(rows), dtype=bool)
-        self.tested = rows.features[:, columns]
-        self.weights = 1 / np.bincount(rows.places)[rows.places]  # Every instance weighs the same.
-        self.neighbours = len(rows)
-        if columns and self.failed.any():
-            checked = _evenly(len(rows), _MOST_CHECKED)
-            distances = cdist(self.tested[checked], self.tested, "sqeuclidean")
-            distances[np.arange(len(checked)), checked] = np.inf
+    """`process` is of `outcomes`. The rates are linear between the scores `nodes`."""
 
-            def brier_score(count: int) -> float:
-                return float(np.sum((self._among(distances, count)[0] - self.failed[checked]) ** 2))
+    def __init__(self, process: Process) -> None:
+        rows = process.rows
+        self.posterior = posterior = Posterior(process, rows.losses)
+        self.mixture = np.full(len(rows.indices), 1 / len(rows.indices))
+        self.nodes = self.rates = np.array([0.0, 1.0])
 
-            self.neighbours = min((n for n in _NEIGHBOURS[::-1] if n < len(rows)), key=brier_score, default=1)
+    def calibrated(self) -> Self:
+        rows, found = self.posterior.process.rows, copy.copy(self)
+        found.nodes, places = np.unique(self.posterior.means_at_rows.mean(1).round(9), return_inverse=True)
+        weights = 1 / np.bincount(rows.places)[rows.places]  # Every instance weighs the same.
+        totals = np.bincount(places, weights)
+        found.rates = isotonic_regression(
+            np.bincount(places, weights * rows.losses) / totals, weights=totals
+        ).x
+        return found
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        """Two rows: the rates, and their standard errors."""
-        if not self.failed.any():
-            return np.zeros((2, len(features)))
-        distinct, places = np.unique(features[:, self.columns], axis=0, return_inverse=True)
-        return self._among(cdist(distinct, self.tested, "sqeuclidean"), self.neighbours)[:, places]
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        return self.posterior.means(features).mean(1)
 
-    def _among(self, distances: np.ndarray, count: int) -> np.ndarray:
-        """All tests that are as near as the last of the `count` nearest are neighbours."""
-        is_near = distances <= np.partition(distances, count - 1, axis=1)[:, [count - 1]] + _TIE
-        rates = is_near @ (self.weights * self.failed) / (is_near @ self.weights)
-        return np.array([rates, np.sqrt((rates * (1 - rates)).clip(0) / is_near.sum(1))])
+    def deviations(self, features: np.ndarray) -> np.ndarray:
+        """Of the scores."""
+        return np.sqrt(self.posterior.variances(features, self.mixture))
 
-
-def _evenly(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    @property
+    def has_pattern(self) -> bool:
+        """Whether the other tests predict which ones fail, by Mann and Whitney's test."""
+        failed, count = self.posterior.values > 0, len(self.posterior.values)
+        ranks = (self.posterior.left_out - self.posterior.effects).argsort().argsort() - (count - 1) / 2
+        return bool(ranks[failed].sum() > _SIGNIFICANT * np.sqrt(failed.sum() * (~failed).sum() * count / 12))

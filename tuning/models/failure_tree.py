@@ -37,11 +37,6 @@ class Tree:
         right = features[:, self.feature] > self.threshold
         return 2 * np.where(right, *(child.leaves(features) for child in self.children[::-1])) + right
 
-    @property
-    def columns(self) -> set[int]:
-        """The features at which it splits."""
-        return {self.feature}.union(*(child.columns for child in self.children)) if self.children else set()
-
 
 @dataclass(frozen=True)
 class Regions:

@@ -24,6 +24,7 @@ from tuning.models.kriging import JITTER, Solver, map_fit, negative_log_likeliho
 from tuning.models.rows import Rows, group_means
 
 _AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
+_BLOCK = 256
 _ROUNDS = 4  # of a fit to censored values, each with new sites
 _FURTHEST_LEVEL = 10  # standard deviations; what lies beyond is subtracted first, for the sake of precision
 
@@ -126,6 +127,11 @@ class Process:
         return float(-len(values) / 2 * np.log(np.sum(self.solver.whiten(means) ** 2) + within + 1e-300))
 
 
+def blocks(features: np.ndarray) -> list[np.ndarray]:
+    """So few at a time that their covariances with the cells need little memory."""
+    return [features[at : at + _BLOCK] for at in range(0, max(1, len(features)), _BLOCK)]
+
+
 def standardised(rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The values with a deviation of 1 within instances; each instance's offset; and the scale."""
     means, centre = group_means(rows.places, values), np.median(values)
@@ -163,11 +169,13 @@ class Posterior:
         is_on = process.places[:, None] == np.arange(count)
         self._weights = self.scale * alpha[:, None] * (self.tasks[:, None] + self.own * is_on)
 
+    def means(self, features: np.ndarray) -> np.ndarray:
+        """The posterior means, with a column for each instance (2.25)."""
+        return np.vstack(list(map(self._surfaces, blocks(features)))) + self.levels[: self._weights.shape[1]]
+
     @cached_property
-    def means(self) -> Callable[[np.ndarray], np.ndarray]:
-        """From features to their posterior means, with a column for each instance (2.25)."""
-        surfaces = self.kernel.times(self.process.features, self._weights)
-        return lambda features: surfaces(features) + self.levels[: self._weights.shape[1]]
+    def _surfaces(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.kernel.times(self.process.features, self._weights)
 
     @cached_property
     def means_at_rows(self) -> np.ndarray:
@@ -177,9 +185,14 @@ class Posterior:
 
     def variances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         """Of the instances' weighted average (2.26)."""
-        explained = self._explained(features, mixture)
-        prior = self._mixed(self.kernel.variances(features), mixture)
-        return self.scale**2 * np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0)
+        variances = []
+        for block in blocks(features):
+            explained, prior = (
+                self._explained(block, mixture),
+                self._mixed(self.kernel.variances(block), mixture),
+            )
+            variances.append(prior - np.einsum("ij,ij->j", explained, explained))
+        return self.scale**2 * np.maximum(np.hstack(variances), 0)
 
     def covariances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         """The same among the features (2.24)."""
@@ -271,4 +284,4 @@ class Posterior:
         weights = self.scale * Solver(prior + jitter).solve(errors)
         constant = self._mixed(np.zeros(1), mixture)
         surfaces = self.kernel.times(anchors, (self._mixed(np.ones(1), mixture) - constant) * weights)
-        return lambda features: surfaces(features) + constant * weights.sum(0)
+        return lambda features: np.vstack(list(map(surfaces, blocks(features)))) + constant * weights.sum(0)

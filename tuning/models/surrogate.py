@@ -10,14 +10,13 @@ their own (`tails`, `failure_rates`), since a few terrible runs would spoil a Ga
 import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tuning.models import censoring
 from tuning.models.failure_rates import FailureRates
 from tuning.models.process import Posterior, Process
-from tuning.models.rows import Rows
 from tuning.models.smearing import Smearing
 from tuning.models.tails import CERTAIN, Tails
 from tuning.models.transforms import Choose
@@ -25,7 +24,6 @@ from tuning.models.transforms import Choose
 _LEAST_FENCE = 0.5  # above a test's latent prediction; under a logarithm, two thirds more
 _LEAST_SURPRISE = np.log(3)  # times a vector's typical time, below which no limit can be a surprise
 _SURPRISE = 2.2  # the same in standard deviations, for a cap. A timeout needs as many as a tail does.
-BLOCK = 1_024  # points at a time, which bounds memory
 RATES = np.linspace(0, 1, 101)
 
 
@@ -35,31 +33,40 @@ class Utility(NamedTuple):
     choose: Choose
     quantile: float | None  # of the losses; None for their mean
     price: float  # the loss of a failure
-    failure_columns: list[int]  # the features on which failures depend
     overrun: float = 0.0  # what a good vector's capped test adds to twice its limit, once it is run again
 
 
 @dataclass(frozen=True)
 class Predicted:
-    """For some points. Their latent values are in the last axis of any array."""
+    """For some points, which are in the last axis of any array.
+
+    `errors` say how far the truth might lie from the prediction: first in latent values, then in scores.
+    """
 
     latent: np.ndarray
     tails: np.ndarray
-    rates: np.ndarray  # of failures
-    rate_errors: np.ndarray
-    nodes: np.ndarray
-    table: np.ndarray
-    by_rate: tuple[np.ndarray, np.ndarray]  # as `Smearing.effects_of_failures` gives it for `RATES`
-    price: float
+    scores: np.ndarray  # of failures
+    model: "Surrogate"
+    table: np.ndarray  # of `model.smearing`
 
-    def losses(self, shifts: np.ndarray | float = 0.0, z: np.ndarray | float = 0.0) -> np.ndarray:
-        """The utilities if the latent values moved by `shifts`, and the failure rates by `z` standard errors."""
-        added, weights = (np.interp(self.rates + z * self.rate_errors, RATES, one) for one in self.by_rate)
-        usual = self.without_failures(shifts + added)
-        return usual + weights * (self.price - usual)
+    def losses(self, errors: Any = (0.0, 0.0)) -> np.ndarray:
+        """The utilities."""
+        if self.model.failures is None:
+            return self.without_failures(errors[0])
+        rates = self.rates(errors[1])
+        added, weights = (
+            np.interp(rates, RATES, one) for one in self.model.smearing.effects_of_failures(RATES)
+        )
+        usual = self.without_failures(errors[0] + added)
+        return usual + weights * (self.model.utility.price - usual)
 
-    def without_failures(self, shifts: np.ndarray | float = 0.0) -> np.ndarray:
-        return np.interp(self.latent + shifts, self.nodes, self.table) + self.tails
+    def without_failures(self, error: np.ndarray | float = 0.0) -> np.ndarray:
+        return np.interp(self.latent + error, self.model.smearing.nodes, self.table) + self.tails
+
+    def rates(self, error: np.ndarray | float = 0.0) -> np.ndarray:
+        """Of failures."""
+        failures = self.model.failures
+        return np.interp(self.scores + error, failures.nodes, failures.rates) if failures else self.scores
 
 
 def fit(process: Process, choose: Choose, sample: np.ndarray, steps: int) -> Process:
@@ -76,12 +83,11 @@ def fit(process: Process, choose: Choose, sample: np.ndarray, steps: int) -> Pro
 
 
 class Surrogate:
-    """`process` has those of the study's `rows` that did not fail, and any earlier ones. It gives `self.rows`."""
+    """`process` has the rows that did not fail, and any earlier ones. `failures` is None if none did."""
 
-    def __init__(self, rows: Rows, process: Process, utility: Utility) -> None:
-        self.rows, self.kernel, self.utility = process.rows, process.kernel, utility
+    def __init__(self, process: Process, failures: FailureRates | None, utility: Utility) -> None:
+        self.rows, self.kernel, self.failures, self.utility = process.rows, process.kernel, failures, utility
         self.transform = transform = utility.choose(process)
-        self.failures = FailureRates(rows, rows.failed, utility.failure_columns)
         self.posterior = posterior = Posterior(process, transform.values)
         self._first = posterior  # which takes every bound at its word
         if (fenced := _fenced(posterior, transform.tail_deviations)) is not transform.values:
@@ -182,27 +188,23 @@ class Surrogate:
 
     def predict(self, features: np.ndarray, instance: int | None = None) -> Predicted:
         """For the utility over all instances, or on one of `rows.indices`, by its place there."""
-        blocks, smearing = np.array_split(features, 1 + len(features) // BLOCK), self.smearing
-        on_instances = np.vstack([self.posterior.means(block) for block in blocks])
-        failures = np.hstack([self.failures.predict(block) for block in blocks])
+        on_instances, smearing = self.posterior.means(features), self.smearing
         if instance is None:
             latent, table = smearing.pooled(on_instances), smearing.table
         else:
             latent, table = on_instances[:, instance] - self._levels[instance], smearing.tables[instance]
         tails = self.tails.added(features) if self.tails else np.zeros(len(features))
-        rest = smearing.nodes, table, smearing.effects_of_failures(RATES), self.utility.price
-        return Predicted(latent, tails, *failures, *rest)
+        scores = self.failures.scores(features) if self.failures else np.zeros(len(features))
+        return Predicted(latent, tails, scores, self, table)
 
     def mixture(self, instance: int | None = None) -> np.ndarray:
         """The instances' weights in the uncertainty of a prediction."""
         return self.influences if instance is None else 1.0 * (np.arange(len(self.influences)) == instance)
 
     def deviations(self, features: np.ndarray, instance: int | None = None) -> np.ndarray:
-        """The standard deviations of the latent values."""
-        blocks = np.array_split(features, 1 + len(features) // BLOCK)
-        return np.sqrt(
-            np.hstack([self.posterior.variances(block, self.mixture(instance)) for block in blocks])
-        )
+        """Two rows of standard deviations: of the latent values, and of the scores of failures."""
+        latent = np.sqrt(self.posterior.variances(features, self.mixture(instance)))
+        return np.array([latent, self.failures.deviations(features) if self.failures else 0 * latent])
 
     def covariances(self, features: np.ndarray) -> np.ndarray:
         return self.posterior.covariances(features, self.influences)

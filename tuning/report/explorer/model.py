@@ -16,10 +16,10 @@ from tuning.models.tails import Tails
 from tuning.report.explorer.packing import packed
 
 
-def members(surface: Surface) -> list[int]:
-    """The candidate of each cell that the model was fitted to, in its order."""
-    process = surface.model.posterior.process
-    return process.rows.candidates[np.unique(process.cells, return_index=True)[1]].tolist()
+def members(surface: Surface) -> set[int]:
+    """The candidates that the model was fitted to."""
+    model = surface.model
+    return set((model.failures.posterior.process if model.failures else model).rows.candidates.tolist())
 
 
 def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[int]) -> dict[str, Any]:
@@ -46,14 +46,13 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
     return {
         "found": surface.found,
         "isFlat": surface.is_flat,
-        "process": _process(model.posterior),
-        "members": [rows[candidate] for candidate in members(surface)],
+        "process": _process(model.posterior, rows),
         "held": [[at, surface.held[at]] for at in np.flatnonzero(surface.fixed).tolist()],
         "tails": _tails(model.tails),
-        "failures": _failures(model.failures),
+        "failures": _failures(model.failures, rows),
         "rates": packed(RATES),
-        "byRate": list(map(packed, predicted.by_rate)),
-        "price": packed(predicted.price),
+        "byRate": list(map(packed, smearing.effects_of_failures(RATES))),
+        "price": packed(model.utility.price),
         "influences": packed(model.influences),
         "instanceLevels": packed(smearing.levels),
         "byInstance": [] if smearing.pools_latent_values else list(map(packed, smearing.tables)),
@@ -67,19 +66,21 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
             {
                 "latent": predicted.latent[at],
                 "tail": predicted.tails[at],
-                "rate": predicted.rates[at],
-                "rateError": 0,
+                "score": predicted.scores[at],
             }
             for at in levels
         ],
     }
 
 
-def _process(posterior: Posterior) -> dict[str, Any]:
+def _process(posterior: Posterior, rows: Mapping[int, int]) -> dict[str, Any]:
     process, kernel = posterior.process, posterior.kernel
     (columns, _, sizes), shares = kernel.polynomials, process.seed_shares
     is_shared = np.bincount(shares.indices) > 1  # A seed that one cell has to itself is part of its noise.
     return {
+        "members": [
+            rows[one] for one in process.rows.candidates[np.unique(process.cells, return_index=True)[1]]
+        ],
         "lengths": packed(kernel.lengths),
         "sizes": [sizes[columns == column].tolist() for column in range(len(kernel.lengths))],
         "anchor": packed(kernel.anchor),
@@ -111,15 +112,15 @@ def _tails(tails: Tails | None) -> dict[str, Any]:
     }
 
 
-def _failures(failures: FailureRates) -> dict[str, Any] | None:
-    if not failures.failed.any():
+def _failures(failures: FailureRates | None, rows: Mapping[int, int]) -> dict[str, Any] | None:
+    if failures is None:
         return None
-    arrays = {"tested": packed(failures.tested), "weights": packed(failures.weights)}
-    return arrays | {
-        "failed": (1 * failures.failed).tolist(),
-        "columns": failures.columns,
-        "neighbours": failures.neighbours,
+    table = {
+        "nodes": packed(failures.nodes),
+        "rates": packed(failures.rates),
+        "mixture": packed(failures.mixture),
     }
+    return table | {"process": _process(failures.posterior, rows)}
 
 
 def _table(surface: Surface, place: int | None, number: int | None) -> dict[str, Any]:

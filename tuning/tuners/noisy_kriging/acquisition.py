@@ -21,7 +21,7 @@ _NEAR = 0.5  # on the log scale: a vector that takes two thirds more time than t
 
 
 class Acquisition(NamedTuple):
-    """The surrogate's utility at points of the unit cube, with a charge for costly tests."""
+    """The surrogate's utility at points of the unit cube, with charges for tests that may be wasted or cost much."""
 
     search: Search
     model: Surrogate
@@ -32,6 +32,9 @@ class Acquisition(NamedTuple):
         inputs = features(self.search.space, points)
         predicted = self.model.predict(inputs)
         charges = self.cost_weight * self.costs.logarithms(inputs) if self.costs else 0.0
+        # The lower bound lets a failure's price count only once the risk is proven. Until then it counts as a
+        # poor value.
+        charges += predicted.scores.clip(0, 1) * (self.model.transform.values.max() + 1 - predicted.latent)
         return dataclasses.replace(predicted, latent=predicted.latent + charges)
 
     def ranked(self) -> np.ndarray:
@@ -41,15 +44,17 @@ class Acquisition(NamedTuple):
     def bounds(self, points: np.ndarray) -> np.ndarray:
         """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
         deviations = self.model.deviations(features(self.search.space, points))
-        return self.predict(points).losses(np.outer([-_KAPPA, 0, _CAUTION], deviations))
+        return self.predict(points).losses(deviations[:, None] * [[-_KAPPA], [0], [_CAUTION]])
 
 
 @one_thread
 def next_contest(search: Search, batch: int | None) -> Contest | None:
     room, rng = search.room, search.rng
     spent, size = design.spent(search), design.batch_size(search, batch)
-    rows, model, state = fitting.for_one_objective(search, search.state or {})
-    if state.get("agreement") == 0 and (lacking := design.full_size(search, spent + room, batch) - spent) > 0:
+    rows, processes = fitting.seen(search, search.settings.objective), fitting.next_state(search)
+    model, state = fitting.for_one_objective(search, rows, processes), {"processes": processes}
+    is_misled = processes[search.settings.objective].get("agreement") == 0
+    if is_misled and (lacking := design.full_size(search, spent + room, batch) - spent) > 0:
         return dataclasses.replace(design.contest(search, min(lacking, max(1, room))), state=state)
     # The tail correction is sampled, to test suspicions. The last tests use the one that picks the winner,
     # and so does every other batch once capped tests have been run again.
@@ -105,12 +110,13 @@ def _fill(
     joint, predicted = model.covariances(features(search.space, tried)), acquisition.predict(points)
     across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(tried) - count)
     covariance = joint[:count, :count] - across.T @ np.linalg.solve(among, across)
+    of_scores = model.failures.deviations(features(search.space, points)) if model.failures else 0.0
     picks: list[int] = []
     for turn in range(size):
         # Use the variance of f(x) - f(x*), x* being the first point. It is small near x*, which spreads
         # the batch.
         variances = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
-        bounds = predicted.losses(-_KAPPA * np.sqrt(np.maximum(variances, 0)))
+        bounds = predicted.losses((-_KAPPA * np.sqrt(np.maximum(variances, 0)), -_KAPPA * of_scores))
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
         covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise))

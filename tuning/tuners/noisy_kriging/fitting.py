@@ -1,6 +1,7 @@
 """The surrogate at one step of the search: its rows, its transform, and when it is fitted again."""
 
 import dataclasses
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from tuning.core import training
 from tuning.models import surrogate, transforms
+from tuning.models.failure_rates import FailureRates, outcomes
 from tuning.models.kernel import Kernel
 from tuning.models.process import Posterior, Process
 from tuning.models.rows import Rows
 from tuning.models.surrogate import Surrogate, Utility
-from tuning.models.transforms import Transform
+from tuning.models.transforms import Choose, Transform
 from tuning.planning.protocols import Search
 
 # A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
@@ -36,46 +38,58 @@ def seen(search: Search, metric: str) -> Rows:
     )
 
 
-def fitted(
-    search: Search, metric: str, rows: Rows, utility: Utility, state: State
-) -> tuple[Surrogate, State]:
-    """The surrogate and its next state. Earlier tests are left out while they disagree with the study's."""
+def fitted(search: Search, rows: Rows, choose: Choose, state: State, earlier: Rows | None = None) -> Process:
+    """The process of these rows. It updates `state`. Earlier rows are left out while they disagree."""
     kernel, count = (
         Kernel.of(search.space, rows.features, search.settings.defaults),
         len(search.observations.seen),
     )
-    if len(state.get("theta", ())) == len(kernel.theta):
+    if "theta" in state:
         kernel = kernel.with_theta(np.array(state["theta"]))
-    else:  # There is none yet, or it is of an older release's model.
-        state = {"fitted": 0}
-    refit, both = count >= _REFIT_GROWTH * state["fitted"], rows
-    if search.earlier.rows and (refit or state.get("agreement") != 0):
-        if (key := f"{len(search.earlier.rows)} earlier {metric}") not in search.cache:
-            search.cache[key] = training.earlier_rows(search.observations, search.earlier, metric)
-        both = rows + search.cache[key]
-    process = Process(both[~both.failed], kernel, state.get("agreement") or 0.9)
+    refit = count >= _REFIT_GROWTH * state.get("fitted", 0)
+    both = rows + earlier if earlier and (refit or state.get("agreement") != 0) else rows
+    process = Process(both, kernel, state.get("agreement") or 0.9)
     if refit:
-        sample = search.rng.permutation(len(process.rows))[:_FITTED_ROWS]
-        process = surrogate.fit(process, utility.choose, sample, _STEPS)
-        state = {"theta": process.kernel.theta.tolist(), "fitted": count}
-        if both.is_earlier.any():
-            state["agreement"] = process.agreement
-    if not process.agreement:
-        process = Process(rows[~rows.failed], process.kernel)
-    return Surrogate(rows, process, utility), state
+        process = surrogate.fit(process, choose, search.rng.permutation(len(both))[:_FITTED_ROWS], _STEPS)
+        state |= {"theta": process.kernel.theta.tolist(), "fitted": count}
+        state |= {"agreement": process.agreement} if earlier else {}
+    return process if process.agreement else Process(rows, process.kernel)
 
 
-def for_one_objective(search: Search, state: State) -> tuple[Rows, Surrogate, State]:
+def next_state(search: Search) -> dict[str, State]:
+    """A copy of the last, with an entry for each process. An older release's has none, so all are refitted."""
+    return defaultdict(
+        dict, {name: dict(one) for name, one in (search.state or {}).get("processes", {}).items()}
+    )
+
+
+def of_metric(search: Search, metric: str, rows: Rows, utility: Utility, state: dict[str, State]) -> Process:
+    if (key := f"{len(search.earlier.rows)} earlier {metric}") not in search.cache and search.earlier.rows:
+        search.cache[key] = training.earlier_rows(search.observations, search.earlier, metric)
+    return fitted(search, rows, utility.choose, state[metric], search.cache.get(key))
+
+
+def of_failures(
+    search: Search, rows: Rows, failed: np.ndarray, state: dict[str, State]
+) -> FailureRates | None:
+    return (
+        FailureRates(fitted(search, outcomes(rows, failed), transforms.likeliest, state[""]))
+        if failed.any()
+        else None
+    )
+
+
+def for_one_objective(search: Search, rows: Rows, state: dict[str, State]) -> Surrogate:
     """Only the order of the best vectors matters here, so the transforms dwell on the leading ones."""
     settings, utility = search.settings, training.utility_of(search.observations)
-    modelled = rows = seen(search, settings.objective)
     if settings.loss_quantile is not None:  # For a quantile, a failure is a loss like any other.
         losses = np.where(rows.failed | rows.timed_out, utility.price, rows.losses)
-        modelled = dataclasses.replace(rows, losses=losses, timed_out=np.zeros(len(rows), dtype=bool))
+        rows = dataclasses.replace(rows, losses=losses, timed_out=np.zeros(len(rows), dtype=bool))
         utility = utility._replace(choose=partial(_for_quantile, settings.loss_quantile))
     elif not settings.timed:
         utility = utility._replace(choose=_for_mean)
-    return rows, *fitted(search, settings.objective, modelled, utility, state)
+    process = of_metric(search, settings.objective, rows[~rows.failed], utility, state)
+    return Surrogate(process, of_failures(search, rows, rows.failed, state), utility)
 
 
 def _for_mean(process: Process) -> Transform:

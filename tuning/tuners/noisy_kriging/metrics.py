@@ -1,14 +1,12 @@
 """The surrogates of all the metrics that steer a study with several objectives or with requirements."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from tuning.core import failures, selection, training
+from tuning.core import selection, training
 from tuning.core.selection import Predictions
 from tuning.models import pareto, transforms
-from tuning.models.failure_rates import FailureRates
 from tuning.models.kriging import Solver, features
 from tuning.models.surrogate import Surrogate
 from tuning.planning.protocols import Search
@@ -21,21 +19,15 @@ class Metrics:
     """A test fails for all metrics at once. So they share one failure rate, and model the tests that worked."""
 
     def __init__(self, search: Search) -> None:
-        self.search, old = search, (search.state or {}).get("metrics", {})
-        self.state: dict[str, Any] = {"metrics": {}}
-        self.models: list[Surrogate] = []
+        self.search, processes = search, fitting.next_state(search)
+        self.state, self.models = {"processes": processes}, list[Surrogate]()
         for name in search.settings.needed:
             rows = fitting.seen(search, name)
             utility = training.utility_of(search.observations.of(name))._replace(choose=transforms.likeliest)
-            worked = rows[~rows.failed & ~rows.censored]
-            model, self.state["metrics"][name] = fitting.fitted(
-                search, name, worked, utility, old.get(name, {})
-            )
-            self.models.append(model)
+            process = fitting.of_metric(search, name, rows[~rows.failed & ~rows.censored], utility, processes)
+            self.models.append(Surrogate(process, None, utility))
         rows = fitting.seen(search, search.settings.objective)
-        self._failures = FailureRates(
-            rows, rows.failed | rows.timed_out, failures.columns(search.observations)
-        )
+        self._failures = fitting.of_failures(search, rows, rows.failed | rows.timed_out, processes)
 
     @property
     def influences(self) -> np.ndarray:
@@ -50,7 +42,7 @@ class Metrics:
         inputs, columns = features(self.search.space, points), []
         for model in self.models:
             predicted, smearing = model.predict(inputs), model.smearing
-            losses = predicted.losses(kappa * np.outer([-1, 0, 1], model.deviations(inputs)))
+            losses = predicted.losses(kappa * model.deviations(inputs)[:, None] * [[-1], [0], [1]])
             columns.append([*losses, np.interp(predicted.latent, smearing.nodes, smearing.deviations)])
         return np.moveaxis(np.array(columns), 0, -1)
 
@@ -74,13 +66,17 @@ class Metrics:
             covariance = model.covariances(inputs)
             jitter = 1e-6 * np.diag(covariance).max(initial=0) + 1e-12 * model.posterior.scale**2
             errors = Solver(covariance + jitter * np.eye(len(points))).draws(len(spreads), self.search.rng)
-            columns.append(model.predict(inputs).losses((spreads * errors).T))
+            columns.append(model.predict(inputs).losses([(spreads * errors).T]))
         return np.stack(columns, axis=-1)
 
-    def failure_costs(self, points: np.ndarray, losses: np.ndarray, frame: pareto.Frame) -> np.ndarray:
+    def failure_costs(
+        self, points: np.ndarray, losses: np.ndarray, frame: pareto.Frame
+    ) -> np.ndarray | float:
         """What failures add to the objectives among `losses`, on the frame's scale."""
+        if self._failures is None:
+            return 0.0
         search = self.search
-        rates = self._failures.predict(features(search.space, points))[0]
+        rates = self._failures.scores(features(search.space, points)).clip(0, 1)
         aims = [search.observations.of(objective.name) for objective in search.settings.objectives]
         prices = np.array([view.settings.loss(view.settings.price) for view in aims])  # NaN without a penalty
         costs = np.nan_to_num((prices - losses[..., : len(aims)]) / frame.ranges, nan=_FAILURE)

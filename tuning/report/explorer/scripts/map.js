@@ -153,7 +153,7 @@ export class PairMap {
     const opacities = [];
     for (const y of this.grids.coarse.units[1]) {
       const deviations = yield* model.deviations(origin, this.pointsAt(this.grids.coarse, y), table);
-      opacities.push(...deviations.map((deviation) => opacityAt(deviation, table.knownBelow)));
+      opacities.push(...deviations.map((deviation) => opacityAt(deviation.latent, table.knownBelow)));
       yield;
     }
     this.opacities = opacities;

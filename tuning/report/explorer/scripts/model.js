@@ -1,13 +1,12 @@
 // The landscape's model, as in landscape/surface.py and models/surrogate.py.
 //
-// An *estimate* has a point's latent value, its tail and its failure rate. A *table* is one of `tables`: it
+// An *estimate* has a point's latent value, its tail and its score of failures. A *table* is one of `tables`: it
 // turns latent values into losses, over all instances or on one.
 
 import { clamp } from "./numerals.js";
 import { Process } from "./process.js";
 
 const Z = 1.96;
-const TIE = 1e-12;
 
 /** As numpy's `interp`. */
 function interpolate(x, xs, ys) {
@@ -23,37 +22,6 @@ function interpolate(x, xs, ys) {
 
 const average = (numbers) => numbers.reduce((sum, one) => sum + one) / numbers.length;
 
-/** As models/failure_rates.py. */
-class FailureRates {
-  constructor(data) {
-    Object.assign(this, data, { cache: new Map() });
-  }
-
-  predict(features) {
-    const own = this.columns.map((at) => features[at]);
-    if (this.cache.size > 10_000) this.cache.clear();
-    if (!this.cache.has(String(own))) this.cache.set(String(own), this.near(own));
-    return this.cache.get(String(own));
-  }
-
-  near(own) {
-    const { tested, weights, failed } = this;
-    const distances = weights.map((_, row) =>
-      own.reduce((sum, value, at) => sum + (value - tested[row * own.length + at]) ** 2, 0),
-    );
-    const reach = distances.toSorted()[this.neighbours - 1] + TIE;
-    let [count, weight, failures] = [0, 0, 0];
-    for (let row = 0; row < distances.length; row++) {
-      if (distances[row] > reach) continue;
-      count++;
-      weight += weights[row];
-      failures += weights[row] * failed[row];
-    }
-    const rate = failures / weight;
-    return { rate, rateError: Math.sqrt(Math.max(rate * (1 - rate), 0) / count) };
-  }
-}
-
 export class Model {
   /** `coordinates(row)` gives a tested vector's place in the unit cube. */
   constructor(space, data, coordinates) {
@@ -65,11 +33,12 @@ export class Model {
         (_, place) => (units) => Number(Math.floor(units[index] * options.length) === place) / 2,
       );
     });
-    const rows = data.members
-      .map((row) => coordinates(row))
-      .map((units) => this.features.map((of) => of(units)));
-    this.process = new Process(data.process, rows);
-    this.failures = data.failures && new FailureRates(data.failures);
+    const cell = (row) => {
+      const units = coordinates(row);
+      return this.features.map((of) => of(units));
+    };
+    // The first is of the values. Any second is of the failures, as in models/failure_rates.py.
+    this.processes = [data.process, data.failures?.process].filter(Boolean).map((one) => new Process(one, one.members.map(cell)));
   }
 
   /** A feature that no test has varied is taken to have no effect. */
@@ -82,14 +51,15 @@ export class Model {
   }
 
   origin(point) {
-    return this.process.origin(this.featuresOf(point).features);
+    return this.processes.map((process) => process.origin(this.featuresOf(point).features));
   }
 
   estimate(origin, point, table) {
     const { features } = this.featuresOf(point);
-    const own = this.process.means(origin, features).map((mean, at) => mean - this.instanceLevels[at]);
+    const [means, scores = [0]] = this.processes.map((process, at) => process.means(origin[at], features));
+    const own = means.map((mean, at) => mean - this.instanceLevels[at]);
     const latent = table.number === null ? this.pooled(own) : own[table.number];
-    return { latent, tail: this.tail(features), rate: 0, rateError: 0, ...this.failures?.predict(features) };
+    return { latent, tail: this.tail(features), score: average(scores) };
   }
 
   /** As `Smearing.pooled`. */
@@ -109,29 +79,26 @@ export class Model {
     );
   }
 
-  /** Returns each point's latent standard deviation, less the part that all predictions share. */
+  /** Returns two standard deviations for each point. The latent one lacks what all predictions share. */
   *deviations(origin, points, table) {
     const all = points.map((point) => this.featuresOf(point));
-    const mixture = this.influences.map((weight, at) =>
-      table.number === null ? weight : at === table.number,
-    );
-    const variances = yield* this.process.variances(
-      origin,
-      all.map(({ features }) => features),
-      mixture,
-    );
+    const features = all.map((one) => one.features);
+    const mixture = this.influences.map((weight, at) => (table.number === null ? weight : at === table.number));
+    const variances = yield* this.processes[0].variances(origin[0], features, mixture);
+    const ofScores = this.failures && (yield* this.processes[1].variances(origin[1], features, this.failures.mixture));
     return variances.map((variance, at) => {
       const untested = all[at].isUntested || this.isFlat ? this.spread ** 2 : 0;
-      return Math.sqrt(Math.max(variance + this.nugget + untested - table.variance, 0));
+      const latent = Math.sqrt(Math.max(variance + this.nugget + untested - table.variance, 0));
+      return { latent, score: Math.sqrt(ofScores?.[at] ?? 0) };
     });
   }
 
   /** As `Predicted.losses`, with the user's sign. */
-  utility({ losses }, { latent, tail, rate, rateError }, shift = 0, z = 0) {
-    const [added, weight] = this.byRate.map((effects) =>
-      interpolate(rate + z * rateError, this.rates, effects),
-    );
-    const usual = interpolate(latent + shift + added, this.nodes, losses) + tail;
+  utility({ losses }, { latent, tail, score }) {
+    const { failures } = this;
+    const rate = failures ? interpolate(score, failures.nodes, failures.rates) : 0;
+    const [added, weight] = this.byRate.map((effects) => interpolate(rate, this.rates, effects));
+    const usual = interpolate(latent + added, this.nodes, losses) + tail;
     return this.sign * (usual + weight * (this.price - usual));
   }
 
@@ -139,10 +106,10 @@ export class Model {
   prediction(table, estimate, deviation) {
     const mean = this.utility(table, estimate);
     if (deviation === undefined) return { mean, known: true };
-    const spread = Math.sqrt(deviation ** 2 + table.variance);
+    const spread = Math.sqrt(deviation.latent ** 2 + table.variance);
     const [low, high] = [-Z * this.sign, Z * this.sign].map((z) =>
-      this.utility(table, estimate, z * spread, z),
+      this.utility(table, { ...estimate, latent: estimate.latent + z * spread, score: estimate.score + z * deviation.score }),
     );
-    return { mean, low, high, known: deviation < table.knownBelow };
+    return { mean, low, high, known: deviation.latent < table.knownBelow };
   }
 }
