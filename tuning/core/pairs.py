@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from tuning._base.records import Params, Test
 from tuning.core.candidate import Candidate
 from tuning.core.settings import Settings
@@ -31,6 +33,13 @@ def _seed(key: tuple[object, ...], *used: Container[int]) -> int:
 def _shuffled(count: int, seed: int) -> list[int]:
     """An order for instances. Lists often run from small to large, so the first few are a poor sample."""
     return sorted(range(count), key=lambda index: _hash(seed, "order", index))
+
+
+def in_proportion(shares: np.ndarray, counts: np.ndarray, step: float = 1) -> Iterator[int]:
+    """Places without end: each time the one whose count is furthest behind its share. It then grows by `step`."""
+    while True:
+        yield (place := int(np.argmax(shares / shares.sum() * (counts.sum() + step) - counts)))
+        counts[place] += step
 
 
 def fresh_tests(params: Params, count: int, seed: int, instances: Sequence[Any]) -> list[Test]:
@@ -72,7 +81,8 @@ class Pairs(ABC):
         """`count` search pairs in a row, or all that there are."""
 
     @abstractmethod
-    def _from(self, first: int) -> Iterable[int]: ...
+    def onwards(self, first: int) -> Iterable[int]:
+        """Every search pair from `first` on."""
 
     @abstractmethod
     def validation(self, candidates: list[int], count: int) -> list[int]:
@@ -107,9 +117,16 @@ class Pairs(ABC):
         """The pairs that the search lacks to have met `count` seeds and every instance."""
         return max(self.useful(count) - self._searched, len(self._training) - len(self.instance_tests))
 
-    def onwards(self, first: int, instance: int | None = None) -> Iterator[int]:
-        """Every search pair from `first` on, or every one of an instance."""
-        return (pair for pair in self._from(first) if instance in (None, self.instance(pair)))
+    def by_shares(self, first: int, shares: np.ndarray) -> Iterator[int]:
+        """Every search pair from `first` on, so ordered that the instances come in proportion to `shares`."""
+        turn = list(itertools.islice(self.onwards(first), len(shares)))
+        shares, rounds = shares[[self.instance(pair) or 0 for pair in turn]], Counter[int]()
+        if not self.is_random:
+            yield from (turn[place] for place in np.argsort(-shares, kind="stable"))
+            return
+        for place in in_proportion(shares, np.zeros(len(turn))):
+            yield turn[place] + rounds[place] * len(turn)
+            rounds[place] += 1
 
     def on_instances(self, instances: Iterable[int], first: int) -> list[int]:
         """A search pair of each instance, from `first` on. An instance that comes again gets another."""
@@ -159,7 +176,7 @@ class FreshSeeds(Pairs):
     def window(self, first: int, count: int) -> Sequence[int]:
         return range(first, first + count)
 
-    def _from(self, first: int) -> Iterable[int]:
+    def onwards(self, first: int) -> Iterable[int]:
         return itertools.count(first)
 
     def validation(self, candidates: list[int], count: int) -> list[int]:
@@ -188,7 +205,7 @@ class FixedInstances(Pairs):
     def window(self, first: int, count: int) -> Sequence[int]:
         return [pair % self._count for pair in range(first, first + min(count, self._count))]
 
-    def _from(self, first: int) -> Iterable[int]:
+    def onwards(self, first: int) -> Iterable[int]:
         return self.window(first, self._count)
 
     def validation(self, candidates: list[int], count: int) -> list[int]:

@@ -32,7 +32,7 @@ class FailureRates:
 
     def __init__(self, process: Process) -> None:
         rows = process.rows
-        self.posterior = posterior = Posterior(process, rows.losses)
+        self.posterior = Posterior(process, rows.losses)
         self.mixture = np.full(len(rows.indices), 1 / len(rows.indices))
         self.nodes = self.rates = np.array([0.0, 1.0])
 

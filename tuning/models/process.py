@@ -102,6 +102,9 @@ class Process:
         standard, kernel, prior = standardised(self.rows, values)[0], self.kernel, self.kernel.prior
         if len(np.unique(values)) == 2:  # Equal repeats would pass for an absence of noise.
             prior.bounds[0, 0] = np.log(0.3)
+        # The levels' variance starts from the data. From too low a start, the instances' own surfaces take over.
+        prior.centres[2] = np.log(np.exp(prior.centres[2]) + group_means(self.rows.places, standard).var())
+        kernel = kernel.with_theta(np.where(np.arange(len(kernel.theta)) == 2, prior.centres, kernel.theta))
         rounds = _ROUNDS if self.censored.any() else 1
         for _ in range(rounds):
             few = Process(self.rows[sample], kernel, self.agreement, merges=False)

@@ -15,13 +15,14 @@ _BANDS = 4  # of latent values, each with its own residuals: good vectors often 
 _FEWEST_IN_BAND = 40
 # A band's residuals are put in bins that end at these quantiles. The top ones are fine, for rare timeouts.
 _EDGES = np.array([0, 0.03, *np.linspace(0.1, 0.9, 9), 0.94, 0.97, 0.985, 0.993, 0.997, 1])
+_PRIOR_TESTS = 12  # of an instance, that weigh as much as the scale of all residuals
 _NODES = 160  # of a table, within the tests' range
 
 
 class Smearing:
     """Tables from latent values to losses, which are linear between their `nodes`.
 
-    `latent` and `residuals` have an entry for each test, and `levels` one for each instance.
+    `latent`, `residuals` and `places` have an entry for each test, and `levels` one for each instance.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Smearing:
         transform: Transform,
         latent: np.ndarray,
         residuals: np.ndarray,
+        places: np.ndarray,
         levels: np.ndarray,
     ) -> None:
         self._quantile, self._inverse, self.levels = quantile, transform.inverse, levels
@@ -43,18 +45,25 @@ class Smearing:
             [low - beyond[::-1], np.linspace(low, high + beyond[0] / 2, _NODES), high + beyond]
         )
 
+        # Runs vary more on some instances than on others. Each one's scale is shrunk towards the common one.
+        self._scatter, sizes = (
+            np.sqrt(residuals.var() + levels.var()),
+            np.abs(residuals - np.median(residuals)),
+        )
+        sizes = sizes / (sizes.mean() or 1.0)
+        self._scales = (np.bincount(places, sizes) + _PRIOR_TESTS) / (np.bincount(places) + _PRIOR_TESTS)
+        residuals = residuals / self._scales[places]
         count = min(_BANDS, max(1, len(latent) // _FEWEST_IN_BAND)) if np.ptp(latent) > 1e-9 else 1
         bands = np.array_split(np.argsort(latent), count)
         errors = np.array([_binned(residuals[band] - residuals[band].mean()) for band in bands])
         middles = [latent[band].mean() for band in bands]
-        self._smeared = self.nodes + np.array([np.interp(self.nodes, middles, error) for error in errors.T])
-        self._scatter = np.sqrt(residuals.var() + levels.var())
+        self._errors = np.array([np.interp(self.nodes, middles, error) for error in errors.T])
 
     @cached_property
     def _losses(self) -> np.ndarray:
         """By instance, bin and node."""
         places = np.arange(len(self.levels))[:, None, None]
-        return self._inverse(self._smeared + self.levels[places], places)
+        return self._inverse(self.nodes + self.levels[places] + self._scales[places] * self._errors, places)
 
     @cached_property
     def tables(self) -> np.ndarray:

@@ -138,7 +138,12 @@ class Surrogate:
     def _smearing(self, residuals: np.ndarray) -> Smearing:
         own = self._is_own
         return Smearing(
-            self.utility.quantile, self.transform, self._average[own], residuals[own], self._levels
+            self.utility.quantile,
+            self.transform,
+            self._average[own],
+            residuals[own],
+            self.rows.places[own],
+            self._levels,
         )
 
     # Rare terrible runs.

@@ -2,15 +2,15 @@
 
 Before it, *screening* takes the leader to seeds and instances that the search has not met, where it may fail.
 
-Each rung costs the same. Instances of a much larger scale than the median's carry the mean, and get half the
-tests. A dropped finalist returns if the leader's later tests put it ahead again. With many workers there are
+Each rung costs the same. Instances get tests by their influence on the utility, as in the search if the tuner
+chose them there. Otherwise those of a much larger scale than the median's get half. A dropped finalist returns if the leader's later tests put it ahead again. With many workers there are
 fewer and larger rungs, and a rung ends once most of its tests are back. The winner must have nearly all of
 its own back, since late tests may be ones that hang.
 """
 
 import math
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -203,33 +203,37 @@ class _Race:
         keep = 2 if keeps_back else math.ceil(len(entrants) / 2)
         if rungs < halvings:
             keep = max(rungs, round(len(entrants) ** (1 - 1 / rungs)) - 1)
-        heavy, pairs = _heavy_instances(self._history), []
-        for pair in self._order(entrants, heavy):
+        shares, pairs = self._instance_shares(), []
+        for pair in self._order(entrants, shares):
             cost = len(self._pairs.missing(entrants, [pair]))
             if cost > quota and not (quota and rungs <= 1 and not keeps_back):
                 break
             quota = max(0, quota - cost)
             pairs.append(pair)
-        light = {self._pairs.instance(pair) or 0 for pair in pairs} - set(heavy)
-        stands_for = (len(self._history.settings.instances) - len(heavy)) / max(1, len(light))
-        weights = dict.fromkeys(light, stands_for) if heavy else None
+        # The instances that are too light to be sure of a test are represented by those of them that got one.
+        light = set(np.flatnonzero(shares * len(pairs) < shares.sum()).tolist())
+        tested = light & {self._pairs.instance(pair) for pair in pairs}
+        weights = dict.fromkeys(tested, len(light) / len(tested)) if tested and np.ptp(shares) else None
         return Rung("final", entrants, keep, pairs, weights)
 
-    def _order(self, entrants: list[int], heavy: list[int]) -> Iterator[int]:
-        """The race's pairs, the most telling first. Half of them go to the instances that carry the mean."""
+    def _instance_shares(self) -> np.ndarray:
+        history, count = self._history, len(self._history.settings.instances)
+        if count > 1 and self._contest.pairs:
+            return np.array([1 + self._pairs.instance_tests[index] for index in range(count)])
+        shares, heavy = np.ones(max(1, count)), _heavy_instances(history)
+        shares[heavy] += count / max(1, len(heavy))
+        return shares
+
+    def _order(self, entrants: list[int], shares: np.ndarray) -> Iterator[int]:
+        """The race's pairs, the most telling first."""
         history, pairs = self._history, self._pairs
         earlier = self._rungs[-1].pairs if self._rungs else []
         if earlier:  # The leader's worst come first, since a returning finalist may not get them all.
             losses = history.candidates[entrants[0]].losses
             earlier = sorted(earlier, key=lambda pair: -np.nan_to_num(losses.get(pair, -np.inf), nan=np.inf))
-        ordinary = pairs.onwards(self._now.first_pair)
-        on_heavy = zip(*(pairs.onwards(self._now.first_pair, instance) for instance in heavy), strict=False)
         terrible = [tails.terrible_pairs(self._observations, step.entrants[0]) for step in self._done[:1]]
-        opening = chain(next(on_heavy, ()), islice(ordinary, self._contest.most))
-        in_turn = zip_longest(chain.from_iterable(on_heavy), ordinary)
-        order = chain(self._failing(), *terrible, earlier, opening, chain.from_iterable(in_turn))
-        seen: set[int | None] = {None}
-        for pair in order:
+        seen = set[int]()
+        for pair in chain(self._failing(), *terrible, earlier, pairs.by_shares(self._now.first_pair, shares)):
             if pair not in seen:
                 seen.add(pair)
                 yield pair

@@ -168,6 +168,14 @@ class Predictor(Protocol):
     def predict(self, search: Search, candidates: Sequence[int]) -> Predictions: ...
 
 
+@runtime_checkable
+class Judge(Protocol):
+    """A tuner with a model may have this method. The final race then ranks by it, unless a run goes wrong."""
+
+    def rank(self, search: Search, candidates: Sequence[int]) -> list[int]:
+        """The candidates, best first, by all the tests so far."""
+
+
 @dataclass(frozen=True)
 class Progress:
     vectors: int  # that the tuner has proposed so far

@@ -1,9 +1,11 @@
 """The course of one rung of the final race. All its entrants get all its pairs, so no estimator is asked."""
 
-from tuning.core import scores
+from tuning.core import scores, tails
 from tuning.core.history import Event
 from tuning.core.step import Step, Wanted
-from tuning.planning.contests import Contests, ranked
+from tuning.planning.contests import ranked
+from tuning.planning.decision import Decision
+from tuning.planning.protocols import Judge
 
 # With many workers, waiting for a rung's slowest tests would idle the rest. So it ends with this share out.
 _STRAGGLERS = 0.25
@@ -11,13 +13,14 @@ _STRAGGLERS = 0.25
 _WINNERS_STRAGGLERS = 0.05
 
 
-def advance(contests: Contests, step: Step) -> Event | None:
+def advance(now: Decision, step: Step) -> Event | None:
     """The rung's next tests, or its ranking; None while it waits for results."""
-    return _Rung(contests, step).next_event()
+    return _Rung(now, step).next_event()
 
 
 class _Rung:
-    def __init__(self, contests: Contests, step: Step) -> None:
+    def __init__(self, now: Decision, step: Step) -> None:
+        self._now, contests = now, now.contests
         self._contests, self._history, self._step = contests, contests.history, step
         self._entrants = list(dict.fromkeys(step.entrants))
         self._records = [self._history.candidates[number] for number in self._entrants]
@@ -70,11 +73,26 @@ class _Rung:
         history, step, entrants = self._history, self._step, self._entrants
         ranking = scores.rank(history.observations, entrants, pairs, step.weights)
         is_thin = len(pairs) < history.pairs.fewest_to_decide and history.stage.budget.has_time
-        if is_thin and not scores.blamed(history.observations, entrants[:1])[0]:
+        if isinstance(tuner := self._now.tuner, Judge) and self._suits_a_model():
+            ranking = tuner.rank(self._now.search(room=0), entrants)
+        elif is_thin and not scores.blamed(history.observations, entrants[:1])[0]:
             ranking = entrants  # The time has run out, so the order of entry stands.
         if step.keep == 1 and self._may_wait and self._is_unproven(ranking[0], pairs):
             return None
         return ranked(step, ranking, self._contests.or_any_that_works(ranking[0]))
+
+    def _suits_a_model(self) -> bool:
+        """A model adds the search's tests to the race's few. But it smooths over failures and terrible runs,
+        and exact means need none.
+        """
+        observations, entrants = self._history.observations, self._entrants
+        if len(entrants) < 2 or observations.settings.has_trade_offs or not observations.pairs.is_random:
+            return False
+        are_sound = all(one.works and not one.failures for one in self._records)
+        return (
+            are_sound
+            and not (scores.blamed(observations, entrants) | tails.marked(observations, entrants)).any()
+        )
 
     def _is_unproven(self, winner: int, pairs: list[int]) -> bool:
         contests, own = self._contests, self._history.candidates[winner].tests

@@ -29,7 +29,7 @@ class OpenSteps(Phase):
     def next_event(self, now: Decision) -> Event | None:
         steps = now.history.open.values()
         for step in steps:
-            if event := rungs.advance(now.contests, step) if step.is_racing else now.contests.advance(step):
+            if event := rungs.advance(now, step) if step.is_racing else now.contests.advance(step):
                 return event
         is_held_up = not now.history.stage.front and any(self._holds_up(now, step) for step in steps)
         return WAIT if is_held_up else None

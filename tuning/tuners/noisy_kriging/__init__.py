@@ -43,6 +43,12 @@ class NoisyKriging:
             return trade_offs.next_contest(search, design.batch_size(search, self.batch))
         return acquisition.next_contest(search, self.batch)
 
+    def rank(self, search: Search, candidates: Sequence[int]) -> list[int]:
+        """The final race goes by this."""
+        from tuning.tuners.noisy_kriging import acquisition
+
+        return acquisition.rank(search, candidates)
+
     def predict(self, search: Search, candidates: Sequence[int]) -> Predictions:
         """With several objectives or requirements, the study chooses by these."""
         from tuning.tuners.noisy_kriging import trade_offs

@@ -1,6 +1,7 @@
 """One step of the search: choose the next vectors by a confidence bound, their instances, and the favourites."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ _MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is 
 _FAVOURITES = 4
 _COST_WEIGHT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
 _CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
+_CAUTION_BESIDE_DEFAULTS = 1.0  # They have been tried on many more instances than a study has.
 _NEAR = 0.5  # on the log scale: a vector that takes two thirds more time than the best is still near it
 
 
@@ -162,9 +164,30 @@ def _favourites(acquisition: Acquisition) -> list[int]:
     if search.observations.pairs.is_exact(search.tests_per_vector):
         return []  # the tests themselves say which is best
     order = acquisition.ranked()
-    best = rows[order[~(rows.censored | rows.is_earlier)[order]][:40]]
-    ranked = best.candidates[np.argsort(acquisition.bounds(best.points)[_CAUTIOUS], kind="stable")].tolist()
-    return [number for number in dict.fromkeys(ranked) if search.candidates[number].works][:_FAVOURITES]
+    best = rows.candidates[order[~(rows.censored | rows.is_earlier)[order]]].tolist()
+    best = [number for number in list(dict.fromkeys(best))[:40] if search.candidates[number].works]
+    return _cautious_order(acquisition, best)[:_FAVOURITES] if best else []
+
+
+@one_thread
+def rank(search: Search, candidates: Sequence[int]) -> list[int]:
+    rows = fitting.seen(search, search.settings.objective)
+    model = fitting.for_one_objective(search, rows, fitting.next_state(search))
+    return _cautious_order(Acquisition(search, model), candidates)
+
+
+def _cautious_order(acquisition: Acquisition, candidates: Sequence[int]) -> list[int]:
+    """By an upper confidence bound. With defaults it is of the difference from them, so they need no evidence."""
+    search, model = acquisition.search, acquisition.model
+    points = np.array([search.candidates[n].point for n in (*candidates, *search.settings.default_numbers)])
+    errors = _CAUTION * model.deviations(inputs := features(search.space, points))
+    if search.settings.defaults is not None:
+        joint = model.covariances(inputs)
+        errors[0] = _CAUTION_BESIDE_DEFAULTS * np.sqrt(
+            (np.diag(joint) + joint[-1, -1] - 2 * joint[-1]).clip(0)
+        )
+    bounds = acquisition.predict(points).losses(errors)[: len(candidates)]
+    return [candidates[place] for place in np.argsort(bounds, kind="stable")]
 
 
 def _capped_to_rerun(search: Search, model: Surrogate) -> list[int]:

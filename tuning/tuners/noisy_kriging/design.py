@@ -1,9 +1,11 @@
 """The first tests, the size of each later batch, and the instances that a batch is tested on."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from tuning.core.pairs import in_proportion
 from tuning.models.rows import Rows
 from tuning.models.warp import hardness
 from tuning.planning.protocols import Contest, Search
@@ -12,6 +14,7 @@ _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
 _COST = 0.5
+_INFO = 4
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wrong; fewer if they cost the most
 _EVEN_SHARE = 0.2  # of the tests are spread evenly over the instances, in case their influences are wrong
@@ -90,10 +93,8 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
         own = rows[~rows.is_earlier]
         costs = hardness(search.costs(own.numbers.tolist()), own.instances, count)
         shares = (_EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()) / costs**_COST
-    shares /= shares.sum()
+        # A test that times out teaches little, so such instances wait until the vectors have become faster.
+        timeouts, all_tests = (np.bincount(own.instances, one, count) for one in (own.timed_out, None))
+        shares *= (1 - timeouts / (all_tests + 2)) ** _INFO
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
-    chosen = []
-    for _ in range(groups):
-        chosen.append(index := int(np.argmax(shares * (counts.sum() + size / groups) - counts)))
-        counts[index] += size / groups
-    return chosen
+    return list(islice(in_proportion(shares, counts, size / groups), groups))

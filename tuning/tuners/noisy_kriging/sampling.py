@@ -31,7 +31,12 @@ def mutants(search: Search, parents: np.ndarray, count: int) -> np.ndarray:
     points = np.where(rng.random((count, 1)) < 0.5, points, 1 - np.abs(1 - np.abs(points))).clip(0, 1)
     unordered = np.array([isinstance(p, Choice) and not p.ordered for p in search.space.values()])
     redrawn = np.where(moved & (rng.random((count, size)) < 0.3), rng.random((count, size)), origins)
-    return np.where(unordered, redrawn, points)
+    points = np.where(unordered, redrawn, points)
+    if search.settings.defaults is None:
+        return points
+    # Half of them also get some defaults back, or changes that do nothing would pile up.
+    is_reset = rng.random((count, size)) < rng.uniform(-0.6, 0.6, (count, 1))
+    return np.where(is_reset & ~moved, search.candidates[0].point, points)
 
 
 def distinct(search: Search, points: np.ndarray) -> np.ndarray:
