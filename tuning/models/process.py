@@ -36,6 +36,8 @@ class Process:
         self.rows, self.kernel, self.agreement = rows, kernel, agreement
         self.cells = rows.cells if merges else np.arange(len(rows))
         _, firsts, self.counts = np.unique(self.cells, return_index=True, return_counts=True)
+        # Copies of one run count as one test together.
+        self.weights = np.bincount(self.cells, 1 / np.bincount(rows.runs)[rows.runs])
         self.features, self.places = rows.features[firsts], rows.places[firsts]
         self.is_earlier, self.censored = rows.is_earlier[firsts], rows.censored[firsts]
         self.seeds = np.unique(rows.seeds, return_inverse=True)[1]  # of each row
@@ -61,7 +63,7 @@ class Process:
         covariance += 1 + hyper.shift * same_seed
         np.add(covariance, hyper.level, out=covariance, where=same_instance)
         covariance[np.ix_(self.is_earlier, self.is_earlier)] += 1
-        covariance[np.diag_indices_from(covariance)] += hyper.noise / self.counts + JITTER
+        covariance[np.diag_indices_from(covariance)] += hyper.noise / self.weights + JITTER
         return covariance
 
     @cached_property
@@ -90,7 +92,7 @@ class Process:
         value, by_covariance = negative_log_likelihood(covariance, values)
         within = by_covariance[same_instance]
         gradient = (
-            hyper.noise * np.diag(by_covariance) @ (1 / self.counts),
+            hyper.noise * np.diag(by_covariance) @ (1 / self.weights),
             hyper.own * within @ signal[same_instance],
             hyper.level * within.sum(),
             hyper.shift * np.vdot(by_covariance, same_seed),
@@ -105,6 +107,8 @@ class Process:
         # The levels' variance starts from the data. From too low a start, the instances' own surfaces take over.
         prior.centres[2] = np.log(np.exp(prior.centres[2]) + group_means(self.rows.places, standard).var())
         kernel = kernel.with_theta(np.where(np.arange(len(kernel.theta)) == 2, prior.centres, kernel.theta))
+        # Copies would pass for an absence of noise, and the noise between other tests for a signal.
+        sample = sample[np.unique(self.rows.runs[sample], return_index=True)[1]]
         rounds = _ROUNDS if self.censored.any() else 1
         for _ in range(rounds):
             few = Process(self.rows[sample], kernel, self.agreement, merges=False)
@@ -232,7 +236,7 @@ class Posterior:
     @property
     def cell_noises(self) -> np.ndarray:
         """The variance that each cell has alone, standardised."""
-        return self.kernel.hyper.noise / self.process.counts + self._extra + JITTER
+        return self.kernel.hyper.noise / self.process.weights + self._extra + JITTER
 
     # The rest has an entry for each row.
 

@@ -60,6 +60,20 @@ class Rows:
         return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]
 
     @cached_property
+    def runs(self) -> np.ndarray:
+        """Numbers that tests share if they seem to have been the very same run.
+
+        A solver often does just the same for two vectors on one seed, since it never reads the parameters in
+        which they differ. The sign is an equal loss that no other seed has given.
+        """
+        _, firsts, runs = np.unique(np.column_stack([self.seeds, self.losses]), True, True, axis=0)
+        _, values, seeds = np.unique(self.losses[firsts], return_inverse=True, return_counts=True)
+        has_seeds = len(np.unique(self.seeds)) > self.places.max() + 1
+        return np.where(
+            (seeds[values] == 1)[runs] & ~self.censored & has_seeds, firsts[runs], np.arange(len(self))
+        )
+
+    @cached_property
     def indices(self) -> np.ndarray:
         """The study's own instances that have a row, by their places in its list."""
         return np.unique(self.instances[~self.is_earlier])

@@ -87,9 +87,9 @@ def by_instance(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     for task in (rows[~rows.is_earlier], rows[rows.is_earlier]):
         if len(task):
             floors, scales = floors_and_scales(task.losses, task.failed, task.places)
-            parts.append(
-                (floors, scales * (warp_scale(_gaps(task.losses, task.places, floors, scales)) or 1.0))
-            )
+            scales = scales * (warp_scale(_gaps(task.losses, task.places, floors, scales)) or 1.0)
+            # A quarter of the tests lie within one scale, so the best of n lies about 4 / n above the floor.
+            parts.append((floors - 4 * scales / np.bincount(task.places), scales))
     floors, scales = np.hstack(parts)
     return floors, scales
 
