@@ -39,15 +39,21 @@ def main(
     known = {name: one for module in suites for name, one in module.TASKS.items()}
     tasks = chosen_tasks(task, known, [] if set_aside else [name for one in suites for name in one.SET_ASIDE])
     if Part.WINNER in (part or Part):
-        found = _counts(_winner, {one.name: [(one, budget, seed) for seed in seeds] for one in tasks}, processes)
+        found = _counts(
+            _winner, {one.name: [(one, budget, seed) for seed in seeds] for one in tasks}, processes
+        )
         print("| Task | `top(1)` equals `predict` | Within the validation's interval |\n|---|--:|--:|")
         for name, (studies, equal, within) in found.items():
             print(f"| {name} | {equal} of {studies} | {within} of {studies} |")
     if Part.FAR in (part or Part):
         cases = {name: list(itertools.product([name], FUNCTIONS, [budget], seeds)) for name in _TUNERS}
-        print("| Tests from | Guesses | Whose range holds the truth | The same where `known` |\n|---|--:|--:|--:|")
+        print(
+            "| Tests from | Guesses | Whose range holds the truth | The same where `known` |\n|---|--:|--:|--:|"
+        )
         for name, (far, held, near, held_near) in _counts(_far, cases, processes).items():
-            print(f"| {name} | {far / (far + near):.0%} | {held / max(1, far):.0%} | {held_near / max(1, near):.0%} |")
+            print(
+                f"| {name} | {far / (far + near):.0%} | {held / max(1, far):.0%} | {held_near / max(1, near):.0%} |"
+            )
 
 
 def _counts(count: Any, cases: dict[str, list[Any]], processes: int) -> dict[str, np.ndarray]:
@@ -65,7 +71,11 @@ def _winner(task: Task, budget: int, seed: int) -> tuple[int, bool, bool]:
     result = ours.tuned(ours.named(None), ours.Job(task, budget, seed))
     predicted, estimate = result.landscape().predict(result.best).mean, result.estimate
     assert estimate is not None
-    return 1, bool(np.isclose(result.top(1)[0].utility, predicted, 1e-9, 0)), estimate.low <= predicted <= estimate.high
+    return (
+        1,
+        bool(np.isclose(result.top(1)[0].utility, predicted, 1e-9, 0)),
+        estimate.low <= predicted <= estimate.high,
+    )
 
 
 def _far(tuner: str, function: str, budget: int, seed: int) -> list[int]:

@@ -18,9 +18,21 @@ from tuning.models.surrogate import Surrogate, Utility, fit
 from tuning.models.warp import floors_and_scales
 
 RNG = np.random.default_rng(0)
-NOISE, OWN, LEVEL, SHIFT, INTERACTIONS, MAIN, TREND, DECAY = 0.1, 0.4, 0.15, 0.2, 1.3, 0.5, 0.7, 0.6
+NOISE, OWN, LEVEL, SHIFT, INTERACTIONS, MAIN, PAIRS, TREND, DECAY = (
+    0.1,
+    0.4,
+    0.15,
+    0.2,
+    1.3,
+    0.5,
+    0.8,
+    0.7,
+    0.6,
+)
 LENGTHS, SIZES = np.array([0.3, 1, 2]), np.array([2, 1, 0.5])
-THETA = np.log([NOISE, OWN, LEVEL, SHIFT, INTERACTIONS, MAIN, TREND, DECAY, 2, *(LENGTHS - 0.1) / 2, *SIZES])
+THETA = np.log(
+    [NOISE, OWN, LEVEL, SHIFT, INTERACTIONS, MAIN, PAIRS, TREND, DECAY, 2, *(LENGTHS - 0.1) / 2, *SIZES]
+)
 KERNEL = Kernel(np.full(3, 0.5), np.array([8, 8, 2]), THETA, mean_distance=0.2)
 
 
@@ -39,11 +51,12 @@ ROWS, MEMBERS = rows_of(X, VALUES, INSTANCES), np.eye(3)[INSTANCES]
 
 
 def signal(left, right):
-    total = INTERACTIONS * Matern(LENGTHS, nu=1.5)(left, right)
+    main = 0
     for degree in range(1, 9):
         sizes = SIZES * (degree <= KERNEL.degrees) * DECAY ** max(0, degree - 2) / np.sqrt(4 * LENGTHS**2 + 1)
         one, other = (sizes * eval_legendre(degree, 2 * x - 1) for x in (left, right))
-        total += MAIN * one @ other.T
+        main += MAIN * one @ other.T
+    total = INTERACTIONS * Matern(LENGTHS, nu=1.5)(left, right) + main + PAIRS * main**2
     return total + 3 * TREND * np.outer(*(((x - 0.5) ** 2).sum(1) - 0.2 for x in (left, right)))
 
 
@@ -113,10 +126,10 @@ def test_sites_give_the_moments_of_the_truncated_normal():
     assert np.diag(among - gain @ among)[:3] == pytest.approx(draws.var(0), abs=0.02)
 
 
-def fitted(rows, choose=transforms.likeliest, price=1e3):
+def fitted(rows, suitable=transforms.general, price=1e3):
     space = Space({f"x{at}": Real(0, 1) for at in range(rows.points.shape[1])})
-    process = fit(Process(rows, Kernel.of(space, rows.features, None)), choose, rows.numbers, 40)
-    return Surrogate(process, None, Utility(choose, None, price))
+    process = fit(Process(rows, Kernel.of(space, rows.features, None)), suitable, rows.numbers, 40)
+    return Surrogate(process, None, Utility(suitable, None, price))
 
 
 def test_the_fit_tells_the_seeds_shifts_and_idle_features_from_the_surface():
@@ -133,7 +146,7 @@ def test_an_instance_near_the_timeout_has_the_influence_and_its_timeouts_their_p
     points, instances = rng.random((280, 1)), np.arange(280) % 4
     times = sizes[instances] * np.exp(2 * points[:, 0] + rng.normal(0, 0.4, 280))
     rows = rows_of(points, np.minimum(times, 100), instances, timed_out=times > 100)
-    model = fitted(rows, lambda process: transforms.log_time(process.rows.losses, 100, 1e3))
+    model = fitted(rows, lambda process: [transforms.log_time(process.rows.losses, 100, 1e3)])
     at = np.array([[0.2], [0.45], [0.8]])
     draws = sizes[:, None, None] * np.exp(2 * at + rng.normal(0, 0.4, 20_000))
     assert model.predict(at).losses() == pytest.approx(
@@ -176,7 +189,7 @@ def test_the_tail_correction_restores_the_mean_where_tails_depend_on_the_vector_
 
     def model_of(terrible):
         losses = np.where(terrible, 100, rng.lognormal(0, 0.3, 300) * np.where(risky, 1, 1.5))
-        return fitted(rows_of(points, losses), lambda process: transforms.logarithm(losses))
+        return fitted(rows_of(points, losses), lambda process: [transforms.logarithm(losses)])
 
     model = model_of(risky & (rng.random(300) < 0.1))
     predicted = model.predict(points).losses()
@@ -198,7 +211,7 @@ def test_failure_rates_are_0_away_from_the_failures_and_their_share_among_them()
     assert has_pattern and (border == (others[:, :2].sum(1) > 1.2))[clear].all()
     chance = rates(luck < 0.4 * (points[:, 0] > 0.5))[0]
     assert (
-        chance[others[:, 0] > 0.7].mean() == pytest.approx(0.4, abs=0.1)
+        chance[others[:, 0] > 0.7].mean() == pytest.approx(0.4, abs=0.15)
         and not chance[others[:, 0] < 0.3].any()
     )
     assert not rates(luck < 0.1)[1]

@@ -60,9 +60,9 @@ def utility_of(observations: Observations) -> Utility:
     """Times are modelled by their logarithms, and anything else on the scale that is likeliest."""
     settings, price = observations.settings, failures.price(observations)
 
-    def log_time(process: Process) -> transforms.Transform:
-        return transforms.log_time(process.rows.losses, settings.cutoff, price)
+    def log_time(process: Process) -> list[transforms.Transform]:
+        return [transforms.log_time(process.rows.losses, settings.cutoff, price)]
 
-    choose = log_time if settings.aim.cut_gives_bound else transforms.likeliest
+    suitable = log_time if settings.aim.cut_gives_bound else transforms.general
     overrun = scores.overrun(observations) if settings.caps else 0.0
-    return Utility(choose, settings.loss_quantile, price, overrun)
+    return Utility(suitable, settings.loss_quantile, price, overrun)

@@ -21,7 +21,7 @@ from tuning.models.kernel import Kernel
 from tuning.models.process import Process
 from tuning.models.rows import Rows, group_means
 from tuning.models.surrogate import Predicted, Surrogate, Utility
-from tuning.models.transforms import VALUES, Choose, likeliest
+from tuning.models.transforms import VALUES, Transforms, general
 from tuning.results.result import ResultData
 from tuning.space import cube
 
@@ -75,20 +75,22 @@ class Surface:
         self.nugget = posterior.noise / len(model.rows.indices) if settings.deterministic else 0.0
         self._limits: dict[int | None, tuple[float, float]] = {}
 
-    def _fitted(self, rows: Rows, choose: Choose, signal: float = 1.0) -> Process:
+    def _fitted(self, rows: Rows, suitable: Transforms, signal: float = 1.0) -> Process:
         kernel = dataclasses.replace(
             Kernel.of(self.space, rows.features, self.settings.defaults), signal=signal
         )
-        return surrogate.fit(Process(rows, kernel), choose, _to_fit(rows), _STEPS if signal else _STEPS // 3)
+        return surrogate.fit(
+            Process(rows, kernel), suitable, _to_fit(rows), _STEPS if signal else _STEPS // 3
+        )
 
     def _fit(self, rows: Rows, utility: Utility) -> tuple[Process, Utility, float, bool]:
         """Of the values: the process and its transform, its cross-validated R^2, and whether it shows any effect."""
         if quality.all_tied(rows) or self.fixed.all():
-            return self._fitted(rows, utility.choose, signal=0), utility, 0.0, False
-        process = self._fitted(rows, utility.choose)
-        transform = utility.choose(process)
-        utility = utility._replace(choose=lambda _: transform)
-        flat = Surrogate(self._fitted(rows, utility.choose, signal=0), None, utility)
+            return self._fitted(rows, utility.transforms, signal=0), utility, 0.0, False
+        process = self._fitted(rows, utility.transforms)
+        transform = surrogate.likeliest(process, utility.transforms)
+        utility = utility._replace(transforms=lambda _: [transform])
+        flat = Surrogate(self._fitted(rows, utility.transforms, signal=0), None, utility)
         explained, found = quality.cross_validated(process.kernel, flat, _to_fit(rows))
         # In a small space most vectors have been tested, and nothing needs predicting.
         tested = {point.round(9).tobytes() for point in self.points}
@@ -101,11 +103,11 @@ class Surface:
         """Without a pattern they count everywhere alike, unless repeats show that other vectors never fail."""
         if not rows.failed.any():
             return None
-        rates = FailureRates(self._fitted(known := outcomes(rows, rows.failed), likeliest))
+        rates = FailureRates(self._fitted(known := outcomes(rows, rows.failed), general))
         if has_pattern or rates.has_pattern:
             return rates.calibrated()
         return (
-            FailureRates(self._fitted(known, likeliest, signal=0))
+            FailureRates(self._fitted(known, general, signal=0))
             if is_intermittent(rows.failed, rows.candidates)
             else None
         )

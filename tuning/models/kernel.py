@@ -1,15 +1,16 @@
-"""How alike two vectors' values are expected to be. The covariance is the sum of three terms:
+"""How alike two vectors' values are expected to be. The covariance is the sum of four terms:
 
     interactions  Matern 3/2, with a length scale for each feature
     main effects  a polynomial in each feature alone. So an effect that is seen where tests are dense carries
                   over to the rest of the space, unless the tests speak against it.
+    pairs         the square of the main effects' covariance, which holds the product of each two
     trend         a multiple of the squared distance from the defaults, or else from the centre
 
 The features' length scales and main effects have Student's t priors around a common centre, which is fitted
 too. Its heavy tails let a few features matter among hundreds that do not, so no screening is needed.
 
     k      the number of features
-    theta  (2k+9,)  the logarithms of the fields of `Hyperparameters`
+    theta  (2k+10,)  the logarithms of the fields of `Hyperparameters`
 
 Equations are Rasmussen and Williams's, in "Gaussian Processes for Machine Learning".
 """
@@ -39,6 +40,7 @@ class Hyperparameters(NamedTuple):
     shift: float  # of a seed's effect
     interactions: float
     main: float
+    pairs: float
     trend: float
     decay: float  # of a main effect's coefficients, with each degree above 2
     length: float  # of a typical feature
@@ -52,7 +54,7 @@ class Kernel:
     degrees: np.ndarray  # of each feature's main effect
     theta: np.ndarray
     mean_distance: float = 0.0  # the tests' mean squared distance from the anchor
-    signal: float = 1.0  # a factor on all three terms; 0 gives the model in which no parameter matters
+    signal: float = 1.0  # a factor on all four terms; 0 gives the model in which no parameter matters
 
     @classmethod
     def of(cls, space: Space, tested: np.ndarray, defaults: Params | None) -> Self:
@@ -77,7 +79,7 @@ class Kernel:
     @cached_property
     def hyper(self) -> Hyperparameters:
         natural = np.exp(self.theta)
-        return Hyperparameters(*natural[:9], *natural[9:].reshape(2, -1))  # type: ignore[call-arg]
+        return Hyperparameters(*natural[:10], *natural[10:].reshape(2, -1))  # type: ignore[call-arg]
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -100,54 +102,60 @@ class Kernel:
         sizes = np.sqrt(self.signal * self.hyper.main / (4 * self.lengths**2 + 1)) * self.hyper.sizes
         return columns, degrees + 1, sizes[columns] * self.hyper.decay ** (degrees - 1).clip(0)
 
-    def basis(self, features: np.ndarray) -> np.ndarray:
-        """The trend and the polynomials, scaled so that their coefficients are standard normal."""
+    def terms(self, features: np.ndarray) -> "Terms":
         columns, degrees, sizes = self.polynomials
         legendre = np.polynomial.legendre.legvander(2 * features.T - 1, _DEGREE)
-        distances = ((features - self.anchor) ** 2).sum(1) - self.mean_distance
-        return np.vstack([self.trend_size * distances, sizes[:, None] * legendre[columns, :, degrees]]).T
+        trend = self.trend_size * (((features - self.anchor) ** 2).sum(1) - self.mean_distance)
+        return Terms(features / self.lengths, sizes[:, None] * legendre[columns, :, degrees], trend)
 
-    def matern(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """The covariances of the interactions (4.17)."""
-        distances = _distances(left / self.lengths, right / self.lengths)
+    def between(self, left: "Terms", right: "Terms") -> np.ndarray:
+        """The covariances. It works in place, since this takes most of a study's time."""
+        distances = _distances(left.scaled, right.scaled)
         covariances = np.exp(np.log(self.variance or 1e-100) - distances)
         distances += 1
-        covariances *= distances
+        covariances *= distances  # Matern 3/2 (4.17)
+        main = left.basis.T @ right.basis
+        covariances += main
+        main *= main
+        covariances += self.hyper.pairs * main
+        covariances += np.multiply.outer(left.trend, right.trend, out=main)
         return covariances
 
-    def against(self, right: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """From features to their covariances with `right`."""
-        basis = self.basis(right).T
-        return lambda left: self.matern(left, right) + self.basis(left) @ basis
-
-    def times(self, right: np.ndarray, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """The same times `weights`, which is far quicker than that product."""
-        coefficients = self.basis(right).T @ weights
-        return lambda left: self.matern(left, right) @ weights + self.basis(left) @ coefficients
-
-    def variances(self, features: np.ndarray) -> np.ndarray:
-        return self.variance + (self.basis(features) ** 2).sum(1)
+    def variances(self, terms: "Terms") -> np.ndarray:
+        main = (terms.basis**2).sum(0)
+        return self.variance + main + self.hyper.pairs * main**2 + terms.trend**2
 
     def with_gradient(self, features: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """The covariance matrix, and the function from a gradient by it to that by the kernel's theta."""
-        scaled, basis = features / self.lengths, self.basis(features)
-        distances = _distances(scaled, scaled)
+        scaled, basis, trend = self.terms(features)
+        distances, main = (
+            _distances(scaled, scaled),
+            basis.T @ basis.copy(),
+        )  # The copy spares a slow symmetric product.
         decay = self.variance * np.exp(-distances)
-        matern = (1 + distances) * decay
+        matern, pairs = (1 + distances) * decay, self.hyper.pairs * main
 
         def gradient(by_covariance: np.ndarray) -> np.ndarray:
-            (columns, degrees, _), lengths = self.polynomials, self.lengths
-            by_basis = 2 * ((by_covariance @ basis) * basis).sum(0)  # by each column's log size
-            by_sizes = np.bincount(columns, by_basis[1:])
+            (columns, degrees, _), lengths, by_pairs = self.polynomials, self.lengths, by_covariance * pairs
+            by_basis = 2 * ((basis @ (by_covariance + 2 * by_pairs)) * basis).sum(1)  # by each one's log size
+            by_sizes = np.bincount(columns, by_basis)
             # By a log length scale, a correlation changes by 3 * decay * the squared distance along it.
             by_lengths = 6 * length_scale_gradient(by_covariance * decay, scaled)
             by_lengths -= by_sizes * 4 * lengths**2 / (4 * lengths**2 + 1)
             by_lengths *= 1 - _SHORTEST / lengths
-            by_variances = np.vdot(by_covariance, matern), by_sizes.sum() / 2, by_basis[0] / 2
-            by_decay = by_basis[1:] @ (degrees - 2).clip(0)
-            return np.array([*by_variances, by_decay, by_lengths.sum(), *by_lengths, *by_sizes])
+            by_variances = np.vdot(by_covariance, matern), by_sizes.sum() / 2, np.vdot(by_pairs, main)
+            others = trend @ by_covariance @ trend, by_basis @ (degrees - 2).clip(0), by_lengths.sum()
+            return np.array([*by_variances, *others, *by_lengths, *by_sizes])
 
-        return matern + basis @ basis.T.copy(), gradient  # The copy spares numpy a slow symmetric product.
+        return matern + (1 + pairs) * main + np.outer(trend, trend), gradient
+
+
+class Terms(NamedTuple):
+    """What the covariances of n points depend on."""
+
+    scaled: np.ndarray  # (n, k) their features over the length scales
+    basis: np.ndarray  # a row for each polynomial, scaled so that its coefficient is standard normal
+    trend: np.ndarray  # (n,) scaled likewise
 
 
 def _prior(size: int) -> Prior:
@@ -159,13 +167,14 @@ def _prior(size: int) -> Prior:
             (0.02, 2.0, 1e-8, 1e2),  # shift
             (1.0, 1.5, 1e-8, 1e3),  # interactions
             (0.3, 1.5, 1e-8, 1e4),  # main
+            (0.3, 1.5, 1e-6, 1e4),  # pairs
             (1.0, 1.5, 1e-8, 1e2),  # trend
             (0.45, 0.4, 0.02, 1.0),  # decay
             (0.25 * np.sqrt(size), 1.0, 1e-2, 1e4),  # length, which grows as distances in the cube do
             (1.0, 0.9, 1e-4, 1e3),  # lengths
             (1.0, 0.6, 1e-3, 1e3),  # sizes
         ],
-        [1] * 9 + [size, size],
+        [1] * 10 + [size, size],
         axis=0,
     )
     return Prior(np.log(table[:, 0]), table[:, 1], np.log(table[:, 2:]), _FREEDOM)

@@ -94,7 +94,7 @@ def negative_log_likelihood(covariance: np.ndarray, values: np.ndarray) -> tuple
     """The marginal one, less its constant (5.8), and twice its gradient by the covariance matrix (5.9)."""
     factor, failed = lapack.dpotrf(covariance, lower=True)
     if failed:
-        return np.inf, np.zeros(covariance.shape)
+        return 1e10, np.zeros(covariance.shape)  # Infinity would end a line search, where this shortens it.
     alpha = lapack.dpotrs(factor, values, lower=True)[0]
     inverse = lapack.dpotri(factor, lower=True)[0]
     value = values @ alpha / 2 + np.log(np.diag(factor)).sum()
@@ -111,15 +111,19 @@ class Prior(NamedTuple):
 
 
 def map_fit(
-    likelihood: Likelihood, start: np.ndarray, prior: Prior, steps: int, tolerance: float
+    likelihood: Likelihood, start: np.ndarray, prior: Prior, steps: int, tolerance: float, divisor: int = 1
 ) -> np.ndarray:
-    """The maximum a posteriori theta, by L-BFGS-B."""
+    """The maximum a posteriori theta, by L-BFGS-B.
+
+    Its first step is as long as the gradient, and could end where no covariance matrix can be factorised. So
+    the negative log posterior is divided by `divisor`.
+    """
 
     def cost(theta: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = likelihood(theta)
         z, freedom = (theta - prior.centres) / prior.spreads, prior.freedom
         value += (freedom + 1) / 2 * np.log1p(z**2 / freedom).sum()
-        return value, gradient + (freedom + 1) * z / (freedom + z**2) / prior.spreads
+        return value / divisor, (gradient + (freedom + 1) * z / (freedom + z**2) / prior.spreads) / divisor
 
     options = {"maxiter": steps, "ftol": tolerance}
     return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=prior.bounds, options=options).x

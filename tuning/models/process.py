@@ -12,14 +12,14 @@ A vector's finished tests on one instance make one *cell*, of which the process 
 cost nothing. Equations are Rasmussen and Williams's, in "Gaussian Processes for Machine Learning".
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
 from tuning.models import censoring
-from tuning.models.kernel import Kernel
+from tuning.models.kernel import Kernel, Terms
 from tuning.models.kriging import JITTER, Solver, map_fit, negative_log_likelihood
 from tuning.models.rows import Rows, group_means
 
@@ -67,9 +67,13 @@ class Process:
         return covariance
 
     @cached_property
+    def terms(self) -> Terms:
+        return self.kernel.terms(self.features)
+
+    @cached_property
     def signal(self) -> np.ndarray:
         """The kernel's covariances among the cells."""
-        return self.kernel.against(self.features)(self.features)
+        return self.kernel.between(self.terms, self.kernel.terms(self.features))
 
     def covariance(self) -> np.ndarray:
         return self._with_effects(self.signal * self._factors(self.kernel), self.kernel)
@@ -99,8 +103,8 @@ class Process:
         )
         return value, np.append(gradient, of_kernel(by_covariance * factors)) / 2
 
-    def fitted(self, values: np.ndarray, sample: np.ndarray, steps: int) -> "Process":
-        """With the maximum a posteriori theta for the rows `sample`, and the likeliest agreement for all."""
+    def fitted_kernel(self, values: np.ndarray, sample: np.ndarray, steps: int) -> Kernel:
+        """The kernel with the maximum a posteriori theta for the rows `sample`."""
         standard, kernel, prior = standardised(self.rows, values)[0], self.kernel, self.kernel.prior
         if len(np.unique(values)) == 2:  # Equal repeats would pass for an absence of noise.
             prior.bounds[0, 0] = np.log(0.3)
@@ -115,7 +119,14 @@ class Process:
             known = group_means(few.cells, standard[sample])
             known, extra = censoring.sites(few.covariance(), known, few.censored)
             likelihood = partial(few.likelihood, values=known, extra=extra)
-            kernel = kernel.with_theta(map_fit(likelihood, kernel.theta, prior, steps // rounds, 1e-5))
+            kernel = kernel.with_theta(
+                map_fit(likelihood, kernel.theta, prior, steps // rounds, 2e-5, len(sample))
+            )
+        return kernel
+
+    def fitted(self, values: np.ndarray, sample: np.ndarray, steps: int) -> "Process":
+        """With that kernel, and the agreement that is likeliest for all rows."""
+        kernel, standard = self.fitted_kernel(values, sample, steps), standardised(self.rows, values)[0]
         if not self.is_earlier.any():
             return Process(self.rows, kernel)
         return min(
@@ -131,12 +142,8 @@ class Process:
         values = values - group_means(self.rows.places, values)[self.rows.places] * self.has_instances
         means, hyper = group_means(self.cells, values - values.mean()), self.kernel.hyper
         within = np.sum((values - values.mean() - means[self.cells]) ** 2) / (hyper.noise + hyper.shift)
-        return float(-len(values) / 2 * np.log(np.sum(self.solver.whiten(means) ** 2) + within + 1e-300))
-
-
-def blocks(features: np.ndarray) -> list[np.ndarray]:
-    """So few at a time that their covariances with the cells need little memory."""
-    return [features[at : at + _BLOCK] for at in range(0, max(1, len(features)), _BLOCK)]
+        squares = np.sum(self.solver.whiten(means) ** 2) + within + 1e-300
+        return float(-len(values) * np.log(squares) - self.solver.log_determinant) / 2
 
 
 def standardised(rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -178,11 +185,16 @@ class Posterior:
 
     def means(self, features: np.ndarray) -> np.ndarray:
         """The posterior means, with a column for each instance (2.25)."""
-        return np.vstack(list(map(self._surfaces, blocks(features)))) + self.levels[: self._weights.shape[1]]
+        surfaces = [
+            self.kernel.between(terms, self.process.terms) @ self._weights for terms in self._blocks(features)
+        ]
+        return np.vstack(surfaces) + self.levels[: self._weights.shape[1]]
 
-    @cached_property
-    def _surfaces(self) -> Callable[[np.ndarray], np.ndarray]:
-        return self.kernel.times(self.process.features, self._weights)
+    def _blocks(self, features: np.ndarray) -> Iterator[Terms]:
+        """So few points at a time that their covariances with the cells need little memory."""
+        return (
+            self.kernel.terms(features[at : at + _BLOCK]) for at in range(0, max(1, len(features)), _BLOCK)
+        )
 
     @cached_property
     def means_at_rows(self) -> np.ndarray:
@@ -193,7 +205,7 @@ class Posterior:
     def variances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         """Of the instances' weighted average (2.26)."""
         variances = []
-        for block in blocks(features):
+        for block in self._blocks(features):
             explained, prior = (
                 self._explained(block, mixture),
                 self._mixed(self.kernel.variances(block), mixture),
@@ -203,21 +215,17 @@ class Posterior:
 
     def covariances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         """The same among the features (2.24)."""
-        explained = self._explained(features, mixture)
-        prior = self._mixed(self.kernel.against(features)(features), mixture)
+        explained = self._explained(terms := self.kernel.terms(features), mixture)
+        prior = self._mixed(self.kernel.between(terms, terms), mixture)
         return self.scale**2 * (prior - explained.T @ explained)
 
     def _mixed(self, signal: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         overlap = mixture @ mixture
         return signal * (1 + self.own * overlap) + 1 + self.level * overlap
 
-    @cached_property
-    def _against_cells(self) -> Callable[[np.ndarray], np.ndarray]:
-        return self.kernel.against(self.process.features)
-
-    def _explained(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+    def _explained(self, terms: Terms, mixture: np.ndarray) -> np.ndarray:
         overlaps = np.pad(mixture, (0, len(self.levels) - len(mixture)))[self.process.places]
-        across = self._against_cells(features) * (self.tasks + self.own * overlaps) + (
+        across = self.kernel.between(terms, self.process.terms) * (self.tasks + self.own * overlaps) + (
             1 + self.level * overlaps
         )
         return self._solver.whiten(across.T)
@@ -285,10 +293,14 @@ class Posterior:
 
         They are drawn at the `anchors`, and interpolated between them.
         """
-        prior = self._mixed(self.kernel.against(anchors)(anchors), mixture)
+        known = self.kernel.terms(anchors)
+        prior = self._mixed(self.kernel.between(known, known), mixture)
         jitter = 1e-9 * prior.diagonal().mean() * np.eye(len(anchors))
         errors = Solver(self.covariances(anchors, mixture) / self.scale**2 + jitter).draws(count, rng)
         weights = self.scale * Solver(prior + jitter).solve(errors)
-        constant = self._mixed(np.zeros(1), mixture)
-        surfaces = self.kernel.times(anchors, (self._mixed(np.ones(1), mixture) - constant) * weights)
-        return lambda features: np.vstack(list(map(surfaces, blocks(features)))) + constant * weights.sum(0)
+        return lambda features: np.vstack(
+            [
+                self._mixed(self.kernel.between(terms, known), mixture) @ weights
+                for terms in self._blocks(features)
+            ]
+        )

@@ -16,11 +16,13 @@ import numpy as np
 
 from tuning.models import censoring
 from tuning.models.failure_rates import FailureRates
+from tuning.models.kernel import Kernel
 from tuning.models.process import Posterior, Process
 from tuning.models.smearing import Smearing
 from tuning.models.tails import CERTAIN, Tails
-from tuning.models.transforms import Choose
+from tuning.models.transforms import Transform, Transforms
 
+_TRIAL_ROWS, _TRIAL_STEPS = 150, 15
 _LEAST_FENCE = 0.5  # above a test's latent prediction; under a logarithm, two thirds more
 _LEAST_SURPRISE = np.log(3)  # times a vector's typical time, below which no limit can be a surprise
 _SURPRISE = 2.2  # the same in standard deviations, for a cap. A timeout needs as many as a tail does.
@@ -30,7 +32,7 @@ RATES = np.linspace(0, 1, 101)
 class Utility(NamedTuple):
     """What is to be predicted."""
 
-    choose: Choose
+    transforms: Transforms
     quantile: float | None  # of the losses; None for their mean
     price: float  # the loss of a failure
     overrun: float = 0.0  # what a good vector's capped test adds to twice its limit, once it is run again
@@ -69,17 +71,36 @@ class Predicted:
         return np.interp(self.scores + error, failures.nodes, failures.rates) if failures else self.scores
 
 
-def fit(process: Process, choose: Choose, sample: np.ndarray, steps: int) -> Process:
-    """Fit theta to the rows `sample`. The transform and theta depend on each other, so they take turns."""
-    transform = choose(process)
-    for _ in range(2):
-        values = transform.values
-        if process.censored.any():
-            values = _fenced(Posterior(process, values), transform.tail_deviations)
-        process, name = process.fitted(values, sample, steps), transform.name
-        if (transform := choose(process)).name == name:
-            break
-    return process
+def fit(process: Process, transforms: Transforms, sample: np.ndarray, steps: int) -> Process:
+    """Fit theta to the rows `sample`. Of several transforms, each first gets a quick fit to a few of them."""
+
+    def trial(transform: Transform) -> tuple[float, Transform, Kernel]:
+        few = Process(process.rows[sample], process.kernel, process.agreement, merges=False)
+        kernel = few.fitted_kernel(
+            transform.values[sample], np.arange(len(sample))[:_TRIAL_ROWS], _TRIAL_STEPS
+        )
+        few = Process(few.rows, kernel, few.agreement, merges=False)
+        return (
+            few.profile_likelihood(transform.values[sample]) + transform.log_slopes[sample].sum(),
+            transform,
+            kernel,
+        )
+
+    transform, *others = transforms(process)
+    if others:
+        _, transform, kernel = max(map(trial, [transform, *others]), key=lambda found: found[0])
+        process = Process(process.rows, kernel, process.agreement)
+    values = transform.values
+    if process.censored.any():
+        values = _fenced(Posterior(process, values), transform.tail_deviations)
+    return process.fitted(values, sample, steps)
+
+
+def likeliest(process: Process, transforms: Transforms) -> Transform:
+    """The transform under which the losses themselves have the highest density."""
+    if len(found := transforms(process)) == 1:
+        return found[0]
+    return max(found, key=lambda one: process.profile_likelihood(one.values) + one.log_slopes.sum())
 
 
 class Surrogate:
@@ -87,7 +108,7 @@ class Surrogate:
 
     def __init__(self, process: Process, failures: FailureRates | None, utility: Utility) -> None:
         self.rows, self.kernel, self.failures, self.utility = process.rows, process.kernel, failures, utility
-        self.transform = transform = utility.choose(process)
+        self.transform = transform = likeliest(process, utility.transforms)
         self.posterior = posterior = Posterior(process, transform.values)
         self._first = posterior  # which takes every bound at its word
         if (fenced := _fenced(posterior, transform.tail_deviations)) is not transform.values:

@@ -31,8 +31,8 @@ class Transform:
     tail_deviations: float = 0.0
 
 
-# Picks a transform for the rows of a process.
-Choose = Callable[[Process], Transform]
+# The transforms that may suit the rows of a process. The likeliest of them is taken.
+Transforms = Callable[[Process], list[Transform]]
 
 
 def linear(losses: np.ndarray, places: np.ndarray, floors: np.ndarray, scales: np.ndarray) -> Transform:
@@ -94,14 +94,14 @@ def by_instance(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     return floors, scales
 
 
-def likeliest(process: Process) -> Transform:
-    """The transform under which the losses themselves have the highest density."""
+def general(process: Process) -> list[Transform]:
+    """For a metric of which nothing is known."""
     rows = process.rows
     losses, places, alike = rows.losses, rows.places, np.ones(rows.places.max() + 1)
     pooled = losses.min() * alike, (warp_scale(losses) or abs(losses[0]) or 1.0) * alike
     found = [linear(losses, places, *pooled)]
     if len(np.unique(losses)) < _FEWEST_DISTINCT:
-        return found[0]
+        return found
     found.append(log_gap(losses, places, *pooled))
     if losses.min() > 0 or losses.max() < 0:
         found.append(logarithm(losses))
@@ -109,7 +109,7 @@ def likeliest(process: Process) -> Transform:
         own = by_instance(rows)
         for one in (linear(losses, places, *own), log_gap(losses, places, *own)):
             found.append(replace(one, name=f"{one.name}, each instance scaled by itself"))
-    return max(found, key=lambda one: process.profile_likelihood(one.values) + one.log_slopes.sum())
+    return found
 
 
 def _gaps(losses: np.ndarray, places: np.ndarray, floors: np.ndarray, scales: np.ndarray) -> np.ndarray:

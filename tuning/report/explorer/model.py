@@ -85,6 +85,7 @@ def _process(posterior: Posterior, rows: Mapping[int, int]) -> dict[str, Any]:
         "sizes": [sizes[columns == column].tolist() for column in range(len(kernel.lengths))],
         "anchor": packed(kernel.anchor),
         "variance": kernel.variance,
+        "pairs": kernel.hyper.pairs,
         "trendSize": kernel.trend_size,
         "meanDistance": kernel.mean_distance,
         "own": posterior.own,

@@ -14,7 +14,7 @@ from tuning.models.kernel import Kernel
 from tuning.models.process import Posterior, Process
 from tuning.models.rows import Rows
 from tuning.models.surrogate import Surrogate, Utility
-from tuning.models.transforms import Choose, Transform
+from tuning.models.transforms import Transform, Transforms
 from tuning.planning.protocols import Search
 
 # A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
@@ -38,7 +38,9 @@ def seen(search: Search, metric: str) -> Rows:
     )
 
 
-def fitted(search: Search, rows: Rows, choose: Choose, state: State, earlier: Rows | None = None) -> Process:
+def fitted(
+    search: Search, rows: Rows, suitable: Transforms, state: State, earlier: Rows | None = None
+) -> Process:
     """The process of these rows. It updates `state`. Earlier rows are left out while they disagree."""
     kernel, count = (
         Kernel.of(search.space, rows.features, search.settings.defaults),
@@ -50,7 +52,7 @@ def fitted(search: Search, rows: Rows, choose: Choose, state: State, earlier: Ro
     both = rows + earlier if earlier and (refit or state.get("agreement") != 0) else rows
     process = Process(both, kernel, state.get("agreement") or 0.9)
     if refit:
-        process = surrogate.fit(process, choose, search.rng.permutation(len(both))[:_FITTED_ROWS], _STEPS)
+        process = surrogate.fit(process, suitable, search.rng.permutation(len(both))[:_FITTED_ROWS], _STEPS)
         state |= {"theta": process.kernel.theta.tolist(), "fitted": count}
         state |= {"agreement": process.agreement} if earlier else {}
     return process if process.agreement else Process(rows, process.kernel)
@@ -66,14 +68,14 @@ def next_state(search: Search) -> dict[str, State]:
 def of_metric(search: Search, metric: str, rows: Rows, utility: Utility, state: dict[str, State]) -> Process:
     if (key := f"{len(search.earlier.rows)} earlier {metric}") not in search.cache and search.earlier.rows:
         search.cache[key] = training.earlier_rows(search.observations, search.earlier, metric)
-    return fitted(search, rows, utility.choose, state[metric], search.cache.get(key))
+    return fitted(search, rows, utility.transforms, state[metric], search.cache.get(key))
 
 
 def of_failures(
     search: Search, rows: Rows, failed: np.ndarray, state: dict[str, State]
 ) -> FailureRates | None:
     return (
-        FailureRates(fitted(search, outcomes(rows, failed), transforms.likeliest, state[""]))
+        FailureRates(fitted(search, outcomes(rows, failed), transforms.general, state[""]))
         if failed.any()
         else None
     )
@@ -85,14 +87,14 @@ def for_one_objective(search: Search, rows: Rows, state: dict[str, State]) -> Su
     if settings.loss_quantile is not None:  # For a quantile, a failure is a loss like any other.
         losses = np.where(rows.failed | rows.timed_out, utility.price, rows.losses)
         rows = dataclasses.replace(rows, losses=losses, timed_out=np.zeros(len(rows), dtype=bool))
-        utility = utility._replace(choose=partial(_for_quantile, settings.loss_quantile))
+        utility = utility._replace(transforms=partial(_for_quantile, settings.loss_quantile))
     elif not settings.timed:
-        utility = utility._replace(choose=_for_mean)
+        utility = utility._replace(transforms=_for_mean)
     process = of_metric(search, settings.objective, rows[~rows.failed], utility, state)
     return Surrogate(process, of_failures(search, rows, rows.failed, state), utility)
 
 
-def _for_mean(process: Process) -> Transform:
+def _for_mean(process: Process) -> list[Transform]:
     """The logarithm of the gap to the instance's best, in units of the leading rows' mean gap if that is larger.
 
     Finer differences do nothing for the mean. So an algorithm that either converges or gets stuck is tuned to
@@ -102,12 +104,12 @@ def _for_mean(process: Process) -> Transform:
     floors, scales = transforms.by_instance(rows)
     plain = transforms.log_gap(rows.losses, rows.places, floors, scales, reopens=False)
     if len(rows) < _FEWEST_TO_LEAD:
-        return plain
+        return [plain]
     unit = np.expm1(plain.values[_leading(process, plain.values)].clip(max=100)).mean()
-    return transforms.log_gap(rows.losses, rows.places, floors, scales * max(1.0, unit), reopens=False)
+    return [transforms.log_gap(rows.losses, rows.places, floors, scales * max(1.0, unit), reopens=False)]
 
 
-def _for_quantile(quantile: float, process: Process) -> Transform:
+def _for_quantile(quantile: float, process: Process) -> list[Transform]:
     """Whether each loss is above the leading rows' quantile, as a ramp from 0 to 1, plus its rank.
 
     A vector that is above it less often than the leaders has a better quantile than theirs. The rank has a
@@ -126,7 +128,7 @@ def _for_quantile(quantile: float, process: Process) -> Transform:
         first = _leading(process, plain)
         rivals = first, _leading(process, ramp(first))
         values = ramp(min(rivals, key=lambda leading: np.quantile(rows.losses[leading], quantile)))
-    return Transform("ranks", values, np.zeros(len(rows)), lambda latent, _: latent, 3)
+    return [Transform("ranks", values, np.zeros(len(rows)), lambda latent, _: latent, 3)]
 
 
 def _leading(process: Process, values: np.ndarray) -> np.ndarray:

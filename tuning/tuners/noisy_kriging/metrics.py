@@ -23,7 +23,9 @@ class Metrics:
         self.state, self.models = {"processes": processes}, list[Surrogate]()
         for name in search.settings.needed:
             rows = fitting.seen(search, name)
-            utility = training.utility_of(search.observations.of(name))._replace(choose=transforms.likeliest)
+            utility = training.utility_of(search.observations.of(name))._replace(
+                transforms=transforms.general
+            )
             process = fitting.of_metric(search, name, rows[~rows.failed & ~rows.censored], utility, processes)
             self.models.append(Surrogate(process, None, utility))
         rows = fitting.seen(search, search.settings.objective)
