@@ -198,7 +198,7 @@ class Landscape(Displayed):
         surface = self.surface
         bounds = surface.predict(surface.points).losses((surface.deviations(surface.points), 0))
         missing = [sum(name not in params for name in names) for params in surface.params]
-        return dict(surface.params[np.lexsort((bounds, missing))[0]])
+        return dict(surface.params[np.lexsort((bounds, np.array(missing)))[0]])
 
     @cached_property
     def _sobol(self) -> SobolIndices:

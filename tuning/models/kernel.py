@@ -79,7 +79,7 @@ class Kernel:
     @cached_property
     def hyper(self) -> Hyperparameters:
         natural = np.exp(self.theta)
-        return Hyperparameters(*natural[:10], *natural[10:].reshape(2, -1))  # type: ignore[call-arg]
+        return Hyperparameters(*natural[:10], *natural[10:].reshape(2, -1))
 
     @cached_property
     def lengths(self) -> np.ndarray:

@@ -75,7 +75,7 @@ class Smearing:
         """For the utility over all instances."""
         if self._quantile is None:
             return self.tables.mean(0)
-        return self._rising(self._statistic(np.vstack(self._losses)[None]), np.zeros(1))[0]
+        return self._rising(self._statistic(self._losses.reshape(1, -1, len(self.nodes))), np.zeros(1))[0]
 
     def _statistic(self, losses: np.ndarray) -> np.ndarray:
         """Over the middle axis, which holds the bins of one or more instances."""

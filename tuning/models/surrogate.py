@@ -186,10 +186,10 @@ class Surrogate:
         own, (typical, tails, fence) = self._is_own, self._tail_data
         # One timeout outweighs many fast runs, so there the posterior mean decides, however unsure.
         certain = 0.0 if self.utility.overrun else CERTAIN
-        if tails := Tails.of(self.rows.features[own], typical[own], tails[own], certain, rng):
-            residuals, counted = self.residuals.copy(), np.flatnonzero(own)[tails.rows]
+        if found := Tails.of(self.rows.features[own], typical[own], tails[own], certain, rng):
+            residuals, counted = self.residuals.copy(), np.flatnonzero(own)[found.rows]
             residuals[counted] = residuals[counted].clip(max=fence)
-            self.tails, self.smearing = tails, self._smearing(residuals)
+            self.tails, self.smearing = found, self._smearing(residuals)
 
     @cached_property
     def _tail_data(self) -> tuple[np.ndarray, np.ndarray, float]:
