@@ -47,13 +47,10 @@ def main(
             print(f"| {name} | {equal} of {studies} | {within} of {studies} |")
     if Part.FAR in (part or Part):
         cases = {name: list(itertools.product([name], FUNCTIONS, [budget], seeds)) for name in _TUNERS}
-        print(
-            "| Tests from | Guesses | Whose range holds the truth | The same where `known` |\n|---|--:|--:|--:|"
-        )
+        print("| Tests from | Guesses | That hold the truth | Where `known` |\n|---|--:|--:|--:|")
         for name, (far, held, near, held_near) in _counts(_far, cases, processes).items():
-            print(
-                f"| {name} | {far / (far + near):.0%} | {held / max(1, far):.0%} | {held_near / max(1, near):.0%} |"
-            )
+            shares = far / (far + near), held / max(1, far), held_near / max(1, near)
+            print("| {} | {:.0%} | {:.0%} | {:.0%} |".format(name, *shares))
 
 
 def _counts(count: Any, cases: dict[str, list[Any]], processes: int) -> dict[str, np.ndarray]:
@@ -79,7 +76,7 @@ def _winner(task: Task, budget: int, seed: int) -> tuple[int, bool, bool]:
 
 
 def _far(tuner: str, function: str, budget: int, seed: int) -> list[int]:
-    """The predictions that are not `known`, and those whose range holds the truth; then the same for the rest."""
+    """How many predictions are guesses, and how many of those hold the truth; then the same for the rest."""
     known, counts = FUNCTIONS[function](), np.zeros((2, 2), dtype=int)
     options: Any = {"budget": budget, "seed": seed, "tuner": ours.named(tuner), "progress": False}
     landscape = tuning.tune(known.target, known.space, **options).landscape()

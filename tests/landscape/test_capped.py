@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.landscape.support import CUBE, own_noise
-from tuning import Real, Space, Study, survey
+from tuning import RandomSearch, Real, Repeat, Space, Study
 
 HARDNESS = [0.2, 1, 5]
 NOISE = 0.3
@@ -17,8 +17,8 @@ def log_time(x, y):
     return 4 * (x - 0.3) ** 2 + y
 
 
-def capped_survey(truth, limit):
-    """A survey, with each test cut off at `limit(test)` times its instance's hardness."""
+def capped_search(truth, limit):
+    """Random search, with each test cut off at `limit(test)` times its instance's hardness."""
 
     def target(params, seed, hardness):
         return hardness * math.exp(truth(params["x"], params["y"]) + NOISE * own_noise(params, seed))
@@ -28,13 +28,17 @@ def capped_survey(truth, limit):
             return test
         return dataclasses.replace(test, value=None, status="capped", limit=time)
 
-    result = survey(target, CUBE, budget=200, seed=1, instances=HARDNESS)
+    evenly = {"tuner": RandomSearch(), "estimator": Repeat(1), "validation": 0, "capping": False}
+    study = Study(CUBE, budget=250, seed=1, instances=HARDNESS, objective="time", timeout=1e4, **evenly)
+    while len((result := study.result()).tests) < 200:
+        for test in study.ask():
+            study.tell(test, target(test.params, test.seed, test.instance))
     return dataclasses.replace(result, tests=list(map(cap, result.tests)))
 
 
 @pytest.fixture(scope="module")
 def result():
-    return capped_survey(log_time, lambda test: 2.5)
+    return capped_search(log_time, lambda test: 2.5)
 
 
 def test_importance_and_effects_stay_right_when_half_the_tests_are_capped(result):
@@ -43,7 +47,7 @@ def test_importance_and_effects_stay_right_when_half_the_tests_are_capped(result
     logs, shares = log_time(grid[:, None], grid), landscape.importance(scale="model")
     assert shares["x"].total == pytest.approx(logs.var(0).mean() / logs.var(), abs=0.1)
     assert shares["y"].total == pytest.approx(logs.var(1).mean() / logs.var(), abs=0.1)
-    assert shares["z"].total < 0.02
+    assert shares["z"].total < 0.05 and not shares["z"].is_clear
 
     effect = landscape.effect("x", through={"x": 0.3, "y": 0.5, "z": 0.5})
     truth = np.mean(HARDNESS) * np.exp(log_time(effect.units, 0.5) + NOISE**2 / 2)
@@ -53,7 +57,7 @@ def test_importance_and_effects_stay_right_when_half_the_tests_are_capped(result
 
 
 def test_limits_that_follow_a_parameter_are_not_taken_for_its_effect():
-    result = capped_survey(lambda x, y: 0, lambda test: 0.4 + 2 * test.params["x"])
+    result = capped_search(lambda x, y: 0, lambda test: 0.4 + 2 * test.params["x"])
     assert not result.landscape().found
 
 

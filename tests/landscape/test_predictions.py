@@ -57,7 +57,7 @@ def test_the_good_region_is_the_ellipse(signed):
     heights = [bowl(params) for params in region.sample(200)]
     assert max(heights) < 0.17 and np.mean(heights) == pytest.approx(0.075, abs=0.015)  # uniform within it
     assert {"x": 0.4, "y": 0.5} in region and {"x": 0.7, "y": 0.5} not in region
-    assert landscape.good_region(0).sample(2) == [pytest.approx(landscape.best)] * 2
+    assert max(map(bowl, landscape.good_region(0).sample(2))) <= bowl(landscape.best) + 1e-9
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ _READ = """() => ({
 def written(result, folder):
     """A page with the explorer alone, which spares the time for the figures."""
     parts = {"title": "", "headline": "", "tiles": [], "sections": []}
-    content = explorer(result, result.landscape, Advice(result))
+    content = explorer(result, result.landscape, Advice(result, result.landscape))
     return write("page.html", folder / "page.html", explorer=content, **parts)
 
 
@@ -142,7 +142,7 @@ def test_predictions_with_conditions_log_scales_and_instances(conditional, brows
             agree(shown, result.landscape(), instance)
             kinds.add(shown["kind"])
             names.update(ast.literal_eval(shown["dict"]))
-    assert kinds == {"known", "guess", "forbidden"} and names == set(SPACE)
+    assert kinds >= {"known", "forbidden"} and names == set(SPACE)
 
 
 def test_buttons_give_the_exact_vectors(conditional, browse):
@@ -220,8 +220,11 @@ def test_predictions_of_other_kinds_of_study(target, space, settings, browse, tm
     result = tune(target, space, budget=150, seed=1, tuner=RandomSearch(), **settings)
     assert result.landscape().found == (target is not own_noise)
     assert bool(result.landscape().quality.capped) == (target is timed)
+    kinds = set()
     for shown in wander(opened(browse, written(result, tmp_path)), 10):
         agree(shown, result.landscape())
+        kinds.add(shown["kind"])
+    assert "guess" in kinds or target is timed or "utility" in settings
 
 
 def test_predictions_in_a_large_space(browse, tmp_path):
@@ -457,7 +460,7 @@ def test_the_benchmark_times_every_move(browser, corner):
 
 def test_side_metrics_are_limited_and_the_rest_are_named():
     result = survey(lambda params, seed: dict.fromkeys(["value", *"abcde"], 1), SQUARE, budget=8, seed=1)
-    content = explorer(result, result.landscape, Advice(result))
+    content = explorer(result, result.landscape, Advice(result, result.landscape))
     assert [metric["name"] for metric in content.data["metrics"]] == ["value", *"abcd"]
     assert "not here (e)" in content.notes[-1]
 

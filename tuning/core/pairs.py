@@ -36,7 +36,7 @@ def _shuffled(count: int, seed: int) -> list[int]:
 
 
 def in_proportion(shares: np.ndarray, counts: np.ndarray, step: float = 1) -> Iterator[int]:
-    """Places without end: each time the one whose count is furthest behind its share. It then grows by `step`."""
+    """Again and again, the place whose count is furthest behind its share. That count grows by `step`."""
     while True:
         yield (place := int(np.argmax(shares / shares.sum() * (counts.sum() + step) - counts)))
         counts[place] += step

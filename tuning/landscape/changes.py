@@ -135,7 +135,7 @@ class Ablation:
         return np.where(masks, defaults, base)
 
     def _excess(self, points: np.ndarray) -> np.ndarray:
-        """How much worse than the best the points are in each sample: on the model's scale, and the user's."""
+        """How much worse than the best the points are in each sample: in latent values, and in losses."""
         return np.array(self._model.samples(points)[:2]) - self._at_best
 
     def _shares(self, points: np.ndarray) -> np.ndarray:

@@ -26,8 +26,8 @@ class Share:
     total_low: float
     total_high: float
     relevance: float | None = None  # REVAC's own measure, where REVAC ran
-    # Where failures depend on the parameters: its total shares of the variance of the failure rate, and of the
-    # value of the tests that do not fail.
+    # Where failures depend on the parameters: its total shares of the variance of the failure rate, and of
+    # the value of the tests that do not fail.
     failures: float | None = None
     value: float | None = None
 

@@ -1,7 +1,8 @@
 """Whether a model knows anything.
 
-An effect counts as found if the parameters help to predict tests that were left out, beyond what instances and
-seeds predict. Capped times are first filled in as if no parameter mattered, so no model confirms its guesses.
+An effect counts as found if the parameters help to predict tests that were left out, beyond what instances
+and seeds predict. Capped times are first filled in as if no parameter mattered, so no model confirms its
+guesses.
 """
 
 import dataclasses
@@ -74,7 +75,7 @@ def cross_validated(kernel: Kernel, flat: Surrogate, sample: np.ndarray) -> tupl
 
     Each vector is predicted with a theta that is fitted to the rows of `sample` outside its fold.
     """
-    values, none = flat.completed, np.zeros(len(flat.rows), dtype=bool)
+    values, none = flat.posterior.expected, np.zeros(len(flat.rows), dtype=bool)
     rows = dataclasses.replace(flat.rows, capped=none, timed_out=none)
     vectors = np.unique(rows.candidates, return_inverse=True)[1]
     if vectors.max() + 1 < _FEWEST:

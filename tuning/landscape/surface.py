@@ -84,7 +84,7 @@ class Surface:
         )
 
     def _fit(self, rows: Rows, utility: Utility) -> tuple[Process, Utility, float, bool]:
-        """Of the values: the process and its transform, its cross-validated R^2, and whether it shows any effect."""
+        """The values' process, the utility with its transform, the R^2, and whether any effect is found."""
         if quality.all_tied(rows) or self.fixed.all():
             return self._fitted(rows, utility.transforms, signal=0), utility, 0.0, False
         process = self._fitted(rows, utility.transforms)
@@ -95,12 +95,12 @@ class Surface:
         # In a small space most vectors have been tested, and nothing needs predicting.
         tested = {point.round(9).tobytes() for point in self.points}
         if np.mean([point.round(9).tobytes() in tested for point in self.space.snap(self.sample)]) >= 0.5:
-            values = flat.completed - flat.posterior.effects
+            values = flat.posterior.expected - flat.posterior.effects
             found = found or self.settings.deterministic or quality.means_differ(rows, values)
         return process if found else flat.posterior.process, utility, explained, found
 
     def _fit_failures(self, rows: Rows, has_pattern: bool) -> FailureRates | None:
-        """Without a pattern they count everywhere alike, unless repeats show that other vectors never fail."""
+        """Without a pattern they count everywhere alike, unless repeats show that others never fail."""
         if not rows.failed.any():
             return None
         rates = FailureRates(self._fitted(known := outcomes(rows, rows.failed), general))
@@ -242,8 +242,8 @@ def representatives(rows: Rows, first: list[int]) -> Rows:
     """The rows to model, ordered by vector so that the first n are a fair sample for any n.
 
     After the `first` candidates, it alternates between the vector furthest from those taken, which covers the
-    space, and one drawn in proportion to its tests, which follows the search. Values play no part, so they are
-    not biased.
+    space, and one drawn in proportion to its tests, which follows the search. Values play no part, so they
+    are not biased.
     """
     numbers, firsts, vectors, counts = np.unique(rows.candidates, True, True, True)
     keys, points = np.random.default_rng(0).exponential(size=len(numbers)) / counts, rows.points[firsts]

@@ -32,7 +32,7 @@ _FREEDOM = 4  # of the t priors
 
 
 class Hyperparameters(NamedTuple):
-    """Variances are of standardised values. The first four belong to the process, and the rest to the kernel."""
+    """Variances are of standardised values. The first four are explained in `process`."""
 
     noise: float
     own: float  # of an instance's own surface, as a multiple of the variance of the one that all share

@@ -1,4 +1,4 @@
-"""The Gaussian process of a study's tests. On its scale, a test of the vector x on instance i and seed s gives
+"""The Gaussian process of a study's tests. A test of the vector x on instance i and seed s is modelled as
 
     shared(x) + own_i(x) + level_i + shift_s + noise.
 
@@ -108,7 +108,7 @@ class Process:
         standard, kernel, prior = standardised(self.rows, values)[0], self.kernel, self.kernel.prior
         if len(np.unique(values)) == 2:  # Equal repeats would pass for an absence of noise.
             prior.bounds[0, 0] = np.log(0.3)
-        # The levels' variance starts from the data. From too low a start, the instances' own surfaces take over.
+        # The levels' variance starts from the data. From too low a start, `own` would take its place.
         prior.centres[2] = np.log(np.exp(prior.centres[2]) + group_means(self.rows.places, standard).var())
         kernel = kernel.with_theta(np.where(np.arange(len(kernel.theta)) == 2, prior.centres, kernel.theta))
         # Copies would pass for an absence of noise, and the noise between other tests for a signal.
@@ -273,6 +273,12 @@ class Posterior:
     def noiseless(self) -> np.ndarray:
         """The posterior mean of its value without the noise."""
         return self._for_rows(self._known - self.cell_noises * self.alpha)
+
+    @property
+    def expected(self) -> np.ndarray:
+        """Its value or, if it is censored, the posterior mean of that."""
+        means = self._for_rows(self._known - self._extra * self.alpha)
+        return np.where(self.process.rows.censored, means, self.values)
 
     @property
     def leverages(self) -> np.ndarray:

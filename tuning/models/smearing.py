@@ -35,6 +35,7 @@ class Smearing:
         levels: np.ndarray,
     ) -> None:
         self._quantile, self._inverse, self.levels = quantile, transform.inverse, levels
+        self._bounds = transform.bounds
         self.pools_latent_values = quantile is not None or len(levels) == 1
         low, high = (
             min(latent.min(), (latent + residuals).min()),
@@ -96,7 +97,7 @@ class Smearing:
     def _rising(self, tables: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """The bands' scatter can make a table fall. There it is made to rise, if only by a trifle."""
         plain = self._inverse(self.nodes + levels[:, None], np.arange(len(levels))[:, None])
-        return np.maximum.accumulate(tables, axis=1) + 1e-6 * (plain - plain[:, :1])
+        return (np.maximum.accumulate(tables, axis=1) + 1e-6 * (plain - plain[:, :1])).clip(*self._bounds)
 
     def pooled(self, on_instances: np.ndarray) -> np.ndarray:
         """The latent value at which `table` gives the utility of these, one for each instance.
@@ -110,7 +111,7 @@ class Smearing:
         return pooled.clip(own.min(1), own.max(1))
 
     def influences(self, on_instances: np.ndarray, step: float) -> np.ndarray:
-        """Each instance's share in the change of one vector's utility, as its latent values move by `step`."""
+        """Each instance's share in the change of one vector's utility, as latent values move by `step`."""
         low, high = self._on_instances(on_instances - self.levels + np.array([[-step], [step]]))
         if self._quantile is not None or not (high > low).any():
             return np.full(len(low), 1 / len(low))

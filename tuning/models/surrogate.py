@@ -55,15 +55,15 @@ class Predicted:
         """The utilities."""
         if self.model.failures is None:
             return self.without_failures(errors[0])
-        rates = self.rates(errors[1])
-        added, weights = (
-            np.interp(rates, RATES, one) for one in self.model.smearing.effects_of_failures(RATES)
-        )
+        rates, by_rate = self.rates(errors[1]), self.model.smearing.effects_of_failures(RATES)
+        added, weights = (np.interp(rates, RATES, one) for one in by_rate)
         usual = self.without_failures(errors[0] + added)
         return usual + weights * (self.model.utility.price - usual)
 
     def without_failures(self, error: np.ndarray | float = 0.0) -> np.ndarray:
-        return np.interp(self.latent + error, self.model.smearing.nodes, self.table) + self.tails
+        """The tails are taken to be as uncertain as the logarithm of the usual loss."""
+        usual = np.interp(self.latent + error, self.model.smearing.nodes, self.table)
+        return usual + self.tails * np.exp(np.minimum(error, 10))
 
     def rates(self, error: np.ndarray | float = 0.0) -> np.ndarray:
         """Of failures."""
@@ -75,16 +75,14 @@ def fit(process: Process, transforms: Transforms, sample: np.ndarray, steps: int
     """Fit theta to the rows `sample`. Of several transforms, each first gets a quick fit to a few of them."""
 
     def trial(transform: Transform) -> tuple[float, Transform, Kernel]:
-        few = Process(process.rows[sample], process.kernel, process.agreement, merges=False)
-        kernel = few.fitted_kernel(
-            transform.values[sample], np.arange(len(sample))[:_TRIAL_ROWS], _TRIAL_STEPS
+        rows, values, first = (
+            process.rows[sample],
+            transform.values[sample],
+            np.arange(len(sample))[:_TRIAL_ROWS],
         )
-        few = Process(few.rows, kernel, few.agreement, merges=False)
-        return (
-            few.profile_likelihood(transform.values[sample]) + transform.log_slopes[sample].sum(),
-            transform,
-            kernel,
-        )
+        kernel = Process(rows, process.kernel).fitted_kernel(values, first, _TRIAL_STEPS)
+        density = Process(rows, kernel, merges=False).profile_likelihood(values)
+        return density + transform.log_slopes[sample].sum(), transform, kernel
 
     transform, *others = transforms(process)
     if others:
@@ -121,15 +119,13 @@ class Surrogate:
         self._plain = self._smearing(self.residuals)
         self.latent = self._plain.pooled(on_instances)  # of the rows' vectors
         best = on_instances[self._is_own][self.latent[self._is_own].argmin()]
-        # How far the utility depends on each instance, near the best vector.
-        self.influences = self._plain.influences(
-            best, max(np.sqrt(posterior.noise) / 2, 1e-3 * posterior.scale)
-        )
+        step = max(np.sqrt(posterior.noise) / 2, 1e-3 * posterior.scale)
+        self.influences = self._plain.influences(best, step)  # of each instance on the best vector's utility
         self._set_tails(None)
 
     @cached_property
     def completed(self) -> np.ndarray:
-        """Each row's latent value. A censored one is drawn above its bound, so that the scatter stays true."""
+        """Each row's latent value. A censored one is drawn above its bound, to keep the scatter true."""
         posterior, values, censored = self.posterior, self.transform.values.copy(), self.rows.censored
         if censored.any():
             means, deviations = posterior.left_out[censored], posterior.left_out_deviations[censored]
@@ -158,14 +154,8 @@ class Surrogate:
 
     def _smearing(self, residuals: np.ndarray) -> Smearing:
         own = self._is_own
-        return Smearing(
-            self.utility.quantile,
-            self.transform,
-            self._average[own],
-            residuals[own],
-            self.rows.places[own],
-            self._levels,
-        )
+        tests = self._average[own], residuals[own], self.rows.places[own]
+        return Smearing(self.utility.quantile, self.transform, *tests, self._levels)
 
     # Rare terrible runs.
 
@@ -201,9 +191,8 @@ class Surrogate:
         caps = rows.capped & self.surprising()
         losses[caps] = 2 * rows.losses[caps] + utility.overrun
         tails = (losses - transform.inverse(self.posterior.noiseless + fence, rows.places)).clip(0)
-        tails *= (
-            self._is_own.sum() / len(self._levels) / np.bincount(rows.places)[rows.places]
-        )  # tested unevenly
+        even = self._is_own.sum() / len(self._levels)  # The weights undo the uneven testing of the instances.
+        tails *= even / np.bincount(rows.places)[rows.places]
         # Usual losses are counted from the point where the tangent at the best falls by one latent unit.
         lowest, places = self.latent[self._is_own].min(), np.arange(len(self._levels))
         at = np.append(self.latent, [lowest, lowest + 0.1])[:, None]

@@ -1,10 +1,10 @@
 """The tail correction: what rare terrible runs add to the mean, and a model of logarithms does not show.
 
 A test's *tail* is how far its loss lies above a fence, which is well above its prediction. Tails that are
-alike everywhere are part of the residuals, and do not change which vector is best. So only their dependence on
-the vector is modelled: a log-linear regression with a quasi-Poisson likelihood, and a prior under which at
-most a few features have an effect. Those are found one at a time, each by weighing every feature at a range of
-slopes against no effect at all.
+alike everywhere are part of the residuals, and do not change which vector is best. So only their dependence
+on the vector is modelled: a log-linear regression with a quasi-Poisson likelihood, and a prior under which at
+most a few features have an effect. Those are found one at a time, each by weighing every feature at a range
+of slopes against no effect at all.
 """
 
 from typing import NamedTuple, Self

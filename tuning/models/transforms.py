@@ -29,6 +29,7 @@ class Transform:
     # A run is in the tail if it lies this many of the residuals' deviations above its prediction. By default
     # any clearly worse run is, since under a logarithm those carry the mean.
     tail_deviations: float = 0.0
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # of any utility
 
 
 # The transforms that may suit the rows of a process. The likeliest of them is taken.
@@ -100,7 +101,9 @@ def general(process: Process) -> list[Transform]:
     losses, places, alike = rows.losses, rows.places, np.ones(rows.places.max() + 1)
     pooled = losses.min() * alike, (warp_scale(losses) or abs(losses[0]) or 1.0) * alike
     found = [linear(losses, places, *pooled)]
-    if len(np.unique(losses)) < _FEWEST_DISTINCT:
+    if (distinct := len(np.unique(losses))) == 2:  # It is a rate, which ends at those two.
+        return [replace(found[0], bounds=(losses.min(), losses.max()))]
+    if distinct < _FEWEST_DISTINCT:
         return found
     found.append(log_gap(losses, places, *pooled))
     if losses.min() > 0 or losses.max() < 0:

@@ -3,9 +3,10 @@
 Before it, *screening* takes the leader to seeds and instances that the search has not met, where it may fail.
 
 Each rung costs the same. Instances get tests by their influence on the utility, as in the search if the tuner
-chose them there. Otherwise those of a much larger scale than the median's get half. A dropped finalist returns if the leader's later tests put it ahead again. With many workers there are
-fewer and larger rungs, and a rung ends once most of its tests are back. The winner must have nearly all of
-its own back, since late tests may be ones that hang.
+chose them there. Otherwise those of a much larger scale than the median's get half. A dropped finalist
+returns if the leader's later tests put it ahead again. With many workers there are fewer and larger rungs,
+and a rung ends once most of its tests are back. The winner must have nearly all of its own back, since late
+tests may be ones that hang.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""One step of the search: choose the next vectors by a confidence bound, their instances, and the favourites."""
+"""One step of the search: the next vectors by a confidence bound, their instances, and the favourites."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -19,11 +19,14 @@ _FAVOURITES = 4
 _COST_WEIGHT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
 _CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
 _CAUTION_BESIDE_DEFAULTS = 1.0  # They have been tried on many more instances than a study has.
+_RIPPLE = (
+    0.5  # standard deviations of a failure rate that are overlooked, or its price would drown the values
+)
 _NEAR = 0.5  # on the log scale: a vector that takes two thirds more time than the best is still near it
 
 
 class Acquisition(NamedTuple):
-    """The surrogate's utility at points of the unit cube, with charges for tests that may be wasted or cost much."""
+    """The surrogate's utility at points of the unit cube, with charges for risky or costly tests."""
 
     search: Search
     model: Surrogate
@@ -46,7 +49,9 @@ class Acquisition(NamedTuple):
     def bounds(self, points: np.ndarray) -> np.ndarray:
         """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
         deviations = self.model.deviations(features(self.search.space, points))
-        return self.predict(points).losses(deviations[:, None] * [[-_KAPPA], [0], [_CAUTION]])
+        return self.predict(points).losses(
+            deviations[:, None] * np.array([[-_KAPPA, 0, _CAUTION], [-_KAPPA, -_RIPPLE, -_RIPPLE]])[..., None]
+        )
 
 
 @one_thread
@@ -80,7 +85,7 @@ def next_contest(search: Search, batch: int | None) -> Contest | None:
 
 
 def _batch(acquisition: Acquisition, size: int, failed: np.ndarray) -> np.ndarray:
-    """Up to `size` distinct points: the best predicted, some that ignore the model, and those of lowest bound."""
+    """Up to `size` points: the best predicted, some that ignore the model, and those of lowest bound."""
     search, rng = acquisition.search, acquisition.search.rng
     known = acquisition.model.rows.points[acquisition.ranked()]
     pool = _evolve(acquisition, known, _SAMPLE * (1 + size // 40))
@@ -177,10 +182,10 @@ def rank(search: Search, candidates: Sequence[int]) -> list[int]:
 
 
 def _cautious_order(acquisition: Acquisition, candidates: Sequence[int]) -> list[int]:
-    """By an upper confidence bound. With defaults it is of the difference from them, so they need no evidence."""
+    """By an upper confidence bound. With defaults it is of the difference from them, which favours them."""
     search, model = acquisition.search, acquisition.model
     points = np.array([search.candidates[n].point for n in (*candidates, *search.settings.default_numbers)])
-    errors = _CAUTION * model.deviations(inputs := features(search.space, points))
+    errors = [[_CAUTION], [-_RIPPLE]] * model.deviations(inputs := features(search.space, points))
     if search.settings.defaults is not None:
         joint = model.covariances(inputs)
         errors[0] = _CAUTION_BESIDE_DEFAULTS * np.sqrt(

@@ -59,7 +59,7 @@ def fitted(
 
 
 def next_state(search: Search) -> dict[str, State]:
-    """A copy of the last, with an entry for each process. An older release's has none, so all are refitted."""
+    """A copy of the last, with an entry for each process. A state of 0.2.0 has none, so all are refitted."""
     return defaultdict(
         dict, {name: dict(one) for name, one in (search.state or {}).get("processes", {}).items()}
     )
@@ -95,7 +95,7 @@ def for_one_objective(search: Search, rows: Rows, state: dict[str, State]) -> Su
 
 
 def _for_mean(process: Process) -> list[Transform]:
-    """The logarithm of the gap to the instance's best, in units of the leading rows' mean gap if that is larger.
+    """The logarithm of the gap to the instance's best, in units of at least the leading rows' mean gap.
 
     Finer differences do nothing for the mean. So an algorithm that either converges or gets stuck is tuned to
     get stuck less often, and not for more digits.

@@ -16,7 +16,7 @@ _FAILURE = 2.0  # front ranges that a failure costs in the search, if it has no 
 
 
 class Metrics:
-    """A test fails for all metrics at once. So they share one failure rate, and model the tests that worked."""
+    """A test fails for all metrics at once. So they share a failure rate, and model the other tests."""
 
     def __init__(self, search: Search) -> None:
         self.search, processes = search, fitting.next_state(search)

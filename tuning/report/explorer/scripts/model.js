@@ -38,7 +38,9 @@ export class Model {
       return this.features.map((of) => of(units));
     };
     // The first is of the values. Any second is of the failures, as in models/failure_rates.py.
-    this.processes = [data.process, data.failures?.process].filter(Boolean).map((one) => new Process(one, one.members.map(cell)));
+    this.processes = [data.process, data.failures?.process]
+      .filter(Boolean)
+      .map((one) => new Process(one, one.members.map(cell)));
   }
 
   /** A feature that no test has varied is taken to have no effect. */
@@ -83,9 +85,12 @@ export class Model {
   *deviations(origin, points, table) {
     const all = points.map((point) => this.featuresOf(point));
     const features = all.map((one) => one.features);
-    const mixture = this.influences.map((weight, at) => (table.number === null ? weight : at === table.number));
+    const mixture = this.influences.map((weight, at) =>
+      table.number === null ? weight : at === table.number,
+    );
     const variances = yield* this.processes[0].variances(origin[0], features, mixture);
-    const ofScores = this.failures && (yield* this.processes[1].variances(origin[1], features, this.failures.mixture));
+    const ofScores =
+      this.failures && (yield* this.processes[1].variances(origin[1], features, this.failures.mixture));
     return variances.map((variance, at) => {
       const untested = all[at].isUntested || this.isFlat ? this.spread ** 2 : 0;
       const latent = Math.sqrt(Math.max(variance + this.nugget + untested - table.variance, 0));
@@ -94,11 +99,12 @@ export class Model {
   }
 
   /** As `Predicted.losses`, with the user's sign. */
-  utility({ losses }, { latent, tail, score }) {
+  utility({ losses }, { latent, tail, score }, error = 0, scoreError = 0) {
     const { failures } = this;
-    const rate = failures ? interpolate(score, failures.nodes, failures.rates) : 0;
+    const rate = failures ? interpolate(score + scoreError, failures.nodes, failures.rates) : 0;
     const [added, weight] = this.byRate.map((effects) => interpolate(rate, this.rates, effects));
-    const usual = interpolate(latent + added, this.nodes, losses) + tail;
+    const usual =
+      interpolate(latent + error + added, this.nodes, losses) + tail * Math.exp(Math.min(error + added, 10));
     return this.sign * (usual + weight * (this.price - usual));
   }
 
@@ -108,7 +114,7 @@ export class Model {
     if (deviation === undefined) return { mean, known: true };
     const spread = Math.sqrt(deviation.latent ** 2 + table.variance);
     const [low, high] = [-Z * this.sign, Z * this.sign].map((z) =>
-      this.utility(table, { ...estimate, latent: estimate.latent + z * spread, score: estimate.score + z * deviation.score }),
+      this.utility(table, estimate, z * spread, z * deviation.score),
     );
     return { mean, low, high, known: deviation.latent < table.knownBelow };
   }

@@ -114,7 +114,8 @@ export class Process {
     const { variance, pairs, trends } = this;
     for (let row = 0, trend = this.trend(features); row < origin.main.length; row++) {
       const distance = Math.sqrt(Math.max(squares[row], 0));
-      signal[row] += pairs * signal[row] ** 2 + variance * (1 + distance) * Math.exp(-distance) + trend * trends[row];
+      signal[row] +=
+        pairs * signal[row] ** 2 + variance * (1 + distance) * Math.exp(-distance) + trend * trends[row];
     }
     return signal;
   }
@@ -137,7 +138,10 @@ export class Process {
   priorVariance(features, overlap) {
     const basis = this.sizes.flatMap((sizes, at) => polynomials(features[at], sizes));
     const main = dot(basis, 0, basis, 0, basis.length);
-    return this.covariance(this.variance + main + this.pairs * main ** 2 + this.trend(features) ** 2, overlap);
+    return this.covariance(
+      this.variance + main + this.pairs * main ** 2 + this.trend(features) ** 2,
+      overlap,
+    );
   }
 
   /** The Cholesky factor L would add megabytes to the page, so it is made here. This can be interrupted. */
