@@ -165,6 +165,7 @@ def test_far_from_a_crowd_of_tests_the_model_says_it_has_no_data():
     result = tune(target, CUBE, budget=400, seed=1, tuner=CMAES())
     near, far = map(result.landscape().predict, (result.best, dict.fromkeys(CUBE, 1.0)))
     assert near.known and not far.known and far.high - far.low > 5 * (near.high - near.low)
+    assert "the truth may lie outside" in repr(far) and "95%" not in repr(far)
 
 
 def test_without_a_value_there_is_no_landscape():

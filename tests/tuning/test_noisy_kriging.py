@@ -30,11 +30,11 @@ def test_the_command_counts_wrong_winners(capsys):
     assert "| `best_defaults` | 0 |" in capsys.readouterr().out
 
 
-def test_a_heavy_instance_gets_half_of_the_tests_and_decides_the_winner():
+def test_a_heavy_instance_gets_most_of_the_tests_and_decides_the_winner():
     trap = traps.TRAPS["heavy_instance"]
     result = tune(trap.target, trap.space, budget=300, seed=1, **trap.options)
     counts = Counter(test.instance for test in result.tests if test.phase == "search")
-    assert len(counts) == 20 and 0.4 < counts[19] / counts.total() < 0.6
+    assert len(counts) == 20 and 0.6 < counts[19] / counts.total() < 0.85
     assert result.best["x"] == pytest.approx(0.8, abs=0.1)
 
 

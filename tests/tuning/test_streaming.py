@@ -83,7 +83,8 @@ def test_without_a_gate_the_budget_holds_and_nothing_is_lost(tmp_path_factory, m
     with Study(PLANE, **options) as study:
         before = shuffled(study, target, workers, rng, stop=order % 140 + 1)
     result = shuffled(Study(PLANE, **options), target, workers, rng)
-    assert len(calls) == len(result.tests) == 150 and load(path).tests == result.tests
+    checks = len(result.history.tests.uncharged)  # for an outage, after the last test
+    assert len(calls) - checks == len(result.tests) == 150 and load(path).tests == result.tests
     assert all(test in result.tests for test in before.tests)
     assert all(test.params == result.best for test in result.checks[0]) and result.estimate.n >= 12
 

@@ -75,10 +75,6 @@ class Solver:
         """The inverse of L, times `columns`."""
         return solve_triangular(self._factor, columns, lower=True, check_finite=False)
 
-    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`count` columns from the normal distribution with the covariance K."""
-        return self._factor @ rng.standard_normal((len(self._factor), count))
-
     @property
     def log_determinant(self) -> float:
         return 2 * float(np.log(np.diag(self._factor)).sum())
@@ -88,6 +84,12 @@ class Solver:
         """The diagonal of the inverse of K."""
         inverse = lapack.dtrtri(self._factor, lower=True)[0]
         return np.einsum("ij,ij->j", inverse, inverse)
+
+
+def draws(covariance: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` columns from a normal distribution. The pivoted factor allows a singular matrix."""
+    factor, pivots, rank, _ = lapack.dpstrf(covariance, lower=True)
+    return (np.tril(factor)[:, :rank] @ rng.standard_normal((len(factor), count))[:rank])[pivots.argsort()]
 
 
 def negative_log_likelihood(covariance: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:

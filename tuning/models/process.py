@@ -20,7 +20,7 @@ from scipy import sparse
 
 from tuning.models import censoring
 from tuning.models.kernel import Kernel, Terms
-from tuning.models.kriging import JITTER, Solver, map_fit, negative_log_likelihood
+from tuning.models.kriging import JITTER, Solver, draws, map_fit, negative_log_likelihood
 from tuning.models.rows import Rows, group_means
 
 _AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
@@ -63,7 +63,8 @@ class Process:
         covariance += 1 + hyper.shift * same_seed
         np.add(covariance, hyper.level, out=covariance, where=same_instance)
         covariance[np.ix_(self.is_earlier, self.is_earlier)] += 1
-        covariance[np.diag_indices_from(covariance)] += hyper.noise / self.weights + JITTER
+        rounding = JITTER + 1e-12 * covariance.diagonal()
+        covariance[np.diag_indices_from(covariance)] += hyper.noise / self.weights + rounding
         return covariance
 
     @cached_property
@@ -301,9 +302,8 @@ class Posterior:
         """
         known = self.kernel.terms(anchors)
         prior = self._mixed(self.kernel.between(known, known), mixture)
-        jitter = 1e-9 * prior.diagonal().mean() * np.eye(len(anchors))
-        errors = Solver(self.covariances(anchors, mixture) / self.scale**2 + jitter).draws(count, rng)
-        weights = self.scale * Solver(prior + jitter).solve(errors)
+        prior[np.diag_indices_from(prior)] *= 1 + 1e-9
+        weights = Solver(prior).solve(draws(self.covariances(anchors, mixture), count, rng))
         return lambda features: np.vstack(
             [
                 self._mixed(self.kernel.between(terms, known), mixture) @ weights

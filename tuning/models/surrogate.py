@@ -147,10 +147,21 @@ class Surrogate:
         posterior = self.posterior
         return posterior.left_out - posterior.effects + posterior.levels[: len(self._levels)].mean()
 
+    def misfit(self, candidate: int) -> float:
+        """How far a vector's own tests lie from the surface, on average, if that is more than chance.
+
+        A smooth surface cannot follow a lone good or bad vector. Their mean residual is shrunk by Breiman's
+        garrote, which gives 0 within two standard errors.
+        """
+        own = self.rows.candidates == candidate
+        if not own.any() or not (mean := (self.completed - self.posterior.noiseless)[own].mean()):
+            return 0.0
+        return float(mean * max(0, 1 - 4 * self.posterior.noise / own.sum() / mean**2))
+
     @property
     def best_time(self) -> float:
         """On the log scale: the best vector's typical time on an instance of median hardness."""
-        return float(np.exp(self.latent[self._is_own].min() + np.median(self._levels)))
+        return float(np.median(np.exp(self.latent[self._is_own].min() + self._levels)))
 
     def _smearing(self, residuals: np.ndarray) -> Smearing:
         own = self._is_own

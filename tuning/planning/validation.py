@@ -24,4 +24,6 @@ class Validation(Phase):
             return now.validating(stage.front, more)
         if history.tests.unseen:
             return WAIT
-        return outages.check(now, streak) if (streak := history.last_suspect()) else {"event": "end"}
+        # This check depends on the order in which results arrived, so it must not show in a seeded history.
+        streak = history.last_suspect()
+        return outages.check(now, streak) | {"free": True} if streak else {"event": "end"}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tuning.models.kriging import features, one_thread
 from tuning.models.surrogate import Predicted, Surrogate
@@ -171,28 +172,33 @@ def _favourites(acquisition: Acquisition) -> list[int]:
     order = acquisition.ranked()
     best = rows.candidates[order[~(rows.censored | rows.is_earlier)[order]]].tolist()
     best = [number for number in list(dict.fromkeys(best))[:40] if search.candidates[number].works]
-    return _cautious_order(acquisition, best)[:_FAVOURITES] if best else []
+    return (
+        [best[n] for n in np.argsort(_upper_bounds(acquisition, best), kind="stable")[:_FAVOURITES]]
+        if best
+        else []
+    )
 
 
 @one_thread
 def rank(search: Search, candidates: Sequence[int]) -> list[int]:
     rows = fitting.seen(search, search.settings.objective)
     model = fitting.for_one_objective(search, rows, fitting.next_state(search))
-    return _cautious_order(Acquisition(search, model), candidates)
+    bounds = _upper_bounds(Acquisition(search, model), candidates, [model.misfit(n) for n in candidates])
+    return [candidates[place] for place in np.argsort(bounds, kind="stable")]
 
 
-def _cautious_order(acquisition: Acquisition, candidates: Sequence[int]) -> list[int]:
-    """By an upper confidence bound. With defaults it is of the difference from them, which favours them."""
-    search, model = acquisition.search, acquisition.model
+def _upper_bounds(acquisition: Acquisition, candidates: Sequence[int], added: ArrayLike = 0.0) -> np.ndarray:
+    """With defaults, the margin is for the difference from them. So they give way only to evidence."""
+    search, model, count = acquisition.search, acquisition.model, len(candidates)
     points = np.array([search.candidates[n].point for n in (*candidates, *search.settings.default_numbers)])
-    errors = [[_CAUTION], [-_RIPPLE]] * model.deviations(inputs := features(search.space, points))
+    inputs = features(search.space, points)
+    of_values, of_failures = model.deviations(inputs[:count])
+    margins = _CAUTION * of_values
     if search.settings.defaults is not None:
         joint = model.covariances(inputs)
-        errors[0] = _CAUTION_BESIDE_DEFAULTS * np.sqrt(
-            (np.diag(joint) + joint[-1, -1] - 2 * joint[-1]).clip(0)
-        )
-    bounds = acquisition.predict(points).losses(errors)[: len(candidates)]
-    return [candidates[place] for place in np.argsort(bounds, kind="stable")]
+        variances = (np.diag(joint) + joint[-1, -1] - 2 * joint[-1])[:count]
+        margins = _CAUTION_BESIDE_DEFAULTS * np.sqrt(variances.clip(0))
+    return acquisition.predict(points[:count]).losses((margins + added, -_RIPPLE * of_failures))
 
 
 def _capped_to_rerun(search: Search, model: Surrogate) -> list[int]:

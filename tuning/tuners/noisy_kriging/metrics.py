@@ -7,7 +7,7 @@ import numpy as np
 from tuning.core import selection, training
 from tuning.core.selection import Predictions
 from tuning.models import pareto, transforms
-from tuning.models.kriging import Solver, features
+from tuning.models.kriging import draws, features
 from tuning.models.surrogate import Surrogate
 from tuning.planning.protocols import Search
 from tuning.tuners.noisy_kriging import fitting
@@ -65,9 +65,7 @@ class Metrics:
         """Losses at all points together, in one draw for each of `spreads`."""
         inputs, columns = features(self.search.space, points), []
         for model in self.models:
-            covariance = model.covariances(inputs)
-            jitter = 1e-6 * np.diag(covariance).max(initial=0) + 1e-12 * model.posterior.scale**2
-            errors = Solver(covariance + jitter * np.eye(len(points))).draws(len(spreads), self.search.rng)
+            errors = draws(model.covariances(inputs), len(spreads), self.search.rng)
             columns.append(model.predict(inputs).losses([(spreads * errors).T]))
         return np.stack(columns, axis=-1)
 
