@@ -99,7 +99,7 @@ def test_predictions_are_the_conditional_normals():
     joint = covariance(points, weights, points, weights) - across @ np.linalg.solve(WHOLE, across.T)
     joint *= standardised(ROWS, VALUES)[2] ** 2
     assert posterior.covariances(points, mixture) == pytest.approx(joint, abs=1e-6)
-    assert posterior.variances(points, mixture) == pytest.approx(np.diag(joint), abs=1e-6)
+    assert posterior.predict(points, mixture)[1] == pytest.approx(np.diag(joint), abs=1e-6)
     without = centre + WHOLE[0, 1:] @ np.linalg.solve(WHOLE[1:, 1:], VALUES[1:] - centre)
     assert posterior.left_out[0] == pytest.approx(without, abs=1e-6)
     errors = posterior.sample_errors(np.vstack([X, points]), mixture, 4_000, RNG)(points)

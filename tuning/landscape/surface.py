@@ -144,7 +144,7 @@ class Surface:
 
     @kriging.one_thread
     def _variances(self, points: np.ndarray, instance: int | None) -> np.ndarray:
-        variances = self.model.posterior.variances(self._features(points), self.model.mixture(instance))
+        variances = self.model.posterior.predict(self._features(points), self.model.mixture(instance))[1]
         features = kriging.features(self.space, self.space.snap(points))
         is_untested = (np.abs(features - self.held)[:, self.fixed] > 1e-9).any(1)
         return variances + self.nugget + (is_untested | self.is_flat) * self.spread**2
@@ -171,7 +171,7 @@ class Surface:
     def interval(self, points: np.ndarray, instance: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Three rows of losses: the predictions, and the ends of their 95% intervals. Then `deviations`."""
         deviations, failures = self.deviations(points, instance), self.model.failures
-        of_scores = failures.deviations(self._features(points)) if failures else 0 * deviations
+        of_scores = failures.predict(self._features(points))[1] if failures else 0 * deviations
         errors = np.array([np.sqrt(deviations**2 + self.limits(instance)[0]), of_scores])
         return self.predict(points, instance).losses(errors[:, None] * [[0], [-Z], [Z]]), deviations
 

@@ -49,9 +49,10 @@ class FailureRates:
     def scores(self, features: np.ndarray) -> np.ndarray:
         return self.posterior.means(features).mean(1)
 
-    def deviations(self, features: np.ndarray) -> np.ndarray:
-        """Of the scores."""
-        return np.sqrt(self.posterior.variances(features, self.mixture))
+    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and their standard deviations."""
+        means, variances = self.posterior.predict(features, self.mixture)
+        return means.mean(1), np.sqrt(variances)
 
     @property
     def has_pattern(self) -> bool:

@@ -21,6 +21,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.polynomial.legendre import leg2poly
 
 from tuning._base.records import Params
 from tuning.models.kriging import Prior, features, length_scale_gradient, width
@@ -28,6 +29,8 @@ from tuning.space import Choice, Space
 
 _DEGREE = 8  # of a number's main effect, which can follow two waves along its range; a choice's has 2
 _SHORTEST = 0.1  # length scale; with shorter ones, the surface would pass through every outlier
+# Each Legendre polynomial's coefficients, in a row. With them, one matrix product evaluates them all.
+_LEGENDRE = np.array([np.pad(leg2poly(row), (0, _DEGREE - n)) for n, row in enumerate(np.eye(1 + _DEGREE))])
 _FREEDOM = 4  # of the t priors
 
 
@@ -90,7 +93,7 @@ class Kernel:
         """Of the interactions."""
         return self.signal * self.hyper.interactions
 
-    @property
+    @cached_property
     def trend_size(self) -> float:
         """The trend varies by about as much in any space."""
         return 3 * np.sqrt(self.signal * self.hyper.trend / len(self.anchor))
@@ -104,9 +107,14 @@ class Kernel:
 
     def terms(self, features: np.ndarray) -> "Terms":
         columns, degrees, sizes = self.polynomials
-        legendre = np.polynomial.legendre.legvander(2 * features.T - 1, _DEGREE)
+        powers = np.ones((1 + _DEGREE, *features.T.shape))
+        powers[1:] = 2 * features.T - 1
+        for degree in range(2, 1 + _DEGREE):
+            powers[degree] *= powers[degree - 1]
+        basis = (_LEGENDRE @ powers.reshape(1 + _DEGREE, -1)).reshape(powers.shape)[degrees, columns]
+        basis *= sizes[:, None]
         trend = self.trend_size * (((features - self.anchor) ** 2).sum(1) - self.mean_distance)
-        return Terms(features / self.lengths, sizes[:, None] * legendre[columns, :, degrees], trend)
+        return Terms(features / self.lengths, basis, trend)
 
     def between(self, left: "Terms", right: "Terms") -> np.ndarray:
         """The covariances. It works in place, since this takes most of a study's time."""

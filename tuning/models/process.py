@@ -57,14 +57,17 @@ class Process:
             factors = factors * np.where(np.equal.outer(self.is_earlier, self.is_earlier), 1, self.agreement)
         return factors
 
-    def _with_effects(self, covariance: np.ndarray, kernel: Kernel) -> np.ndarray:
+    def _with_effects(
+        self, covariance: np.ndarray, kernel: Kernel, extra: np.ndarray | float = 0.0
+    ) -> np.ndarray:
         """Add the constant, the levels, the shifts and the noise, in place."""
         hyper, (same_instance, same_seed) = kernel.hyper, self._masks
         covariance += 1 + hyper.shift * same_seed
         np.add(covariance, hyper.level, out=covariance, where=same_instance)
-        covariance[np.ix_(self.is_earlier, self.is_earlier)] += 1
-        rounding = JITTER + 1e-12 * covariance.diagonal()
-        covariance[np.diag_indices_from(covariance)] += hyper.noise / self.weights + rounding
+        if self.is_earlier.any():
+            covariance += np.outer(self.is_earlier, self.is_earlier)
+        diagonal = np.einsum("ii->i", covariance)  # a view
+        diagonal += hyper.noise / self.weights + JITTER + 1e-12 * diagonal + extra
         return covariance
 
     @cached_property
@@ -92,8 +95,7 @@ class Process:
         kernel = self.kernel.with_theta(theta)
         hyper, (same_instance, same_seed), factors = kernel.hyper, self._masks, self._factors(kernel)
         signal, of_kernel = kernel.with_gradient(self.features)
-        covariance = self._with_effects(signal * factors, kernel)
-        covariance[np.diag_indices_from(covariance)] += extra
+        covariance = self._with_effects(signal * factors, kernel, extra)
         value, by_covariance = negative_log_likelihood(covariance, values)
         within = by_covariance[same_instance]
         gradient = (
@@ -186,50 +188,53 @@ class Posterior:
 
     def means(self, features: np.ndarray) -> np.ndarray:
         """The posterior means, with a column for each instance (2.25)."""
-        surfaces = [
-            self.kernel.between(terms, self.process.terms) @ self._weights for terms in self._blocks(features)
-        ]
-        return np.vstack(surfaces) + self.levels[: self._weights.shape[1]]
+        return np.vstack([self._means(signal) for _, signal in self._blocks(features)])
 
-    def _blocks(self, features: np.ndarray) -> Iterator[Terms]:
-        """So few points at a time that their covariances with the cells need little memory."""
-        return (
-            self.kernel.terms(features[at : at + _BLOCK]) for at in range(0, max(1, len(features)), _BLOCK)
-        )
+    def predict(self, features: np.ndarray, mixture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same, and the variances of the instances' weighted average (2.26)."""
+        means, variances = [], []
+        for terms, signal in self._blocks(features):
+            means.append(self._means(signal))
+            explained, prior = (
+                self._explained(signal, mixture),
+                self._mixed(self.kernel.variances(terms), mixture),
+            )
+            variances.append(prior - np.einsum("ij,ij->j", explained, explained))
+        return np.vstack(means), self.scale**2 * np.maximum(np.hstack(variances), 0)
+
+    def _means(self, signal: np.ndarray) -> np.ndarray:
+        return signal @ self._weights + self.levels[: self._weights.shape[1]]
+
+    def _blocks(
+        self, features: np.ndarray, others: Terms | None = None
+    ) -> Iterator[tuple[Terms, np.ndarray]]:
+        """A few points at a time, which bounds memory, with their covariances with the cells or `others`."""
+        for at in range(0, max(1, len(features)), _BLOCK):
+            terms = self.kernel.terms(features[at : at + _BLOCK])
+            yield terms, self.kernel.between(terms, others or self.process.terms)
 
     @cached_property
     def means_at_rows(self) -> np.ndarray:
-        return (self.process.signal @ self._weights + self.levels[: self._weights.shape[1]])[
-            self.process.cells
-        ]
-
-    def variances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
-        """Of the instances' weighted average (2.26)."""
-        variances = []
-        for block in self._blocks(features):
-            explained, prior = (
-                self._explained(block, mixture),
-                self._mixed(self.kernel.variances(block), mixture),
-            )
-            variances.append(prior - np.einsum("ij,ij->j", explained, explained))
-        return self.scale**2 * np.maximum(np.hstack(variances), 0)
+        return self._means(self.process.signal)[self.process.cells]
 
     def covariances(self, features: np.ndarray, mixture: np.ndarray) -> np.ndarray:
-        """The same among the features (2.24)."""
-        explained = self._explained(terms := self.kernel.terms(features), mixture)
-        prior = self._mixed(self.kernel.between(terms, terms), mixture)
-        return self.scale**2 * (prior - explained.T @ explained)
+        """Of the instances' weighted average, among the features (2.24)."""
+        terms = self.kernel.terms(features)
+        explained = self._explained(self.kernel.between(terms, self.process.terms), mixture)
+        return self.scale**2 * (
+            self._mixed(self.kernel.between(terms, terms), mixture) - explained.T @ explained
+        )
 
     def _mixed(self, signal: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         overlap = mixture @ mixture
         return signal * (1 + self.own * overlap) + 1 + self.level * overlap
 
-    def _explained(self, terms: Terms, mixture: np.ndarray) -> np.ndarray:
-        overlaps = np.pad(mixture, (0, len(self.levels) - len(mixture)))[self.process.places]
-        across = self.kernel.between(terms, self.process.terms) * (self.tasks + self.own * overlaps) + (
-            1 + self.level * overlaps
-        )
-        return self._solver.whiten(across.T)
+    def _explained(self, signal: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+        """It overwrites `signal`."""
+        overlaps = np.append(mixture, np.zeros(len(self.levels) - len(mixture)))[self.process.places]
+        signal *= self.tasks + self.own * overlaps
+        signal += 1 + self.level * overlaps
+        return self._solver.whiten(signal.T)
 
     @property
     def noise(self) -> float:
@@ -305,8 +310,5 @@ class Posterior:
         prior[np.diag_indices_from(prior)] *= 1 + 1e-9
         weights = Solver(prior).solve(draws(self.covariances(anchors, mixture), count, rng))
         return lambda features: np.vstack(
-            [
-                self._mixed(self.kernel.between(terms, known), mixture) @ weights
-                for terms in self._blocks(features)
-            ]
+            [self._mixed(one, mixture) @ weights for _, one in self._blocks(features, known)]
         )

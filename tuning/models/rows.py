@@ -56,8 +56,7 @@ class Rows:
     @cached_property
     def cells(self) -> np.ndarray:
         """Numbers that a vector's finished tests on one instance share."""
-        keys = self.candidates, self.places, np.where(self.censored, np.arange(len(self)), -1)
-        return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]
+        return _numbered(self.candidates, self.places, np.where(self.censored, np.arange(len(self)), -1))
 
     @cached_property
     def runs(self) -> np.ndarray:
@@ -66,7 +65,9 @@ class Rows:
         A solver often does just the same for two vectors on one seed, since it never reads the parameters in
         which they differ. The sign is an equal loss that no other seed has given.
         """
-        _, firsts, runs = np.unique(np.column_stack([self.seeds, self.losses]), True, True, axis=0)
+        _, firsts, runs = np.unique(
+            _numbered(self.seeds, self.losses), return_index=True, return_inverse=True
+        )
         _, values, seeds = np.unique(self.losses[firsts], return_inverse=True, return_counts=True)
         has_seeds = len(np.unique(self.seeds)) > self.places.max() + 1
         return np.where(
@@ -82,3 +83,10 @@ class Rows:
 def group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of each group, the groups being numbered from 0 without gaps."""
     return np.bincount(groups, values) / np.bincount(groups)
+
+
+def _numbered(*keys: np.ndarray) -> np.ndarray:
+    """Numbers from 0 for the distinct combinations. It is far quicker than `np.unique` along an axis."""
+    order, numbers = np.lexsort(keys[::-1]), np.zeros(len(keys[0]), dtype=int)
+    numbers[order[1:]] = np.cumsum(np.diff(np.array(keys, dtype=float)[:, order]).any(0))
+    return numbers

@@ -8,7 +8,7 @@ their own (`tails`, `failure_rates`), since a few terrible runs would spoil a Ga
 """
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -50,6 +50,7 @@ class Predicted:
     scores: np.ndarray  # of failures
     model: "Surrogate"
     table: np.ndarray  # of `model.smearing`
+    deviations: Any = None  # if they were asked for, two rows: of the latent values, and of the scores
 
     def losses(self, errors: Any = (0.0, 0.0)) -> np.ndarray:
         """The utilities."""
@@ -214,23 +215,33 @@ class Surrogate:
 
     def predict(self, features: np.ndarray, instance: int | None = None) -> Predicted:
         """For the utility over all instances, or on one of `rows.indices`, by its place there."""
-        on_instances, smearing = self.posterior.means(features), self.smearing
-        if instance is None:
-            latent, table = smearing.pooled(on_instances), smearing.table
-        else:
-            latent, table = on_instances[:, instance] - self._levels[instance], smearing.tables[instance]
-        tails = self.tails.added(features) if self.tails else np.zeros(len(features))
         scores = self.failures.scores(features) if self.failures else np.zeros(len(features))
-        return Predicted(latent, tails, scores, self, table)
+        return self._predicted(features, self.posterior.means(features), scores, instance)
+
+    def predict_rows(self) -> Predicted:
+        features = self.rows.features
+        scores = self.failures.scores(features) if self.failures else np.zeros(len(features))
+        return self._predicted(features, self.posterior.means_at_rows, scores, None)
+
+    def with_deviations(self, features: np.ndarray, instance: int | None = None) -> Predicted:
+        """As `predict`, but it takes far longer."""
+        on_instances, variances = self.posterior.predict(features, self.mixture(instance))
+        scores, of_scores = self.failures.predict(features) if self.failures else np.zeros((2, len(features)))
+        predicted = self._predicted(features, on_instances, scores, instance)
+        return replace(predicted, deviations=np.array([np.sqrt(variances), of_scores]))
+
+    def _predicted(
+        self, features: np.ndarray, on_instances: np.ndarray, scores: np.ndarray, instance: int | None
+    ) -> Predicted:
+        tails, smearing = self.tails.added(features) if self.tails else np.zeros(len(features)), self.smearing
+        if instance is None:
+            return Predicted(smearing.pooled(on_instances), tails, scores, self, smearing.table)
+        latent = on_instances[:, instance] - self._levels[instance]
+        return Predicted(latent, tails, scores, self, smearing.tables[instance])
 
     def mixture(self, instance: int | None = None) -> np.ndarray:
         """The instances' weights in the uncertainty of a prediction."""
         return self.influences if instance is None else 1.0 * (np.arange(len(self.influences)) == instance)
-
-    def deviations(self, features: np.ndarray, instance: int | None = None) -> np.ndarray:
-        """Two rows of standard deviations: of the latent values, and of the scores of failures."""
-        latent = np.sqrt(self.posterior.variances(features, self.mixture(instance)))
-        return np.array([latent, self.failures.deviations(features) if self.failures else 0 * latent])
 
     def covariances(self, features: np.ndarray) -> np.ndarray:
         return self.posterior.covariances(features, self.influences)

@@ -36,23 +36,28 @@ class Acquisition(NamedTuple):
 
     def predict(self, points: np.ndarray) -> Predicted:
         inputs = features(self.search.space, points)
-        predicted = self.model.predict(inputs)
+        return self._charged(self.model.with_deviations(inputs), inputs)
+
+    def ranked(self) -> np.ndarray:
+        """The places of the model's rows, the best predicted first."""
+        return np.argsort(
+            self._charged(self.model.predict_rows(), self.model.rows.features).losses(), kind="stable"
+        )
+
+    def bounds(self, points: np.ndarray) -> np.ndarray:
+        """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
+        predicted, factors = (
+            self.predict(points),
+            np.array([[-_KAPPA, 0, _CAUTION], [-_KAPPA, -_RIPPLE, -_RIPPLE]]),
+        )
+        return predicted.losses(factors[..., None] * predicted.deviations[:, None])
+
+    def _charged(self, predicted: Predicted, inputs: np.ndarray) -> Predicted:
         charges = self.cost_weight * self.costs.logarithms(inputs) if self.costs else 0.0
         # The lower bound lets a failure's price count only once the risk is proven. Until then it counts as a
         # poor value.
         charges += predicted.scores.clip(0, 1) * (self.model.transform.values.max() + 1 - predicted.latent)
         return dataclasses.replace(predicted, latent=predicted.latent + charges)
-
-    def ranked(self) -> np.ndarray:
-        """The places of the model's rows, the best predicted first."""
-        return np.argsort(self.predict(self.model.rows.points).losses(), kind="stable")
-
-    def bounds(self, points: np.ndarray) -> np.ndarray:
-        """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
-        deviations = self.model.deviations(features(self.search.space, points))
-        return self.predict(points).losses(
-            deviations[:, None] * np.array([[-_KAPPA, 0, _CAUTION], [-_KAPPA, -_RIPPLE, -_RIPPLE]])[..., None]
-        )
 
 
 @one_thread
@@ -118,13 +123,14 @@ def _fill(
     joint, predicted = model.covariances(features(search.space, tried)), acquisition.predict(points)
     across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(tried) - count)
     covariance = joint[:count, :count] - across.T @ np.linalg.solve(among, across)
-    of_scores = model.failures.deviations(features(search.space, points)) if model.failures else 0.0
     picks: list[int] = []
     for turn in range(size):
         # Use the variance of f(x) - f(x*), x* being the first point. It is small near x*, which spreads
         # the batch.
         variances = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
-        bounds = predicted.losses((-_KAPPA * np.sqrt(np.maximum(variances, 0)), -_KAPPA * of_scores))
+        bounds = predicted.losses(
+            (-_KAPPA * np.sqrt(np.maximum(variances, 0)), -_KAPPA * predicted.deviations[1])
+        )
         bounds[picks] = np.inf
         picks.append(pick := turn if turn < first else int(np.argmin(bounds)))
         covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise))
@@ -191,14 +197,14 @@ def _upper_bounds(acquisition: Acquisition, candidates: Sequence[int], added: Ar
     """With defaults, the margin is for the difference from them. So they give way only to evidence."""
     search, model, count = acquisition.search, acquisition.model, len(candidates)
     points = np.array([search.candidates[n].point for n in (*candidates, *search.settings.default_numbers)])
-    inputs = features(search.space, points)
-    of_values, of_failures = model.deviations(inputs[:count])
+    predicted = acquisition.predict(points[:count])
+    of_values, of_failures = predicted.deviations
     margins = _CAUTION * of_values
     if search.settings.defaults is not None:
-        joint = model.covariances(inputs)
+        joint = model.covariances(features(search.space, points))
         variances = (np.diag(joint) + joint[-1, -1] - 2 * joint[-1])[:count]
         margins = _CAUTION_BESIDE_DEFAULTS * np.sqrt(variances.clip(0))
-    return acquisition.predict(points[:count]).losses((margins + added, -_RIPPLE * of_failures))
+    return predicted.losses((margins + added, -_RIPPLE * of_failures))
 
 
 def _capped_to_rerun(search: Search, model: Surrogate) -> list[int]:

@@ -43,8 +43,8 @@ class Metrics:
         """Losses `kappa` standard errors below the posterior mean, at it and above; then deviations."""
         inputs, columns = features(self.search.space, points), []
         for model in self.models:
-            predicted, smearing = model.predict(inputs), model.smearing
-            losses = predicted.losses(kappa * model.deviations(inputs)[:, None] * [[-1], [0], [1]])
+            predicted, smearing = model.with_deviations(inputs), model.smearing
+            losses = predicted.losses(kappa * predicted.deviations[:, None] * [[-1], [0], [1]])
             columns.append([*losses, np.interp(predicted.latent, smearing.nodes, smearing.deviations)])
         return np.moveaxis(np.array(columns), 0, -1)
 
