@@ -38,6 +38,7 @@ def draw(
             lone += 1
             budgets[0] *= 1.03**lone
             axes.vlines(budgets, low, high, color=COLOURS[place], lw=1.2)
+            axes.axhline(value[0], color=COLOURS[place], lw=0.8, linestyle=":")  # to read off crossings
         style: dict[str, Any] = {
             "color": COLOURS[place],
             "marker": MARKERS[place],
@@ -52,7 +53,7 @@ def draw(
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.minorticks_off()
     axes.set(xlabel="Tests spent on tuning", ylabel="Regret (lower is better)")
-    axes.set_title(f"The {results.average_name} over {len(tasks)} tasks, with 95% intervals", fontsize=10)
+    axes.set_title(f"{results.average_name.capitalize()} over {len(tasks)} tasks, with 95% intervals", fontsize=10)
     axes.grid(axis="y", alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)

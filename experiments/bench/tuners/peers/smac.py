@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -44,9 +45,21 @@ def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
 
 @contextlib.contextmanager
 def workspace() -> Iterator[Path]:
-    """A folder for SMAC3's output. Inside, its forest starts no threads, which would slow it down."""
-    with tempfile.TemporaryDirectory() as folder, joblib.parallel_config("sequential"):
+    """A folder for SMAC3's output. Inside, SMAC3 makes the same choices in less time.
+
+    Its forest starts no threads, and predicts for all the tested vectors at once instead of one by one.
+    """
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        joblib.parallel_config("sequential"),
+        mock.patch("smac.main.config_selector.ConfigSelector._get_x_best", _best_predicted),
+    ):
         yield Path(folder)
+
+
+def _best_predicted(selector: Any, vectors: np.ndarray) -> tuple[np.ndarray, float]:
+    means = selector._model.predict_marginalized(vectors)[0][:, 0]
+    return vectors[means.argmin()], means.min()
 
 
 def params_of(task: Task, configuration: Any) -> Params:
