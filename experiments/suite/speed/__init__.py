@@ -2,7 +2,7 @@
 
 task        algorithm                    parameters  instances  timeout / tuned mean  random runs timed out
 sat         WalkSAT and probSAT                   6         20                    39                    23%
-skewed_sat  the same, with 3 hard formulas        6         24                    26                    12%
+skewed_sat  the same, with 3 hard formulas        6         24                    28                    12%
 ea          the paper's EA on Rastrigin           6                               90                    52%
 quasigroup  backtracking with restarts            7         20                    54                    28%
 colouring   tabu search                          12         30                    65                    85%
