@@ -18,7 +18,7 @@ from experiments.bench.speed.records import TimedTuning
 from experiments.bench.speed.report import Report
 from experiments.bench.tuners.records import append
 from experiments.suite import speed
-from experiments.suite.speed import quasigroup, tours
+from experiments.suite.speed import quasigroup, skewed, tours
 from experiments.suite.task import coded
 
 every_task = pytest.mark.parametrize("task", speed.TASKS.values(), ids=lambda task: task.name)
@@ -64,11 +64,20 @@ def test_a_limit_cuts_a_run_short_and_changes_nothing_else(task):
 
 
 @every_task
-def test_the_best_stored_winner_is_still_thirty_times_below_the_cutoff(task):
+def test_the_best_stored_winner_is_still_far_below_the_cutoff(task):
     """If the scores differ, the task has changed, and the peers must run on it again."""
     best = best_stored(task)
     assert task.score(best.winner, best.repeat, runs=120) == pytest.approx(best.score, rel=0.4)
-    assert task.cutoff > 30 * best.score
+    assert task.cutoff > (20 if task is skewed.TASK else 30) * best.score
+
+
+def test_three_hard_formulas_decide_the_score_of_the_skewed_task():
+    task = skewed.TASK
+    params, count = best_stored(task).winner, len(task.instances)
+    times = np.reshape([task.time(params, n, n, task.cutoff) for n in range(10 * count)], (10, count))
+    means = np.sort(times.mean(axis=0))
+    assert means[-3:].sum() > 0.8 * means.sum() and means[-1] > task.cutoff / 8
+    assert np.median(means) < task.cutoff / 100
 
 
 def test_a_timeout_scores_ten_cutoffs(toy):

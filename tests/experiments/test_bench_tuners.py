@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import re
+from collections import Counter, defaultdict
 
 import joblib
 import numpy as np
@@ -16,7 +17,7 @@ import tuning
 from experiments import suite
 from experiments.bench import overhead, tuners
 from experiments.bench.tuners import ours, peers, records, regret, tables
-from experiments.bench.tuners.peers import released, trials
+from experiments.bench.tuners.peers import irace, optuna, released, trials
 from experiments.bench.tuners.records import BUDGETS, Tuning
 from experiments.bench.tuners.regret import Results
 from tuning import Choice, Integer, Real, Space
@@ -138,7 +139,7 @@ def test_a_loss_to_random_search_is_shown_with_its_exact_p_and_a_win_is_none():
     assert "| 500 | random-5 | 13 | 2 | **0.004** | **0.0079** |" in text  # 1 in 252 orders, and twice that
 
 
-@pytest.mark.parametrize("name", ["random-5", "optuna-tpe", "irace", "optuna-gp", "smac3"])
+@pytest.mark.parametrize("name", ["random-5", "optuna-tpe", "optuna-wilcoxon", "irace", "optuna-gp", "smac3"])
 def test_a_peer_tries_the_defaults_keeps_to_its_budget_and_finds_the_better_branch(name, toy, calls):
     if peers.PEERS[name].version() is None:
         pytest.skip(f"{name} is not installed")
@@ -146,6 +147,38 @@ def test_a_peer_tries_the_defaults_keeps_to_its_budget_and_finds_the_better_bran
     assert 80 <= len(calls) <= 100 and {instance for _, instance in calls} == set(toy.instances)
     assert calls[0][0] == pytest.approx(toy.defaults)
     assert toy.space.check(winner) == winner and winner["kind"] == "b"
+
+
+@pytest.mark.parametrize("count", [2, 5, 8, 14])
+def test_the_quick_signed_rank_test_has_scipys_p_values(count):
+    rng, options = np.random.default_rng(count), {"alternative": "greater", "zero_method": "zsplit"}
+    for differences in (rng.normal(size=count), rng.integers(-2, 4, count), np.zeros(count)):
+        expected = stats.wilcoxon(differences, **options).pvalue
+        assert optuna.signed_rank_test(differences, **options).pvalue == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("instances", [None, (1, 2, 3), tuple(range(200))])
+def test_pruned_trials_share_their_pairs_and_only_a_whole_trial_wins(instances):
+    pytest.importorskip("optuna")
+    runs = defaultdict(dict)
+
+    def target(params, seed, instance=0):
+        runs[params["x"]][seed, instance] = value = 100 * (seed % 7) + params["x"]
+        return value
+
+    task = suite.Task("toy", target, Space(x=Real(0, 1)), instances, defaults={"x": 0.5})
+    winner = optuna.tune_with_pruner(task, [81], 1)[81]
+    pairs = runs[0.5].keys()
+    assert sum(map(len, runs.values())) == 81 and len(pairs) == 9
+    assert all(trial.keys() <= pairs for trial in runs.values())
+    assert len({next(iter(trial)) for trial in runs.values()}) > 2  # shuffled
+    assert min(len(trial) for trial in list(runs.values())[:-1]) == 4  # 1/16 is the first p below 0.1.
+    assert winner["x"] == min(x for x, trial in runs.items() if len(trial) == 9)
+    assert len(set(Counter(instance for _, instance in pairs).values())) == 1
+
+
+def test_irace_may_write_a_whole_number_with_an_exponent():
+    assert irace._params(Space(n=Integer(1, 10**6)), ["1e+05"]) == {"n": 100_000}
 
 
 def test_each_run_of_trials_draws_its_own_few_of_many_instances(toy, calls):

@@ -53,7 +53,9 @@ def draw(
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.minorticks_off()
     axes.set(xlabel="Tests spent on tuning", ylabel="Regret (lower is better)")
-    axes.set_title(f"{results.average_name.capitalize()} over {len(tasks)} tasks, with 95% intervals", fontsize=10)
+    axes.set_title(
+        f"{results.average_name.capitalize()} over {len(tasks)} tasks, with 95% intervals", fontsize=10
+    )
     axes.grid(axis="y", alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
