@@ -1,5 +1,6 @@
 """What NoisyKriging does beyond the contract. `bench traps` counts its wrong winners over many seeds."""
 
+import math
 import random
 from collections import Counter
 
@@ -36,6 +37,30 @@ def test_a_heavy_instance_gets_most_of_the_tests_and_decides_the_winner():
     counts = Counter(test.instance for test in result.tests if test.phase == "search")
     assert len(counts) == 20 and 0.6 < counts[19] / counts.total() < 0.85
     assert result.best["x"] == pytest.approx(0.8, abs=0.1)
+
+
+def test_tests_go_to_the_instance_near_the_timeout_in_the_search_and_in_the_final_race():
+    def time(test):
+        return min(
+            test.limit,
+            test.instance * math.exp(3 * distance(test.params) + 0.2 * noise(test.params, test.seed)),
+        )
+
+    study = Study(PLANE, budget=200, objective="time", timeout=100, instances=[1, 2, 3, 4, 50], seed=1)
+    while test := study.next():
+        study.tell(test, time(test))
+    history = study.result().history
+    for steps in (history.contests[-5:], history.racing_steps):
+        assert (
+            np.mean([history.tests[n].instance == 50 for step in steps for n in step.tests]) > 0.35
+        )  # not 0.2
+    assert distance(study.result().best) < 0.1
+
+
+def test_without_evidence_it_keeps_the_defaults():
+    space, defaults = Space({name: Real(0, 1) for name in "abcdef"}), dict.fromkeys("abcdef", 0.5)
+    winners = [tune(noise, space, budget=80, defaults=defaults, seed=seed).best for seed in range(6)]
+    assert winners.count(defaults) >= 4  # A race of three on their own tests would keep two.
 
 
 def test_with_more_instances_than_tests_each_vector_gets_one_and_the_levels_do_not_mislead():

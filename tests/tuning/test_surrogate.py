@@ -113,6 +113,11 @@ def test_repeats_in_one_cell_give_what_they_would_alone():
     assert len(merged.alpha) == 6 and merged.means(X) == pytest.approx(alone.means(X), abs=1e-6)
 
 
+def test_tests_that_tie_on_one_seed_alone_are_one_run():
+    rows = rows_of(X[:8], np.array([5.0, 5, 1, 0, 0, 0, 2, 3]), seeds=np.arange(8) // 4)
+    assert rows.runs.tolist() == [0, 0, 2, 3, 4, 5, 6, 7]
+
+
 def test_sites_give_the_moments_of_the_truncated_normal():
     among, censored = 0.6 + 0.4 * np.eye(4), np.array([True, True, True, False])
     values = np.array([0.8, 0.2, -9, 0.3])

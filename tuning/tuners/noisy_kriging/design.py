@@ -13,8 +13,7 @@ from tuning.planning.protocols import Contest, Search
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
-_COST = 0.5
-_INFO = 4
+_FINISHED_POWER = 4  # an instance's share is multiplied by this power of the share of its tests that finish
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wrong; fewer if they cost the most
 _EVEN_SHARE = 0.2  # of the tests are spread evenly over the instances, in case their influences are wrong
@@ -78,8 +77,8 @@ def contest(search: Search, size: int) -> Contest:
 def instances(search: Search, size: int, rows: Rows | None = None, influences: Any = None) -> list[int]:
     """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
 
-    Shares follow the `influences` of the rows' instances on the utility. Where time is budgeted, they are
-    divided by the root of the cost of a test (Neyman allocation).
+    Shares follow the `influences` of the rows' instances on the utility. Where time is budgeted they are
+    shares of the time, and not of the tests.
     """
     settings, tests = search.settings, search.observations.pairs.instance_tests
     count, groups = len(settings.instances), max(1, size // _GROUP)
@@ -92,9 +91,9 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
         shares[rows.indices] = influences
         own = rows[~rows.is_earlier]
         costs = hardness(search.costs(own.numbers.tolist()), own.instances, count)
-        shares = (_EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()) / costs**_COST
+        shares = (_EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()) / costs
         # A test that times out teaches little, so such instances wait until the vectors have become faster.
         timeouts, all_tests = (np.bincount(own.instances, one, count) for one in (own.timed_out, None))
-        shares *= (1 - timeouts / (all_tests + 2)) ** _INFO
+        shares *= (1 - timeouts / (all_tests + 2)) ** _FINISHED_POWER
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     return list(islice(in_proportion(shares, counts, size / groups), groups))
