@@ -83,7 +83,9 @@ def cross_validated(kernel: Kernel, flat: Surrogate, sample: np.ndarray) -> tupl
     folds, (predicted, effects) = vectors % _FOLDS, np.empty((2, len(values)))
     start = kernel.with_theta(kernel.prior.centres)
     for fold in range(_FOLDS):
-        process = Process(rows, start).fitted(values, sample[folds[sample] != fold], _STEPS)
+        process = Process(rows, start).fitted(
+            values, sample[folds[sample] != fold], _STEPS, flat.transform.least_noise
+        )
         posterior, held = Posterior(process, values), folds == fold
         predicted[held], effects[held] = (
             posterior.left_out[held],

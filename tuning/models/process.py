@@ -106,11 +106,10 @@ class Process:
         )
         return value, np.append(gradient, of_kernel(by_covariance * factors)) / 2
 
-    def fitted_kernel(self, values: np.ndarray, sample: np.ndarray, steps: int) -> Kernel:
+    def fitted_kernel(self, values: np.ndarray, sample: np.ndarray, steps: int, least_noise: float) -> Kernel:
         """The kernel with the maximum a posteriori theta for the rows `sample`."""
         standard, kernel, prior = standardised(self.rows, values)[0], self.kernel, self.kernel.prior
-        if len(np.unique(values)) == 2:  # Equal repeats would pass for an absence of noise.
-            prior.bounds[0, 0] = np.log(0.3)
+        prior.bounds[0, 0] = np.log(least_noise)
         # The levels' variance starts from the data. From too low a start, `own` would take its place.
         prior.centres[2] = np.log(np.exp(prior.centres[2]) + group_means(self.rows.places, standard).var())
         kernel = kernel.with_theta(np.where(np.arange(len(kernel.theta)) == 2, prior.centres, kernel.theta))
@@ -127,11 +126,12 @@ class Process:
             )
         return kernel
 
-    def fitted(self, values: np.ndarray, sample: np.ndarray, steps: int) -> "Process":
+    def fitted(self, values: np.ndarray, sample: np.ndarray, steps: int, least_noise: float) -> "Process":
         """With that kernel, and the agreement that is likeliest for all rows."""
-        kernel, standard = self.fitted_kernel(values, sample, steps), standardised(self.rows, values)[0]
+        kernel = self.fitted_kernel(values, sample, steps, least_noise)
         if not self.is_earlier.any():
             return Process(self.rows, kernel)
+        standard = standardised(self.rows, values)[0]
         return min(
             (Process(self.rows, kernel, one) for one in _AGREEMENTS), key=lambda one: one._misfit(standard)
         )

@@ -81,7 +81,9 @@ def fit(process: Process, transforms: Transforms, sample: np.ndarray, steps: int
             transform.values[sample],
             np.arange(len(sample))[:_TRIAL_ROWS],
         )
-        kernel = Process(rows, process.kernel).fitted_kernel(values, first, _TRIAL_STEPS)
+        kernel = Process(rows, process.kernel).fitted_kernel(
+            values, first, _TRIAL_STEPS, transform.least_noise
+        )
         density = Process(rows, kernel, merges=False).profile_likelihood(values)
         return density + transform.log_slopes[sample].sum(), transform, kernel
 
@@ -92,7 +94,7 @@ def fit(process: Process, transforms: Transforms, sample: np.ndarray, steps: int
     values = transform.values
     if process.censored.any():
         values = _fenced(Posterior(process, values), transform.tail_deviations)
-    return process.fitted(values, sample, steps)
+    return process.fitted(values, sample, steps, transform.least_noise)
 
 
 def likeliest(process: Process, transforms: Transforms) -> Transform:

@@ -29,6 +29,7 @@ class Transform:
     # A run is in the tail if it lies this many of the residuals' deviations above its prediction. By default
     # any clearly worse run is, since under a logarithm those carry the mean.
     tail_deviations: float = 0.0
+    least_noise: float = 1e-7  # variance of the standardised values
     bounds: tuple[float, float] = (-np.inf, np.inf)  # of any utility
 
 
@@ -101,8 +102,10 @@ def general(process: Process) -> list[Transform]:
     losses, places, alike = rows.losses, rows.places, np.ones(rows.places.max() + 1)
     pooled = losses.min() * alike, (warp_scale(losses) or abs(losses[0]) or 1.0) * alike
     found = [linear(losses, places, *pooled)]
-    if (distinct := len(np.unique(losses))) == 2:  # It is a rate, which ends at those two.
-        return [replace(found[0], bounds=(losses.min(), losses.max()))]
+    if (
+        distinct := len(np.unique(losses))
+    ) == 2:  # It is a rate, and its equal repeats are no absence of noise.
+        return [replace(found[0], least_noise=0.3, bounds=(losses.min(), losses.max()))]
     if distinct < _FEWEST_DISTINCT:
         return found
     found.append(log_gap(losses, places, *pooled))
