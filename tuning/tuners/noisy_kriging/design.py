@@ -13,7 +13,8 @@ from tuning.planning.protocols import Contest, Search
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
-_FINISHED_POWER = 4  # an instance's share is multiplied by this power of the share of its tests that finish
+_FINISHED_POWER = 4  # an instance's share is multiplied by this power of the rate at which its tests finish
+_PRIOR_TESTS = 4  # of an instance, that weigh as much as that rate over all instances
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wrong; fewer if they cost the most
 _EVEN_SHARE = 0.2  # of the tests are spread evenly over the instances, in case their influences are wrong
@@ -92,8 +93,10 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
         own = rows[~rows.is_earlier]
         costs = hardness(search.costs(own.numbers.tolist()), own.instances, count)
         shares = (_EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()) / costs
-        # A test that times out teaches little, so such instances wait until the vectors have become faster.
-        timeouts, all_tests = (np.bincount(own.instances, one, count) for one in (own.timed_out, None))
-        shares *= (1 - timeouts / (all_tests + 2)) ** _FINISHED_POWER
+        # A test that is stopped teaches little, so such instances wait until the vectors have become faster.
+        finished, all_tests = (np.bincount(own.instances, one, count) for one in (~own.censored, None))
+        shares *= (
+            (finished + _PRIOR_TESTS * np.mean(~own.censored)) / (all_tests + _PRIOR_TESTS)
+        ) ** _FINISHED_POWER
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     return list(islice(in_proportion(shares, counts, size / groups), groups))
