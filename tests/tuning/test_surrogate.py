@@ -8,11 +8,12 @@ from scipy.special import eval_legendre
 from sklearn.gaussian_process.kernels import Matern
 
 from tuning import Real, Space
-from tuning.landscape.surface import representatives
+from tuning.landscape.fitting import representatives
 from tuning.models import censoring, transforms
 from tuning.models.failure_rates import FailureRates
 from tuning.models.kernel import Kernel
-from tuning.models.process import Posterior, Process, standardised
+from tuning.models.posterior import Posterior
+from tuning.models.process import Process, standardised
 from tuning.models.rows import EARLIER, Rows
 from tuning.models.surrogate import Surrogate, Utility, fit
 from tuning.models.warp import floors_and_scales

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from tuning.models.kernel import Kernel
-from tuning.models.process import Posterior, Process
+from tuning.models.posterior import Posterior
+from tuning.models.process import Process
 from tuning.models.rows import Rows, group_means
 from tuning.models.surrogate import Surrogate
 

@@ -1,40 +1,28 @@
-"""The response surface: the surrogate of all of a study's tests, with intervals and samples at any point.
+"""The response surface: the surrogate's predictions at any point, with their intervals and samples."""
 
-Where the tests show no effect, it is the surrogate in which no parameter matters.
-"""
-
-import dataclasses
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from tuning._base.errors import TuningError
-from tuning.core import failures, training
-from tuning.landscape import quality
-from tuning.models import kriging, surrogate
-from tuning.models.failure_rates import FailureRates, outcomes
-from tuning.models.failure_tree import is_intermittent
-from tuning.models.kernel import Kernel
-from tuning.models.process import Process
-from tuning.models.rows import Rows, group_means
-from tuning.models.surrogate import Predicted, Surrogate, Utility
-from tuning.models.transforms import VALUES, Transforms, general
+from tuning.core import training
+from tuning.landscape import fitting, quality
+from tuning.models import kriging
+from tuning.models.rows import group_means
+from tuning.models.surrogate import Predicted
+from tuning.models.transforms import VALUES
 from tuning.results.result import ResultData
 from tuning.space import cube
 
 Z = 1.96  # standard deviations in each half of a 95% interval
 
 _SAMPLES = 64  # from the posterior, for intervals
-_MOST_CELLS = 1_000  # in the process, which bounds the time that a large study takes
-_FITTED_ROWS, _STEPS = 400, 60  # so many rows give theta, in so many steps
-_FITTED_REPEATS = 5  # of one vector among those, or the winner's many tests would set the noise everywhere
 
 
 class Surface:
-    """`tests` and `rows` have all that count. `points` and the like have an entry for each tested vector."""
+    """`tests` has all that count, and `rows` those in the model. `points` has each of their vectors."""
 
     @kriging.one_thread
     def __init__(self, result: ResultData) -> None:
@@ -45,27 +33,20 @@ class Surface:
         self.tests = [test for test in tests if test.phase == "search" or not settings.test_instances]
         if all(test.value is None for test in self.tests):
             raise TuningError("There is no landscape yet: no test of this study has given a value.")
-        self.rows = rows = training.rows_of(observations, self.tests, settings.price is not None)
-        self.candidates, firsts, self.vectors = np.unique(
-            rows.candidates, return_index=True, return_inverse=True
-        )
-        self.points = rows.points[firsts]
-        self.params = [observations.candidates[number].params for number in self.candidates]
-        self.space = settings.space.prepared(self.params)
-        self.held, self.fixed = rows.features[0], np.ptp(rows.features, axis=0) == 0
-        self.sample = cube.made_allowed(
-            self.space, cube.sobol(256, len(self.space)), np.random.default_rng(0)
-        )
-
+        rows = training.rows_of(observations, self.tests, every_failure=settings.price is not None)
         winner = result.history.candidates.enter([result.best])[0] if result.best else []
-        modelled = representatives(rows, [*winner, *settings.default_numbers])
-        process, utility, self._explained, found = self._fit(
-            modelled[~modelled.failed], training.utility_of(observations)
-        )
-        rates = self._fit_failures(modelled, failures.has_pattern(observations))
-        self.found = found or (rates is not None and bool(rates.posterior.kernel.signal))
-        self.model = model = Surrogate(process, rates, utility)
-        posterior = model.posterior
+        self.rows = rows = fitting.representatives(rows, [*winner, *settings.default_numbers])
+        numbers, firsts, self.vectors = np.unique(rows.candidates, return_index=True, return_inverse=True)
+        self.points, self.params = rows.points[firsts], [observations.candidates[n].params for n in numbers]
+        self.space = space = settings.space.prepared(self.params)
+        self.held, self.fixed = rows.features[0], np.ptp(rows.features, axis=0) == 0
+        self.sample = cube.made_allowed(space, cube.sobol(256, len(space)), np.random.default_rng(0))
+
+        tested = {point.round(9).tobytes() for point in self.points}
+        share_tested = np.mean([point.round(9).tobytes() in tested for point in space.snap(self.sample)])
+        self.model, self._explained = fitting.fit(observations, rows, is_small=bool(share_tested >= 0.5))
+        model, posterior = self.model, self.model.posterior
+        self.found = not self.is_flat or bool(model.failures and model.failures.posterior.kernel.signal)
         # Each test's latent value on an average instance and seed.
         self._values = model.completed - posterior.effects + posterior.levels.mean()
         self.spread = float(self._by_vector(self._values).std())
@@ -74,43 +55,6 @@ class Surface:
         # The tests of a deterministic target have no noise. What looks like it is too rugged to predict.
         self.nugget = posterior.noise / len(model.rows.indices) if settings.deterministic else 0.0
         self._limits: dict[int | None, tuple[float, float]] = {}
-
-    def _fitted(self, rows: Rows, suitable: Transforms, signal: float = 1.0) -> Process:
-        kernel = dataclasses.replace(
-            Kernel.of(self.space, rows.features, self.settings.defaults), signal=signal
-        )
-        return surrogate.fit(
-            Process(rows, kernel), suitable, _to_fit(rows), _STEPS if signal else _STEPS // 3
-        )
-
-    def _fit(self, rows: Rows, utility: Utility) -> tuple[Process, Utility, float, bool]:
-        """The values' process, the utility with its transform, the R^2, and whether any effect is found."""
-        if quality.all_tied(rows) or self.fixed.all():
-            return self._fitted(rows, utility.transforms, signal=0), utility, 0.0, False
-        process = self._fitted(rows, utility.transforms)
-        transform = surrogate.likeliest(process, utility.transforms)
-        utility = utility._replace(transforms=lambda _: [transform])
-        flat = Surrogate(self._fitted(rows, utility.transforms, signal=0), None, utility)
-        explained, found = quality.cross_validated(process.kernel, flat, _to_fit(rows))
-        # In a small space most vectors have been tested, and nothing needs predicting.
-        tested = {point.round(9).tobytes() for point in self.points}
-        if np.mean([point.round(9).tobytes() in tested for point in self.space.snap(self.sample)]) >= 0.5:
-            values = flat.posterior.expected - flat.posterior.effects
-            found = found or self.settings.deterministic or quality.means_differ(rows, values)
-        return process if found else flat.posterior.process, utility, explained, found
-
-    def _fit_failures(self, rows: Rows, has_pattern: bool) -> FailureRates | None:
-        """Without a pattern they count everywhere alike, unless repeats show that others never fail."""
-        if not rows.failed.any():
-            return None
-        rates = FailureRates(self._fitted(known := outcomes(rows, rows.failed), general))
-        if has_pattern or rates.has_pattern:
-            return rates.calibrated()
-        return (
-            FailureRates(self._fitted(known, general, signal=0))
-            if is_intermittent(rows.failed, rows.candidates)
-            else None
-        )
 
     @cached_property
     def quality(self) -> quality.Quality:
@@ -128,7 +72,7 @@ class Surface:
         model, rows = self.model, self.rows
         values = self._values + (model.transform.values - model.completed if at_least else 0)
         losses = np.full(len(self.points), model.utility.price)
-        smearing, worked = model.smearing, np.searchsorted(self.candidates, np.unique(model.rows.candidates))
+        smearing, worked = model.smearing, np.unique(self.vectors[~rows.failed])
         losses[worked] = np.interp(self._by_vector(values), smearing.nodes, smearing.table)
         return losses + group_means(self.vectors, rows.failed) * (model.utility.price - losses)
 
@@ -197,9 +141,8 @@ class Surface:
         if clipped:
             errors[0] = latent.clip(*self._range) - predicted.latent
         latent += rates * (self._values.max() + self.spread - latent)
-        return Samples(
-            latent.T, predicted.losses(errors).T, predicted.without_failures(errors[0, 0]), predicted.rates()
-        )
+        usual = predicted.without_failures(errors[0, 0])
+        return Samples(latent.T, predicted.losses(errors).T, usual, predicted.rates())
 
     @cached_property
     def _errors(self) -> list[Callable[[np.ndarray], np.ndarray]]:
@@ -229,31 +172,3 @@ def sampled_interval(samples: np.ndarray) -> np.ndarray:
     low, high = np.quantile(samples[:, 1:], [0.025, 0.975], axis=1, method="weibull")
     means = samples[:, 0]
     return np.array([means, np.minimum(low, means), np.maximum(high, means)])
-
-
-def _to_fit(rows: Rows) -> np.ndarray:
-    """The places of the first rows, with only a few of each vector if that leaves enough."""
-    _, firsts, vectors = np.unique(rows.candidates, return_index=True, return_inverse=True)
-    is_spare = np.arange(len(rows)) - firsts[vectors] >= _FITTED_REPEATS
-    return np.argsort(is_spare, kind="stable")[: np.clip(np.count_nonzero(~is_spare), 100, _FITTED_ROWS)]
-
-
-def representatives(rows: Rows, first: list[int]) -> Rows:
-    """The rows to model, ordered by vector so that the first n are a fair sample for any n.
-
-    After the `first` candidates, it alternates between the vector furthest from those taken, which covers the
-    space, and one drawn in proportion to its tests, which follows the search. Values play no part, so they
-    are not biased.
-    """
-    numbers, firsts, vectors, counts = np.unique(rows.candidates, True, True, True)
-    keys, points = np.random.default_rng(0).exponential(size=len(numbers)) / counts, rows.points[firsts]
-    keys[np.isin(numbers, first)] = 0  # The lowest is drawn first.
-    distances, turns = np.full(len(keys), np.inf), np.full(len(keys), len(keys))
-    for turn in range(min(len(keys), _MOST_CELLS)):
-        vector = distances.argmax() if turn % 2 and turn > len(first) else keys.argmin()
-        distances = np.minimum(distances, cdist(points[[vector]], points, "sqeuclidean")[0])
-        keys[vector], distances[vector], turns[vector] = np.inf, -1, turn
-    rows = rows[np.argsort(turns[vectors], kind="stable")]
-    is_new = np.zeros(len(rows), dtype=bool)
-    is_new[np.unique(rows.cells, return_index=True)[1]] = True
-    return rows[np.cumsum(is_new) <= _MOST_CELLS]

@@ -15,7 +15,8 @@ from typing import Self
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from tuning.models.process import Posterior, Process
+from tuning.models.posterior import Posterior
+from tuning.models.process import Process
 from tuning.models.rows import Rows
 
 _SIGNIFICANT = 5  # standard deviations; so many, since theta has been fitted to the same tests

@@ -17,7 +17,8 @@ import numpy as np
 from tuning.models import censoring
 from tuning.models.failure_rates import FailureRates
 from tuning.models.kernel import Kernel
-from tuning.models.process import Posterior, Process
+from tuning.models.posterior import Posterior
+from tuning.models.process import Process
 from tuning.models.smearing import Smearing
 from tuning.models.tails import CERTAIN, Tails
 from tuning.models.transforms import Transform, Transforms

@@ -107,7 +107,7 @@ def _metric(
 def _candidates(landscapes: Sequence[Landscape]) -> list[int]:
     """The vectors that the models were fitted to, and an even sample of the other tested ones."""
     needed = {candidate for one in landscapes for candidate in model.members(one.surface)}
-    others = [candidate for candidate in landscapes[0].surface.candidates.tolist() if candidate not in needed]
+    others = sorted({test.candidate for test in landscapes[0].surface.tests} - needed)
     room = max(0, _MOST_VALUES // len(landscapes[0].space) - len(needed))
     places = np.linspace(0, len(others) - 1, min(room, len(others))).astype(int)
     return sorted(needed.union(others[place] for place in places))
@@ -148,5 +148,5 @@ def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
         yield "The predictions are for the instances that were tuned on. Validation used others."
     if 0 < instances < len(surface.rows.indices):
         yield f"The menu has the {instances} most tested of the {len(surface.rows.indices)} instances."
-    if vectors < len(surface.points):
-        yield f"The map shows a sample of {vectors:,} of the {len(surface.points):,} tested vectors."
+    if vectors < (tested := len({test.candidate for test in surface.tests})):
+        yield f"The map shows a sample of {vectors:,} of the {tested:,} tested vectors."

@@ -10,7 +10,7 @@ import numpy as np
 from tuning._base.records import Test
 from tuning.landscape.surface import Surface
 from tuning.models.failure_rates import FailureRates
-from tuning.models.process import Posterior
+from tuning.models.posterior import Posterior
 from tuning.models.surrogate import RATES
 from tuning.models.tails import Tails
 from tuning.report.explorer.packing import packed

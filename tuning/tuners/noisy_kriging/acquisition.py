@@ -20,9 +20,6 @@ _FAVOURITES = 4
 _COST_WEIGHT = 1.5  # noise deviations by which a test e times as long must be more promising, at first
 _CAUTION = 0.5  # standard deviations added to the mean, when a vector is to be named the best
 _CAUTION_BESIDE_DEFAULTS = 1.0  # They have been tried on many more instances than a study has.
-_RIPPLE = (
-    0.5  # standard deviations of a failure rate that are overlooked, or its price would drown the values
-)
 _NEAR = 0.5  # on the log scale: a vector that takes two thirds more time than the best is still near it
 
 
@@ -46,11 +43,8 @@ class Acquisition(NamedTuple):
 
     def bounds(self, points: np.ndarray) -> np.ndarray:
         """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
-        predicted, factors = (
-            self.predict(points),
-            np.array([[-_KAPPA, 0, _CAUTION], [-_KAPPA, -_RIPPLE, -_RIPPLE]]),
-        )
-        return predicted.losses(factors[..., None] * predicted.deviations[:, None])
+        predicted = self.predict(points)
+        return predicted.losses(predicted.deviations[:, None] * [[-_KAPPA], [0], [_CAUTION]])
 
     def _charged(self, predicted: Predicted, inputs: np.ndarray) -> Predicted:
         charges = self.cost_weight * self.costs.logarithms(inputs) if self.costs else 0.0
@@ -204,7 +198,7 @@ def _upper_bounds(acquisition: Acquisition, candidates: Sequence[int], added: Ar
         joint = model.covariances(features(search.space, points))
         variances = (np.diag(joint) + joint[-1, -1] - 2 * joint[-1])[:count]
         margins = _CAUTION_BESIDE_DEFAULTS * np.sqrt(variances.clip(0))
-    return predicted.losses((margins + added, -_RIPPLE * of_failures))
+    return predicted.losses((margins + added, _CAUTION * of_failures))
 
 
 def _capped_to_rerun(search: Search, model: Surrogate) -> list[int]:

@@ -11,7 +11,8 @@ from tuning.core import training
 from tuning.models import surrogate, transforms
 from tuning.models.failure_rates import FailureRates, outcomes
 from tuning.models.kernel import Kernel
-from tuning.models.process import Posterior, Process
+from tuning.models.posterior import Posterior
+from tuning.models.process import Process
 from tuning.models.rows import Rows
 from tuning.models.surrogate import Surrogate, Utility
 from tuning.models.transforms import Transform, Transforms
