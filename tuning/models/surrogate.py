@@ -186,7 +186,7 @@ class Surrogate:
 
     def _set_tails(self, rng: np.random.Generator | None) -> None:
         self.tails, self.smearing = None, self._plain
-        if self.utility.quantile is not None:
+        if self.utility.quantile is not None or not self.kernel.signal:
             return
         own, (typical, tails, fence) = self._is_own, self._tail_data
         # One timeout outweighs many fast runs, so there the posterior mean decides, however unsure.
