@@ -15,6 +15,8 @@ from experiments.suite import Task
 from tuning import Choice, Integer, Space
 from tuning._base.records import Params
 
+_LEAST_POSITIVE = 1e-13  # ConfigSpace rounds bounds to 13 decimal places.
+
 
 def tune(task: Task, budgets: Sequence[int], seed: int) -> Winners:
     from smac import AlgorithmConfigurationFacade, Scenario
@@ -77,7 +79,8 @@ def configuration_space(space: Space, defaults: Params, seed: int) -> Any:
             translated.add(ConfigSpace.Categorical(name, parameter.values, **default))
         else:
             kind = ConfigSpace.Integer if isinstance(parameter, Integer) else ConfigSpace.Float
-            translated.add(kind(name, (parameter.low, parameter.high), log=parameter.log, **default))
+            low = max(parameter.low, _LEAST_POSITIVE) if parameter.log else parameter.low
+            translated.add(kind(name, (low, parameter.high), log=parameter.log, **default))
         if when := condition(parameter):
             translated.add(ConfigSpace.InCondition(translated[name], translated[when[0]], when[1]))
     return translated
