@@ -79,7 +79,7 @@ def configuration_space(space: Space, defaults: Params, seed: int) -> Any:
             translated.add(ConfigSpace.Categorical(name, parameter.values, **default))
         else:
             kind = ConfigSpace.Integer if isinstance(parameter, Integer) else ConfigSpace.Float
-            low = max(parameter.low, _LEAST_POSITIVE) if parameter.log else parameter.low
+            low: Any = max(parameter.low, _LEAST_POSITIVE) if parameter.log else parameter.low
             translated.add(kind(name, (low, parameter.high), log=parameter.log, **default))
         if when := condition(parameter):
             translated.add(ConfigSpace.InCondition(translated[name], translated[when[0]], when[1]))
