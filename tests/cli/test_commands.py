@@ -185,7 +185,8 @@ def test_scripts_named_like_standard_modules_may_lie_beside_the_scenario(tmp_pat
 def test_the_python_examples_run(script, needs):
     pytest.importorskip(needs)
     printed = subprocess.check_output([sys.executable, EXAMPLES / f"{script}.py", "24"], text=True)
-    assert "24 tests" in printed and "Tuned" in printed and "failed" not in printed
+    # If the defaults win, one validation serves for both.
+    assert re.search("2[24] tests", printed) and "Tuned" in printed and "failed" not in printed
 
 
 def test_the_pymoo_example_gives_a_front_and_a_report(tmp_path):

@@ -84,7 +84,9 @@ def test_without_a_gate_the_budget_holds_and_nothing_is_lost(tmp_path_factory, m
         before = shuffled(study, target, workers, rng, stop=order % 140 + 1)
     result = shuffled(Study(PLANE, **options), target, workers, rng)
     checks = len(result.history.tests.uncharged)  # for an outage, after the last test
-    assert len(calls) - checks == len(result.tests) == 150 and load(path).tests == result.tests
+    assert len(calls) - checks == len(result.tests) and load(path).tests == result.tests
+    is_unopposed = len(result.history.racing_steps[-1].entrants) == 1  # Such a race leaves its tests unspent.
+    assert len(result.tests) == 150 or (is_unopposed and 135 <= len(result.tests) < 150)
     assert all(test in result.tests for test in before.tests)
     assert all(test.params == result.best for test in result.checks[0]) and result.estimate.n >= 12
 

@@ -40,10 +40,10 @@ def fit(observations: Observations, rows: Rows, is_small: bool) -> Fit:
     utility = utility._replace(transforms=lambda _: [transform])
     flat = Surrogate(_process(settings, valued, utility.transforms, signal=0), rates, utility)
     explained, found = quality.cross_validated(process.kernel, flat, _to_fit(valued))
-    if is_small and not found:
-        found = settings.deterministic or quality.means_differ(
-            valued, flat.posterior.expected - flat.posterior.effects
-        )
+    # A few vectors are too few for that test, but their repeats can show that they differ.
+    if not found and (is_small or explained >= quality.FAIR_FIT):
+        values = flat.posterior.expected - flat.posterior.effects
+        found = (is_small and settings.deterministic) or quality.means_differ(valued, values)
     return Fit(Surrogate(process, rates, utility) if found else flat, explained)
 
 

@@ -21,7 +21,7 @@ _FOLDS, _STEPS = 3, 25
 _FEWEST = 6  # vectors that can be cross-validated
 _SIGNIFICANCE = 1e-4  # strict, since leave-one-out errors are not independent, which makes p-values too low
 _LEAST_EXPLAINED = 0.02
-_FAIR_FIT, _GOOD_FIT = 0.5, 0.8  # cross-validated R^2
+FAIR_FIT, _GOOD_FIT = 0.5, 0.8  # cross-validated R^2
 _ENOUGH_COVERAGE = 0.8
 
 
@@ -65,7 +65,7 @@ class Quality:
         """How well the model predicts, in a sentence."""
         if self.explained < _LEAST_EXPLAINED:
             return "The tested vectors differ by more than noise, but the model cannot predict untested ones."
-        grade = "good" if self.explained >= _GOOD_FIT else "fair" if self.explained >= _FAIR_FIT else "poor"
+        grade = "good" if self.explained >= _GOOD_FIT else "fair" if self.explained >= FAIR_FIT else "poor"
         figure = "over 0.99" if self.explained > 0.99 else f"{self.explained:.2f}"
         caveat = " It may be far worse elsewhere." if self.coverage < _ENOUGH_COVERAGE else ""
         return f"Model fit among the tested vectors: cross-validated R² of {figure} ({grade}).{caveat}"
