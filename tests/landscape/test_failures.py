@@ -28,7 +28,7 @@ def test_importance_says_what_causes_the_failures_and_what_moves_the_value(resul
     assert [name for name, share in shares.items() if share.is_clear] == ["edge"]
     assert shares["edge"].failures > 0.9 > 0.1 > shares["edge"].value
     assert shares["x"].value > 0.9 > 0.1 > shares["x"].failures
-    assert "Failures" in str(shares) and set(list(shares)[:2]) == {"edge", "x"}
+    assert "Failures" in str(shares)
 
 
 def test_top_and_the_landscape_give_one_figure_which_is_the_truth(result):

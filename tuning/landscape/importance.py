@@ -44,7 +44,7 @@ class Share:
 
 @dataclass(frozen=True, repr=False)
 class Importance(Displayed, Mapping[str, Share]):
-    """Shares by parameter name, the largest first. All are 0 unless something was `found`."""
+    """Shares by parameter name, the largest total first. All are 0 unless something was `found`."""
 
     shares: dict[str, Share]
     found: bool
@@ -54,7 +54,7 @@ class Importance(Displayed, Mapping[str, Share]):
 
     @property
     def modelled(self) -> list[str]:
-        """The other parameters, the largest share first."""
+        """The other parameters, the largest total first."""
         return [name for name in self.shares if name not in self.left_out]
 
     def __getitem__(self, name: str) -> Share:

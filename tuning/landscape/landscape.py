@@ -123,10 +123,8 @@ class Landscape(Displayed):
         left_out = self._sobol.left_out if self.found else []
         for name, relevance in self._relevance.items():
             shares[name] = replace(shares[name], relevance=relevance)
-        # Failures dwarf all else in the totals, so what moves the value must rank by its share of that.
-        ranks = {name: (-max(one.total, one.value or 0), name in left_out) for name, one in shares.items()}
         return Importance(
-            {name: shares[name] for name in sorted(shares, key=ranks.__getitem__)},
+            dict(sorted(shares.items(), key=lambda item: (-item[1].total, item[0] in left_out))),
             sobol is not None,
             VALUES if scale == "values" else self.quality.scale,
             "over the whole space" if within is None else "within the good region",
