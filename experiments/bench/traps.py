@@ -101,6 +101,12 @@ def _far_basin(params: Params, seed: int) -> float:
     return cost + _luck(params, seed).gauss(0, 0.02)
 
 
+def _two_bowls(params: Params) -> tuple[float, float]:
+    """A wide bowl whose floor is 0.3, and in the opposite corner a narrow one whose floor is 0."""
+    wide, narrow = (sum((value - centre) ** 2 for value in params.values()) for centre in (0.25, 0.8))
+    return 0.3 + 0.5 * wide, 4 * narrow
+
+
 def _harm(params: Params) -> float:
     """Every switch is best at 0, where the defaults have it. Some matter much and most little."""
     return sum(0.5 / (1 + number) for number, value in enumerate(params.values()) if value)
@@ -129,6 +135,11 @@ TRAPS = {
     "strays": Trap(_strays, lambda p: _bowl(p) > 0.1, Space(_CUBE)),
     "shifted": Trap(_shifted, lambda p: _bowl(p) > 0.03, Space(_CUBE)),
     "far_basin": Trap(_far_basin, lambda p: p["kind"] != 4, Space(_CUBE, kind=Choice(range(5)))),
+    "narrow_basin": Trap(
+        lambda p, seed: min(_two_bowls(p)) + _luck(p, seed).gauss(0, 0.02),
+        lambda p: min(_two_bowls(p)) > 0.25,
+        Space({name: Real(0, 1) for name in "uvwxyz"}),
+    ),
     "best_defaults": Trap(
         lambda p, seed: _harm(p) + _luck(p, seed).gauss(0, 0.1),
         lambda p: _harm(p) > 0.1,
