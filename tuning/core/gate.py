@@ -1,7 +1,7 @@
 """The gate between a result's arrival and its use. It is the only difference between the two modes.
 
 Without a lookahead, the search sees each result as soon as it arrives. With one, it sees results in the order
-of their tests: test n is chosen from those below n - lookahead. Only a decision that cannot be made from
+of their tests: test n is chosen from those below n - `lag`. Only a decision that cannot be made from
 those, such as a generation's ranking, is shown more, one at a time. So the order of arrival cannot matter.
 """
 
@@ -13,6 +13,8 @@ from tuning.core.history import Event, Gate, History
 _FEW_WORKERS = 4  # up to this many share one default, and little is lost if they all wait for a decision
 _FEW_LOOKAHEAD = 7  # two tests for each of those
 _PER_WORKER = 3  # keeps the workers 96% busy if the logarithms of the tests' lengths deviate by 0.5
+_LONG, _PER_WORKER_IF_LONG = 1_000, 20  # the same if they deviate by 1, for a budget well above so many tests
+_FIRST_LAG = 96
 
 
 def choose(history: History, workers: int | None) -> Gate:
@@ -31,8 +33,18 @@ def choose(history: History, workers: int | None) -> Gate:
         return Gate(reproducible, stored.lookahead)
     # Stale knowledge costs quality, so the lookahead is a twentieth of the budget unless that idles workers.
     least = max(workers or 1, _FEW_WORKERS)
-    most = _FEW_LOOKAHEAD if least == _FEW_WORKERS else _PER_WORKER * least
-    return Gate(reproducible, max(least, min(history.stage.budget.tests // 20, most)))
+    budget = history.stage.budget
+    if least == _FEW_WORKERS:
+        return Gate(reproducible, max(least, min(budget.tests // 20, _FEW_LOOKAHEAD)))
+    # A long search loses little by more, and can then keep its workers busy on very uneven tests.
+    spare = 0 if budget.has_time else min((budget.tests - _LONG) // 8, _PER_WORKER_IF_LONG * least)
+    return Gate(reproducible, max(least, min(budget.tests // 20, _PER_WORKER * least), spare))
+
+
+def lag(history: History) -> int:
+    """How many of the latest tests a decision does without: the lookahead, but less early in a long study."""
+    lookahead = history.lookahead or 0
+    return min(lookahead, max(_FIRST_LAG, lookahead // 5, len(history.tests) // 2))
 
 
 def parallelism(history: History, workers: int) -> int:
@@ -50,7 +62,7 @@ def next_event(history: History, decide: Callable[[], Event | None]) -> Event | 
     if history.lookahead is None:
         reveal_arrived(history)
         return _checked(history, decide())
-    seen = len(history.tests) - history.lookahead
+    seen = len(history.tests) - lag(history)
     while _reveal_below(history, seen):
         seen = next(iter(history.tests.unseen), len(history.tests))
         if (event := _checked(history, decide())) is not None:

@@ -24,6 +24,7 @@ from tuning.models.rows import Rows, group_means
 
 _AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
 _NOISE, _LEVEL = map(Hyperparameters._fields.index, ["noise", "level"])  # their places in theta
+_MOST_UNMERGED = 400  # rows in a fit of theta; apart, they tell the shifts from the noise better
 _ROUNDS = 4  # of a fit to censored values, each with new sites
 _FURTHEST_LEVEL = 10  # standard deviations; what lies beyond is subtracted first, for the sake of precision
 
@@ -86,10 +87,11 @@ class Process:
         return Solver(self.covariance())
 
     def likelihood(
-        self, theta: np.ndarray, values: np.ndarray, extra: np.ndarray
+        self, theta: np.ndarray, values: np.ndarray, extra: np.ndarray, scatter: float = 0.0
     ) -> tuple[float, np.ndarray]:
         """The negative log marginal likelihood of the cells' `values`, less its constant (5.8), and its
-        gradient by theta (5.9). `extra` is added to the values' variances.
+        gradient by theta (5.9). `extra` is added to the values' variances. `scatter` is the rows' sum of
+        squares around their cells' means, which tells of the noise and the shifts.
         """
         kernel = self.kernel.with_theta(theta)
         hyper, (same_instance, same_seed), factors = kernel.hyper, self._masks, self._factors(kernel)
@@ -97,11 +99,14 @@ class Process:
         covariance = self._with_effects(signal * factors, kernel, extra)
         value, by_covariance = negative_log_likelihood(covariance, values)
         within = by_covariance[same_instance]
+        freedom, variance = len(self.cells) - len(values), hyper.noise + hyper.shift
+        value += (freedom * np.log(variance) + scatter / variance) / 2
+        by_variance = freedom / variance - scatter / variance**2
         gradient = (
-            hyper.noise * np.diag(by_covariance) @ (1 / self.weights),
+            hyper.noise * (np.diag(by_covariance) @ (1 / self.weights) + by_variance),
             hyper.own * within @ signal[same_instance],
             hyper.level * within.sum(),
-            hyper.shift * np.vdot(by_covariance, same_seed),
+            hyper.shift * (np.vdot(by_covariance, same_seed) + by_variance),
         )
         return value, np.append(gradient, of_kernel(by_covariance * factors)) / 2
 
@@ -117,9 +122,11 @@ class Process:
         sample = sample[np.unique(self.rows.runs[sample], return_index=True)[1]]
         rounds = _ROUNDS if self.censored.any() else 1
         for _ in range(rounds):
-            few = Process(self.rows[sample], kernel, self.agreement, merges=False)
-            known, extra = censoring.sites(few.covariance(), standard[sample], few.censored)
-            likelihood = partial(few.likelihood, values=known, extra=extra)
+            few = Process(self.rows[sample], kernel, self.agreement, merges=len(sample) > _MOST_UNMERGED)
+            means = group_means(few.cells, standard[sample])
+            known, extra = censoring.sites(few.covariance(), means, few.censored)
+            scatter = float(np.sum((standard[sample] - means[few.cells]) ** 2))
+            likelihood = partial(few.likelihood, values=known, extra=extra, scatter=scatter)
             theta = map_fit(likelihood, kernel.theta, prior, steps // rounds, 2e-5, len(sample))
             kernel = kernel.with_theta(theta)
         return kernel

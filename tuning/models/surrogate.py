@@ -126,6 +126,8 @@ class Surrogate:
         step = max(np.sqrt(posterior.noise) / 2, 1e-3 * posterior.scale)
         self.influences = self._plain.influences(best, step)  # of each instance on the best vector's utility
         self._set_tails(None)
+        scores = failures.scores(process.features) if failures else np.zeros(len(process.counts))
+        self._row_scores = scores[process.cells]
 
     @cached_property
     def completed(self) -> np.ndarray:
@@ -222,9 +224,7 @@ class Surrogate:
         return self._predicted(features, self.posterior.means(features), scores, instance)
 
     def predict_rows(self) -> Predicted:
-        features = self.rows.features
-        scores = self.failures.scores(features) if self.failures else np.zeros(len(features))
-        return self._predicted(features, self.posterior.means_at_rows, scores, None)
+        return self._predicted(self.rows.features, self.posterior.means_at_rows, self._row_scores, None)
 
     def with_deviations(self, features: np.ndarray, instance: int | None = None) -> Predicted:
         """As `predict`, but it takes far longer."""
@@ -241,6 +241,10 @@ class Surrogate:
             return Predicted(smearing.pooled(on_instances), tails, scores, self, smearing.table)
         latent = on_instances[:, instance] - self._levels[instance]
         return Predicted(latent, tails, scores, self, smearing.tables[instance])
+
+    def latent_of(self, losses: np.ndarray) -> np.ndarray:
+        """The latent values that would give these utilities, if there were no tails and no failures."""
+        return np.interp(losses, self.smearing.table, self.smearing.nodes)
 
     def mixture(self, instance: int | None = None) -> np.ndarray:
         """The instances' weights in the uncertainty of a prediction."""

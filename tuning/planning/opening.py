@@ -8,6 +8,7 @@ import numpy as np
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
+from tuning.core import gate
 from tuning.core.history import Event
 from tuning.planning.decision import FIRST_TESTS, SEARCHING, WAIT, Decision, Phase
 from tuning.planning.outages import halt
@@ -66,7 +67,7 @@ class Opening(Phase):
         was_probed = last is not None and last.kind == "probe"
         if was_probed or (history.tests and not unseen):
             return None if unseen else self._probe(now, was_probed)
-        size = max(FIRST_TESTS, getattr(now.tuner, "batch", None) or 0, (history.lookahead or 0) + 1)
+        size = max(FIRST_TESTS, getattr(now.tuner, "batch", None) or 0, gate.lag(history) + 1)
         # Without a lookahead, every worker that asks gets a test until that many have failed.
         is_hopeful = history.lookahead is None and history.observations.failures < size
         count = max(size - len(history.tests), is_hopeful)

@@ -2,6 +2,8 @@
 
 design       the first tests, the batches' sizes, and their instances
 fitting      the surrogate of `models.surrogate` at one step
+step         one step of the search, and the vectors for the final race
+multistart   the tests that go to other basins than the best
 acquisition  the next vectors
 sampling     the points that the surrogate is asked about
 costs        the time that a vector's tests take, where time is budgeted
@@ -22,7 +24,7 @@ from tuning.planning.protocols import Contest, Estimator, Search
 @checks.spellchecked
 @dataclass(frozen=True)
 class NoisyKriging:
-    """Test a Latin hypercube, then `batch` promising vectors at a time: by default 4, rising to 100.
+    """Test a Latin hypercube, then promising vectors, `batch` tests at a time: by default 4, and rising.
 
     It does not wait for a batch to end, so it needs no setting for many workers.
     """
@@ -35,19 +37,19 @@ class NoisyKriging:
         checks.counts(self, batch=1)
 
     def propose(self, search: Search) -> Contest | None:
-        from tuning.tuners.noisy_kriging import acquisition, design, trade_offs  # scipy is slow to import
+        from tuning.tuners.noisy_kriging import design, step, trade_offs  # scipy is slow to import
 
         if (contest := design.opening(search, self.batch)) is not None:
             return contest
         if search.settings.has_trade_offs:
             return trade_offs.next_contest(search, design.batch_size(search, self.batch))
-        return acquisition.next_contest(search, self.batch)
+        return step.next_contest(search, self.batch)
 
     def rank(self, search: Search, candidates: Sequence[int]) -> list[int]:
         """The final race goes by this."""
-        from tuning.tuners.noisy_kriging import acquisition
+        from tuning.tuners.noisy_kriging import step
 
-        return acquisition.rank(search, candidates)
+        return step.rank(search, candidates)
 
     def predict(self, search: Search, candidates: Sequence[int]) -> Predictions:
         """With several objectives or requirements, the study chooses by these."""

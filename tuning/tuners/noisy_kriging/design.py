@@ -1,17 +1,20 @@
 """The first tests, the size of each later batch, and the instances that a batch is tested on."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tuning.core.pairs import in_proportion
 from tuning.models.rows import Rows
+from tuning.models.surrogate import Surrogate
 from tuning.models.warp import hardness
 from tuning.planning.protocols import Contest, Search
 
 _DESIGN_SHARE, _LARGEST_DESIGN = 0.25, 120
 _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teach too little to pay for a step
+_LEAST_SHARE = 0.025  # A step reads every test, so this keeps the cost for each test flat.
+_TESTS_PER_REPEAT = 400  # From 1,200 tests on, a vector may get one more repeat for so many.
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
 _FINISHED_POWER = 4  # an instance's share is multiplied by this power of the rate at which its tests finish
 _PRIOR_TESTS = 4  # of an instance, that weigh as much as that rate over all instances
@@ -20,14 +23,42 @@ _RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wron
 _EVEN_SHARE = 0.2  # of the tests are spread evenly over the instances, in case their influences are wrong
 
 
+class Pick(NamedTuple):
+    point: np.ndarray
+    repeats: int  # its tests, all on one instance
+
+
 def spent(search: Search) -> int:
     """In vectors."""
     return len(search.observations.tests) // search.tests_per_vector
 
 
 def batch_size(search: Search, batch: int | None) -> int:
-    usual = int(np.clip(_BATCH_SHARE * spent(search), *_BATCHES))
+    usual = max(int(np.clip(_BATCH_SHARE * spent(search), *_BATCHES)), int(_LEAST_SHARE * spent(search)))
     return min(batch or max(search.demand, usual), max(1, search.room))
+
+
+def most_repeats(search: Search) -> int:
+    """Of a vector on one instance. The model sees their mean, so its cells grow with the study."""
+    if search.tests_per_vector > 1 or not search.observations.pairs.is_random:
+        return 1
+    return max(1, spent(search) // _TESTS_PER_REPEAT - 1)
+
+
+def laid_out(search: Search, picks: list[Pick], model: Surrogate) -> tuple[np.ndarray, list[int]]:
+    """A contest's points and instances. The points take the instances in turn, and one test each.
+
+    So the picks go in blocks as long as the list of instances, and a block that stands several times in a
+    row meets the same instances with other seeds. Its picks are repeated as often as they ask on average.
+    """
+    picks = sorted(picks, key=lambda pick: -pick.repeats)
+    most, chosen = picks[0].repeats, instances(search, len(picks), model.rows, model.influences)
+    width, points = max(1, len(chosen)), list[np.ndarray]()
+    for start in range(0, len(picks), width):
+        block = picks[start : start + width]
+        rounds = sum(pick.repeats for pick in block) // width if len(block) == width else 1
+        points += [pick.point for pick in block] * rounds
+    return np.array(points), chosen if most == 1 else (chosen or [0]) * most
 
 
 def opening(search: Search, batch: int | None) -> Contest | None:

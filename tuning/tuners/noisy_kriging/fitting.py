@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tuning._base.records import Test
 from tuning.core import training
 from tuning.models import surrogate, transforms
 from tuning.models.failure_rates import FailureRates, outcomes
@@ -18,11 +19,13 @@ from tuning.models.surrogate import Surrogate, Utility
 from tuning.models.transforms import Transform, Transforms
 from tuning.planning.protocols import Search
 
-# A step's cost is cubic in the rows. So a long study gives the model its first tests, which mark the poor
-# regions, its latest, and an even sample of those between.
-_FIRST, _BETWEEN, _LATEST = 200, 300, 500
+# A step's cost is cubic in the cells, which are a vector's tests on one instance. So a long study gives the
+# model its first cells, which mark the poor regions, its latest, and a sample of those between.
+_MOST_CELLS, _FIRST, _LATEST = 1_000, 150, 250
+_STRETCH = 500  # tests in a row; those of one cell stay or go together
+_STOPPED = "capped", "timeout"  # Such a test is a cell of its own.
 _REFIT_GROWTH = 1.3  # theta is fitted again once the tests have grown by this factor
-_FITTED_ROWS, _STEPS = 280, 32  # a random sample of so many rows gives theta, in so many steps
+_FITTED_CELLS, _STEPS = 280, 32  # a random sample of so many gives theta, in so many steps
 _FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
 
 State = dict[str, Any]  # `theta`, the tests at which it was `fitted`, and any `agreement` of earlier tests
@@ -30,13 +33,26 @@ State = dict[str, Any]  # `theta`, the tests at which it was `fitted`, and any `
 
 def seen(search: Search, metric: str) -> Rows:
     observations = search.observations.of(metric)
-    numbers = observations.seen
-    if len(numbers) > _FIRST + _BETWEEN + _LATEST:
-        between = np.linspace(_FIRST, len(numbers) - _LATEST - 1, _BETWEEN).astype(int).tolist()
-        numbers = [*numbers[:_FIRST], *(numbers[place] for place in between), *numbers[-_LATEST:]]
-    return training.rows_of(
-        observations, [observations.tests[n] for n in numbers if observations.is_current(n)]
-    )
+    tests = [observations.tests[number] for number in observations.seen if observations.is_current(number)]
+    if len(tests) > _MOST_CELLS:
+        tests = [tests[place] for place in _held(tests)]
+    return training.rows_of(observations, tests)
+
+
+def _held(tests: list[Test]) -> list[int]:
+    """The places of the tests that the model holds.
+
+    Cells are drawn in proportion to their tests, and a new one three times as often as an old one. It is
+    priority sampling (Duffield, Lund and Thorup, 2007), with multiples of the golden ratio for its draws.
+    """
+    keys = ((test.candidate, test.instance_index, place // _STRETCH) for place, test in enumerate(tests))
+    known: dict[object, int] = {}
+    groups = np.array([known.setdefault(key, len(known)) for key in keys])
+    sizes, stopped = np.bincount(groups), np.bincount(groups, [test.status in _STOPPED for test in tests])
+    priorities = np.arange(len(sizes)) * 0.6180339887 % 1 / (sizes * np.linspace(1, 3, len(sizes)))
+    priorities[:_FIRST] = priorities[-_LATEST:] = 0
+    order, cells = np.argsort(priorities, kind="stable"), stopped + (stopped < sizes)
+    return np.flatnonzero(np.isin(groups, order[np.cumsum(cells[order]) <= _MOST_CELLS])).tolist()
 
 
 def fitted(
@@ -53,7 +69,13 @@ def fitted(
     both = rows + earlier if earlier and (refit or state.get("agreement") != 0) else rows
     process = Process(both, kernel, state.get("agreement") or 0.9)
     if refit:
-        process = surrogate.fit(process, suitable, search.rng.permutation(len(both))[:_FITTED_ROWS], _STEPS)
+        sample = search.rng.permutation(len(both))
+        cells = list(dict.fromkeys(process.cells[sample].tolist()))[:_FITTED_CELLS]
+        # In a long study, single tests would be too noisy to show the fine shape around the best vectors.
+        sample = (
+            sample[np.isin(process.cells[sample], cells)] if count > _MOST_CELLS else sample[:_FITTED_CELLS]
+        )
+        process = surrogate.fit(process, suitable, sample, _STEPS)
         state |= {"theta": process.kernel.theta.tolist(), "fitted": count}
         state |= {"agreement": process.agreement} if earlier else {}
     return process if process.agreement else Process(rows, process.kernel)
