@@ -68,6 +68,9 @@ TASKS |= {
 }
 SET_ASIDE = tuple(name for name in TASKS if name not in OPEN)
 
+# Those whose tests take least time, three of them set aside. Only these are tuned with 20,000 tests.
+CHEAP = ("ea_speed", "annealing", "differential_evolution", "particle_swarm", "sat_search", "k_means")
+
 WIDE = climber.TASK  # 50 parameters, for the comparison with random search alone
 
-__all__ = ["OPEN", "PAPER", "SET_ASIDE", "TASKS", "WIDE", "Task"]
+__all__ = ["CHEAP", "OPEN", "PAPER", "SET_ASIDE", "TASKS", "WIDE", "Task"]

@@ -1,4 +1,4 @@
-"""The tuners that ours is compared with on third-party solvers, each with 1,000 tests.
+"""The tuners that ours is compared with on third-party solvers, each with 1,000 tests, and irace with 5,000.
 
 They are those of `bench tuners` that know of instances, with the same settings. Each starts from the
 solver's defaults, and is given a run's PAR10 as its value where work is the cost.
@@ -18,6 +18,7 @@ from pathlib import Path
 from experiments.bench.tuners import peers
 from experiments.bench.tuners.peers import Peer, installed, irace
 from experiments.bench.tuners.peers.trials import Winners
+from experiments.bench.tuners.records import LARGE_BUDGET
 from experiments.suite import Task, solvers
 
 BUDGET = 1_000
@@ -50,4 +51,5 @@ PEERS = {
 
 def run(name: str, tasks: Sequence[Task], repeats: range, store: Path) -> None:
     """Add to `store` the peer's tunings that it lacks."""
-    peers.complete(name, PEERS[name], tasks, {task.name: [BUDGET] for task in tasks}, repeats, store)
+    budgets = [BUDGET, LARGE_BUDGET] if name == peers.AT_LARGE_BUDGETS else [BUDGET]
+    peers.complete(name, PEERS[name], tasks, {task.name: budgets for task in tasks}, repeats, store)

@@ -10,6 +10,7 @@ from tuning import TuningError
 from tuning._base.records import Params
 
 BUDGETS = (100, 250, 500, 1_000)
+LARGE_BUDGET, LARGEST_BUDGET = 5_000, 20_000  # beside irace alone; the second only on the cheap tasks
 SMALL_BUDGET = 30  # for the comparison with random search alone
 STORE = Path(__file__).with_name("peers.jsonl")
 

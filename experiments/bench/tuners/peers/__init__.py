@@ -34,7 +34,7 @@ from experiments import suite
 from experiments.bench.tuners import records
 from experiments.bench.tuners.peers import irace, optuna, random_search, released, smac
 from experiments.bench.tuners.peers.trials import TESTS_PER_TRIAL, Adapter, Winners
-from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
+from experiments.bench.tuners.records import BUDGETS, LARGE_BUDGET, LARGEST_BUDGET, SMALL_BUDGET, Tuning
 from experiments.suite import Task
 from tuning._base.progress import progress_bar
 
@@ -74,8 +74,19 @@ PEERS = {
 COMPARED = (RELEASED, "irace", "irace-t", "smac3", "optuna-tpe", "optuna-wilcoxon", "optuna-gp", "random-5")
 
 
+AT_LARGE_BUDGETS = "irace-t"  # the best peer at 1,000 tests; the others' cost grows faster than the budget
+
+
+def large_budgets(task: Task) -> tuple[int, ...]:
+    if task is suite.WIDE:
+        return ()
+    return (LARGE_BUDGET, LARGEST_BUDGET) if task.name in suite.CHEAP else (LARGE_BUDGET,)
+
+
 def budgets_of(name: str, task: Task) -> tuple[int, ...]:
     """The budgets at which the benchmark wants a peer on a task."""
+    if name == AT_LARGE_BUDGETS and task is not suite.WIDE:
+        return BUDGETS + large_budgets(task)
     if not PEERS[name].random:
         return () if task is suite.WIDE else BUDGETS
     # One test a vector suits random search where vectors are too few for the space.
