@@ -70,6 +70,12 @@ def _ledge(params: Params, seed: int, instance: int) -> float:
     return 9 if instance == 2 and params["x"] < 0.5 else _bowl(params) + _luck(params, seed).gauss(0, 0.02)
 
 
+def _unsolved_instance(params: Params, seed: int, instance: int) -> float | None:
+    """One instance of fifteen always fails below x = 0.4, where the others are best."""
+    fails = instance == 14 and params["x"] < 0.4
+    return None if fails else instance + params["x"] + _luck(params, seed).gauss(0, 0.01)
+
+
 def _often_bad(params: Params, seed: int) -> float:
     """The steady choice gives 1. The bold one gives 0, or 10 three times in ten."""
     luck = _luck(params, seed)
@@ -130,6 +136,7 @@ TRAPS = {
     "greedy_timeouts": Trap(_greedy, lambda p: 300 * _greed(p)[1] > 5, options={"penalty": 300}),
     "log_normal_tail": Trap(_log_normal_tail, lambda p: p["x"] > 0.6),  # a mean above 1.8
     "ledge": Trap(_ledge, lambda p: p["x"] < 0.5, Space(_CUBE), {"instances": range(5)}),
+    "unsolved_instance": Trap(_unsolved_instance, lambda p: p["x"] < 0.4, options={"instances": range(15)}),
     "often_bad": Trap(_often_bad, lambda p: p["bold"], Space(bold=Choice([False, True]), x=Real(0, 1))),
     "converging": Trap(_converging, lambda p: p["x"] < 0.75),  # stuck more often than one time in ten
     "strays": Trap(_strays, lambda p: _bowl(p) > 0.1, Space(_CUBE)),

@@ -60,10 +60,10 @@ def _optuna(budget: int, seconds: float, sigma: float, workers: int, repeat: int
     return time.perf_counter() - start, sum(times)
 
 
-def simulated(budget: int, workers: int, repeat: int) -> Timing:
-    run = clock.simulate(
-        Study(SPACE, budget=budget, seed=repeat, reproducible=False), cost, workers, 1, repeat
-    )
+def simulated(budget: int, workers: int, repeat: int, reproducible: bool = False) -> Timing:
+    study = Study(SPACE, budget=budget, seed=repeat, reproducible=reproducible)
+    study.set_gate(workers)  # as `tune` does
+    run = clock.simulate(study, cost, workers, 1, repeat)
     return run.wall_time, run.utilisation * run.wall_time * workers
 
 
@@ -72,7 +72,7 @@ def main(
     seconds: Annotated[float, typer.Option(min=0, help="The mean length of a test.")] = 0.5,
     workers: Annotated[int, typer.Option(min=2)] = 16,
     repeats: Annotated[
-        int, typer.Option(min=1, help="Of each study; the simulated one gets four times as many.")
+        int, typer.Option(min=1, help="Of each study; the simulated ones get twice as many.")
     ] = 5,
     peers: Annotated[bool, typer.Option(help="Run Optuna and Dask too.")] = True,
 ) -> None:
@@ -91,9 +91,10 @@ def main(
             studies["Optuna's TPE, sigma 1"] = workers, partial(_optuna, budget, seconds, 1, workers)
             studies["Dask, no seed, sigma 1"] = workers, partial(ours, 1, client, False)
         turns = [(title, repeat) for repeat in range(1, repeats + 1) for title in studies]
-        title = f"Simulated clock, {5 * budget} tests of mean length 1, sigma 1"
-        studies[title] = 4 * workers, partial(simulated, 5 * budget, 4 * workers)
-        turns += [(title, repeat) for repeat in range(1, 4 * repeats + 1)]
+        for seed, count in (("no seed", 4 * workers), ("with a seed", 2 * workers)):
+            title = f"Simulated clock, {5 * budget} tests of mean length 1, sigma 1, {seed}"
+            studies[title] = count, partial(simulated, 5 * budget, count, reproducible=seed != "no seed")
+            turns += [(title, repeat) for repeat in range(1, 2 * repeats + 1)]
         timings: dict[str, list[Timing]] = {title: [] for title in studies}
         with progress_bar(len(turns), "studies") as advance:
             for title, repeat in turns:

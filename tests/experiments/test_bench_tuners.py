@@ -15,12 +15,16 @@ from typer.testing import CliRunner
 
 import tuning
 from experiments import suite
-from experiments.bench import overhead, tuners
+from experiments.bench import outlook, overhead, tuners
 from experiments.bench.tuners import ours, peers, records, regret, tables
 from experiments.bench.tuners.peers import irace, optuna, released, trials
 from experiments.bench.tuners.records import BUDGETS, Tuning
 from experiments.bench.tuners.regret import Results
 from tuning import Choice, Integer, Real, Space
+
+
+def bowl(params, seed, instance):
+    return instance + (params["x"] - 0.3) ** 2 + seed % 10 / 1_000
 
 
 def made(tuner, budget, scores, task="toy"):
@@ -251,6 +255,21 @@ def test_the_command_reports_and_draws(toy, tmp_path, monkeypatch):
     assert re.search(r"RandomSearch \| 1 \| - \| - \| \d\.\d\d ", text) and text.count("### ") == 8
     assert [one.budget for one in records.read(tmp_path / "cache.jsonl")] == [500, 30, 500]
     assert text == (tmp_path / "report.md").read_text() and (tmp_path / "tuners.png").exists()
+
+
+def test_large_budgets_stand_beside_irace_and_a_rise_is_named(plain_floors):
+    regrets = {1_000: [0.4, 0.5, 0.6, 0.7], 5_000: [0.1, 0.1, 0.1, 0.1], 20_000: [0.2, 0.2, 0.2, 0.2]}
+    tunings = [one for budget, own in regrets.items() for one in made("ours", budget, own, "annealing")]
+    results = Results(tunings + made("irace-t", 20_000, [0.8] * 4, "annealing"))
+    text = tables.beside(results, "ours", "irace-t", ["annealing"], list(regrets))
+    assert "| - | - | 0.25 (0.25 to 0.25) |" in text and "at 20,000: 1,000 or fewer" in text
+    assert "on `annealing` from 5,000 to 20,000 tests (p" in text and "from 1,000" not in text
+
+
+def test_the_advice_on_more_tests_is_held_against_a_doubled_budget(toy, tmp_path, monkeypatch):
+    monkeypatch.setitem(suite.TASKS, "annealing", dataclasses.replace(toy, name="annealing", target=bowl))
+    only = "--task", "annealing", "--budget", 100, "--repeats", 1, "--processes", 1
+    assert "| All | 1 of 1 | 1 of 1 |" in command(outlook.main, *only, "--out", tmp_path)
 
 
 def test_tasks_set_aside_show_only_on_request(tmp_path, monkeypatch):

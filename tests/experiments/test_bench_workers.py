@@ -34,4 +34,4 @@ def test_the_table_gives_the_ratio_of_regrets():
 
 def test_bench_workers_runs(capsys):
     workers.main(budget=24, seconds=0.001, workers=2, repeats=1, peers=False)
-    assert capsys.readouterr().out.count("%") == 9
+    assert capsys.readouterr().out.count("%") == 12

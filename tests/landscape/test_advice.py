@@ -53,9 +53,9 @@ def test_a_bound_of_0_may_be_natural_and_an_idle_parameter_is_not_named():
     assert result.at_bounds() == [("share", "lower", 0)] and "natural limit" in str(result)
 
 
-def test_a_winner_inside_its_ranges_needs_no_model(no_model):
+def test_a_winner_inside_its_ranges_and_bad_requests_need_no_model(no_model):
     result = tune(noisy(lambda p: sum((v - 0.5) ** 2 for v in p.values())), CUBE, budget=60, **QUICK)
-    assert "bound" not in str(result)
+    assert result.at_bounds() == []
     with pytest.raises(TuningError, match="no defaults"):
         result.changes()
     with pytest.raises(TuningError, match="k must be at least 1"):

@@ -125,8 +125,9 @@ def test_a_larger_budget_adds_a_stage(tuner, tmp_path):
     assert second.tests[: len(first.tests)] == first.tests
     assert len(second.tests) == 200
     assert len({test.candidate for test in second.tests}) > len({test.candidate for test in first.tests})
-    assert second.checks[0] == first.checks[0] * (first.best == second.best) + second.tests[-20:]
-    assert not {test.seed for test in second.tests[-20:]} & {test.seed for test in second.tests[:-20]}
+    of_winner = [test for test in second.tests[-40:] if test.params == second.best]  # the rest: of the last
+    assert second.checks[0] == first.checks[0] * (first.best == second.best) + of_winner
+    assert not {test.seed for test in second.tests[-40:]} & {test.seed for test in second.tests[:-40]}
 
 
 @pytest.mark.parametrize("bad", [-math.inf, "0.0", SystemExit(3), 1e300], ids=repr)

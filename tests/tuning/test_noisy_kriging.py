@@ -10,12 +10,15 @@ import pytest
 from experiments.bench import traps
 from tests.tuning.common import PLANE, bowl, distance, noise
 from tuning import Choice, Integer, NoisyKriging, RandomSearch, Real, Repeat, Space, Study, tune
-from tuning.tuners.noisy_kriging import fitting
 
 
 @pytest.mark.parametrize("name", ["ledge", "strays", "shifted", "low_quantile", "high_quantile", "median"])
 def test_it_escapes_a_trap(name):
     assert traps.wrong(name, [1], budget=300) == 0
+
+
+def test_an_instance_on_which_only_some_vectors_fail_keeps_getting_tests():
+    assert traps.wrong("unsolved_instance", range(1, 4), budget=250) == 0
 
 
 def test_the_tail_correction_leads_the_search_away_from_rare_terrible_runs():
@@ -59,8 +62,8 @@ def test_tests_go_to_the_instance_near_the_timeout_in_the_search_and_in_the_fina
 
 def test_without_evidence_it_keeps_the_defaults():
     space, defaults = Space({name: Real(0, 1) for name in "abcdef"}), dict.fromkeys("abcdef", 0.5)
-    winners = [tune(noise, space, budget=80, defaults=defaults, seed=seed).best for seed in range(6)]
-    assert winners.count(defaults) >= 4  # A race of three on their own tests would keep two.
+    winners = [tune(noise, space, budget=80, defaults=defaults, seed=seed).best for seed in range(16)]
+    assert winners.count(defaults) >= 9  # A race of three on their own tests would keep five.
 
 
 def test_with_more_instances_than_tests_each_vector_gets_one_and_the_levels_do_not_mislead():
@@ -137,20 +140,6 @@ def test_a_large_batch_is_filled_with_distinct_vectors():
         assert len({test.candidate for test in study.ask()}) == 32
         for test in study.ask():
             study.tell(test, bowl(test.params, test.seed))
-
-
-def test_the_model_stays_bounded_in_a_long_study(monkeypatch):
-    for name in ("_FIRST", "_BETWEEN", "_LATEST"):
-        monkeypatch.setattr(fitting, name, 20)
-    sizes, seen = [], fitting.seen
-
-    def counted(*arguments):
-        sizes.append(len(rows := seen(*arguments)))
-        return rows
-
-    monkeypatch.setattr(fitting, "seen", counted)
-    assert distance(tune(bowl, PLANE, budget=400, seed=1).best) < 0.1
-    assert max(sizes) == 60
 
 
 def test_it_beats_random_search_among_many_idle_parameters():

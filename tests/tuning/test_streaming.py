@@ -133,6 +133,20 @@ def test_sixteen_workers_are_kept_busy(tuner, sigma, mode):
     assert run.utilisation > 0.85 and distance(run.result.best) < 0.1
 
 
+def test_a_long_seeded_study_keeps_32_workers_busy_on_uneven_tests_and_repeats():
+    options = {"budget": 5000, "seed": 1, "tuner": RandomSearch(), "estimator": Repeat(1)}
+    study = Study(PLANE, **options)
+    study.set_gate(workers=32)
+    run = clock.simulate(study, bowl, 32, sigma=1)
+    assert run.utilisation > 0.7
+    assert finish(Study(PLANE, lookahead=run.result.lookahead, **options), bowl).tests == run.result.tests
+
+
+def test_a_long_lookahead_does_not_begin_with_as_many_blind_tests():
+    study = Study(PLANE, budget=5000, seed=1, lookahead=500)
+    assert len(list(iter(study.next, None))) == 101
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_choice_that_hangs_does_not_win_while_its_tests_are_out(seed):
     space = Space(hangs=Choice([False, True]), x=Real(0, 1))

@@ -87,6 +87,18 @@ def test_the_likelihood_is_the_normal_density_and_the_gradient_its_slope(earlier
     assert gradient == pytest.approx(numeric, rel=1e-3, abs=1e-3)
 
 
+def test_merged_rows_have_the_likelihood_of_single_ones():
+    """It is exact if no two tests share a seed, up to a constant."""
+    vectors = np.arange(18) // 3
+    rows = rows_of(X[vectors], VALUES, vectors % 2, seeds=np.arange(18), candidates=vectors)
+    means = VALUES.reshape(6, 3).mean(1)
+    value, gradient = Process(rows, KERNEL).likelihood(
+        THETA, means, 0, np.sum((VALUES - means[vectors]) ** 2)
+    )
+    single, slopes = Process(rows, KERNEL, merges=False).likelihood(THETA, VALUES, 0)
+    assert value + 3 * np.log(3) == pytest.approx(single) and gradient == pytest.approx(slopes)
+
+
 def test_predictions_are_the_conditional_normals():
     posterior, points, mixture = (
         Posterior(Process(ROWS, KERNEL), VALUES),

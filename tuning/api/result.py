@@ -11,6 +11,7 @@ from tuning._base.display import Block, Displayed
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.text import listed, show
+from tuning.models.estimate import Estimate
 from tuning.results import estimates, summary
 from tuning.results.result import ResultData
 from tuning.storage import resuming
@@ -74,6 +75,14 @@ class Result(ResultData, Displayed):
     def changes(self) -> "Changes":
         """Which changes from the defaults matter, and the vector with those alone. Both are predictions."""
         return self._advice.changes()
+
+    @property
+    @shielded()
+    def recent_gain(self) -> Estimate | None:
+        """What the latter half of the search bought, by the model; after an extension, the new winner's gain
+        over the old one, on shared fresh seeds. Positive is better. None if it is not known.
+        """
+        return outlook.recent_gain if (outlook := self._advice.outlook) else None
 
     @cached_property
     def _advice(self) -> "Advice":

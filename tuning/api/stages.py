@@ -35,4 +35,5 @@ def change(ledger: Ledger) -> tuple[Event | None, bool]:
 def _event(ledger: Ledger, budget: Budget) -> Event:
     stage = ledger.stage(budget)
     flexible = {"flexible": True} if stage.is_flexible else {}
-    return {"event": "stage", **budget.keywords(), "validation": stage.validation, **flexible}
+    previous = {} if stage.previous is None else {"previous": stage.previous}
+    return {"event": "stage", **budget.keywords(), "validation": stage.validation, **flexible, **previous}

@@ -108,6 +108,7 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "estimate": result.estimate,
         "baseline": result.baseline,
         "gain": result.gain,
+        "recent_gain": result.recent_gain,
         "verdict": Verdict.of(result),
         "objectives": [objective._asdict() for objective in result.settings.objectives],
         "estimates": result.estimates,

@@ -57,6 +57,7 @@ class Stage:
     start: int  # the number of its first test
     began: Budget  # what was spent when its search began, which may be in an earlier stage
     is_flexible: bool = False  # whether validation gets as many tests as its time allows
+    previous: int | None = None  # in an extension: the winner before it, if that is validated again
     wound_up_at: int | None = None  # if the search was ended early: the tests at which the study ends
     goal: float | None = None  # if that was the reason
     leader: int | None = None  # the vector that reached it

@@ -112,10 +112,10 @@ class History:
         """Whether tests must run apart: to be stopped at their limits, or since the study has died at one."""
         return self.settings.caps or (self.deaths > 0 and bool(self.tests.pending))
 
-    def next_stage(self, budget: Budget, validation: int, is_flexible: bool) -> Stage:
+    def next_stage(self, budget: Budget, validation: int, is_flexible: bool, previous: int | None) -> Stage:
         goes_on = bool(self.stages) and not self.stage.closing
         began = self.stage.began if goes_on else self.spent if self.stages else Budget(0, 0.0, 0.0)
-        return Stage(budget, validation, len(self.tests), began, is_flexible)
+        return Stage(budget, validation, len(self.tests), began, is_flexible, previous)
 
     @property
     def racing_steps(self) -> list[Step]:
@@ -123,16 +123,27 @@ class History:
         return [] if self.stage.closed_at is None else self.steps[self.stage.closed_at :]
 
     @property
+    def last_winner(self) -> int | None:
+        """Of the latest stage that has one."""
+        return next((stage.winner for stage in reversed(self.stages) if stage.front), None)
+
+    def references(self, stage: Stage) -> list[int]:
+        """The vectors that are validated beside the winner: the defaults, and the winner before it."""
+        previous = [] if stage.previous is None else [stage.previous]
+        return list(dict.fromkeys([*self.settings.default_numbers, *previous]))
+
+    @property
     def to_validate(self) -> list[int | None]:
         """The vectors that validation has or, as far as is known, will have; None for one not yet known."""
+        references = self.references(self.stage) if self.stages else self.settings.default_numbers
         if self.stages and self.stage.front:
-            return [*self.stage.front, *self.settings.default_numbers]
+            return [*self.stage.front, *references]
         size = self.settings.front_size
         front: Sequence[int | None] = [self.incumbent]
         if size > 1 and self.steps:
             last = self.steps[-1]
             front = (last.favourites or (last.entrants if last.is_racing else []))[:size]
-        return [*front, *[None] * (size - len(front)), *self.settings.default_numbers]
+        return [*front, *[None] * (size - len(front)), *references]
 
     def cost(self, test: Test) -> float:
         """What a test takes from the compute time or, if that is unlimited, from the wall time."""
@@ -198,8 +209,8 @@ class History:
                 self.stage.finished = True
             case "stage":
                 self.observations.search_is_over = False
-                stage = self.next_stage(Budget.of(event), event["validation"], "flexible" in event)
-                self.stages.append(stage)
+                validation = event["validation"], "flexible" in event, event.get("previous")
+                self.stages.append(self.next_stage(Budget.of(event), *validation))
             case "gate":
                 self.has_ungated_tests |= bool(self.tests) and not self.gates
                 self.gates.append(Gate(event["reproducible"], event["lookahead"]))

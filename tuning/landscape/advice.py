@@ -10,6 +10,7 @@ from tuning._base.display import Block
 from tuning._base.errors import TuningError
 from tuning.landscape import bounds, changes, top
 from tuning.landscape.landscape import Landscape
+from tuning.landscape.outlook import Outlook
 from tuning.landscape.surface import Surface
 from tuning.results.result import ResultData
 from tuning.results.verdict import Verdict
@@ -44,6 +45,12 @@ class Advice:
                 "metric may be worse for another. result.landscape(metric) predicts each of them."
             )
 
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        result = self._result
+        is_suitable = result.finished and result.best and not result.settings.has_trade_offs
+        return Outlook(result, self._surface()) if is_suitable else None
+
     def top(self, count: int) -> top.Top:
         return top.top(self._result, self._surface, count)
 
@@ -56,4 +63,5 @@ class Advice:
             has_gained = Verdict.of(result).against_defaults in ("better", "fails less often", "not compared")
             if has_gained and len(changes.changed(result)) > 1 and (found := self.changes()).found:
                 parts += found.blocks()
+            parts += self.outlook.blocks() if self.outlook else []
         return parts

@@ -13,9 +13,11 @@ from tuning._base.display import Block, Displayed
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import show
+from tuning.landscape import rivals
 from tuning.landscape.importance import Importance, Share, SobolIndices
 from tuning.landscape.quality import Quality
 from tuning.landscape.region import Region
+from tuning.landscape.rivals import Basin
 from tuning.landscape.surface import Surface, sampled_interval
 from tuning.models.transforms import VALUES
 from tuning.results.result import ResultData
@@ -170,6 +172,10 @@ class Landscape(Displayed):
         if tolerance is not None and checks.number("tolerance", tolerance) < 0:
             raise TuningError(f"tolerance must be 0 or more, not {tolerance!r}.")
         return Region(self.surface, self.best, tolerance, self._sobol.left_out if self.found else [])
+
+    def basins(self) -> list[Basin]:
+        """The groups of good vectors that worse ones separate: the winner's, then the others, best first."""
+        return rivals.of(self.result, self.surface)
 
     def _number_of(self, instance: Any) -> int | None:
         if instance is None:

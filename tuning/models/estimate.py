@@ -18,7 +18,7 @@ from tuning.models.outcomes import Outcomes
 from tuning.models.utility import statistic
 
 # What the intervals are intervals for.
-Scope = Literal["exact", "these instances", "similar instances", "other seeds"]
+Scope = Literal["exact", "these instances", "similar instances", "other seeds", "the model"]
 
 _SIDES = np.array([-1.0, 1.0])  # turns margins into an interval's ends
 
@@ -56,6 +56,12 @@ class Estimate:
     lost_instances: int = 0  # left out because all their tests failed
     ignores_seed: bool = False  # whether no seed ever changed a value, so that the intervals show no noise
 
+    @classmethod
+    def predicted(cls, figure: tuple[float, float, float], quantile: float | None) -> "Estimate":
+        """A model's utility with its 95% interval. It has no tests, and other statistics are NaN."""
+        mean, median = (figure if quantile == one else (math.nan,) * 3 for one in (None, 0.5))
+        return cls(*mean, *median, math.nan, *figure, n=0, failures=0, scope="the model")
+
     @property
     def solved(self) -> Share:
         """The share of the tests that gave a value."""
@@ -64,6 +70,8 @@ class Estimate:
         return Share(share, *(share + _SIDES * margins).clip(0, 1).tolist())
 
     def __str__(self) -> str:
+        if self.scope == "the model":
+            return f"{interval(self.utility, self.utility_low, self.utility_high)}, predicted by the model"
         scope = "exact" if self.scope == "exact" else f"with 95% intervals for {self.scope}"
         if self.ignores_seed:
             scope = "but the target seems to ignore its seed"

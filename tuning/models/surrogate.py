@@ -123,6 +123,11 @@ class Surrogate:
         self._plain = self._smearing(self.residuals)
         self.latent = self._plain.pooled(on_instances)  # of the rows' vectors
         best = on_instances[self._is_own][self.latent[self._is_own].argmin()]
+        # An instance that has met only poor vectors would seem to have nothing left to gain, and would get no
+        # more tests. So its influence is taken no lower than at its own best test.
+        lowest, finished = np.full(len(posterior.levels), np.nan), ~self.rows.censored
+        np.fmin.at(lowest, self.rows.places[finished], transform.values[finished])
+        best = np.fmax(best, lowest[: len(best)])
         step = max(np.sqrt(posterior.noise) / 2, 1e-3 * posterior.scale)
         self.influences = self._plain.influences(best, step)  # of each instance on the best vector's utility
         self._set_tails(None)

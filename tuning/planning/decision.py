@@ -135,6 +135,6 @@ class Decision:
 
     def validating(self, front: list[int], count: int) -> Event:
         """The event that gives these vectors, the winner first, `count` tests each."""
-        pairs = self.history.pairs.validation([*front, *self.history.settings.default_numbers], count)
+        pairs = self.history.pairs.validation([*front, *self.history.references(self.history.stage)], count)
         event = {"event": "validation", "winner": front[0], "pairs": pairs}
         return event | {"front": front} if len(front) > 1 else event

@@ -45,7 +45,7 @@ class FinalRace(Phase):
         if now.ledger.final_share and (event := self._next_rung(now, _Race(now))):
             return event
         assert now.history.incumbent is not None
-        return now.validating([now.history.incumbent], now.history.stage.validation)
+        return now.validating([now.history.incumbent], now.ledger.validation_of([now.history.incumbent]))
 
     def _next_rung(self, now: Decision, race: "_Race") -> Event | None:
         return race.posed(race.next_rung())
@@ -83,7 +83,7 @@ class _Race:
         self._rungs = [step for step in self._done if step.kind == "final"]
         self._contest = next(step for step in reversed(history.steps) if not step.is_racing)
         # An earlier stage's winner holds its place until it is beaten in a race.
-        self._holder = [stage.winner for stage in history.stages if stage.winner is not None][-1:]
+        self._holder = [] if history.last_winner is None else [history.last_winner]
         self.favourites = list(now.favourites or self._contest.favourites)
         if self._done:
             self.favourites = self._done[0].favourites

@@ -90,11 +90,14 @@ class Ledger:
         return max(0, min(stage.validation, _MOST_VALIDATED - len(stage.validation_pairs)))
 
     def validation_of(self, front: list[int]) -> int:
-        """The tests for each vector. A front that is smaller than planned gets more for each."""
-        count = self.history.stage.validation
-        if self.validation is not None or self.history.settings.front_size == 1:
-            return count
-        return count * self._validated // len({*front, *self.history.settings.default_numbers})
+        """The tests for each vector. They get more if they are fewer than planned, as when a front is
+        small, or the winner stays after an extension.
+        """
+        stage, references = self.history.stage, self.history.references(self.history.stage)
+        may_be_small = self.validation is None and self.history.settings.front_size > 1
+        if not may_be_small and stage.previous not in front:
+            return stage.validation
+        return stage.validation * self._reserved_for(stage) // len({*front, *references})
 
     # Whether tests may start.
 
@@ -133,7 +136,10 @@ class Ledger:
             usual = min(self._usual(budget.tests), settings.aim.most_validation, affordable)
             count = max(2, usual, instances if instances <= affordable else 0)
             count = history.pairs.useful(count, instances)
-        return history.next_stage(budget, count, is_flexible=budget.has_time and self.validation is None)
+        # A small extension needs its tests for the search, so the earlier winner is not tested again.
+        has_room = 0 < 2 * (self._validated + 1) * count <= budget.tests - self.spent
+        previous = history.last_winner if has_room and not history.settings.has_trade_offs else None
+        return history.next_stage(budget, count, budget.has_time and self.validation is None, previous)
 
     def fits_validation(self, stage: Stage) -> bool:
         is_enough = self._validation_start(stage) >= self.spent
@@ -151,7 +157,10 @@ class Ledger:
             covering = min(instances, self.spent // (2 * settings.front_size))
             count = min(count, max(_FEWEST_TO_WIND_UP, self._usual(self.spent), covering))
         race = self.final_share and max(_FEWEST_TO_WIND_UP, int(self.final_share * self.spent))
-        return {"end": min(stage.end, self.spent + int(race) + self._validated * count), "validation": count}
+        return {
+            "end": min(stage.end, self.spent + int(race) + self._reserved_for(stage) * count),
+            "validation": count,
+        }
 
     # Refusals.
 
@@ -188,12 +197,16 @@ class Ledger:
         """Vectors to validate: the winner or the front, and the defaults if there are any."""
         return self.history.settings.front_size + len(self.history.settings.default_numbers)
 
+    def _reserved_for(self, stage: Stage) -> int:
+        """The same, with the winner before an extension."""
+        return self.history.settings.front_size + len(self.history.references(stage))
+
     def _usual(self, tests: int) -> int:
         """Validation tests for each vector."""
         return tests // self.history.settings.aim.validation_share(self._validated)
 
     def _validation_start(self, stage: Stage) -> int:
-        return stage.end - self._validated * stage.validation
+        return stage.end - self._reserved_for(stage) * stage.validation
 
     def _race_start(self, stage: Stage) -> int:
         end = self._validation_start(stage)

@@ -51,7 +51,7 @@ def retraction(history: History) -> Event | None:
     stage, streaks, log, overall = history.stage, history.streaks, history.tests, history.streaks.overall
     if overall.successes == overall.tests or (overall.failures and history.last_suspect()):
         return None
-    records = [history.candidates[n].tests for n in (*stage.front, *history.settings.default_numbers)]
+    records = [history.candidates[n].tests for n in (*stage.front, *history.references(stage))]
     own = {record[pair] for record in records for pair in stage.validation_pairs if pair in record}
     own |= {number for number in streaks.checks if number >= stage.validation_start} - log.retracted
     own.difference_update(log.unseen)

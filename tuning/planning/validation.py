@@ -1,4 +1,4 @@
-"""The last phase: tests of the winner and the defaults, on pairs that had no say in the choice."""
+"""The last phase: tests of the winner and its references, on pairs that had no say in the choice."""
 
 from tuning.core.history import Event
 from tuning.planning import outages
@@ -10,7 +10,7 @@ class Validation(Phase):
 
     def next_event(self, now: Decision) -> Event:
         history, stage, left = now.history, now.history.stage, now.ledger.left
-        vectors = [*stage.front, *history.settings.default_numbers]
+        vectors = [*stage.front, *history.references(stage)]
         wanted = history.pairs.missing(vectors, stage.validation_pairs)
         # Where the search's tests count in validation, the capped ones do not.
         capped = ((number, pair) for number in vectors for pair in history.candidates[number].to_rerun())

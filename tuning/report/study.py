@@ -10,7 +10,7 @@ from tuning._base.errors import TuningError
 from tuning._base.metrics import MOST_METRICS
 from tuning._base.text import show, values_of
 from tuning.core.budget import Stage
-from tuning.landscape import Landscape, Region
+from tuning.landscape import Landscape, Region, rivals
 from tuning.landscape.advice import Advice
 from tuning.landscape.along_front import movement
 from tuning.report import overview
@@ -154,6 +154,8 @@ def _landscape(plot: Plots, landscape: Landscape, region: Region | None) -> Iter
         maps = [picture(plot.contour(*pair), _interaction(*landscape.joint_share(*pair))) for pair in pairs]
         yield Section("Interactions", [reading], maps)
     yield Section("Good region", region.blocks())
+    if len(basins := landscape.basins()) > 1:
+        yield Section("Basins", rivals.table(landscape.result, basins))
 
 
 def _one_of_several(plot: Plots, landscape: Landscape) -> Section:

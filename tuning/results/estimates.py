@@ -18,7 +18,7 @@ def checks_of(history: History, observations: Observations) -> Checks | None:
     """The tests behind the estimates, or None while validation is not over."""
     if not history.stages or not (stage := history.stage).front or history.tests.pending or history.is_halted:
         return None
-    sides = [history.candidates[number].tests for number in (*stage.front, *history.settings.default_numbers)]
+    sides = [history.candidates[number].tests for number in (*stage.front, *history.references(stage))]
     complete = all(pair in tests for pair in stage.validation_pairs for tests in sides)
     is_over = not stage.budget.has_time and (complete or history.spent.tests >= stage.end)
     if (not is_over or history.last_suspect()) and not stage.finished:
@@ -32,6 +32,15 @@ def checks_of(history: History, observations: Observations) -> Checks | None:
     }
     # Where the time ran out between the two, the winner's test still counts for its own estimate.
     return [winner[pair] for pair in {**defaults, **winner}], list(defaults.values())
+
+
+def over_previous(history: History, observations: Observations) -> Checks:
+    """After an extension: the winner's tests and the earlier winner's, on the pairs that both have."""
+    stage = history.stage
+    if stage.previous is None:
+        return [], []
+    new, old = (tests_of(history, observations, number) for number in (stage.front[0], stage.previous))
+    return [test for pair, test in new.items() if pair in old], [old[pair] for pair in new if pair in old]
 
 
 def tests_of(history: History, observations: Observations, candidate: int) -> dict[int, Test]:

@@ -33,7 +33,6 @@ from experiments.suite import Task, solvers
 from tuning import TuningError
 
 BUDGETS = (100, 250, 1_000)
-_ON_REQUEST = (5_000,)
 
 
 def main(
@@ -55,7 +54,7 @@ def main(
     """Compare a tuner with the stored results of Optuna, irace and SMAC3 on third-party solvers."""
     tasks = chosen_tasks(task, solvers.TASKS, () if set_aside else solvers.SET_ASIDE)
     names, seeds = [one.name for one in tasks], range(first_repeat, first_repeat + repeats)
-    budgets = chosen("--budget", budget or list(BUDGETS), BUDGETS + _ON_REQUEST) if repeats else []
+    budgets = chosen("--budget", budget or list(BUDGETS), (*BUDGETS, records.LARGE_BUDGET)) if repeats else []
     if run_peer:
         wanted = chosen_peers(run_peer, peers.PEERS)
         _require_solvers(tasks)

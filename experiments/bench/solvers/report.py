@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from experiments.bench.solvers.peers import BUDGET, COMPARED
 from experiments.bench.solvers.regret import Results
 from experiments.bench.tuners import tables
+from experiments.bench.tuners.peers import AT_LARGE_BUDGETS
+from experiments.bench.tuners.records import LARGE_BUDGET
 from experiments.bench.tuners.regret import difference
 from experiments.bench.tuners.tables import bold, grouped, paragraphs, table
 from experiments.suite import solvers
@@ -35,8 +37,8 @@ def sections(
         "Regret",
         paragraphs(_METHOD, tables.regret(results, tuners(ours, budgets), tasks, columns(budgets))),
     )
-    if BUDGET in budgets:
-        yield f"Against each peer at {BUDGET:,} tests", _differences(results, ours, tasks)
+    for budget in sorted({BUDGET, LARGE_BUDGET} & {*budgets}):
+        yield f"Against each peer at {budget:,} tests", _differences(results, ours, tasks, budget)
     if budgets:
         yield "Tests to reach each peer", _reach(results, ours, tasks, budgets)
     yield "Regret on each task", _by_task(results, ours, tasks, budgets)
@@ -44,15 +46,15 @@ def sections(
         yield "Against the defaults", _against_defaults(results, ours, tasks, budgets)
 
 
-def _differences(results: Results, ours: str, tasks: Sequence[str]) -> str:
+def _differences(results: Results, ours: str, tasks: Sequence[str], budget: int) -> str:
     rows = []
     for title, group in grouped(tasks, solvers.OPEN).items():
         for peer in COMPARED:
-            if theirs := results.regrets(peer, group, BUDGET):
-                found = difference(results.regrets(ours, group, BUDGET), theirs)
+            if theirs := results.regrets(peer, group, budget):
+                found = difference(results.regrets(ours, group, budget), theirs)
                 verdict = "ahead" if found.high < 0 else "**behind**" if found.low > 0 else "not significant"
                 if (
-                    min(len(sample) for sample in theirs + results.regrets(ours, group, BUDGET))
+                    min(len(sample) for sample in theirs + results.regrets(ours, group, budget))
                     < _FEW_REPEATS
                 ):
                     verdict += ", but too few repeats for the interval to hold"
@@ -72,11 +74,13 @@ def _reach(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[
 
 def _by_task(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
     entries = [(ours, budget) for budget in budgets] + [(peer, BUDGET) for peer in COMPARED]
+    entries += [(AT_LARGE_BUDGETS, LARGE_BUDGET)] if LARGE_BUDGET in budgets else []
     rows = []
     for task in tasks:
         samples = [results.regrets(tuner, [task], budget) for tuner, budget in entries]
         rows.append([f"`{task}`", *(str(results.average(sample)) if sample else "-" for sample in samples)])
-    return table(["Task", *(f"{tuner} at {budget:,}" for tuner, budget in entries)], rows)
+    heading = ["Task", *(f"{tuner} at {budget:,}" for tuner, budget in entries)]
+    return paragraphs(table(heading, rows), tables.rises(results, ours, tasks, budgets))
 
 
 def _against_defaults(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:

@@ -9,7 +9,7 @@ import typer
 
 from experiments import suite
 from experiments.bench.tuners import ours, peers, records, regret, tables
-from experiments.bench.tuners.records import BUDGETS, SMALL_BUDGET, Tuning
+from experiments.bench.tuners.records import BUDGETS, LARGE_BUDGET, LARGEST_BUDGET, SMALL_BUDGET, Tuning
 from experiments.bench.tuners.report import Part, Report
 from experiments.options import (
     FirstRepeatOption,
@@ -31,7 +31,7 @@ FixFloorsOption = Annotated[bool, typer.Option(help="Do not report, but give new
 
 def main(
     tuner: TunerOption = None,
-    part: Annotated[list[Part] | None, typer.Option(help="Only these parts of the report.")] = None,
+    part: Annotated[list[Part] | None, typer.Option(help="Only these parts; else all but large.")] = None,
     task: TaskOption = None,
     budget: Annotated[list[int] | None, typer.Option(help="Run only these budgets.")] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Tunings for each task and budget.")] = 14,
@@ -47,7 +47,7 @@ def main(
     """Compare a tuner with the stored results of irace, SMAC3, Optuna, random search and Evotune 0.1.0."""
     known = {name: suite.TASKS[name] for name in suite.OPEN + suite.SET_ASIDE} | {suite.WIDE.name: suite.WIDE}
     tasks = chosen_tasks(task, known, () if set_aside else suite.SET_ASIDE)
-    budgets = chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS))
+    budgets = chosen("--budget", budget, (SMALL_BUDGET, *BUDGETS, LARGE_BUDGET, LARGEST_BUDGET))
     seeds = range(first_repeat, first_repeat + repeats)
     if run_peer:
         for name in chosen_peers(run_peer, peers.PEERS):
@@ -57,7 +57,9 @@ def main(
     else:
         records.require_stored(store)
         records.require_stored(regret.FLOORS)
-        report = Report(ours.named(tuner), part or list(Part), tasks, budgets)
+        report = Report(
+            ours.named(tuner), part or [one for one in Part if one is not Part.LARGE], tasks, budgets
+        )
         made = ours.cached(report.tuner, report.jobs(seeds), out / "cache.jsonl", recompute, processes)
         _write(report, made, records.read(store), out)
 
@@ -85,6 +87,14 @@ def _write(report: Report, made: list[Tuning], stored: list[Tuning], out: Path) 
     publish(sections, made, out)
     if report.names:
         save_figure(results, report.tuners, report.names, BUDGETS, out / "tuners")
+    for _, tasks, budgets in report.large:
+        save_figure(
+            results,
+            [ours.label(report.tuner), peers.AT_LARGE_BUDGETS],
+            tasks,
+            budgets,
+            out / f"tuners-{budgets[-1]}",
+        )
 
 
 def publish(sections: Sequence[tuple[str, str]], made: Sequence[Tuning], out: Path) -> None:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 
 from scipy import stats
 
@@ -66,11 +67,46 @@ def reach(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[i
             continue
         goal = results.average(results.regrets(peer, ran, BUDGETS[-1])).value
         curve = {budget: results.average(results.regrets(ours, ran, budget)).value for budget in budgets}
-        never = "**never**" if max(budgets) == BUDGETS[-1] else f"more than {max(budgets):,}"
-        needed = budget_to_reach(curve, goal, results.scale)
-        text = {min(budgets): f"{needed:,} or fewer", math.inf: never}.get(needed, f"{needed:,.0f}")
-        rows.append([peer, str(len(ran)), f"{goal:.2f}", text])
+        rows.append([peer, str(len(ran)), f"{goal:.2f}", _needed(curve, goal, results.scale)])
     return table(["Peer", "Tasks", f"Its regret at {BUDGETS[-1]:,}", f"Tests that {ours} needs"], rows)
+
+
+def beside(results: Results, ours: str, peer: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
+    """Both tuners up to a large budget, and whether our regret ever rises with the budget."""
+    most, rows = budgets[-1], []
+    parts = [regret(results, [ours, peer], tasks, budgets), ratios(results, ours, peer, tasks, budgets)]
+    if theirs := results.regrets(peer, tasks, most):
+        curve = {budget: results.average(results.regrets(ours, tasks, budget)).value for budget in budgets}
+        needed = _needed(curve, results.average(theirs).value, results.scale)
+        parts.append(f"Tests that {ours} needs for the regret of {peer} at {most:,}: {needed}.")
+    for task in tasks:
+        samples = [
+            *(results.regrets(ours, [task], one) for one in budgets),
+            results.regrets(peer, [task], most),
+        ]
+        rows.append([f"`{task}`", *(f"{results.average(one).value:.2f}" if one else "-" for one in samples)])
+    by_task = table(["Task", *_tests(budgets), f"{peer} at {most:,}"], rows)
+    return paragraphs(*parts, by_task, rises(results, ours, tasks, budgets))
+
+
+def rises(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:
+    """A sentence that names the tasks on which a larger budget gave significantly worse winners."""
+    found = []
+    for task in tasks:
+        for fewer, more in pairwise(budgets):
+            samples = ([*results.scores(ours, task, budget).values()] for budget in (more, fewer))
+            if (p := stats.mannwhitneyu(*samples, alternative="greater").pvalue) < _LEVEL:
+                found.append(f"`{task}` from {fewer:,} to {more:,} tests (p = {p:.2g})")
+    return (
+        f"The regret of {ours} rises significantly on {', '.join(found) or 'no task'} "
+        f"(one-sided Mann-Whitney tests at {_LEVEL:.0%}, uncorrected)."
+    )
+
+
+def _needed(curve: dict[int, float], goal: float, scale: str) -> str:
+    needed = budget_to_reach(curve, goal, scale)
+    never = "**never**" if max(curve) == BUDGETS[-1] else f"more than {max(curve):,}"
+    return {min(curve): f"{needed:,} or fewer", math.inf: never}.get(needed, f"{needed:,.0f}")
 
 
 def by_task(results: Results, ours: str, tasks: Sequence[str], budgets: Sequence[int]) -> str:

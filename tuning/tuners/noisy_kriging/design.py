@@ -21,6 +21,8 @@ _PRIOR_TESTS = 4  # of an instance, that weigh as much as that rate over all ins
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wrong; fewer if they cost the most
 _EVEN_SHARE = 0.2  # of the tests are spread evenly over the instances, in case their influences are wrong
+_FEW_FAILURES = 0.1  # a sum of variances; below it, that share shrinks
+_FAILURE_SHARE = 0.25  # is added for the instances on which some tests fail and others do not
 
 
 class Pick(NamedTuple):
@@ -123,7 +125,8 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
         shares[rows.indices] = influences
         own = rows[~rows.is_earlier]
         costs = hardness(search.costs(own.numbers.tolist()), own.instances, count)
-        shares = (_EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()) / costs
+        shares = _EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()
+        shares = (shares + _FAILURE_SHARE * _failure_shares(search)) / costs
         # A test that is stopped teaches little, so such instances wait until the vectors have become faster.
         finished, all_tests = (np.bincount(own.instances, one, count) for one in (~own.censored, None))
         shares *= (
@@ -131,3 +134,17 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
         ) ** _FINISHED_POWER
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     return list(islice(in_proportion(shares, counts, size / groups), groups))
+
+
+def _failure_shares(search: Search) -> np.ndarray:
+    """Each instance's part in the variance of failures. Its influence knows only the tests that gave a value.
+
+    All are 0 without failures, and otherwise they sum to at most 1.
+    """
+    observations, count = search.observations, len(search.settings.instances)
+    tests = observations.sample() if observations.failures else []
+    places = np.array([test.instance_index for test in tests], dtype=int)
+    failed = np.bincount(places, [test.status == "failed" for test in tests], count)
+    rates = failed / np.maximum(np.bincount(places, minlength=count), 1)
+    variances = rates * (1 - rates)
+    return variances / max(variances.sum(), _FEW_FAILURES)

@@ -25,7 +25,7 @@ _MOST_CELLS, _FIRST, _LATEST = 1_000, 150, 250
 _STRETCH = 500  # tests in a row; those of one cell stay or go together
 _STOPPED = "capped", "timeout"  # Such a test is a cell of its own.
 _REFIT_GROWTH = 1.3  # theta is fitted again once the tests have grown by this factor
-_FITTED_CELLS, _STEPS = 280, 32  # a random sample of so many gives theta, in so many steps
+_FITTED_ROWS, _FITTED_CELLS, _STEPS = 280, 500, 32  # a random sample of so many gives theta, in so many steps
 _FEWEST_TO_LEAD = 20  # with fewer rows, predictions are too poor to pick the leading ones
 
 State = dict[str, Any]  # `theta`, the tests at which it was `fitted`, and any `agreement` of earlier tests
@@ -69,16 +69,19 @@ def fitted(
     both = rows + earlier if earlier and (refit or state.get("agreement") != 0) else rows
     process = Process(both, kernel, state.get("agreement") or 0.9)
     if refit:
-        sample = search.rng.permutation(len(both))
-        cells = list(dict.fromkeys(process.cells[sample].tolist()))[:_FITTED_CELLS]
-        # In a long study, single tests would be too noisy to show the fine shape around the best vectors.
-        sample = (
-            sample[np.isin(process.cells[sample], cells)] if count > _MOST_CELLS else sample[:_FITTED_CELLS]
-        )
-        process = surrogate.fit(process, suitable, sample, _STEPS)
+        process = surrogate.fit(process, suitable, _to_fit(process, search), _STEPS)
         state |= {"theta": process.kernel.theta.tolist(), "fitted": count}
         state |= {"agreement": process.agreement} if earlier else {}
     return process if process.agreement else Process(rows, process.kernel)
+
+
+def _to_fit(process: Process, search: Search) -> np.ndarray:
+    """The places of random rows. A long study takes whole cells, whose means show a finer shape."""
+    order = search.rng.permutation(len(process.rows))
+    if len(search.observations.seen) <= _MOST_CELLS:
+        return order[:_FITTED_ROWS]
+    cells = search.rng.permutation(len(process.counts))[:_FITTED_CELLS]
+    return order[np.isin(process.cells[order], cells)]
 
 
 def next_state(search: Search) -> dict[str, State]:

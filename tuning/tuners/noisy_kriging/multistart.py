@@ -17,7 +17,7 @@ from tuning.tuners.noisy_kriging import design
 
 _FROM = 160  # tests; splitting a shorter search costs more than it finds
 _CONSIDERED = 40  # champions, the most isolated first
-_SHARES = 0.2, 0.5  # of a batch at most: while the best basin still improves, and once it has stalled
+_SHARES = 0.15, 0.5  # of a batch at most: while the best basin still improves, and once it has stalled
 _STALLED = 0.15  # deviations of the noise; it has stalled if the latter half of the tests has gained less
 _PRIOR_TESTS = 15  # are added to a basin's own, so that a lone vector does not come before all others
 _ENOUGH = 40  # times the fourth root of all tests: a basin with a promise of 1 gets no more than that

@@ -1,0 +1,103 @@
+"""Whether more tests are worth it, judged by what the latter half of the search has bought."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tuning._base.display import Block
+from tuning._base.text import interval, show
+from tuning.landscape import rivals
+from tuning.landscape.surface import Surface, sampled_interval
+from tuning.models.estimate import Estimate
+from tuning.results import estimates
+from tuning.results.result import ResultData
+from tuning.results.summary import gain_name, quantity
+
+UNLIKELY = "More tests are unlikely to help"
+
+# Shares of the whole gain. The first two were chosen on `bench outlook`'s open tasks, with other seeds.
+_MOST_REGRET, _MOST_RECENT, _AS_GOOD = 0.15, 0.5, 0.1
+_LEADING = 300  # vectors, among which the truly best is looked for
+_MOST_RIVALS = 2
+
+
+class Outlook:
+    """For a finished study with one objective. The *whole gain* is the winner's over the defaults or, without
+    any, over the study's first incumbent.
+    """
+
+    def __init__(self, result: ResultData, surface: Surface) -> None:
+        self._result, self._surface, history = result, surface, result.history
+        searched = [test.number for test in result.tests if test.phase == "search"]
+        middle, first = searched[len(searched) // 2], history.incumbents[0][1]
+        self._halfway = next((n for tests, n in reversed(history.incumbents) if tests <= middle), first)
+        self._start = [*result.settings.default_numbers, first][0]
+        # In a small extension, the earlier winner is not validated again.
+        self._previous = next((stage.winner for stage in reversed(history.stages[:-1]) if stage.front), None)
+
+    @cached_property
+    def recent_gain(self) -> Estimate | None:
+        result = self._result
+        if self._previous is not None:
+            new, old = estimates.over_previous(result.history, result.observations)
+            if measured := estimates.summariser(result.history, result.settings, new).gain(new, old):
+                return measured
+        if not self._surface.found:
+            return None
+        gains = self._gain_over(self._halfway if self._previous is None else self._previous)
+        return Estimate.predicted(
+            tuple(sampled_interval(gains[None])[:, 0].tolist()), result.settings.quantile
+        )
+
+    def _gain_over(self, candidate: int) -> np.ndarray:
+        """The winner's, by the model: the posterior mean, then its value in each sample."""
+        result = self._result
+        points = np.array([result.history.candidates[candidate].point, result.space.encode(result.best)])
+        return np.subtract(*self._surface.samples(points).losses)
+
+    @cached_property
+    def is_exhausted(self) -> bool:
+        """Whether twice the budget is unlikely to add a tenth to the whole gain.
+
+        A small recent gain alone does not show that: the search may be too unsure to have moved. So the
+        expected loss against the truly best of the tested vectors must be small too.
+        """
+        surface, winner = self._surface, self._result.space.encode(self._result.best)
+        leading = surface.points[np.argsort(surface.predict(surface.points).losses())[:_LEADING]]
+        samples = surface.samples(np.vstack([winner, leading])).losses[:, 1:]
+        regret, whole = np.mean(samples[0] - samples.min(0)), max(0.0, self._gain_over(self._start)[0])
+        is_slow = self._gain_over(self._halfway)[0] <= _MOST_RECENT * whole
+        return bool(surface.found and is_slow and regret <= _MOST_REGRET * whole)
+
+    def blocks(self) -> list[Block]:
+        return [" ".join(filter(None, [self._bought(), self._advice()])), self._rivals()]
+
+    def _bought(self) -> str:
+        if (gain := self.recent_gain) is None:
+            return ""
+        figure, name = (
+            interval(gain.utility, gain.utility_low, gain.utility_high),
+            gain_name(self._result.settings),
+        )
+        if self._previous is None:
+            return f"By the model, the latter half of the search bought a {name} of {figure}."
+        if self._previous == self._result.history.stage.winner:
+            return "The extension kept the winner."
+        source = "by the model" if gain.scope == "the model" else "on shared fresh seeds"
+        return f"The new winner's {name} over the one before the extension is {figure}, {source}."
+
+    def _advice(self) -> str:
+        if self.is_exhausted:
+            return f"{UNLIKELY}."
+        return "More tests may help: try twice the budget. A stored study goes on from where it stopped."
+
+    def _rivals(self) -> str:
+        """The basins that lose less than a tenth of the whole gain."""
+        (own, *others), settings = rivals.of(self._result, self._surface), self._result.settings
+        margin = _AS_GOOD * max(0.0, self._gain_over(self._start)[0])
+        return " ".join(
+            f"Another basin, around {rivals.named(one)}, is about as good: the model gives it a "
+            f"{quantity(settings)} of {show(one.utility)}, and the winner {show(own.utility)}."
+            for one in others[:_MOST_RIVALS]
+            if settings.loss(one.utility) <= settings.loss(own.utility) + margin
+        )
