@@ -84,7 +84,8 @@ class Outlook:
         if self._previous == self._result.history.stage.winner:
             return "The extension kept the winner."
         source = "by the model" if gain.scope == "the model" else "on shared fresh seeds"
-        return f"The new winner's {name} over the one before the extension is {figure}, {source}."
+        loss = " The earlier winner did better." if gain.utility_high < 0 else ""
+        return f"The new winner's {name} over the one before the extension is {figure}, {source}.{loss}"
 
     def _advice(self) -> str:
         if self.is_exhausted:

@@ -72,7 +72,8 @@ def _swapped(surface: Surface, start: np.ndarray, end: np.ndarray) -> np.ndarray
 
 def _differences(surface: Surface, winner: np.ndarray, other: np.ndarray) -> list[str]:
     harm, names = _swapped(surface, winner, other) + _swapped(surface, other, winner), list(surface.space)
-    return [names[place] for place in np.argsort(-harm, kind="stable") if harm[place] > harm.max() / 10]
+    first, *others = np.argsort(-harm, kind="stable")
+    return [names[first], *(names[place] for place in others if harm[place] > harm[first] / 10)]
 
 
 def named(basin: Basin) -> str:

@@ -44,8 +44,8 @@ def _luck(test: Test) -> random.Random:
     return random.Random(f"{test.params} {test.seed}")
 
 
-def _trap(name: str, tuner: tuning.Tuner, seed: int) -> float:
-    return traps.wrong(name, [seed], 300, tuner=tuner)
+def _trap(name: str, tuner: tuning.Tuner, seed: int, budget: int = 300) -> float:
+    return traps.wrong(name, [seed], budget, tuner=tuner)
 
 
 def _cliff(rate: float, tuner: tuning.Tuner, seed: int) -> float:
@@ -161,6 +161,10 @@ BENCHMARKS = {
     "bowls_random": Benchmark("regret", _each(_bowl, (0.03, 0.2)), 30),
     "heavy": Benchmark(_WRONG, _each(_trap, ["heavy_instance"], _DEFAULT), 10),
     "heavy_random": Benchmark(_WRONG, _each(_trap, ["heavy_instance"], _RANDOM), 30),
+    "basins": Benchmark(
+        _WRONG, _each(partial(_trap, budget=500), ["far_basin", "narrow_basin"], _DEFAULT), 20
+    ),
+    "unsolved": Benchmark(_WRONG, _each(_trap, ["unsolved_instance"], _DEFAULT), 20),
     "costly": Benchmark("regret", _each(_costly, (0.2, 0.8)), 15),
     "speed": Benchmark("PAR10", _each(_solver, SOLVERS, _DEFAULT, True), 4),
     "speed_random": Benchmark("PAR10", _each(_solver, SOLVERS, _RANDOM, True), 8),

@@ -97,6 +97,8 @@ SWITCHES = {
     "reruns_in_final_race": Switch("planning.rungs._Rung._misleading_bounds", _returns([]), _SPEED),
     "control_tests": Switch("planning.controls.for_failed_pairs", _returns([]), _FAILURES),
     "heavy_instances": Switch(_RACE + "_heavy_instances", _returns([]), ("heavy", "heavy_random")),
+    "other_basins": Switch(_TUNER + "multistart.allot", _returns([]), ("basins",)),
+    "failing_instances": Switch(_TUNER + "design._FAILURE_SHARE", _value(0), ("unsolved",)),
     "cost_model": Switch(_TUNER + "costs.Costs.of", _returns(None), ("costly",)),
     "polished_front": Switch(_TUNER + "trade_offs._polished", _value(lambda _, at, __: at[:0]), ("fronts",)),
 }
