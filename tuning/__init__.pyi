@@ -4,12 +4,15 @@ from . import pcs as pcs
 from . import testing as testing
 from ._base.errors import Interrupted, TuningError
 from ._base.records import Test
+from .api.area import area
 from .api.break_even import BreakEven, break_even
-from .api.estimating import estimate
+from .api.estimating import estimate, evaluate
+from .api.evaluation import Evaluation
 from .api.measured import Ablation, Scan, ablation, scan, survey
 from .api.result import Result, load
 from .api.running import tune
 from .api.study import Study
+from .benchmarking import Algorithm, Benchmark, benchmark
 from .comparison import Comparison, compare, rank_tasks
 from .estimators import Racing, Repeat, Sharpening
 from .models.estimate import Estimate
@@ -17,6 +20,7 @@ from .planning.protocols import Contest, Estimator, Progress, Race, Search, Tune
 from .programs import Command
 from .results.front import TradeOff
 from .space import Choice, Integer, Real, Rule, Space
+from .specialising import Specialisation, specialise
 from .tuners import CMAES, REVAC, SPO, NoisyKriging, RandomSearch
 
 __all__ = [
@@ -24,6 +28,8 @@ __all__ = [
     "REVAC",
     "SPO",
     "Ablation",
+    "Algorithm",
+    "Benchmark",
     "BreakEven",
     "Choice",
     "Command",
@@ -31,6 +37,7 @@ __all__ = [
     "Contest",
     "Estimate",
     "Estimator",
+    "Evaluation",
     "Integer",
     "Interrupted",
     "NoisyKriging",
@@ -46,18 +53,23 @@ __all__ = [
     "Search",
     "Sharpening",
     "Space",
+    "Specialisation",
     "Study",
     "Test",
     "TradeOff",
     "Tuner",
     "TuningError",
     "ablation",
+    "area",
+    "benchmark",
     "break_even",
     "compare",
     "estimate",
+    "evaluate",
     "load",
     "rank_tasks",
     "scan",
+    "specialise",
     "survey",
     "tune",
 ]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tuning._base import checks, latex
+from tuning._base.errors import TuningError
 from tuning._base.files import write_csv
 from tuning._base.text import digits_apart, figure, show
 
@@ -58,12 +59,12 @@ class Table(Displayed):
 
     def to_csv(self, path: File = None) -> str:
         write_csv(text := io.StringIO(newline=""), self.header, self.rows)
-        return _written(text.getvalue(), path)
+        return written(text.getvalue(), path)
 
     def to_markdown(self, path: File = None) -> str:
         header, *rows = ([_MARKDOWN.sub(r"\\\g<0>", cell) for cell in row] for row in self.cells())
         rule = ["--:" if numbers else "---" for numbers in self._numbers()]
-        return _written("".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)), path)
+        return written("".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)), path)
 
     def to_latex(self, path: File = None) -> str:
         """A tabular that needs no package. The numbers of a column share their number of decimals."""
@@ -72,7 +73,7 @@ class Table(Displayed):
         header, *rows = (" & ".join(row) + r" \\" for row in (map(latex.text, self.cells()[0]), *cells))
         columns = "".join("r" if numbers else "l" for numbers in self._numbers())
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
-        return _written("\n".join([*lines, r"\end{tabular}", ""]), path)
+        return written("\n".join([*lines, r"\end{tabular}", ""]), path)
 
     def save(self, stem: str | PathLike[str]) -> None:
         """Write `stem.csv`, `stem.md` and `stem.tex`."""
@@ -87,6 +88,26 @@ class Table(Displayed):
 
     def blocks(self) -> list["Block"]:
         return [self]
+
+
+class Tabled(Displayed):
+    """An object with several tables. Its `to_` methods are those of the one called "summary"."""
+
+    @property
+    @abstractmethod
+    def tables(self) -> dict[str, Table]: ...
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        return self.tables["summary"].to_rows()
+
+    def to_csv(self, path: File = None) -> str:
+        return self.tables["summary"].to_csv(path)
+
+    def to_markdown(self, path: File = None) -> str:
+        return self.tables["summary"].to_markdown(path)
+
+    def to_latex(self, path: File = None) -> str:
+        return self.tables["summary"].to_latex(path)
 
 
 Block = str | Table  # An empty text is left out.
@@ -112,6 +133,14 @@ def as_html(blocks: Iterable[Block]) -> str:
     return "\n".join(cells("p", [part]) if isinstance(part, str) else table(part) for part in _parts(blocks))
 
 
+def as_frame(rows: list[dict[str, Any]]) -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise TuningError("to_frame needs pandas: install it, or use to_rows.") from None
+    return pandas.DataFrame(rows)
+
+
 def _parts(blocks: Iterable[Block]) -> Iterator[str | list[list[str]]]:
     """Paragraphs, and the cells of tables."""
     for block in blocks:
@@ -129,7 +158,7 @@ def _latex(value: Any, form: tuple[Any, int]) -> str:
     return latex.number(value, *form) if checks.is_number(value) else latex.text(_short(value))
 
 
-def _written(text: str, path: File) -> str:
+def written(text: str, path: File) -> str:
     if path is not None:
         file = Path(path).expanduser()
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from tuning._base import statuses
-from tuning._base.metrics import MOST_METRICS, Curve, Metrics, as_real, is_list
+from tuning._base.metrics import MOST_METRICS, Curve, Metrics, PairedCurve, as_real, is_list
 
 Params = dict[str, Any]
 # Users never see a skipped test: it was planned, but the time ran out or the study was wound up first.
@@ -105,6 +105,8 @@ class Outcome:
         if math.isfinite(value := as_real(answer)):
             return cls(value, seconds=seconds)
         if is_list(answer):
+            if isinstance(curve := Curve.of(answer), PairedCurve) and curve:
+                return cls(curve[-1][1], seconds=seconds, metrics={"curve": curve})
             cause = f"The target returned {answer!r:.200}, which is not a finite number. {_EXPECTED}"
             return replace(cls.failure(cause, seconds), has_wrong_shape=True)
         return cls.failure(f"The target returned {answer!r}, which is not a finite number.", seconds)

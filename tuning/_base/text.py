@@ -33,6 +33,12 @@ def interval(centre: float, low: float, high: float) -> str:
     return "{} ({} to {})".format(*(figure(value, 10 * (high - low)) for value in (centre, low, high)))
 
 
+def percent(share: float) -> str:
+    """With three significant digits, or more where 100% would claim too much."""
+    rounded = float(f"{100 * share:.3g}")
+    return f"{figure(100 * share if rounded == 100 else rounded)}%"
+
+
 def duration(seconds: float) -> str:
     """Such as `45 s`, `12.5 min` or `8 h`."""
     unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 600 else ("s", 1)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -11,7 +12,7 @@ from tuning._base.errors import FlagError, TuningError
 from tuning.api.earlier import Earlier, read_for_study
 from tuning.core.budget import Budget
 from tuning.core.history import History
-from tuning.core.settings import KEYWORDS, Settings
+from tuning.core.settings import KEYWORDS, Settings, require_positive
 from tuning.estimators import Repeat
 from tuning.estimators.widening import Widening
 from tuning.execution import check_settings, check_target
@@ -133,4 +134,10 @@ class Call:
             Planner(History(self.settings), self.method.tuner, self.method.estimator).check_budget()
 
     def read_earlier(self) -> Earlier:
-        return read_for_study(self.given["earlier"], self.settings, self.given["defaults"], self.path)
+        settings = self.settings
+        earlier = read_for_study(self.given["earlier"], settings, self.given["defaults"], self.path)
+        if settings.geometric:
+            for row, (name, *_) in itertools.product(earlier.rows, settings.objectives):
+                if row.value is not None:
+                    require_positive(f"an earlier test's {name}", (row.metrics or {}).get(name, row.value))
+        return earlier

@@ -1,7 +1,8 @@
-"""Runs one vector's tests outside any study, for `estimate` and for a comparison's scoring."""
+"""Runs tests that are all known beforehand, outside any study, and tells outages from failures."""
 
 import dataclasses
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from tuning._base.errors import Outage
@@ -47,4 +48,8 @@ def run_batch(
     for test in (*worked, *(test for test in tests if test.status != "pending")):
         note(dataclasses.replace(test, number=next(numbers)))
     yield from complete([test for test in tests if test.status == "pending"])
-    yield from complete([test for test in outages.burst(done + checks) if test.number < len(tests)])
+    by_vector = defaultdict[int, list[Test]](list)  # All vectors may well fail together on a hard instance.
+    for test in done + checks:
+        by_vector[test.candidate].append(test)
+    bursts = itertools.chain.from_iterable(map(outages.burst, by_vector.values()))
+    yield from complete([test for test in bursts if test.number < len(tests)])

@@ -4,16 +4,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tuning._base import checks
 from tuning._base.display import Block, Displayed
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.text import listed, show
+from tuning.api import evaluation
+from tuning.api.estimating import evaluate
+from tuning.api.evaluation import Evaluation
+from tuning.api.evaluator import keywords_like
+from tuning.execution import Target
 from tuning.models.estimate import Estimate
 from tuning.results import estimates, summary
+from tuning.results.estimates import GroupRow
 from tuning.results.result import ResultData
+from tuning.space.rules import alike
 from tuning.storage import resuming
 
 if TYPE_CHECKING:
@@ -30,6 +37,7 @@ class Result(ResultData, Displayed):
     """docs/reference.md lists the attributes."""
 
     target_check: str = ""  # how the call that resumed the study found the target unchanged
+    how_to_test: str = "call result.evaluate(target)"  # for the advice; the command line names its command
 
     def landscape(self, metric: str | None = None, *, maximize: bool | None = None) -> "Landscape":
         """A model of a metric over the whole space, from these tests. It is fitted once.
@@ -76,6 +84,36 @@ class Result(ResultData, Displayed):
         """Which changes from the defaults matter, and the vector with those alone. Both are predictions."""
         return self._advice.changes()
 
+    def by_group(self, groups: Any) -> list[GroupRow]:
+        """Rows of `group`, `estimate`, `baseline` and `gain`, from the validation tests on its instances.
+
+        `groups` is a function that gives an instance's group, or a dict from each instance to its group.
+        """
+        return evaluation.by_group(self._summariser, self.checks, groups)
+
+    def evaluate(self, target: Target, *, runners_up: int = 2, **keywords: Any) -> Evaluation:
+        """Test the defaults, the winner, its simplified form and the runners-up on the same new seeds.
+
+        The keywords are those of `evaluate`, and by default as in the study. Pass `instances` to see whether
+        the gain carries over to others.
+        """
+        settings, count = self.settings, checks.whole("runners_up", runners_up, 0)
+        if not self.best:
+            raise TuningError("There is nothing to test yet: no test of this study has given a value.")
+        vectors = {} if settings.defaults is None else {"defaults": settings.defaults}
+        vectors["winner" if self.finished else "best so far"] = self.best
+        others = (
+            {"simplified": self.changes().params} if settings.defaults and not settings.has_trade_offs else {}
+        )
+        others |= {f"runner-up {n}": one.params for n, one in enumerate(self.top(1 + count)[1:], start=1)}
+        for name, params in others.items():
+            if not any(alike(params, known) for known in vectors.values()):
+                vectors[name] = params
+        usual: Any = keywords_like(settings) | {
+            "instances": settings.test_instances or settings.instances or None
+        }
+        return evaluate(target, vectors, **usual | keywords)
+
     @property
     @shielded()
     def recent_gain(self) -> Estimate | None:
@@ -88,7 +126,7 @@ class Result(ResultData, Displayed):
     def _advice(self) -> "Advice":
         from tuning.landscape.advice import Advice  # scipy is slow to import
 
-        return Advice(self, self.landscape)
+        return Advice(self, self.landscape, self.how_to_test)
 
     @property
     def plot(self) -> "Plots":
@@ -119,13 +157,13 @@ class Result(ResultData, Displayed):
             return []
         settings, best = self.settings, self.history.candidates.number_of(self.best)
         tests = [test for test in self.tests if test.candidate == best and test.phase == "search"]
-        aim = summary.quantity(settings) if settings.timed else summary.aim_of(settings.quantile)
+        aim = summary.quantity(settings) if settings.timed else summary.aim_of(settings)
         figures = f"a {aim} of {show(self.believed)}"
         if settings.has_trade_offs:
             found = estimates.of_metrics(self.history, settings.needed, tests, tests).items()
             utilities = [f"a {summary.quantity(settings.on(n))} of {show(one.utility)}" for n, one in found]
             figures = listed(utilities)
-        count = "1 test" if len(tests) == 1 else f"{len(tests)} tests"
+        count = summary.counted(len(tests))
         later = " The trade-offs are chosen when the study ends." if settings.further_objectives else ""
         return [
             f"The best so far has {figures} in {count} of the search. "

@@ -171,7 +171,7 @@ def _incumbent(history: History) -> str:
     with shielded():
         utility = history.settings.value(float(scores.observed(history.observations, [history.incumbent])[0]))
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
-    aim, count = aim_of(history.settings.quantile), len(candidate.losses)
+    aim, count = aim_of(history.settings), len(candidate.losses)
     tests = "1 test" if count == 1 else f"{count} tests"
     if history.settings.has_trade_offs:
         aim = quantity(history.settings)

@@ -19,6 +19,7 @@ from tuning.api.result import Result, load
 from tuning.cli import files
 from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.irace.runner import Runner
+from tuning.models.estimate import RelativeGain
 from tuning.programs.command import stored_command
 from tuning.results.verdict import Verdict
 from tuning.storage.targets import settings_of
@@ -108,6 +109,7 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "estimate": result.estimate,
         "baseline": result.baseline,
         "gain": result.gain,
+        "relative_gain": result.relative_gain,
         "recent_gain": result.recent_gain,
         "verdict": Verdict.of(result),
         "objectives": [objective._asdict() for objective in result.settings.objectives],
@@ -128,7 +130,7 @@ def _as_dict(result: Result) -> dict[str, Any]:
         "utilisation": result.utilisation,
         "lookahead": result.lookahead,
         "command": _command(result, result.best),
-        "by_instance": [row._asdict() for row in result.by_instance],
+        "by_instance": [row._asdict() | {"gain": row.gain} for row in result.by_instance],
         "tests": result.tests,
     }
 
@@ -137,6 +139,8 @@ def _plain(value: Any) -> Any:
     """Strict JSON, in which the open end of an interval is null."""
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
+    if isinstance(value, RelativeGain):
+        value = value._asdict()
     if isinstance(value, dict):
         return {labels.label(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

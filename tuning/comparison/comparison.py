@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tuning._base.display import Block, Displayed, File, Table
+from tuning._base.display import Block, Table, Tabled
 from tuning.comparison import tables
 from tuning.comparison.scoring import ComparisonData
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(ComparisonData, Displayed):
+class Comparison(ComparisonData, Tabled):
     """docs/comparing.md describes the attributes."""
 
     target_check: str = ""  # how the call that resumed the comparison found the target unchanged
@@ -29,19 +29,6 @@ class Comparison(ComparisonData, Displayed):
     def verdicts(self) -> list[str]:
         """Sentences on who beats whom, who cannot be told apart, and what failed."""
         return tables.verdicts(self)
-
-    def to_rows(self) -> list[dict[str, Any]]:
-        """The summary, as a dict for each variant. This and the next three are those of a `Table`."""
-        return self.tables["summary"].to_rows()
-
-    def to_csv(self, path: File = None) -> str:
-        return self.tables["summary"].to_csv(path)
-
-    def to_markdown(self, path: File = None) -> str:
-        return self.tables["summary"].to_markdown(path)
-
-    def to_latex(self, path: File = None) -> str:
-        return self.tables["summary"].to_latex(path)
 
     def plot_utilities(self) -> "Figure":
         """Each winner's utility, with each variant's median and its interval."""

@@ -16,7 +16,7 @@ from tuning.core.settings import MAY_CHANGE, Settings, completed
 from tuning.space import stored
 from tuning.storage import identity, migration, resuming, targets
 from tuning.storage.journal import FILE_NAME, FORMAT, Journal, Reader, exists, folder_of
-from tuning.storage.reruns import Runner, TargetCheck
+from tuning.storage.reruns import Runner, Stored, TargetCheck
 from tuning.storage.targets import Description
 
 # The settings that the header leaves out: each variant has its own, or they may change.
@@ -114,15 +114,15 @@ class Folder:
         is_finished = all(job.sheet.is_complete(plan, "first") for job in lasts)
         runs = ((event["status"], event["seconds"]) for event in self._events("**") if "status" in event)
         new = dataclasses.replace(plan.settings, target=target)
-        return resuming.check_target(old, new, runs, history, runner, is_finished)
+        return resuming.check_target(
+            old, new, runs, Stored.of(history) if history else None, runner, is_finished
+        )
 
     def _events(self, folders: str) -> Iterator[Event]:
         return (event for file in self.path.glob(f"{folders}/{FILE_NAME}") for event in Reader(file.parent))
 
     def of_repeat(self, variant: str, number: int) -> Path:
-        # The digest keeps apart the names that the file system, or dropping characters, would merge.
-        readable = re.sub(r"[^a-z0-9]+", "-", variant.lower())[:40].strip("-") or "variant"
-        return self.path / f"{readable}-{labels.digest(ascii(variant).encode())[:8]}" / f"repeat-{number}"
+        return self.path / folder_name(variant) / f"repeat-{number}"
 
     def of_defaults(self, plan: Plan) -> Path:
         # With the target in the name, tests that failed before it was mended are not held against them.
@@ -132,6 +132,12 @@ class Folder:
 
     def close(self) -> None:
         self._journal.close()
+
+
+def folder_name(name: str) -> str:
+    """The digest keeps apart the names that the file system, or dropping characters, would merge."""
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "variant"
+    return f"{readable}-{labels.digest(ascii(name).encode())[:8]}"
 
 
 def _has_value(study: Path) -> bool:

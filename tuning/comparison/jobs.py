@@ -22,7 +22,7 @@ from tuning.storage.journal import FORMAT, Journal, Reader
 Record = Callable[[Event], None]
 Watcher = Callable[[History], None]
 
-_PATIENCE = 30.0  # seconds
+PATIENCE = 30.0  # seconds
 _CPU_STEP = 0.05  # seconds between records of the tuner's CPU, which is all that a kill can lose of it
 
 
@@ -45,7 +45,7 @@ def _read(reader: Reader) -> Sheet:
     return Sheet.of(reader if reader.file.exists() else ())
 
 
-def perform(plan: Plan, job: Job, tell: Watcher) -> Sheet:
+def perform(plan: Plan, job: Job, tell: Watcher = lambda history: None) -> Sheet:
     """Fill in what the job's sheet lacks. `tell` gets the search's history after each test."""
     settings, instances = plan.settings, plan.settings.all_instances or None
     with (
@@ -103,7 +103,7 @@ def _recording(job: Job) -> Iterator[tuple[Record, bool]]:
         yield job.sheet.apply, False
         return
     # A cluster retries the job of a lost worker at once, whose process may have yet to end.
-    with closing(Journal(job.folder / "scores", _PATIENCE)) as journal:
+    with closing(Journal(job.folder / "scores", PATIENCE)) as journal:
         job.sheet = _read(journal.reader)  # That try may have added to it.
         died = job.sheet.died
 

@@ -1,12 +1,10 @@
 """What all repeats of a comparison share: the task, the budget, the seeds and the scoring tests."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, get_args
 
-from tuning._base import labels
 from tuning._base.errors import TuningError, at
 from tuning._base.records import Test
 from tuning.api import arguments
@@ -37,7 +35,7 @@ class Plan:
 
     def seed(self, *purpose: object) -> int:
         """A seed that depends on the comparison's and on nothing else, such as the number of repeats."""
-        return int(labels.digest(repr((self.settings.seed, *purpose)).encode()), 16) % 2**48
+        return pairs.derived_seed(self.settings.seed, *purpose)
 
     def keywords(self, variant: str, number: int) -> dict[str, Any]:
         """Those of a repeat's study. It gets the whole budget, and is not told the defaults."""
@@ -59,18 +57,8 @@ class Plan:
     @cached_property
     def tests(self) -> dict[ScoringRound, list[Test]]:
         """The scoring tests, without params and never capped. More `scoring` only lengthens the lists."""
-        settings = self.settings
-        instances = settings.test_instances or settings.instances
-        skipped = len(settings.all_instances) - len(instances)
-        return {
-            scoring_round: [
-                dataclasses.replace(test, instance_index=test.instance_index + skipped)
-                if test.instance_index is not None
-                else test
-                for test in pairs.fresh_tests({}, self.scoring, self.seed(scoring_round), instances)
-            ]
-            for scoring_round in get_args(ScoringRound)
-        }
+        rounds = get_args(ScoringRound)
+        return {one: pairs.validation_tests(self.settings, self.scoring, self.seed(one)) for one in rounds}
 
     @property
     def curve_tests(self) -> int:

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import ticker
@@ -27,7 +28,7 @@ def utilities(comparison: ComparisonData) -> Figure:
     for row, values in enumerate(comparison.utilities.values()):
         if values:
             of = tables.over_repeats(values)
-            axes.plot(values, row + _jitter(len(values)), "o", color=BLUE, ms=3, alpha=0.5, mew=0)
+            axes.plot(values, row + jitter(len(values)), "o", color=BLUE, ms=3, alpha=0.5, mew=0)
             axes.plot(of.median, row, "|", color="black", ms=11, mew=1.5)
             if math.isfinite(of.median_low):
                 axes.plot([of.median_low, of.median_high], [row, row], color="black", lw=1.2)
@@ -42,7 +43,7 @@ def utilities(comparison: ComparisonData) -> Figure:
             shown.append(value)
         else:
             axes.set_title(f"The defaults score {value:.4g}", loc="right", size=FONT)
-    _scale(axes.xaxis, shown)
+    fit_scale(axes.xaxis, shown)
     style.figure_legend(figure, 3)
     return figure
 
@@ -55,7 +56,7 @@ def beliefs(comparison: ComparisonData) -> Figure:
     axes.plot(believed, places, "s", color=RED, mfc="white", ms=4, label="in the search")
     axes.plot(fresh, places, "o", color=BLUE, ms=4, label="on fresh tests")
     axes.set_xlabel(f"Median utility {direction(comparison.settings)}")
-    _scale(axes.xaxis, [*believed, *fresh])
+    fit_scale(axes.xaxis, [*believed, *fresh])
     style.figure_legend(figure, 2)
     return figure
 
@@ -67,19 +68,16 @@ def anytime(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
         comparison.finished(name)  # refuses an unknown name
         rows = [row[1:] for row in curves if row[0] == name]
         spent, median, lower, upper = np.array(rows).reshape(-1, 4).T
-        colour, marker = COLOURS[place % len(COLOURS)], MARKERS[place % len(MARKERS)]
-        dashes = _LINES[place // len(COLOURS) % len(_LINES)]
-        lines += axes.plot(spent, median, color=colour, marker=marker, ls=dashes, ms=3.5, lw=1)
+        lines += axes.plot(spent, median, **(look := look_of(place)))
         if len(variants) <= 5:  # more bands would hide the lines
-            axes.fill_between(spent, lower, upper, color=colour, alpha=0.15, lw=0)
+            axes.fill_between(spent, lower, upper, color=look["color"], alpha=0.15, lw=0)
         shown += [*lower, *upper]
     title = tables.axis_title(comparison) if comparison.budgets.has_time else "Tests spent"
     axes.set_xlabel(title, size=FONT)
     axes.set_ylabel(f"Median utility {direction(comparison.settings)}", size=FONT)
-    _scale(axes.xaxis, [row[1] for row in curves])
-    _scale(axes.yaxis, shown)
-    names = [f" {_label(name, 24)}" for name in variants]  # a legend may drop what starts with "_"
-    figure.legend(lines, names, loc="outside lower center", ncols=2, fontsize=FONT - 1, frameon=False)
+    fit_scale(axes.xaxis, [row[1] for row in curves])
+    fit_scale(axes.yaxis, shown)
+    name_lines(figure, lines, variants, 2)
     return figure
 
 
@@ -91,7 +89,7 @@ def parameters(comparison: ComparisonData, variants: Sequence[str]) -> Figure:
     winners = [[trial.best for trial in comparison.finished(name)] for name in variants]
     for place, name in enumerate(space):
         axes = style.plain(figure.add_subplot(rows, columns, place + 1))
-        _name_rows(axes, variants)
+        name_rows(axes, variants)
         axes.tick_params(labelleft=place % columns == 0)
         _parameter(axes, comparison.box, name, winners)
     key = "Dots: the winners. Grey band: the range of the ten best winners. Line: their mean."
@@ -104,7 +102,7 @@ def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> 
     if isinstance(parameter, Choice):
         for place in set(best) if box.is_unordered(name) or not best else np.arange(min(best), max(best) + 1):
             axes.axvspan(place - 0.5, place + 0.5, color=GREY, alpha=0.3, lw=0)
-        names = [_label(value, 12) for value in parameter.values]
+        names = [label_of(value, 12) for value in parameter.values]
         axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 24 else 0)
         axes.set_xlim(-0.5, len(names) - 0.5)
     else:
@@ -118,12 +116,12 @@ def _parameter(axes: Axes, box: Box, name: str, winners: list[list[Params]]) -> 
             axes.set_xlim(parameter.low, parameter.high)
     for row, vectors in enumerate(winners):
         if values := [box.place(vector, name) for vector in vectors if name in vector]:
-            rows = row + _jitter(len(values))
+            rows = row + jitter(len(values))
             axes.plot(values, rows, "o", color=BLUE, ms=3, alpha=0.7, mew=0, clip_on=False)
-    axes.set_title(_label(name), size=FONT)
+    axes.set_title(label_of(name), size=FONT)
 
 
-def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], gap: float) -> Figure:
+def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], basis: str) -> Figure:
     """Each variant hangs from its mean rank, and a bar joins those that cannot be told apart."""
     count = len(mean_ranks)
     depth = 0.4 * len(groups) + count
@@ -135,32 +133,49 @@ def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], g
     for place, group in enumerate(groups):
         ends = [mean_ranks[group[0]], mean_ranks[group[-1]]]
         axes.plot(ends, [0.4 * (place + 1)] * 2, color=BLUE, lw=2.5)
-    axes.set_yticks(rows, [f"{_label(name)} ({rank:.2f})" for name, rank in mean_ranks.items()])
+    axes.set_yticks(rows, [f"{label_of(name)} ({rank:.2f})" for name, rank in mean_ranks.items()])
     axes.set(xlim=(0.8, count + 0.2), ylim=(depth + 0.4, 0), xticks=range(1, count + 1))
     axes.xaxis.tick_top()
     axes.tick_params(left=False)
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
     axes.set_title("Mean rank", size=FONT)
-    figure.supxlabel(f"Bars join what cannot be told apart. Critical difference: {gap:.2f}", size=FONT - 1)
+    figure.supxlabel(f"Bars join what cannot be told apart. {basis}", size=FONT - 1)
     return figure
+
+
+def look_of(place: int) -> dict[str, Any]:
+    """Of one line among several, which must stay apart in grey too."""
+    colour, marker = COLOURS[place % len(COLOURS)], MARKERS[place % len(MARKERS)]
+    return {
+        "color": colour,
+        "marker": marker,
+        "ls": _LINES[place // len(COLOURS) % len(_LINES)],
+        "ms": 3.5,
+        "lw": 1,
+    }
+
+
+def name_lines(figure: Figure, lines: Sequence[Any], names: Sequence[str], columns: int) -> None:
+    labels = [f" {label_of(name, 24)}" for name in names]  # a legend may drop what starts with "_"
+    figure.legend(lines, labels, loc="outside lower center", ncols=columns, fontsize=FONT - 1, frameon=False)
 
 
 def _by_variant(comparison: ComparisonData) -> tuple[Figure, Axes]:
     figure, axes = style.panel(1.0 + _ROW * len(comparison.variants), COLUMN)
-    _name_rows(axes, comparison.variants)
+    name_rows(axes, comparison.variants)
     axes.set_xlabel(f"Utility {direction(comparison.settings)}", size=FONT)
     return figure, axes
 
 
-def _name_rows(axes: Axes, variants: Sequence[str]) -> None:
-    axes.set_yticks(range(len(variants)), [_label(name, 24) for name in variants])
+def name_rows(axes: Axes, variants: Sequence[str]) -> None:
+    axes.set_yticks(range(len(variants)), [label_of(name, 24) for name in variants])
     axes.set_ylim(len(variants) - 0.5, -0.5)
     for row in range(1, len(variants)):
         axes.axhline(row - 0.5, color=GREY, lw=0.3, alpha=0.6)
 
 
-def _scale(axis: Axis, values: Sequence[float]) -> None:
+def fit_scale(axis: Axis, values: Sequence[float]) -> None:
     """Make the axis logarithmic if the values are positive and span an order of magnitude."""
     if not len(values) or min(values) <= 0 or max(values) < 10 * min(values):
         axis.set_major_locator(ticker.MaxNLocator(4))
@@ -168,10 +183,10 @@ def _scale(axis: Axis, values: Sequence[float]) -> None:
         style.log_axis(axis, values, margin=0.05)
 
 
-def _jitter(count: int) -> np.ndarray:
+def jitter(count: int) -> np.ndarray:
     return np.linspace(-0.25, 0.25, count) if count > 1 else np.zeros(count)
 
 
-def _label(value: object, width: int = 32) -> str:
+def label_of(value: object, width: int = 32) -> str:
     """A user's text on at most two lines."""
     return style.literal(textwrap.fill(show(value), width, max_lines=2, placeholder="..."))

@@ -31,18 +31,15 @@ class TaskRanks(Displayed):
         ranks = self.mean_ranks
         if self.p > significance.LEVEL:
             return [list(ranks)]
-        groups: list[list[str]] = []
-        for place, rank in enumerate(ranks.values()):
-            group = [name for name in list(ranks)[place:] if ranks[name] - rank < self.critical_difference]
-            if len(group) > 1 and not (groups and group[-1] == groups[-1][-1]):
-                groups.append(group)
-        return groups
+        return significance.alike(list(ranks), lambda a, b: ranks[b] - ranks[a] >= self.critical_difference)
 
     def plot(self) -> "Figure":
         """The critical-difference diagram."""
         from tuning.comparison import plots  # matplotlib is slow to import
 
-        return plots.critical_difference(self.mean_ranks, self.groups, self.critical_difference)
+        return plots.critical_difference(
+            self.mean_ranks, self.groups, f"Critical difference: {self.critical_difference:.2f}"
+        )
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the table and the diagram, as `ranks` with the suffix of each format."""

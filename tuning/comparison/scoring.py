@@ -202,7 +202,8 @@ def _trial(plan: Plan, job: Job, penalties: dict[int | None, float], scored: boo
         values = [penalties[test.instance_index] if test.failed else test.value for test in tests]
         visits = Counter(test.instance_index for test in tests)
         weights = [1 / visits[test.instance_index] for test in tests]
-        return statistic(np.array(values), np.array(weights), plan.settings.quantile)
+        forward, back = plan.settings.scale
+        return float(back(statistic(forward(np.array(values)), np.array(weights), plan.settings.quantile)))
 
     first = {
         vector: sheet.tests(plan, "first", vector, n) for vector, n in sheet.wanted(plan, "first").items()

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +83,20 @@ def critical_difference(variants: int, tasks: int) -> float:
 
     quantile = float(studentized_range.ppf(1 - LEVEL, variants, np.inf))
     return quantile * math.sqrt(variants * (variants + 1) / (12 * tasks))
+
+
+def alike(ranking: Sequence[str], differ: Callable[[str, str], bool]) -> list[list[str]]:
+    """The longest stretches of a ranking in which no two differ. `differ` gets the better one first."""
+    groups: list[list[str]] = []
+    for start in range(len(ranking)):
+        group: list[str] = []
+        for name in ranking[start:]:
+            if any(differ(better, name) for better in group):
+                break
+            group.append(name)
+        if len(group) > 1 and not (groups and group[-1] == groups[-1][-1]):
+            groups.append(group)
+    return groups
 
 
 def rates_differ(failures: Sequence[int], tests: int) -> bool:

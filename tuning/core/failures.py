@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuning.core.observations import Observations
+from tuning.core.settings import Settings
 from tuning.models.failure_tree import COMMON, Regions
 
 _PRICE = 20  # ranges of the values by which a failure without a penalty is worse than the worst value
@@ -38,10 +39,10 @@ def _default_price(observations: Observations) -> float:
     return _above(observations.lowest, observations.highest)
 
 
-def price_among(observations: Observations, losses: np.ndarray) -> float:
+def price_among(settings: Settings, losses: np.ndarray) -> float:
     """The same for a failure among other losses than the study's own."""
-    if observations.settings.price is not None:
-        return price(observations)
+    if settings.price is not None:
+        return settings.loss(settings.price)
     return _above(losses.min(initial=np.inf), losses.max(initial=-np.inf))
 
 

@@ -78,10 +78,12 @@ def timeout_of(name: str, timeout: Any) -> float | None:
 
 
 def quantile_of(name: str, utility: Any) -> float | None:
-    if utility in ("mean", "median"):
-        return None if utility == "mean" else 0.5
+    if utility in ("mean", "geometric", "median"):
+        return 0.5 if utility == "median" else None
     if not checks.is_number(utility) or not 0 < utility < 1:
-        raise TuningError(f"{name} must be 'mean', 'median' or a quantile between 0 and 1, not {utility!r}.")
+        raise TuningError(
+            f"{name} must be 'mean', 'geometric', 'median' or a quantile between 0 and 1, not {utility!r}."
+        )
     return float(utility)
 
 

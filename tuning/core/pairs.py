@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from tuning._base import labels
 from tuning._base.records import Params, Test
 from tuning.core.candidate import Candidate
 from tuning.core.settings import Settings
@@ -42,16 +43,31 @@ def in_proportion(shares: np.ndarray, counts: np.ndarray, step: float = 1) -> It
         counts[place] += step
 
 
-def fresh_tests(params: Params, count: int, seed: int, instances: Sequence[Any]) -> list[Test]:
-    """Tests of one vector outside any study."""
+def fresh_tests(
+    params: Params, count: int, seed: int, instances: Sequence[Any], first: int = 0
+) -> list[Test]:
+    """Tests of one vector outside any study. `first` is the `instance_index` of the first instance."""
     order = _shuffled(len(instances), seed)
     tests, used = [], set[int]()
     for number in range(count):
         used.add(drawn := _seed((seed, "estimate", number), used))
         index = order[number % len(order)] if order else None
         instance = None if index is None else instances[index]
-        tests.append(Test(number, 0, params, drawn, instance, index, "validation"))
+        tests.append(
+            Test(number, 0, params, drawn, instance, None if index is None else first + index, "validation")
+        )
     return tests
+
+
+def derived_seed(seed: int, *purpose: object) -> int:
+    """A seed for one purpose, which depends on nothing else."""
+    return int(labels.digest(repr((seed, *purpose)).encode()), 16) % 2**48
+
+
+def validation_tests(settings: Settings, count: int, seed: int) -> list[Test]:
+    """Tests without params, on the test instances or, if there are none, on the training ones."""
+    skipped = len(settings.instances) if settings.test_instances else 0
+    return fresh_tests({}, count, seed, settings.test_instances or settings.instances, skipped)
 
 
 class Pairs(ABC):

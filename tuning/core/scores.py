@@ -73,17 +73,18 @@ def _above_caps(observations: Observations, losses: np.ndarray, instances: np.nd
 
     Limits differ from test to test, and a low one must not make a vector look fast.
     """
-    longest = np.zeros(instances.max(initial=0) + 1)
-    np.maximum.at(longest, instances, np.nan_to_num(losses).max(0))
-    return np.minimum(2 * longest[instances] + overrun(observations), observations.settings.price or np.inf)
+    settings, longest = observations.settings, np.full(instances.max(initial=0) + 1, np.nan)
+    np.fmax.at(longest, instances, np.fmax.reduce(losses))
+    price = settings.loss(settings.price or np.inf)
+    return np.minimum(settings.scale.doubled(longest[instances]) + overrun(observations), price)
 
 
 def overrun(observations: Observations) -> float:
     """How far a good vector's loss lies above twice its cap on average, by the tests that were run again."""
-    total, reruns = 0.0, observations.capping.reruns
+    total, reruns, doubled = 0.0, observations.capping.reruns, observations.settings.scale.doubled
     for (number, pair), limit in reruns.items():
         loss = observations.candidates[number].losses[pair]
-        total += max(0.0, (failures.price(observations) if math.isnan(loss) else loss) - 2 * limit)
+        total += max(0.0, (failures.price(observations) if math.isnan(loss) else loss) - doubled(limit))
     return total / (len(reruns) + 1)
 
 

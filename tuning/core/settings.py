@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from tuning._base import checks, labels
 from tuning._base.errors import TuningError
 from tuning._base.records import NO_TIME, Outcome, Params, Test
@@ -26,6 +28,7 @@ from tuning.core.objectives import (
     objectives_of,
     requirements_of,
 )
+from tuning.models.utility import LINEAR, LOGARITHMIC, Scale
 from tuning.space import Rule, Space, rules, stored
 
 _LARGE = 1e100  # beyond this a loss grows as the value's logarithm, so that products of two stay finite
@@ -98,6 +101,7 @@ class Settings:
     quantile: float | None = _setting(  # of the user's values; None for the mean
         Keyword("mean", keywords.quantile_of, "utility"), Stored(shown_as="the utility (its quantile)")
     )
+    geometric: bool = _setting(stored=Stored(older=lambda header: False, shown_as="utility='geometric'"))
     deterministic: bool = _setting(Keyword(False, checks.flag), Stored())
     defaults: Params | None = _setting(Keyword(None), Stored())
     instances: tuple[Any, ...] = _setting(Keyword(None, keywords.instances_of), _INSTANCES)
@@ -146,6 +150,7 @@ class Settings:
             "further_objectives": tuple(further),
             "defaults": None if values["defaults"] is None else space.check(values["defaults"], "defaults"),
             "start": keywords.start_of(values["start"], space),
+            "geometric": given.get("utility") == "geometric",
             "is_seeded": given.get("seed") is not None,
         }
         settings = cls(space=space.prepared([values["defaults"], *values["start"]]), **values, **described)
@@ -155,6 +160,8 @@ class Settings:
             raise TuningError("goal is a value of one objective, so it does not go with several.")
         if settings.test_instances and not settings.instances:
             raise TuningError("test_instances needs instances too: the ones to tune on.")
+        if settings.geometric:
+            _check_geometric(settings)
         return settings
 
     def dump(self) -> Header:
@@ -217,7 +224,12 @@ class Settings:
     def judge(self, outcome: Outcome, reports_time: bool = False, also: Sequence[str] = ()) -> Outcome:
         """Take a test's value from its metrics. It needs those named `also` as well."""
         value_name = "time" if self.is_measured else self.aim.value_name
-        return judge(outcome, [*self.needed, *also], value_name, self.cutoff, reports_time)
+        outcome = judge(outcome, [*self.needed, *also], value_name, self.cutoff, reports_time)
+        if self.geometric and outcome.value is not None:
+            measured = {"time": outcome.seconds} | outcome.metrics | {self.objective: outcome.value}
+            for name, *_ in self.objectives:
+                require_positive(f"a test's {name}", measured[name])
+        return outcome
 
     def measure(self, test: Test, metric: str) -> float | None:
         """None if the test gave no value, or no number of that name."""
@@ -248,6 +260,7 @@ class Settings:
             maximize=own.maximize,
             penalty=own.penalty,
             quantile=None if own is side else self.quantile,
+            geometric=self.geometric and own is not side,
             capping=self.caps,
             further_objectives=(),
             requirements=(),
@@ -258,11 +271,18 @@ class Settings:
     def sign(self) -> int:
         return -1 if self.maximize else 1
 
+    @property
+    def scale(self) -> Scale:
+        return LOGARITHMIC if self.geometric else LINEAR
+
     def loss(self, value: float | None) -> float:
-        """A value on the scale of the search, where lower is better; NaN for none."""
+        """A value on the scale of the search, where lower is better; NaN for none.
+
+        For the geometric mean it is a logarithm, so that the search can go by the plain mean of its losses.
+        """
         if value is None:
             return math.nan
-        if abs(value) > _LARGE:
+        if abs(value := float(self.scale.forward(value))) > _LARGE:
             value = math.copysign(_LARGE * (1 + math.log(abs(value) / _LARGE)), value)
         return self.sign * value
 
@@ -270,7 +290,15 @@ class Settings:
         """The inverse of `loss`."""
         if _LARGE < abs(loss) < math.inf:
             loss = math.copysign(_LARGE * math.exp(min(abs(loss) / _LARGE - 1, 479)), loss)
-        return self.sign * loss
+        return float(self.values(loss))
+
+    def values(self, losses: Any) -> np.ndarray:
+        """The same for an array, except that huge values stay as compressed as their losses are."""
+        return self.scale.back(self.sign * losses)
+
+    def gains(self, worse: Any, better: Any) -> np.ndarray:
+        """The differences between losses, in the unit of the values."""
+        return self.sign * (self.values(worse) - self.values(better))
 
     @property
     def loss_quantile(self) -> float | None:
@@ -317,6 +345,27 @@ def completed(header: Header) -> Header:
     """With the keys that an older journal lacks."""
     missing = {name: how.older(header) for name, how in STORED.items() if how.older and name not in header}
     return missing | header
+
+
+def require_positive(what: str, value: float) -> None:
+    if value <= 0:
+        raise TuningError(
+            f"utility='geometric' needs values above 0, but {what} is {value:g}. Add a constant to every "
+            "value, such as the smallest difference that you care about, or choose another utility."
+        )
+
+
+def _check_geometric(settings: Settings) -> None:
+    for name, _, penalty in settings.objectives:
+        if penalty is not None:
+            require_positive("the penalty", penalty)
+        if any(requirement.name == name for requirement in settings.requirements):
+            raise TuningError(
+                f"require bounds a plain mean, so with utility='geometric' it cannot name {name!r}, "
+                "which is an objective."
+            )
+    if settings.goal is not None:
+        require_positive("the goal", settings.goal)
 
 
 def check_gate(reproducible: bool | None, lookahead: int | None) -> None:

@@ -25,7 +25,7 @@ def rows_of(observations: Observations, tests: Sequence[Test], every_failure: bo
     settings, table = observations.settings, observations.columns(tests)
     timed_out = np.array([settings.aim.cut_gives_bound and test.status == "timeout" for test in tests], bool)
     losses = table.losses
-    losses[timed_out] = [test.limit for test, is_out in zip(tests, timed_out, strict=True) if is_out]
+    losses[timed_out] = [settings.loss(tests[place].limit) for place in np.flatnonzero(timed_out).tolist()]
     kept = ~np.isnan(losses) | every_failure
     kept[~kept] = failures.risk(observations, table.candidates[~kept].tolist()).charged
     points = np.array([observations.candidates[number].point for number in table.candidates.tolist()])
@@ -61,8 +61,8 @@ def utility_of(observations: Observations) -> Utility:
     settings, price = observations.settings, failures.price(observations)
 
     def log_time(process: Process) -> list[transforms.Transform]:
-        return [transforms.log_time(process.rows.losses, settings.cutoff, price)]
+        return [transforms.log_time(process.rows.losses, settings.cutoff, price, settings.scale)]
 
     suitable = log_time if settings.aim.cut_gives_bound else transforms.general
     overrun = scores.overrun(observations) if settings.caps else 0.0
-    return Utility(suitable, settings.loss_quantile, price, overrun)
+    return Utility(suitable, settings.loss_quantile, price, overrun, settings.scale)

@@ -19,8 +19,8 @@ from tuning.results.verdict import Verdict
 class Advice:
     """All answers come from the landscape's model, which is fitted when the first of them needs it."""
 
-    def __init__(self, result: ResultData, get_landscape: Callable[..., Landscape]) -> None:
-        self._result, self._get_landscape = result, get_landscape
+    def __init__(self, result: ResultData, get_landscape: Callable[..., Landscape], how_to_test: str) -> None:
+        self._result, self._get_landscape, self._how_to_test = result, get_landscape, how_to_test
 
     def _surface(self, metric: str | None = None) -> Surface:
         return self._get_landscape(metric).surface
@@ -36,7 +36,7 @@ class Advice:
             raise TuningError("There are no changes to judge: the study was given no defaults.")
         if not self._result.best:
             raise TuningError("There are no changes to judge yet: no test of this study has given a value.")
-        return changes.Ablation(self._result, self._surface()).changes()
+        return changes.Ablation(self._result, self._surface()).changes(self._how_to_test)
 
     def _require_one_aim(self, method: str) -> None:
         if self._result.settings.has_trade_offs:

@@ -27,6 +27,7 @@ class Changes(Displayed):
     cost: tuple[float, float, float]  # of that vector
     defaults: Params
     lacks_rules: bool  # whether the study was loaded without its functions given to `forbid`
+    how_to_test: str  # the end of a sentence
 
     def blocks(self) -> list[Block]:
         count, kept = len(self.changed), len(self.needed)
@@ -52,9 +53,7 @@ class Changes(Displayed):
             ]
         notes.append(
             f"If the rest {'is' if count - kept == 1 else 'are'} reset to the defaults, the predicted loss "
-            f"is {interval(*self.cost)}. That simpler vector has not been tested. To test it, compare "
-            "estimate(target, result.changes().params, seed=1) with the same call for result.best, "
-            "and give both the study's settings, such as its instances."
+            f"is {interval(*self.cost)}. To test that simplified vector, {self.how_to_test}."
         )
         if self.lacks_rules:
             notes.append(
@@ -90,7 +89,7 @@ class Ablation:
         self._at_best = np.array(model.samples(self._space.encode(self._best)[None])[:2])
         self._gains = self._excess(self._space.encode(self._defaults)[None])[:, 0, 0]
 
-    def changes(self) -> Changes:
+    def changes(self, how_to_test: str) -> Changes:
         found = self._model.found and bool((self._gains > 0).all())
         undone = self._needless() if found and self._names else []
         params = self._vector(undone)
@@ -98,7 +97,9 @@ class Ablation:
         costs = self._costs(self._undone([[name] for name in kept])) if found and kept else []
         needed = dict(sorted(zip(kept, costs, strict=False), key=lambda item: -item[1][0]))
         cost = self._costs(self._space.encode(params)[None])[0]
-        return Changes(found, self._names, needed, params, cost, self._defaults, self._lacks_rules)
+        return Changes(
+            found, self._names, needed, params, cost, self._defaults, self._lacks_rules, how_to_test
+        )
 
     def _needless(self) -> list[str]:
         alone = self._undone([[name] for name in self._names])
@@ -148,4 +149,5 @@ class Ablation:
         return np.maximum(means / _TOLERANCE, (means + margins) / _RISK).max(0)
 
     def _costs(self, points: np.ndarray) -> list[tuple[float, float, float]]:
-        return list(map(tuple, sampled_interval(self._excess(points)[1]).T.tolist()))
+        costs = self._model.settings.gains(self._model.samples(points).losses, self._at_best[1])
+        return list(map(tuple, sampled_interval(costs).T.tolist()))

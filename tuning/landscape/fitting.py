@@ -36,7 +36,7 @@ def fit(observations: Observations, rows: Rows, is_small: bool) -> Fit:
     if quality.all_tied(valued) or not np.ptp(valued.features, axis=0).any():
         return Fit(Surrogate(_process(settings, valued, utility.transforms, signal=0), rates, utility), 0.0)
     process = _process(settings, valued, utility.transforms)
-    transform = surrogate.likeliest(process, utility.transforms)
+    process, transform = surrogate.likeliest(process, utility.transforms)
     utility = utility._replace(transforms=lambda _: [transform])
     flat = Surrogate(_process(settings, valued, utility.transforms, signal=0), rates, utility)
     explained, found = quality.cross_validated(process.kernel, flat, _to_fit(valued))

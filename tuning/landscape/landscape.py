@@ -104,7 +104,7 @@ class Landscape(Displayed):
         """The utility over all instances, or on one."""
         point, number = self.space.encode(self.space.check(params))[None], self._number_of(instance)
         losses, deviations = self.surface.interval(point, number)
-        mean, *ends = (self.result.settings.sign * losses[:, 0]).tolist()
+        mean, *ends = self.result.settings.values(losses[:, 0]).tolist()
         return Prediction(mean, min(ends), max(ends), bool(self.surface.known(deviations, number)[0]))
 
     def importance(
@@ -128,7 +128,7 @@ class Landscape(Displayed):
         return Importance(
             dict(sorted(shares.items(), key=lambda item: (-item[1].total, item[0] in left_out))),
             sobol is not None,
-            VALUES if scale == "values" else self.quality.scale,
+            self.surface.named(VALUES) if scale == "values" else self.quality.scale,
             "over the whole space" if within is None else "within the good region",
             left_out,
         )
@@ -245,7 +245,7 @@ def _averaged(surface: Surface, axes: dict[str, np.ndarray]) -> _Grid:
 
 def _grid(surface: Surface, axes: dict[str, np.ndarray], losses: np.ndarray, deviations: np.ndarray) -> _Grid:
     shape = [len(units) for units in axes.values()]
-    mean, *ends = surface.settings.sign * losses.reshape(3, *shape)
+    mean, *ends = surface.settings.values(losses.reshape(3, *shape))
     low, high = np.minimum(*ends), np.maximum(*ends)
     nearness = np.interp(_gaps(surface, axes), [_NEAR, 3 * _NEAR], [1, 0])
     certainty = np.minimum(surface.certainty(deviations).reshape(shape), nearness)

@@ -1,5 +1,6 @@
 """Whether more tests are worth it, judged by what the latter half of the search has bought."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -44,16 +45,21 @@ class Outlook:
                 return measured
         if not self._surface.found:
             return None
-        gains = self._gain_over(self._halfway if self._previous is None else self._previous)
-        return Estimate.predicted(
-            tuple(sampled_interval(gains[None])[:, 0].tolist()), result.settings.quantile
+        settings = result.settings
+        gains = settings.gains(
+            *self._beside_winner(self._halfway if self._previous is None else self._previous)
         )
+        figure = tuple(sampled_interval(gains[None])[:, 0].tolist())
+        return Estimate.predicted(figure, math.nan if settings.geometric else settings.quantile)
 
-    def _gain_over(self, candidate: int) -> np.ndarray:
-        """The winner's, by the model: the posterior mean, then its value in each sample."""
+    def _beside_winner(self, candidate: int) -> np.ndarray:
+        """A row of a vector's losses and one of the winner's: the posterior mean, then each sample."""
         result = self._result
         points = np.array([result.history.candidates[candidate].point, result.space.encode(result.best)])
-        return np.subtract(*self._surface.samples(points).losses)
+        return self._surface.samples(points).losses
+
+    def _gain_over(self, candidate: int) -> float:
+        return float(np.subtract(*self._beside_winner(candidate))[0])
 
     @cached_property
     def is_exhausted(self) -> bool:
@@ -65,8 +71,8 @@ class Outlook:
         surface, winner = self._surface, self._result.space.encode(self._result.best)
         leading = surface.points[np.argsort(surface.predict(surface.points).losses())[:_LEADING]]
         samples = surface.samples(np.vstack([winner, leading])).losses[:, 1:]
-        regret, whole = np.mean(samples[0] - samples.min(0)), max(0.0, self._gain_over(self._start)[0])
-        is_slow = self._gain_over(self._halfway)[0] <= _MOST_RECENT * whole
+        regret, whole = np.mean(samples[0] - samples.min(0)), max(0.0, self._gain_over(self._start))
+        is_slow = self._gain_over(self._halfway) <= _MOST_RECENT * whole
         return bool(surface.found and is_slow and regret <= _MOST_REGRET * whole)
 
     def blocks(self) -> list[Block]:
@@ -95,7 +101,7 @@ class Outlook:
     def _rivals(self) -> str:
         """The basins that lose less than a tenth of the whole gain."""
         (own, *others), settings = rivals.of(self._result, self._surface), self._result.settings
-        margin = _AS_GOOD * max(0.0, self._gain_over(self._start)[0])
+        margin = _AS_GOOD * max(0.0, self._gain_over(self._start))
         return " ".join(
             f"Another basin, around {rivals.named(one)}, is about as good: the model gives it a "
             f"{quantity(settings)} of {show(one.utility)}, and the winner {show(own.utility)}."

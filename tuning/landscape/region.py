@@ -31,13 +31,15 @@ class Region(Displayed):
         self._surface, self._space, self._centre = surface, surface.space, surface.space.encode(best)
         self.best, self.found, self._left_out = best, surface.found, left_out
         at_best = surface.predict(self._centre[None])
-        lowest = float(at_best.losses()[0])
+        settings, lowest = surface.settings, float(at_best.losses()[0])
         if tolerance is None:
             typical = np.median(surface.predict(surface.sample).latent)
             step = np.maximum((typical - at_best.latent) / 10, 2 * Z * surface.deviations(self._centre[None]))
-            tolerance = float(f"{at_best.losses((step, 0))[0] - lowest:.2g}")
-        self.tolerance, self._limit = tolerance, lowest + tolerance
-        self.limit = surface.settings.sign * self._limit  # the worst utility that counts as good
+            tolerance = float(f"{settings.gains(at_best.losses((step, 0))[0], lowest):.2g}")
+        self.tolerance = tolerance
+        self.limit = (
+            float(settings.values(lowest)) + settings.sign * tolerance
+        )  # the worst utility that is good
 
     @cached_property
     def ranges(self) -> dict[str, Range]:
@@ -93,7 +95,8 @@ class Region(Displayed):
         if not self.found:
             return allowed
         bounds = self._surface.predict(points).losses((Z * self._surface.deviations(points), 0))
-        good = allowed & (bounds <= self._limit)
+        settings = self._surface.settings
+        good = allowed & (settings.sign * (settings.values(bounds) - self.limit) <= 0)
         return good | (np.abs(self._space.snap(points) - self._centre).max(1) < 1e-9)
 
     def _walk(self, points: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.ndarray]:

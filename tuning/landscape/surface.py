@@ -12,7 +12,7 @@ from tuning.landscape import fitting, quality
 from tuning.models import kriging
 from tuning.models.rows import group_means
 from tuning.models.surrogate import Predicted
-from tuning.models.transforms import VALUES
+from tuning.models.transforms import LOG, VALUES
 from tuning.results.result import ResultData
 from tuning.space import cube
 
@@ -60,7 +60,15 @@ class Surface:
     def quality(self) -> quality.Quality:
         coverage = float(self.known(self.deviations(self.sample)).mean())
         counts = len(self.points), len(self.rows), int(self.rows.capped.sum())
-        return quality.Quality(self.found, self._explained, coverage, self.model.transform.name, *counts)
+        return quality.Quality(
+            self.found, self._explained, coverage, self.named(self.model.transform.name), *counts
+        )
+
+    def named(self, scale: str) -> str:
+        """The name of a scale of the losses, for the user. Under the geometric mean, they are logarithms."""
+        if not self.settings.geometric or (self.settings.timed and scale == LOG):
+            return scale
+        return scale.replace(VALUES, LOG).replace("the best", "the best logarithm")
 
     # The tested vectors.
 
@@ -81,6 +89,11 @@ class Surface:
     @kriging.one_thread
     def predict(self, points: np.ndarray, instance: int | None = None) -> Predicted:
         return self.model.predict(self._features(points), instance)
+
+    @kriging.one_thread
+    def by_instance(self, points: np.ndarray) -> np.ndarray:
+        """A column of latent values for each instance, weighted by its influence on the utility."""
+        return self.model.posterior.means(self._features(points)) * self.model.influences
 
     def deviations(self, points: np.ndarray, instance: int | None = None) -> np.ndarray:
         """The latent standard deviations, less the part that all predictions share."""

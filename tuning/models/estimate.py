@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tuning._base.records import Test
-from tuning._base.text import figure, interval
+from tuning._base.text import figure, interval, percent
 from tuning.models import intervals
 from tuning.models.outcomes import Outcomes
 from tuning.models.utility import statistic
@@ -35,6 +35,18 @@ class Ratio(NamedTuple):
     high: float
 
 
+class RelativeGain(NamedTuple):
+    """A gain as a share of the other vector's utility: 0.2 is 20% better."""
+
+    value: float
+    low: float  # its 95% interval
+    high: float
+
+    def __str__(self) -> str:
+        value, low, high = map(percent, self)
+        return f"{value} ({low} to {high})" if -math.inf < self.low < self.high < math.inf else value
+
+
 @dataclass(frozen=True)
 class Estimate:
     """Every instance weighs the same. A failed test counts as `penalty`, and without one is left out."""
@@ -46,7 +58,7 @@ class Estimate:
     median_low: float  # the median's exact 95% interval, which is unbounded below six values
     median_high: float
     worst: float
-    utility: float  # the mean, median or quantile that was asked for
+    utility: float  # the mean, geometric mean, median or quantile that was asked for
     utility_low: float  # its 95% interval
     utility_high: float
     n: int  # failed tests included
@@ -55,12 +67,19 @@ class Estimate:
     scope: Scope = "other seeds"
     lost_instances: int = 0  # left out because all their tests failed
     ignores_seed: bool = False  # whether no seed ever changed a value, so that the intervals show no noise
+    relative: RelativeGain | None = None  # of a gain; None if the values have both signs
+    geometric: bool = False  # whether the utility is the geometric mean
 
     @classmethod
     def predicted(cls, figure: tuple[float, float, float], quantile: float | None) -> "Estimate":
         """A model's utility with its 95% interval. It has no tests, and other statistics are NaN."""
         mean, median = (figure if quantile == one else (math.nan,) * 3 for one in (None, 0.5))
         return cls(*mean, *median, math.nan, *figure, n=0, failures=0, scope="the model")
+
+    @property
+    def with_interval(self) -> tuple[float, float, float]:
+        """The utility, and the ends of its 95% interval."""
+        return self.utility, self.utility_low, self.utility_high
 
     @property
     def solved(self) -> Share:
@@ -71,7 +90,7 @@ class Estimate:
 
     def __str__(self) -> str:
         if self.scope == "the model":
-            return f"{interval(self.utility, self.utility_low, self.utility_high)}, predicted by the model"
+            return f"{interval(*self.with_interval)}, predicted by the model"
         scope = "exact" if self.scope == "exact" else f"with 95% intervals for {self.scope}"
         if self.ignores_seed:
             scope = "but the target seems to ignore its seed"
@@ -79,8 +98,9 @@ class Estimate:
         failed = f", of which {self.failures} failed and {fate}" if self.failures else ""
         if self.lost_instances:
             failed += f", as is every test on {self.lost_instances} of the instances"
+        geometric = f"geometric mean {interval(*self.with_interval)}, " if self.geometric else ""
         return (
-            f"mean {interval(self.mean, self.low, self.high)}, "
+            f"{geometric}mean {interval(self.mean, self.low, self.high)}, "
             f"median {interval(self.median, self.median_low, self.median_high)}, {scope}; "
             f"worst {figure(self.worst)}; {self.n} tests{failed}"
         )
@@ -128,6 +148,8 @@ class Summariser:
     timeout: float = math.inf  # if the values are times, which end there
     # All tests of the study, with their values. They show which values occur.
     known: Callable[[], Iterable[tuple[Test, float]]] = tuple
+    geometric: bool = False
+    timed: bool = False  # whether gains are judged by the ratio of the utilities, and not by their difference
 
     @cached_property
     def _outcomes(self) -> Outcomes:
@@ -146,6 +168,10 @@ class Summariser:
             usual, rare = self._split(values, layout)
             margins = np.maximum(margins, layout.margins(usual) + rare)
         estimate = self._described(tests, values, layout, margins)
+        if self.geometric:
+            logs = np.log(values)
+            centre, low, high = np.exp(layout.statistic(logs) + np.append(0, _SIDES * layout.margins(logs)))
+            estimate = _with_utility(estimate, centre, low, high, geometric=True)
         ignores_seed = layout.scope != "exact" and not levels and self._outcomes.ignore_seed
         return replace(_within(estimate, *(levels or possible)), ignores_seed=ignores_seed)
 
@@ -175,29 +201,75 @@ class Summariser:
         gain = replace(gain, failures=len(ours) - len(leads))
         if self.quantile is not None:
             lead, low, high = self._of_quantiles(values, layout, lambda a, b: sign * (a - b), -math.inf)
-            gain = replace(gain, utility=lead, utility_low=low, utility_high=high)
+            gain = _with_utility(gain, lead, low, high)
             if self.quantile == 0.5:
                 gain = replace(gain, median=lead, median_low=low, median_high=high)
+        elif self.geometric:
+            gain = _with_utility(gain, *self._of_geometric_means(values, layout), geometric=True)
         more_failures = sum(test.failed for test in ours) - sum(test.failed for test in theirs)
         if self.penalty is None and more_failures:
             end, infinity = ("low", -math.inf) if more_failures > 0 else ("high", math.inf)
             gain = _with_ends(gain, end, lambda _: infinity)
-        return _within(gain, -widest, widest)
+        gain = _within(gain, -widest, widest)
+        return replace(gain, relative=self._relative(gain, values, layout))
+
+    def _of_geometric_means(self, values: np.ndarray, layout: _Layout) -> tuple[float, float, float]:
+        """The lead, with the delta method's interval. The ratio's decides whether that includes 0."""
+        logs, sign, (theirs, ours) = (
+            np.log(values),
+            -1 if self.maximize else 1,
+            self._utilities(values, layout),
+        )
+        lead = sign * (theirs - ours)
+        ends = lead + _SIDES * layout.margins(sign * (theirs * logs[0] - ours * logs[1]))
+        return lead, *_agreeing(ends, theirs * self._shares(values, layout))
+
+    def _relative(self, gain: Estimate, values: np.ndarray, layout: _Layout) -> RelativeGain | None:
+        """A gain and its share agree on whether it may be chance."""
+        if values.min() < 0 < values.max() or not (base := abs(self._utilities(values, layout)[0])):
+            return None
+        share, *ends = np.array(gain.with_interval) / base
+        if not np.isnan(of_ratio := self._shares(values, layout)).any():
+            ends = of_ratio.tolist() if self.timed else _agreeing(of_ratio, np.array(ends))
+        return RelativeGain(float(share), *map(float, ends))
+
+    def _shares(self, values: np.ndarray, layout: _Layout) -> np.ndarray:
+        """The ends of the relative gain's interval, from the ratio's. The values must have one sign."""
+        is_negative = bool(values.min() < 0)
+        quantile = 1 - self.quantile if self.quantile is not None and is_negative else self.quantile
+        mirrored = replace(self, quantile=quantile, penalty=None) if is_negative else self
+        if (ratio := mirrored._ratio(np.abs(values), layout)) is None:
+            return np.full(2, math.nan)
+        with np.errstate(divide="ignore"):
+            less = 1 - 1 / np.array(ratio[1:])
+        return -less[::-1] if self.maximize != is_negative else less
+
+    def _utilities(self, rows: np.ndarray, layout: _Layout) -> list[float]:
+        if self.geometric:
+            return [math.exp(layout.statistic(row)) for row in np.log(rows)]
+        return [layout.statistic(row, self.quantile) for row in rows]
 
     def speedup(self, ours: Sequence[Test], theirs: Sequence[Test]) -> Ratio | None:
-        """Their time over ours. For means, the interval is the delta method's on the ratio's logarithm."""
+        """Their time over ours."""
         ours = ours[: len(theirs)]
         if (found := self._values(theirs, ours)) is None:
             return None
         times, layout = found
-        top, bottom = (layout.statistic(row, self.quantile) for row in times)
+        return self._ratio(times, layout._replace(scope="exact") if ours == theirs else layout)
+
+    def _ratio(self, times: np.ndarray, layout: _Layout) -> Ratio | None:
+        """Of the first row's utility to the second's. For means, it is the delta method on the logarithm."""
+        top, bottom = self._utilities(times, layout)
         if not bottom:
             return None
-        if not top or ours == theirs:
+        if not top or layout.scope == "exact":
             return Ratio(*[top / bottom] * 3)
         with np.errstate(all="ignore"):
             if self.quantile is not None:
                 return Ratio(*self._of_quantiles(times, layout, lambda a, b: np.nan_to_num(a / b, nan=1), 0))
+            if self.geometric:
+                margins = layout.margins(np.log(times[0]) - np.log(times[1]))
+                return Ratio(top / bottom, *(top / bottom * np.exp(_SIDES * margins)).tolist())
             (first, second), rare = zip(*(self._split(row, layout) for row in times), strict=True)
             logs = np.log(np.maximum(1 + _SIDES * rare / np.array([[top], [bottom]]), 0))
             plain = layout.margins(times[0] / top - times[1] / bottom)
@@ -278,6 +350,15 @@ class Summariser:
             return centre, lowest, math.inf
         low, high = intervals.percentile_ends(contrast(*drawn), centre).tolist()
         return centre, low, high
+
+
+def _with_utility(estimate: Estimate, centre: float, low: float, high: float, **more: Any) -> Estimate:
+    return replace(estimate, utility=float(centre), utility_low=float(low), utility_high=float(high), **more)
+
+
+def _agreeing(ends: np.ndarray, deciding: np.ndarray) -> list[float]:
+    """An interval's ends. One is taken from the `deciding` interval if that is open, or lies across 0."""
+    return np.where((np.sign(ends) != np.sign(deciding)) | np.isinf(deciding), deciding, ends).tolist()
 
 
 def _with_ends(estimate: Estimate, side: str, moved: Callable[[float], float]) -> Estimate:

@@ -140,6 +140,19 @@ class Process:
         rivals = (Process(self.rows, kernel, agreement) for agreement in _AGREEMENTS)
         return min(rivals, key=lambda one: one._misfit(standard))
 
+    def with_levels_of(self, values: np.ndarray) -> "Process":
+        """With room for the instances' levels in these values.
+
+        Theta may have been fitted on a scale that takes the levels out. The instances' own surfaces would then
+        have to stand in for them, and would swing wildly away from the tests.
+        """
+        variance = group_means(self.rows.places, standardised(self.rows, values)[0]).var()
+        if variance <= 1 + 10 * self.kernel.hyper.level:  # Noise alone can give a variance of 1.
+            return self
+        theta = self.kernel.theta.copy()
+        theta[_LEVEL] = np.log(variance)
+        return Process(self.rows, self.kernel.with_theta(theta), self.agreement)
+
     def _misfit(self, standard: np.ndarray) -> float:
         squares = np.sum(self.solver.whiten(group_means(self.cells, standard)) ** 2)
         return float(squares + self.solver.log_determinant)

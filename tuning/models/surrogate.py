@@ -22,6 +22,7 @@ from tuning.models.process import Process
 from tuning.models.smearing import Smearing
 from tuning.models.tails import CERTAIN, Tails
 from tuning.models.transforms import Transform, Transforms
+from tuning.models.utility import LINEAR, Scale
 
 _TRIAL_ROWS, _TRIAL_STEPS = 150, 15
 _LEAST_FENCE = 0.5  # above a test's latent prediction; under a logarithm, two thirds more
@@ -37,6 +38,7 @@ class Utility(NamedTuple):
     quantile: float | None  # of the losses; None for their mean
     price: float  # the loss of a failure
     overrun: float = 0.0  # what a good vector's capped test adds to twice its limit, once it is run again
+    scale: Scale = LINEAR  # of the losses
 
 
 @dataclass(frozen=True)
@@ -98,19 +100,21 @@ def fit(process: Process, transforms: Transforms, sample: np.ndarray, steps: int
     return process.fitted(values, sample, steps, transform.least_noise)
 
 
-def likeliest(process: Process, transforms: Transforms) -> Transform:
-    """The transform under which the losses themselves have the highest density."""
+def likeliest(process: Process, transforms: Transforms) -> tuple[Process, Transform]:
+    """The transform under which the losses themselves have the highest density, and the process for it."""
     if len(found := transforms(process)) == 1:
-        return found[0]
-    return max(found, key=lambda one: process.profile_likelihood(one.values) + one.log_slopes.sum())
+        return process, found[0]
+    transform = max(found, key=lambda one: process.profile_likelihood(one.values) + one.log_slopes.sum())
+    return process.with_levels_of(transform.values), transform
 
 
 class Surrogate:
     """`process` has the rows that did not fail, and any earlier ones. `failures` is None if none did."""
 
     def __init__(self, process: Process, failures: FailureRates | None, utility: Utility) -> None:
+        process, transform = likeliest(process, utility.transforms)
         self.rows, self.kernel, self.failures, self.utility = process.rows, process.kernel, failures, utility
-        self.transform = transform = likeliest(process, utility.transforms)
+        self.transform = transform
         self.posterior = posterior = Posterior(process, transform.values)
         self._first = posterior  # which takes every bound at its word
         if (fenced := _fenced(posterior, transform.tail_deviations)) is not transform.values:
@@ -211,7 +215,7 @@ class Surrogate:
         losses = np.where(rows.censored, -np.inf, rows.losses)
         losses[rows.timed_out & self.surprising(transform.tail_deviations)] = utility.price
         caps = rows.capped & self.surprising()
-        losses[caps] = 2 * rows.losses[caps] + utility.overrun
+        losses[caps] = utility.scale.doubled(rows.losses[caps]) + utility.overrun
         tails = (losses - transform.inverse(self.posterior.noiseless + fence, rows.places)).clip(0)
         even = self._is_own.sum() / len(self._levels)  # The weights undo the uneven testing of the instances.
         tails *= even / np.bincount(rows.places)[rows.places]

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from tuning.models.process import Process
 from tuning.models.rows import Rows
+from tuning.models.utility import LINEAR, Scale
 from tuning.models.warp import close_gaps, floors_and_scales, warp_scale
 
 VALUES, LOG, LOG_GAP = "the values", "the logarithm of the values", "the logarithm of the gap to the best"
@@ -51,12 +52,13 @@ def logarithm(losses: np.ndarray) -> Transform:
     return Transform(LOG, sign * logs, -logs, lambda z, _: sign * np.exp((sign * z).clip(-350, 350)))
 
 
-def log_time(times: np.ndarray, timeout: float, price: float) -> Transform:
-    """A time beyond the timeout has its price."""
+def log_time(losses: np.ndarray, timeout: float, price: float, scale: Scale = LINEAR) -> Transform:
+    """For losses that are times on that `scale`. A time beyond the timeout has the loss `price`."""
+    times = scale.back(losses)
     logs = np.log(np.maximum(times, times[times > 0].min(initial=min(timeout, 1e300)) / 2))
 
     def inverse(latent: np.ndarray, _: np.ndarray) -> np.ndarray:
-        finished = np.exp(latent.clip(-350, min(350, np.log(timeout))))
+        finished = scale.forward(np.exp(latent.clip(-350, min(350, np.log(timeout)))))
         return finished + ndtr((latent - np.log(timeout)) / _BLUR) * (price - finished)
 
     return Transform(LOG, logs, -logs, inverse, 3)

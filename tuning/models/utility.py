@@ -4,11 +4,33 @@ Throughout, `values` has a row for each candidate and a column for each instance
 where the candidate has no test. `instances` gives each column's instance.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 _FEWEST_SHARED = 3  # candidates that two columns must share before they say anything of seeds or scale
+
+
+class Scale(NamedTuple):
+    """On which values are averaged. Both functions take a number or an array."""
+
+    forward: Callable[[Any], Any]
+    back: Callable[[Any], Any]
+
+    def doubled(self, scaled: Any) -> Any:
+        return self.forward(2 * self.back(scaled))
+
+
+def _same(values: Any) -> Any:
+    return values
+
+
+def _exp(logs: Any) -> Any:
+    return np.exp(np.minimum(logs, 700))
+
+
+LINEAR, LOGARITHMIC = Scale(_same, _same), Scale(np.log, _exp)  # for the mean, and the geometric mean
 
 
 def statistic(values: np.ndarray, weights: np.ndarray, quantile: float | None) -> float:

@@ -71,8 +71,8 @@ def _can_afford(history: History, limit: float) -> bool:
     return limit < math.inf and history.observations.capping.rerun_time + limit / 2 <= allowed
 
 
-def _raised(history: History, limit: float) -> float:
-    timeout = history.settings.cutoff
+def _raised(history: History, capped_loss: float) -> float:
+    timeout, limit = history.settings.cutoff, history.settings.value(capped_loss)
     return timeout if 2 * _GROWTH * limit > timeout else _GROWTH * limit
 
 
@@ -118,9 +118,10 @@ class AdaptiveCapping(Limits):
 
     @cached_property
     def _tests(self) -> TestTable:
-        """Those that did not fail."""
+        """Those that did not fail, with their times or limits as the losses."""
         observations = self._history.observations
-        return observations.columns([test for test in observations.sample() if not test.failed])
+        table = observations.columns([test for test in observations.sample() if not test.failed])
+        return table._replace(losses=observations.settings.values(table.losses))
 
     @cached_property
     def _hardness(self) -> np.ndarray:
@@ -144,7 +145,8 @@ class AdaptiveCapping(Limits):
         leader = None if history.incumbent is None else history.candidates[history.incumbent]
         losses = leader.losses.items() if leader and leader.works else ()
         known = [(history.pairs.instance(pair) or 0, loss) for pair, loss in losses if not math.isnan(loss)]
-        return fmean([loss / self._hardness[instance] for instance, loss in known] or [1.0]) or 1.0
+        needs = [history.settings.value(loss) / self._hardness[instance] for instance, loss in known]
+        return fmean(needs or [1.0]) or 1.0
 
     @cached_property
     def _needs(self) -> float:
@@ -152,7 +154,8 @@ class AdaptiveCapping(Limits):
         observations, usual = self._history.observations, _SLACK * self._incumbents_need
         record, since = observations.capping, len(observations.tests) - _RECENT
         tail = scores.overrun(observations) * len(record.reruns) / len(observations.seen)
-        tail /= float(self._hardness.mean())
+        # Under the geometric mean, that tail is a logarithm: a share of the usual time.
+        tail *= self._incumbents_need if observations.settings.geometric else 1 / float(self._hardness.mean())
         timeouts = sum(number > since for number in record.incumbent_timeouts)
         return min(usual + _SLACK * tail, _MOST_STRETCH ** (1 + timeouts) * usual)
 

@@ -253,12 +253,13 @@ class _Race:
 
 def _heavy_instances(history: History) -> list[int]:
     """The instances whose values, or whose differences between vectors, dwarf the others'; largest first."""
-    if len(history.settings.instances) < 2 or history.settings.quantile is not None:
+    settings = history.settings
+    if len(settings.instances) < 2 or settings.quantile is not None or settings.geometric:
         return []
     values: dict[int, list[float]] = {}
     for test in history.tests:
         if test.phase == "search" and test.value is not None:
-            values.setdefault(test.instance_index or 0, []).append(history.settings.loss(test.value))
+            values.setdefault(test.instance_index or 0, []).append(settings.loss(test.value))
     levels = np.array([np.median(np.abs(losses)) for losses in values.values()])
     spreads = np.array([np.ptp(np.quantile(losses, [0, 0.5])) for losses in values.values()])
     scales = np.zeros(len(values))

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from tuning._base.text import listed, show, values_of
+from tuning._base.text import listed, percent, show, values_of
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
 from tuning.models.estimate import Estimate
@@ -133,6 +133,10 @@ def _gain(result: ResultData) -> Tile:
     else:
         figure = f"{show(abs(amount))} {kind}"
         note = f"95% interval of the {summary.gain_name(result.settings)}: {show(low)} to {show(high)}. "
+    if (share := result.relative_gain) is not None:
+        note += f"The gain is {share}. "
+        if verdict.measure == "gain":
+            figure = f"{percent(abs(share.value))} {kind}"
     note += f"The defaults' {quantity(result.settings)} is {show(result.baseline.utility)}."
     if verdict.missed_by_defaults:
         note += " They miss a requirement."

@@ -18,7 +18,7 @@ from tuning.report.explorer import explorer
 from tuning.report.page import Picture, Section, as_call, picture, space_table, task_rows, write
 from tuning.report.plots import style
 from tuning.report.plots.landscape import importance
-from tuning.report.plots.study import MOST_PANELS, Plots, suspects
+from tuning.report.plots.study import MOST_GAINS, MOST_PANELS, Plots, suspects
 from tuning.results import summary
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
@@ -79,6 +79,11 @@ def _validated(plot: Plots, result: ResultData, get_landscape: Callable[..., Lan
         yield Section("Validation", blocks)
         return
     pictures = list(_speed(plot, result))
+    if 1 < len(result.by_instance) <= MOST_GAINS and result.gain and result.best != result.settings.defaults:
+        caption = (
+            "The gain on each instance. Bars are 95% intervals, which need several tests on the instance."
+        )
+        pictures.append(picture(plot.gains(), caption))
     if result.front:
         caption = "The trade-offs, numbered as in the table. Bars are 95% intervals from validation."
         if not result.settings.test_instances:

@@ -1,6 +1,7 @@
 """The figures of a study's validation: the winner's, the defaults', and the gain."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from tuning._base.records import Test
 from tuning.core.history import History
@@ -67,6 +68,13 @@ def summariser(history: History, settings: Settings, like: list[Test]) -> Summar
             if (value := history.settings.measure(test, metric)) is not None:
                 yield test, value
 
+    return summariser_of(settings, like, known)
+
+
+def summariser_of(
+    settings: Settings, like: list[Test], known: Callable[[], Iterable[tuple[Test, float]]]
+) -> Summariser:
+    """The same outside a study. `known` gives all tests that have a value, each with that value."""
     visited = len({test.instance_index for test in like})
     return Summariser(
         settings.maximize,
@@ -74,10 +82,33 @@ def summariser(history: History, settings: Settings, like: list[Test]) -> Summar
         settings.price,
         settings.deterministic,
         sampled=bool(settings.test_instances) or visited < len(settings.instances),
-        lowest=lowest_of(metric),
+        lowest=lowest_of(settings.objective),
         timeout=settings.aim.longest_value(settings.cutoff),
         known=known,
+        geometric=settings.geometric,
+        timed=settings.timed,
     )
+
+
+class GroupRow(NamedTuple):
+    group: Any
+    estimate: Estimate | None
+    baseline: Estimate | None
+    gain: Estimate | None
+
+
+def by_group(summariser: Summariser, checks: Checks, key: Callable[[Test], Any]) -> list[GroupRow]:
+    """The figures of two sides for each `key` of their tests, in the order of the instances."""
+    groups: dict[Any, Checks] = {}
+    for side, tests in enumerate(checks):
+        for test in tests:
+            if test.instance_index is not None:
+                groups.setdefault(key(test), ([], []))[side].append(test)
+    ordered = sorted(groups.items(), key=lambda item: min(test.instance_index or 0 for test in item[1][0]))
+    return [
+        GroupRow(group, summariser.estimate(ours), summariser.estimate(theirs), summariser.gain(ours, theirs))
+        for group, (ours, theirs) in ordered
+    ]
 
 
 def of_metric(history: History, metric: str, tests: list[Test], like: list[Test]) -> Estimate | None:

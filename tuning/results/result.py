@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from tuning._base.errors import TuningError
+from tuning._base.display import as_frame
 from tuning._base.numerics import shielded
 from tuning._base.records import Params, Test
 from tuning.core import scores
@@ -13,7 +13,7 @@ from tuning.core.budget import Budget
 from tuning.core.history import History
 from tuning.core.observations import Observations
 from tuning.core.settings import Settings
-from tuning.models.estimate import Estimate, Ratio, Summariser
+from tuning.models.estimate import Estimate, Ratio, RelativeGain, Summariser
 from tuning.results import estimates
 from tuning.results.front import TradeOff, all_met, trade_offs, verdicts
 from tuning.space import Space
@@ -24,10 +24,16 @@ class Incumbent(NamedTuple):
     params: Params
 
 
-class InstanceRow(NamedTuple):
+class _Sides(NamedTuple):
     instance: Any
     estimate: Estimate | None
     baseline: Estimate | None
+
+
+class InstanceRow(_Sides):
+    """It unpacks to `instance`, `estimate` and `baseline`."""
+
+    gain: Estimate | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -101,6 +107,11 @@ class ResultData:
         return self._summariser.speedup(*self.checks) if self.settings.timed else None
 
     @property
+    def relative_gain(self) -> RelativeGain | None:
+        """The gain as a share of the defaults' utility. None without a gain, or if values have both signs."""
+        return None if self.gain is None else self.gain.relative
+
+    @cached_property
     def _summariser(self) -> Summariser:
         return estimates.summariser(self.history, self.settings, self.checks[0])
 
@@ -166,19 +177,17 @@ class ResultData:
         timing = self.history.timing
         return min(1.0, timing.busy_seconds / timing.worker_seconds) if timing.worker_seconds else None
 
-    @property
+    @cached_property
     @shielded()
     def by_instance(self) -> list[InstanceRow]:
-        """The winner's and the defaults' estimates on each instance that validation visited."""
-        summariser, groups = self._summariser, dict[int, tuple[list[Test], list[Test]]]()
-        for side, tests in enumerate(self.checks):
-            for test in tests:
-                if test.instance_index is not None:
-                    groups.setdefault(test.instance_index, ([], []))[side].append(test)
-        return [
-            InstanceRow(winner[0].instance, summariser.estimate(winner), summariser.estimate(defaults))
-            for _, (winner, defaults) in sorted(groups.items())
-        ]
+        """The winner's and the defaults' estimates, and the gain, on each instance of the validation."""
+        instances, rows = {test.instance_index: test.instance for test in self.checks[0]}, []
+        for index, *sides, gain in estimates.by_group(
+            self._summariser, self.checks, lambda t: t.instance_index
+        ):
+            rows.append(InstanceRow(instances[index], *sides))
+            rows[-1].gain = gain
+        return rows
 
     def to_rows(self) -> list[dict[str, Any]]:
         """A dict for each test, with its fields, parameters and metrics.
@@ -204,8 +213,4 @@ class ResultData:
 
     def to_frame(self) -> Any:
         """The tests as a pandas DataFrame."""
-        try:
-            import pandas
-        except ImportError:
-            raise TuningError("to_frame needs pandas: install it, or use to_rows.") from None
-        return pandas.DataFrame(self.to_rows())
+        return as_frame(self.to_rows())

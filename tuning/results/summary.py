@@ -6,6 +6,7 @@ import math
 from tuning._base.causes import by_cause
 from tuning._base.display import Block, Table
 from tuning._base.numerics import shielded
+from tuning._base.records import Test
 from tuning._base.text import (
     assignments,
     capitalised,
@@ -20,6 +21,7 @@ from tuning._base.text import (
 from tuning.core import scores
 from tuning.core.budget import Budget
 from tuning.core.settings import Settings
+from tuning.models.estimate import Estimate
 from tuning.results import metric_summary
 from tuning.results.metric_summary import mean_of, utility_of
 from tuning.results.result import ResultData
@@ -38,9 +40,11 @@ IGNORED_SEED = (
 )
 
 
-def aim_of(quantile: float | None) -> str:
+def aim_of(settings: Settings) -> str:
     """The name of a study's utility."""
-    return {None: "mean", 0.5: "median"}.get(quantile) or f"{quantile:g} quantile"
+    if settings.geometric:
+        return "geometric mean"
+    return {None: "mean", 0.5: "median"}.get(settings.quantile) or f"{settings.quantile:g} quantile"
 
 
 def headline(result: ResultData) -> str:
@@ -48,7 +52,7 @@ def headline(result: ResultData) -> str:
     of = "" if result.budget is None else f" of {result.budget}"
     progress = "" if result.finished else f"{of} so far"
     for one in settings.objectives:
-        aim = f"a {'higher' if one.maximize else 'lower'} {aim_of(settings.quantile)}"
+        aim = f"a {'higher' if one.maximize else 'lower'} {aim_of(settings)}"
         if one.name != "value" or settings.further_objectives:
             aim += " time" if one.name == "time" else f" of {show(one.name)}"
         aims.append(aim)
@@ -58,9 +62,13 @@ def headline(result: ResultData) -> str:
     )
 
 
+def counted(tests: int) -> str:
+    return "1 test" if tests == 1 else f"{tests} tests"
+
+
 def quantity(settings: Settings) -> str:
     """The utility with the name of its metric, such as "mean value" or "median time"."""
-    return f"{aim_of(settings.quantile)} {show(settings.objective)}"
+    return f"{aim_of(settings)} {show(settings.objective)}"
 
 
 def budget(limits: Budget, reported: bool) -> str:
@@ -200,9 +208,12 @@ def _range(parameter: Parameter) -> float:
 def validation(result: ResultData, most_metrics: int = metric_summary.MOST_ROWS) -> list[Block]:
     """How the winner and the defaults did on the tests that checked them."""
     if result.front and result.checks[0]:
-        parts = [*metric_summary.front(result), scope(result)]
+        parts = [
+            *metric_summary.front(result),
+            scope(result.settings, result.estimate or result.baseline, result.checks[0]),
+        ]
     else:
-        parts = _estimates(result, aim_of(result.settings.quantile)) + _instances(result)
+        parts = _estimates(result, aim_of(result.settings)) + _instances(result)
         parts += [metric_summary.compromise(result)] if result.front else []
     return parts + metric_summary.side_metrics(result, most_metrics) + metric_summary.requirements(result)
 
@@ -212,7 +223,7 @@ def _estimates(result: ResultData, aim: str) -> list[Block]:
     if not winner:
         why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
         return [f"No estimate: {why}."]
-    extra = [f"{aim.capitalize()} (95% interval)"] if aim.endswith("quantile") else []
+    extra = [f"{aim.capitalize()} (95% interval)"] if aim not in ("mean", "median") else []
     is_par10 = result.settings.timed and result.settings.price == 10 * (result.settings.timeout or math.nan)
     heading = [f"{'PAR10' if is_par10 else 'Mean'} (95% interval)", "Median (95% interval)", *extra]
     rows = [[_source(result), *heading, "Worst", "Tests", "Failed"]]
@@ -226,7 +237,13 @@ def _estimates(result: ResultData, aim: str) -> list[Block]:
             rows.append([title, *intervals, *map(show, (estimate.worst, estimate.n, estimate.failures))])
         elif tests:
             rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
-    return [failed_checks(result), Table.of(*rows), scope(result), speed(result), against_defaults(result)]
+    return [
+        failed_checks(result),
+        Table.of(*rows),
+        scope(result.settings, result.estimate or result.baseline, result.checks[0]),
+        speed(result),
+        against_defaults(result),
+    ]
 
 
 def speed(result: ResultData) -> str:
@@ -251,9 +268,8 @@ def _source(result: ResultData) -> str:
     return "Fresh seeds"
 
 
-def scope(result: ResultData) -> str:
-    """What the intervals are intervals for."""
-    settings, estimate = result.settings, result.estimate or result.baseline
+def scope(settings: Settings, estimate: Estimate | None, tests: list[Test]) -> str:
+    """What the intervals of an estimate from these tests are intervals for."""
     if estimate is None or estimate.scope == "exact":
         words = ""
     elif estimate.ignores_seed:
@@ -261,7 +277,7 @@ def scope(result: ResultData) -> str:
     elif estimate.scope == "other seeds":
         words = "The intervals hold for new seeds."
     elif estimate.scope == "similar instances":
-        count = len({test.instance_index for test in result.checks[0]})
+        count = len({test.instance_index for test in tests})
         words = f"The intervals hold for new seeds on other instances like the {count} that were tested."
     else:
         count = len(settings.test_instances or settings.instances)
@@ -317,23 +333,37 @@ def against_defaults(result: ResultData) -> str:
     but = ", but they miss a requirement" if verdict.missed_by_defaults else ""
     judgements = {"better": "", "worse": f" The defaults did better{but}.", "unsure": " It may be chance."}
     judgement = judgements[kind]
+    if (share := result.relative_gain) is not None:
+        judgement = f" The gain is {share} of their {aim_of(result.settings)}.{judgement}"
     if verdict.measure == "speedup":
         return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*verdict.figure) + judgement
     return f"{capitalised(name)} over the defaults: {interval(*verdict.figure)}.{judgement}"
 
 
 def gain_name(settings: Settings) -> str:
-    return "mean gain" if settings.quantile is None else f"gain in the {aim_of(settings.quantile)}"
+    return "mean gain" if (aim := aim_of(settings)) == "mean" else f"gain in the {aim}"
 
 
 def _instances(result: ResultData) -> list[Block]:
     table = result.by_instance
     if len(table) < 2:
         return []
-    width = 2 if result.settings.defaults is None else 3
+    width = 2 if result.settings.defaults is None else 4
     rows = [
-        [show(instance), *("failed" if one is None else show(one.utility) for one in estimates)][:width]
-        for instance, *estimates in table[:_MOST_INSTANCES]
+        [
+            show(row.instance),
+            *("failed" if one is None else show(one.utility) for one in row[1:]),
+            gain_of(row.gain),
+        ]
+        for row in table[:_MOST_INSTANCES]
     ]
     note = f"{len(table) - len(rows)} more instances are in by_instance." if len(table) > len(rows) else ""
-    return [Table("", ["Instance", "Tuned", "Defaults"][:width], rows, note)]
+    return [Table("", ["Instance", "Tuned", "Defaults", "Gain"][:width], [row[:width] for row in rows], note)]
+
+
+def gain_of(gain: Estimate | None) -> str:
+    """In percent where that has a meaning. An interval that is open, or has no width, is left out."""
+    if gain is None or gain.relative is not None:
+        return "-" if gain is None else str(gain.relative)
+    is_bounded = -math.inf < gain.utility_low < gain.utility_high < math.inf
+    return interval(*gain.with_interval) if is_bounded else show(gain.utility)

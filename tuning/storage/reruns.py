@@ -3,17 +3,16 @@
 import math
 import statistics
 import time
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Self
 
-from tuning._base import checks
+from tuning._base import checks, labels
 from tuning._base.progress import progress_bar
 from tuning._base.records import Test
 from tuning._base.text import listed, printable, show
 from tuning.core.history import History
 from tuning.core.settings import Settings
 from tuning.execution import Target, open_executor
-from tuning.space import stored
 from tuning.storage import targets
 from tuning.storage.targets import Description
 
@@ -38,29 +37,52 @@ class Runner(NamedTuple):
     shown: bool
 
 
+class Stored(NamedTuple):
+    """The tests that may be run again."""
+
+    settings: Settings
+    tests: Iterable[Test]
+    incumbent: int | None = None
+    point: Callable[[int], Any] = lambda candidate: [candidate]  # by which to tell how unlike vectors are
+    needs_own_process: bool = False
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        """A study's, since a change was last accepted."""
+        tests, candidates = history.tests.latest(history.changed_at), history.candidates
+        return cls(
+            history.settings,
+            tests,
+            history.incumbent,
+            lambda n: candidates[n].point,
+            history.needs_own_process,
+        )
+
+
 def check(
     old: Description | None,
     new: Description | None,
-    history: History | None,
+    stored: Stored | None,
     runner: Runner | None,
     is_finished: bool,
 ) -> TargetCheck:
-    """Compare the files and the source, then the values of `history`, and failing that the data."""
+    """Compare the files and the source, then the `stored` values, and failing that the data."""
     if changes := targets.changes(old, new):
         return TargetCheck(changes)
     data = targets.changed_data(old, new)
-    tests = _usable(history) if history else []
-    if runner is None or history is None or not tests:
+    valued = (test for test in (stored.tests if stored else ()) if test.value is not None)
+    tests = sorted(valued, key=lambda test: test.seconds)
+    if runner is None or stored is None or not tests:
         doubt = "no stored test could be run again"
-    elif _is_clocked(history.settings, tests[0]):
+    elif _is_clocked(stored.settings, tests[0]):
         doubt = "measured times do not repeat"
     elif is_finished and not checks.is_number(runner.workers) and not runner.workers.nthreads():
         doubt = "the cluster has no worker to run stored tests again"
-    elif not (chosen := list(_choose(history, tests, _PATIENCE if is_finished else math.inf))):
+    elif not (chosen := list(_choose(stored, tests, _PATIENCE if is_finished else math.inf))):
         doubt = "the stored tests are too slow to run again for a finished study"
     else:
-        reruns = _rerun(history, chosen, runner, _has_many_ties(tests), bool(data))
-        settings, every = history.settings, [run for runs in reruns.values() for run in runs]
+        reruns = _rerun(stored, chosen, runner, _has_many_ties(tests), bool(data))
+        settings, every = stored.settings, [run for runs in reruns.values() for run in runs]
         if _varies(settings, reruns):
             doubt = "the target does not repeat its values"
         elif changes := [
@@ -81,12 +103,6 @@ def check(
     return TargetCheck([], f"The target was checked by its digests alone, since {doubt}.")
 
 
-def _usable(history: History) -> list[Test]:
-    """The tests with a value since a change was last accepted, the quickest first."""
-    tests = history.tests.latest(history.changed_at)
-    return sorted((test for test in tests if test.value is not None), key=lambda test: test.seconds)
-
-
 def _is_clocked(settings: Settings, test: Test) -> bool:
     is_unreported = "time" in settings.needed and "time" not in test.metrics
     return is_unreported or settings.is_measured or settings.needs_program_metric
@@ -97,18 +113,21 @@ def _has_many_ties(tests: list[Test]) -> bool:
     return 2 * len({test.value for test in tests}) <= len({(test.candidate, test.value) for test in tests})
 
 
-def _choose(history: History, tests: list[Test], seconds: float) -> Iterator[Test]:
+def _choose(stored: Stored, tests: list[Test], seconds: float) -> Iterator[Test]:
     """The incumbent's quickest test, then quick ones of vectors as unlike as possible, within `seconds`."""
     quick = max(_QUICK, statistics.median(test.seconds for test in tests))
-    options = [test for test in tests if test.candidate == history.incumbent and test.seconds <= seconds][:1]
+    options = [test for test in tests if test.candidate == stored.incumbent and test.seconds <= seconds][:1]
     others = sorted((test for test in tests if test.seconds <= quick), key=lambda test: test.number)[:1_000]
     covered, points = set[tuple[str | None, Any]](), dict[int, Any]()
 
     def settings(test: Test) -> set[tuple[str | None, Any]]:
-        return {*stored.dump_params(history.settings.space, test.params).items(), (None, test.instance_index)}
+        return {
+            *((name, labels.label(one)) for name, one in test.params.items()),
+            (None, test.instance_index),
+        }
 
     def novelty(test: Test) -> tuple[int, float]:
-        point = history.candidates[test.candidate].point
+        point = stored.point(test.candidate)
         distance = min((math.dist(point, one) for one in points.values()), default=0)
         return len(settings(test) - covered), distance
 
@@ -118,21 +137,21 @@ def _choose(history: History, tests: list[Test], seconds: float) -> Iterator[Tes
             return
         yield (test := max(options, key=novelty))
         covered |= settings(test)
-        points[test.candidate] = history.candidates[test.candidate].point
+        points[test.candidate] = stored.point(test.candidate)
         options, seconds = [], seconds - test.seconds
 
 
 def _rerun(
-    history: History, tests: list[Test], runner: Runner, has_ties: bool, is_suspect: bool
+    stored: Stored, tests: list[Test], runner: Runner, has_ties: bool, is_suspect: bool
 ) -> dict[int, list[Test]]:
     """Each test's new runs, by its number. One that differs gets a second.
 
     Where ties are common, equal values may be chance. Any doubt then calls for further rounds.
     """
-    settings, reruns = history.settings, {test.number: list[Test]() for test in tests}
+    settings, reruns = stored.settings, {test.number: list[Test]() for test in tests}
     workers = min(runner.workers, len(tests)) if checks.is_number(runner.workers) else runner.workers
     instances = settings.all_instances or None
-    options: Any = {"timeout": runner.timeout, "timed": settings.timed, "apart": history.needs_own_process}
+    options: Any = {"timeout": runner.timeout, "timed": settings.timed, "apart": stored.needs_own_process}
     with (
         open_executor(runner.target, instances=instances, workers=workers, **options) as executor,
         progress_bar(len(tests), "stored tests run again", shown=runner.shown) as advance,

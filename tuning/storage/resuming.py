@@ -129,22 +129,22 @@ def changes_to(
 ) -> reruns.TargetCheck:
     """`check_target` for a study."""
     runs = ((test.status, test.seconds) for test in history.tests.latest())
-    return check_target(history.settings, settings, runs, history, runner, is_finished)
+    return check_target(history.settings, settings, runs, reruns.Stored.of(history), runner, is_finished)
 
 
 def check_target(
     old: Settings,
     new: Settings,
     runs: Iterable[tuple[str, float]],
-    history: History | None,
+    stored: reruns.Stored | None,
     runner: reruns.Runner | None,
     is_finished: bool,
 ) -> reruns.TargetCheck:
-    """What makes the values under `new` unlike the stored `runs`. Tests of `history` may be run again."""
+    """What makes the values under `new` unlike the stored `runs`. The `stored` tests may be run again."""
     before, now = old.target, as_stored(new.target)
     if conflict := _timeout_conflict(old, new.timeout, runs):
         return reruns.TargetCheck([*targets.changes(before, now), conflict])
-    return reruns.check(before, now, history, runner, is_finished)
+    return reruns.check(before, now, stored, runner, is_finished)
 
 
 def _timeout_conflict(old: Settings, new: float | None, runs: Iterable[tuple[str, float]]) -> str | None:
@@ -161,7 +161,9 @@ def _timeout_conflict(old: Settings, new: float | None, runs: Iterable[tuple[str
 
 
 def settings_in(reader: Reader, header: Event) -> Settings:
-    if header.get("event") != "study":
+    if (kind := header.get("event")) in ("evaluation", "benchmark"):
+        raise TuningError(f"{reader.file.parent} holds no study: evaluate, specialise or benchmark wrote it.")
+    if kind != "study":
         raise reader.damage("it is not a study's header")
     return Settings.restore(header)
 

@@ -3,9 +3,9 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tuning._base.errors import TuningError
 from tuning._base.files import read_text
@@ -29,36 +29,42 @@ class _Header(NamedTuple):
     separator: str
 
 
+class Sheet(NamedTuple):
+    header: list[str]
+    lines: Iterator[tables.Line]
+    decimal_mark: str  # the usual one with its separator
+
+
 def read(file: Path, settings: Settings) -> Source:
     if kind := _OTHER_FORMATS.get(file.suffix.lower()):
         raise TuningError(f"{file} is {kind}.")
+
+    def fit(cells: list[str]) -> tuple[int, int]:
+        columns = tables.Columns(cells, settings)
+        found = len(columns.parameters) + (columns.value is not None)
+        return found, 0 if found else sum(map(bool, cells))
+
+    header, lines, decimal_mark = read_sheet(file, fit)
+    return tables.of_table(str(file), header, lines, settings, decimal_mark)
+
+
+def read_sheet(file: Path, fit: Callable[[list[str]], Any]) -> Sheet:
+    """The header is the first line whose cells have the highest `fit`, under any separator."""
     text = read_text(file, _MEBIBYTES)
     if not text.strip():
         raise TuningError(f"{file} is empty.")
-    header = _header(list(itertools.islice(_split(text), _TITLE_LINES + 1)), settings)
-    mark = "," if header.separator == ";" else "."
-    return tables.of_table(str(file), header.cells, _lines(file, text, header), settings, mark)
+    candidates = (
+        _Header(next(csv.reader([top[:_LONGEST_HEADER]], delimiter=mark, skipinitialspace=True)), line, mark)
+        for line, top in enumerate(itertools.islice(_split(text), _TITLE_LINES + 1), start=1)
+        for mark in ",;\t|"
+    )
+    header = max(candidates, key=lambda header: fit(header.cells))
+    return Sheet(header.cells, _lines(file, text, header), "," if header.separator == ";" else ".")
 
 
 def _split(text: str) -> Iterator[str]:
     """The lines with their ends, one at a time, so that a large file is not copied."""
     return (line[0] for line in re.finditer(r".*\n|.+", text))
-
-
-def _header(top: list[str], settings: Settings) -> _Header:
-    """The first line that names most of the columns that we need, under the separator that shows them."""
-
-    def fit(header: _Header) -> tuple[int, int]:
-        columns = tables.Columns(header.cells, settings)
-        found = len(columns.parameters) + (columns.value is not None)
-        return found, 0 if found else sum(map(bool, header.cells))
-
-    candidates = (
-        _Header(next(csv.reader([text[:_LONGEST_HEADER]], delimiter=mark, skipinitialspace=True)), line, mark)
-        for line, text in enumerate(top, start=1)
-        for mark in ",;\t|"
-    )
-    return max(candidates, key=fit)
 
 
 def _lines(file: Path, text: str, header: _Header) -> Iterator[tables.Line]:

@@ -93,7 +93,7 @@ def _metric(
     required = [
         one for one in study.requirements if one.name == settings.objective and settings.quantile is None
     ]
-    title = f"Predicted {aim_of(settings.quantile) if settings.objective == 'value' else quantity(settings)}"
+    title = f"Predicted {aim_of(settings) if settings.objective == 'value' else quantity(settings)}"
     return {
         "name": show(settings.objective),
         "title": f"{title} {direction(settings)}" if is_needed else title,

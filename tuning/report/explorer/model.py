@@ -59,9 +59,10 @@ def model_data(surface: Surface, rows: Mapping[int, int], instances: Sequence[in
         "spread": surface.spread,
         "nugget": surface.nugget,
         "sign": surface.settings.sign,
+        "isGeometric": surface.settings.geometric,
         "nodes": packed(smearing.nodes),
         "tables": tables,
-        "isPositive": bool((surface.settings.sign * model.rows.losses > 0).all()),
+        "isPositive": bool((surface.settings.values(model.rows.losses) > 0).all()),
         "levels": [
             {
                 "latent": predicted.latent[at],

@@ -48,7 +48,7 @@ def importance(shares: Importance) -> Figure:
 
 def effects(landscape: Landscape, names: Sequence[str]) -> Figure:
     space, settings = landscape.space, landscape.result.settings
-    tested = settings.sign * style.clipped(landscape.surface.tested(at_least=True))
+    tested = style.clipped(settings.values(landscape.surface.tested(at_least=True)))
     capped = np.bincount(landscape.surface.vectors, landscape.surface.rows.capped) > 0
 
     def draw(axes: Axes, name: str) -> None:
@@ -96,7 +96,8 @@ def contour(landscape: Landscape, first: str, second: str, through: Through) -> 
     if not landscape.found:
         return style.notice(str(landscape.quality))
     figure, axes = style.panel(2.9)
-    settings, tested = landscape.result.settings, landscape.result.settings.sign * landscape.surface.tested()
+    settings = landscape.result.settings
+    tested = settings.values(landscape.surface.tested())
     # The model's wildest guesses must not use up the colours.
     shades = shading(settings, grid.mean.clip(tested.min(), tested.max()))
     paint(axes, settings, grid.names, grid.units, grid.mean, shades, grid.certainty)

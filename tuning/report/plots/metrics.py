@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tuning._base.metrics import Curve
+from tuning._base.metrics import Curve, PairedCurve
 from tuning.core import scores
 from tuning.landscape.along_front import units_along
 from tuning.report.plots import style
@@ -18,6 +18,7 @@ from tuning.results.result import ResultData
 from tuning.results.verdict import Verdict
 
 _STAR: dict[str, Any] = {"marker": "*", "ms": 12, "color": GREEN}  # marks the winner or the compromise
+_STEPS = 150
 
 Pair = tuple[str, str]  # the metrics on the horizontal and the vertical axis
 
@@ -32,8 +33,8 @@ def convergence(result: ResultData, names: Sequence[str]) -> Figure:
         shown = [np.empty(0)]
         for tests, colour, line, label in sides:
             if curves := [one for test in tests if isinstance(one := test.metrics.get(name), Curve)]:
-                steps = np.array(max(curves, key=lambda curve: curve.length).steps)
-                runs = style.clipped([_resampled(curve, steps) for curve in curves])
+                steps = steps_of(curves)
+                runs = style.clipped([curve.at(steps) for curve in curves])
                 low, median, high = np.quantile(runs, [0.25, 0.5, 0.75], axis=0)
                 axes.fill_between(steps, low, high, color=colour, alpha=0.18, lw=0)
                 marker = "o" if len(steps) < 3 else None
@@ -41,18 +42,33 @@ def convergence(result: ResultData, names: Sequence[str]) -> Figure:
                 axes.plot(steps, median, line, color=colour, marker=marker, label=legend)
                 shown += [low, high]
         style.value_axis(axes.yaxis, np.concatenate(shown))
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        axes.set(xlabel="Step (place in the list)", ylabel=style.short(name))
+        steps_axis(
+            axes, [one for test in winner + defaults if isinstance(one := test.metrics.get(name), Curve)]
+        )
+        axes.set_ylabel(style.short(name))
         if axes.lines:
             style.legend(axes)
 
     return style.panels(names, draw)
 
 
-def _resampled(curve: Curve, steps: np.ndarray) -> np.ndarray:
-    """A run that has ended keeps its last value. Otherwise the median would jump to the runs that go on."""
-    finite = np.isfinite(curve)
-    return np.interp(steps, np.array(curve.steps)[finite], np.array(curve)[finite], left=np.nan)
+def steps_of(curves: Sequence[Curve]) -> np.ndarray:
+    """Where to draw curves. Evaluations are evenly spaced on a log axis."""
+    if not isinstance(curves[0], PairedCurve):
+        return np.array(max(curves, key=lambda curve: curve.length).steps)
+    paired = [curve for curve in curves if isinstance(curve, PairedCurve)]
+    last = max(curve[-1][0] for curve in paired)
+    first = min((spent for curve in paired for spent, _ in curve[:2] if spent > 0), default=1.0)
+    return np.geomspace(first, max(first, last), _STEPS)
+
+
+def steps_axis(axes: Axes, curves: Sequence[Curve], most_ticks: int = 7) -> None:
+    if curves and isinstance(curves[0], PairedCurve):
+        style.log_axis(axes.xaxis, steps_of(curves), 0.02, most_ticks)
+        axes.set_xlabel("Evaluations")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(most_ticks - 1, integer=True, steps=[1, 2, 5, 10]))
+        axes.set_xlabel("Step (place in the list)")
 
 
 def front(result: ResultData) -> Figure:
@@ -175,5 +191,5 @@ def _tested(result: ResultData, pair: Pair) -> np.ndarray:
     if result.settings.test_instances or not numbers:
         return np.empty((0, 2))
     seen = [result.history.observations.of(name) for name in pair]
-    found = np.column_stack([view.settings.sign * scores.observed(view, numbers) for view in seen])
+    found = np.column_stack([view.settings.values(scores.observed(view, numbers)) for view in seen])
     return style.clipped(found[np.isfinite(found).all(1)])

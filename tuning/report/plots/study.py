@@ -18,12 +18,13 @@ from tuning.core import scores
 from tuning.landscape import Landscape, Region
 from tuning.landscape.along_front import movement
 from tuning.landscape.landscape import Through
-from tuning.report.plots import landscape, metrics, speed, style
+from tuning.report.plots import gains, landscape, metrics, speed, style
 from tuning.report.plots.style import BLUE, COLOURS, GREEN, GREY, RED
 from tuning.results.result import ResultData
 from tuning.space import Choice
 from tuning.tuners.revac import REVAC, Trace
 
+MOST_GAINS = 40
 MOST_PANELS = 9  # unless the parameters are named
 _BINS = 10  # along a range, in a plot of failures
 _CELLS = 100  # along a range, in a plot of densities
@@ -92,6 +93,11 @@ class Plots:
         if self._result.settings.defaults is None:
             raise TuningError("plot.against_defaults needs a study that was given defaults.")
         return speed.against_defaults(self._timed("against_defaults"))
+
+    def gains(self) -> Figure:
+        """The winner's gain over the defaults on each instance that validation visited, up to 40 of them."""
+        rows = self._validated("gains").by_instance[:MOST_GAINS]
+        return gains.forest([row.instance for row in rows], [row.gain for row in rows], "the defaults")
 
     def convergence(self, *names: str) -> Figure:
         """Metrics that are lists, from the winner's and the defaults' validation: medians and quartiles."""

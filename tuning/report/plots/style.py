@@ -241,17 +241,17 @@ def frame(axis: Axis, values: Any, margin: float = 0.1) -> None:
         )
 
 
-def log_axis(axis: Axis, values: Any, margin: float = 0.1) -> None:
+def log_axis(axis: Axis, values: Any, margin: float = 0.1, most_ticks: int = 7) -> None:
     """Make an axis logarithmic, and keep its view to these values."""
     (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
     frame(axis, values, margin)
-    axis.set_major_locator(log_ticks(*axis.get_view_interval()))
+    axis.set_major_locator(log_ticks(*axis.get_view_interval(), most=most_ticks))
     plain_numbers(axis)
 
 
-def log_ticks(low: float, high: float) -> ticker.Locator:
+def log_ticks(low: float, high: float, *, most: int = 7) -> ticker.Locator:
     """At powers of ten and, on a short axis, at 2 and 5 times those."""
-    return ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=7)
+    return ticker.LogLocator(subs=(1, 2, 5) if high <= 200 * low and most > 4 else (1,), numticks=most)
 
 
 def plain_numbers(axis: Axis) -> None:

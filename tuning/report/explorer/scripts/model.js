@@ -98,14 +98,15 @@ export class Model {
     });
   }
 
-  /** As `Predicted.losses`, with the user's sign. */
+  /** As `Predicted.losses`, with the user's sign and scale. */
   utility({ losses }, { latent, tail, score }, error = 0, scoreError = 0) {
     const { failures } = this;
     const rate = failures ? interpolate(score + scoreError, failures.nodes, failures.rates) : 0;
     const [added, weight] = this.byRate.map((effects) => interpolate(rate, this.rates, effects));
     const usual =
       interpolate(latent + error + added, this.nodes, losses) + tail * Math.exp(Math.min(error + added, 10));
-    return this.sign * (usual + weight * (this.price - usual));
+    const value = this.sign * (usual + weight * (this.price - usual));
+    return this.isGeometric ? Math.exp(Math.min(value, 700)) : value;
   }
 
   /** As `Landscape.predict`. Without a deviation, there is only the mean. */
