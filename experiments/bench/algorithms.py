@@ -1,4 +1,4 @@
-"""`python -m experiments bench algorithms`: how often `benchmark` finds differences that are there, or not."""
+"""`python -m experiments bench algorithms`: does `benchmark` find true differences, and only those?"""
 
 import random
 from functools import partial
@@ -27,7 +27,7 @@ def target(shift: float, params: dict[str, Any], seed: int, instance: int) -> fl
 
 
 def run(shifts: list[float], tunings: int, seed: int) -> Benchmark:
-    """Copies of one algorithm, each worse by its shift. A short random search makes tuning a matter of luck."""
+    """Copies of one algorithm, each worse by its shift. So short a search is a matter of luck."""
     algorithms = {f"copy {n}": Algorithm(partial(target, shift), SPACE) for n, shift in enumerate(shifts)}
     train, test = range(100 * seed, 100 * seed + 4), range(100 * seed + 50, 100 * seed + 62)
     method: Any = {"tuner": RandomSearch(), "estimator": Repeat(1), "budget": 16, "progress": False}
@@ -42,7 +42,7 @@ def main(
     ] = 100,
     first_repeat: options.FirstRepeatOption = 1,
 ) -> None:
-    """Benchmark copies of one algorithm: equal ones, and one that is better by a deviation between tunings."""
+    """Benchmark copies of one algorithm: equal ones, and one that is a tuning's deviation better."""
     seeds, half = range(first_repeat, first_repeat + repeats), (repeats + 1) // 2
     with progress_bar(repeats + 2 * half, "benchmarks") as advance:
 

@@ -23,7 +23,7 @@ _INSTANCES = 40  # to tune on, and as many unseen ones
 
 
 class Family(NamedTuple):
-    """Made-up instances with five features, of which only the first can matter. Their scales differ tenfold."""
+    """Made-up instances with five features. The first may move the optimum, and the second sets the scale."""
 
     optimum: Callable[[float], float]  # of x, by the first feature
     keyword: str  # by which `specialise` learns of the instances

@@ -30,7 +30,13 @@ from tuning.storage.reruns import Runner, Stored
 
 _MOST_TESTS = 10_000_000  # in one call
 _NO_SPACE = Space(unused=Integer(0, 0))  # The vectors need not come from one space.
-_FIXED = ("seed", "objective", "instances", "test_instances")  # What a stored test means depends on these.
+_FIXED = (
+    "seed",
+    "objective",
+    "further_objectives",
+    "instances",
+    "test_instances",
+)  # What a stored test means depends on these.
 
 Key = tuple[int, int, int | None]  # a test's vector, seed and instance
 

@@ -143,8 +143,8 @@ class Process:
     def with_levels_of(self, values: np.ndarray) -> "Process":
         """With room for the instances' levels in these values.
 
-        Theta may have been fitted on a scale that takes the levels out. The instances' own surfaces would then
-        have to stand in for them, and would swing wildly away from the tests.
+        Theta may have been fitted on a scale that takes the levels out. The instances' own surfaces would
+        then have to stand in for them, and would swing wildly away from the tests.
         """
         variance = group_means(self.rows.places, standardised(self.rows, values)[0]).var()
         if variance <= 1 + 10 * self.kernel.hyper.level:  # Noise alone can give a variance of 1.

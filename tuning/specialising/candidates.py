@@ -6,29 +6,42 @@ from contextlib import suppress
 
 import numpy as np
 from numpy.linalg import LinAlgError
+from scipy.spatial.distance import cdist
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning.api.result import Result
 from tuning.landscape.surface import Surface
+from tuning.models import kriging
 from tuning.space import cube
 from tuning.space.rules import alike
 
 _VALUES, _SWEEPS = 11, 2  # of each parameter, in a coordinate search on a model
+_GOOD = 0.6  # the share of the tested vectors among which unlike ones are sought
 _FEWEST_TESTS = 15  # of a study on some instances, for a model of those alone
 
 
 def promising(result: Result, count: int) -> list[Params]:
-    """The winner, the vectors that the model prefers on some instances, the defaults and the runners-up."""
-    surface, specialists = result.landscape().surface, list[Params]()
+    """The winner, those that the model prefers on some instances, the defaults, and unlike good ones."""
+    surface, preferred, unlike = result.landscape().surface, list[int](), list[int]()
     if surface.found:
         first = int(np.abs(surface.points - result.space.encode(result.best)).sum(1).argmin())
-        chosen = portfolio(surface.by_instance(surface.points).T, [first], 1 + count // 3)
-        specialists = [surface.params[place] for place in chosen[1:]]
+        preferred = portfolio(surface.by_instance(surface.points).T, [first], 1 + count // 3)
+        unlike = _spread_out(surface, preferred, count)
     defaults = [result.settings.defaults] if result.settings.defaults else []
-    return distinct([result.best, *specialists, *defaults, *(one.params for one in result.top(count))])[
-        :count
-    ]
+    specialists, others = ([surface.params[place] for place in places] for places in (preferred[1:], unlike))
+    runners_up = [one.params for one in result.top(count)]
+    return distinct([result.best, *specialists, *defaults, *others, *runners_up])[:count]
+
+
+def _spread_out(surface: Surface, chosen: list[int], count: int) -> list[int]:
+    """Good vectors, each the furthest from those before it in the parameters that matter."""
+    scaled = kriging.features(surface.space, surface.points) / surface.model.kernel.lengths
+    order = np.argsort(surface.predict(surface.points).losses())
+    good, found = order[: max(count, round(_GOOD * len(order)))], list[int]()
+    for _ in range(count):
+        found.append(int(good[cdist(scaled[good], scaled[chosen + found]).min(1).argmax()]))
+    return found
 
 
 def portfolio(losses: np.ndarray, chosen: list[int], count: int) -> list[int]:

@@ -20,7 +20,6 @@ _MOST_LEAVES, _MOST_GROUPS = 12, 64
 _FEWEST_TO_HOLD_OUT = 10  # instances; with fewer, a fold holds out seeds
 _MOST_ROWS = 20_000  # in a tree's fit
 _EVIDENCE = 1.5  # standard errors by which a rule must beat the best single vector in cross-validation
-_AS_GOOD = 1.0  # standard errors within which a smaller tree is preferred to the best
 
 
 class Learner:
@@ -61,12 +60,10 @@ class Learner:
                 ]
         # The ranks show small but steady gains, and the losses rare but large ones.
         scores = sum(one / (one.std() or 1.0) for one in (self.losses, self._ranks))[rows, picks]  # type: ignore[index]
-        best = scores[scores.mean(1).argmin()]
-        losses = scores - best
-        errors = losses.std(1, ddof=1) / math.sqrt(len(rows))
-        if losses[0].mean() <= _EVIDENCE * errors[0]:
+        size = 1 + int(scores.mean(1).argmin())
+        gains = scores[0] - scores[size - 1]
+        if gains.mean() <= _EVIDENCE * gains.std(ddof=1) / math.sqrt(len(gains)):
             return self.single
-        size = 1 + int(np.argmax(losses.mean(1) <= _AS_GOOD * errors))
         tree = self._grown(rows)
         return relabelled(self._node(tree, 0, size), self._labels(tree, size, rows).tolist().__getitem__)
 

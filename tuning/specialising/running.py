@@ -25,7 +25,7 @@ from tuning.specialising.rule import Node, SelectionRule, Split, leaf_of, leaves
 from tuning.specialising.specialisation import Specialisation
 
 _LEAST_BUDGET = 60
-_SCREENING, _VALIDATION = 0.25, 0.2  # shares of the budget
+_SCREENING, _VALIDATION = 0.25, 0.3  # shares of the budget
 _FEWEST, _MOST = 4, 12  # vectors in the screening, besides the model's best for each part
 _PARTS, _MOST_PARTS = 4, 8  # by features; by groups
 _KEPT = 5  # vectors after the screening, unless the parts need more
