@@ -16,6 +16,7 @@ _COMMANDS = {
     "show": "show:show",
     "report": "show:report",
     "irace": "irace:main",
+    "smac": "smac:main",
 }
 
 

@@ -1,4 +1,4 @@
-"""Reads the text files that users write: TOML, and lists of instances."""
+"""Reads the text files that users write: TOML, and lists of instances. Tells scenario formats apart."""
 
 import os
 import re
@@ -8,6 +8,9 @@ from typing import Any
 
 from tuning._base.errors import TuningError
 from tuning._base.files import read_text
+from tuning.execution.system import commands
+from tuning.irace import keys as irace_keys
+from tuning.smac import keys as smac_keys
 
 _DEEPEST = 32
 _BACKSLASH = (
@@ -18,9 +21,29 @@ _DEEP_KEY = re.compile(
     rf"""(?:^|[{{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){{{_DEEPEST}}}""",
     re.MULTILINE,
 )
+_KEY = re.compile(r"^[ \t]*+([\w-]++)[ \t]*+(?:[=:]|<-|(?<=\s)\S)", re.MULTILINE)
+_TABLE = re.compile(r"^[ \t]*+\[", re.MULTILINE)
+_KINDS = {"run": "in Evotune's own format", "irace": "for irace", "smac": "for SMAC, ParamILS or AClib"}
+_ONLY_IRACE = {key for key in irace_keys.USED if not key.islower()}
+
+
+def check_is_for(command: str, file: Path) -> None:
+    """Refuse a scenario file that another command reads, and name that one."""
+    top = _TABLE.split(read_text(file, 1), maxsplit=1)[0]  # In a table, a parameter may have any name.
+    keys = set(_KEY.findall(top))
+    if keys & _ONLY_IRACE:
+        right = "irace"
+    elif {"algo", "paramfile"} <= set(map(smac_keys.used_as, keys)):
+        right = "smac"
+    else:
+        right = "run" if file.suffix.lower() == ".toml" else command
+    if right != command:
+        line = commands.join(["evotune", right, str(file)])
+        raise TuningError(f"{file} is a scenario {_KINDS[right]}. Tune it with:\n  {line}")
 
 
 def read_toml(file: Path) -> dict[str, Any]:
+    check_is_for("run", file)
     text = read_text(file, 1)
     too_deep = TuningError(f"{file} is nested too deeply. Up to {_DEEPEST} levels are read.")
     if _DEEP_KEY.search(text):

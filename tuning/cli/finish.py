@@ -68,8 +68,10 @@ def _awaited(folder: Path) -> Result:
 
 def _scenario_of(stored: Result, folder: Path) -> Path:
     """The scenario file beside the study or in the current folder that leads to it, or has its parameters."""
-    if (stored.settings.target or {}).get("protocol") == "irace":
-        raise TuningError("The study is not running. To end it, repeat its `evotune irace` with --finish.")
+    if command := (stored.settings.target or {}).get("protocol"):
+        raise TuningError(
+            f"The study is not running. To end it, repeat its `evotune {command}` with --finish."
+        )
     own, alike = [], []
     for file in sorted({*folder.parent.glob("*.toml"), *Path.cwd().glob("*.toml")}):
         with suppress(TuningError):  # Not every TOML file is a scenario.

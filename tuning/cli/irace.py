@@ -1,11 +1,8 @@
 """`evotune irace`."""
 
-import dataclasses
-import inspect
 import math
 import shutil
 import sys
-from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,42 +14,25 @@ from tuning._base.display import Table, as_text
 from tuning._base.errors import TuningError
 from tuning._base.text import show
 from tuning.api.result import Result
-from tuning.cli import check, run
-from tuning.cli.scenario import Scenario, study_path
+from tuning.cli import other_tuners, run
 from tuning.core.keywords import seed_of
 from tuning.core.step import Step
 from tuning.execution.system import commands
-from tuning.irace import budgets, read_scenario, words
+from tuning.irace import read_scenario, words
 from tuning.irace.configurations import read_configurations
 from tuning.irace.options import OPTIONS
 from tuning.irace.runner import Runner
 from tuning.space import numerals
 
-_DEFAULT_FILE = Path("scenario.txt")
 _MOST_SHOWN = 4
 
 
-def _replacing_keys(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` an option for each scenario key, in place of its `**keys`. typer reads the signature."""
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    for key, names, meaning in OPTIONS:
-        panel = (
-            "Options that replace the scenario's keys" if meaning else "irace's options without effect here"
-        )
-        option = typer.Option(*names, help=meaning, metavar="VALUE", rich_help_panel=panel)
-        annotation = Annotated[str | None, option]
-        own.append(
-            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        )
-    vars(command)["__signature__"] = inspect.Signature(own)
-    return command
-
-
-@_replacing_keys
+@other_tuners.replacing_keys(OPTIONS)
 def main(
     context: typer.Context,
+    place: other_tuners.ScenarioArgument = None,
     scenario: Annotated[
-        Path | None, typer.Option("--scenario", "-s", help="The scenario file, by default scenario.txt.")
+        Path | None, typer.Option("--scenario", "-s", help="The scenario file, as irace takes it.")
     ] = None,
     only_check: Annotated[
         bool, typer.Option("--check", "-c", help="Read the files and try the runner once. Nothing is stored.")
@@ -61,15 +41,13 @@ def main(
         Path | None, typer.Option(help="Run this file's configurations on the test instances, and no study.")
     ] = None,
     init: Annotated[bool, typer.Option("--init", "-i", help="Write a small scenario to start from.")] = False,
-    finish: Annotated[
-        bool, typer.Option("--finish", help="Stop searching now, then pick the winner and measure it.")
-    ] = False,
-    path: Annotated[Path | None, typer.Option(help="The study's folder, by default scenario.study.")] = None,
+    finish: other_tuners.FinishOption = False,
+    path: other_tuners.PathOption = None,
     scheduler: run.SchedulerOption = None,
     accept_changed_target: run.AcceptOption = False,
     reproducible: run.ReproducibleOption = None,
     lookahead: run.LookaheadOption = None,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")] = False,
+    quiet: other_tuners.QuietOption = False,
     version: Annotated[bool, typer.Option("--version", "-v", help="Show Evotune's version.")] = False,
     show_help: Annotated[bool, typer.Option("-h", hidden=True)] = False,
     **keys: Any,
@@ -81,27 +59,20 @@ def main(
     if init:
         typer.echo(_init())
         return
-    file = scenario or _DEFAULT_FILE
-    file = file / _DEFAULT_FILE if file.is_dir() else file
-    optional = scenario is None and not file.exists()
+    file = other_tuners.scenario_file(place, scenario, "irace")
+    optional = not (place or scenario or file.exists())
     if optional and not any(keys[key] for key in ("maxExperiments", "minExperiments", "maxTime")):
         raise TuningError(f"There is no {file} here. Name the scenario file with --scenario.")
     read = read_scenario(None if optional else file, quiet=quiet or None, **keys)
-    for note in read.notes:
-        typer.echo(f"Note: {note}", err=True)
+    other_tuners.show_notes(read.notes)
     if only_test is not None:
         _test(read, only_test)
         return
-    settings: dict[str, Any] = read.settings | {"reproducible": reproducible, "lookahead": lookahead}
-    workers, timeout = settings.pop("workers"), settings.pop("timeout") or math.inf
-    place = study_path(file, None if path is None else str(path.expanduser().absolute()))
-    ours = Scenario(file.absolute().parent, place, read.target, read.space, settings, workers, timeout)
+    ours = other_tuners.as_ours(read, file, path, reproducible=reproducible, lookahead=lookahead)
     if only_check:
-        check.check(dataclasses.replace(ours, settings=budgets.of_study(settings)))
+        other_tuners.check(ours)
         return
-    if finish:
-        ours = dataclasses.replace(ours, settings=settings | {"finish": True})
-    result = run.run(ours, scheduler, accept_changed_target)
+    result, settings = other_tuners.tune(ours, finish, scheduler, accept_changed_target), read.settings
     highest = max((test.metrics.get("cost", 0) for test in result.tests), default=0)
     if highest >= 2 * settings.get("penalty", math.inf):
         typer.echo(
@@ -136,8 +107,7 @@ def _test(scenario: irace.Scenario, file: Path) -> None:
     configurations, notes = read_configurations(file, scenario.space)
     if not (unseen := scenario.settings["test_instances"]):
         raise TuningError("--only-test needs testInstancesDir or testInstancesFile.")
-    for note in notes:
-        typer.echo(f"Note: {note}", err=True)
+    other_tuners.show_notes(notes)
     seed = seed_of("seed", scenario.settings["seed"])
     for number, params in enumerate(configurations, 1):
         typer.echo(f"{number}  {commands.join(words.switched(params, scenario.target.labels))}")

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from tuning._base.errors import TuningError
 from tuning.api.arguments import Call
 from tuning.irace.answers import Timing
-from tuning.irace.keys import Given
+from tuning.scenarios.assignments import Given
+from tuning.scenarios.scenario import of_study
 from tuning.space import Space, numerals
 from tuning.space.rules import OPERATORS
 
@@ -66,11 +67,6 @@ def read_limits(given: Given, notes: list[str]) -> Limits:
         )
     settings |= {"objective": "time", "timeout": bound, "penalty": factor * bound}
     return Limits(settings, bound, timing)
-
-
-def of_study(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings of `tune` that `Study` takes too."""
-    return {key: value for key, value in settings.items() if key not in ("workers", "progress")}
 
 
 def raised(least: int, space: Space, settings: dict[str, Any]) -> int:

@@ -3,12 +3,9 @@
 The file is R source, of which only literal values are read.
 """
 
-import os
 import re
-from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from tuning._base import checks
 from tuning._base.errors import TuningError
@@ -16,7 +13,8 @@ from tuning._base.files import Line, read_text
 from tuning._base.text import brief
 from tuning.irace.expressions import Translator, Vector
 from tuning.irace.syntax import MEBIBYTES, STRING
-from tuning.space import Rule, numerals
+from tuning.scenarios.assignments import Assignment
+from tuning.space import Rule
 
 USED = (
     *("parameterFile", "forbiddenFile", "digits", "configurationsFile", "execDir"),
@@ -62,56 +60,6 @@ _MOST_PROBLEMS = 10
 # A string, an unclosed one, a comment, or other text up to a character that can end or nest a statement.
 _TOKEN = re.compile(rf"""{STRING}|["'#].*|[^"'#()\[\]{{}};\n]+|.|\n""")
 _ASSIGNMENT = re.compile(r"([A-Za-z.][\w.]*+)\s*+(?:=(?!=)|<-)(.*)", re.DOTALL)
-
-
-class Assignment(NamedTuple):
-    values: list[Any]  # empty for NULL and NA
-    place: str  # with the key's name
-    folder: Path  # that relative paths start from
-
-    def __bool__(self) -> bool:
-        return self.values not in ([], [""])
-
-    def one(self) -> Any:
-        if len(self.values) != 1:
-            raise TuningError(f"{self.place}: give one value, not {len(self.values)}.")
-        return self.values[0]
-
-    def text(self) -> str:
-        if not isinstance(value := self.one(), str):
-            raise TuningError(f"{self.place}: give text between quotes, not {value!r}.")
-        return os.fsdecode(value.encode(errors="surrogateescape"))  # the same bytes in any locale
-
-    def texts(self) -> list[str]:
-        return [value if isinstance(value, str) else numerals.shortest(value) for value in self.values]
-
-    def path(self) -> Path:
-        # Links are left as they are: a virtual environment's Python is one.
-        return Path(os.path.abspath(self.folder / os.path.expanduser(self.text())))  # noqa: PTH100, PTH111
-
-    def number(self, default: float = 0) -> float:
-        """A number that is not negative. As in irace, it may stand between quotes, or be a logical."""
-        if not self:
-            return default
-        value = self.one()
-        try:
-            number = float({"TRUE": 1, "FALSE": 0}.get(value, value))
-        except ValueError:
-            number = -1
-        if not 0 <= number < float("inf"):
-            raise TuningError(f"{self.place}: give a number from 0 up, not {brief(str(value))}.")
-        return number
-
-    def whole(self) -> int:
-        return checks.whole(f"{self.place}: its value", self.number())
-
-    def flag(self) -> bool:
-        if self.number() not in (0, 1):
-            raise TuningError(f"{self.place}: give 0 or 1, not {self.one()!r}.")
-        return bool(self.number())
-
-
-Given = defaultdict[str, Assignment]  # a key that is not set has an empty one
 
 
 def read_assignments(file: Path, replaced: Container[str]) -> tuple[dict[str, Assignment], list[str]]:

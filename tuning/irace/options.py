@@ -1,9 +1,9 @@
 """irace's command-line options that replace a scenario's keys."""
 
 import re
-from typing import NamedTuple
 
 from tuning.irace import keys
+from tuning.scenarios.assignments import Option
 
 # An option is its key in lower case with hyphens, except for these.
 _IRREGULAR = {
@@ -43,12 +43,6 @@ _MEANINGS = {
     "targetRunnerTimeout": "Seconds for one run; 0 is no limit.",
     "targetEvaluator": "The program that prints a run's cost.",
 }
-
-
-class Option(NamedTuple):
-    key: str
-    names: list[str]
-    meaning: str | None  # None if it has no effect here
 
 
 def _option(key: str, meaning: str | None) -> Option:

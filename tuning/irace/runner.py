@@ -21,6 +21,7 @@ from tuning.irace.answers import Timing
 from tuning.programs import Command
 from tuning.programs.command import Run
 from tuning.programs.output import Capture
+from tuning.scenarios import quoting
 from tuning.space import numerals
 from tuning.space.rules import OPERATORS
 
@@ -68,7 +69,7 @@ class Runner(Command):
 
     def fixed_arguments(self) -> list[str]:
         programs = filter(None, dict.fromkeys([*self.arguments, self.runner, self.evaluator]))
-        return [*programs, *words.split(self.cmdline)]
+        return [*programs, *quoting.split(self.cmdline)]
 
     def for_shell(self, test: Test) -> str:
         if not self.evaluator:
@@ -77,7 +78,7 @@ class Runner(Command):
         return f"{super().for_shell(test)} && {evaluation}"
 
     def instance_words(self, instance: Any, index: int) -> list[str]:
-        line = words.split("" if instance is None else instance)
+        line = quoting.split("" if instance is None else instance)
         if folder := self.folders[index >= self.training]:
             line[:1] = [f"{folder}/{''.join(line[:1])}".replace("/", os.sep)]
         return line

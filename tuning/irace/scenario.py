@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -15,28 +16,24 @@ from tuning._base.records import Params
 from tuning._base.text import brief
 from tuning.api.estimating import estimate
 from tuning.execution.system import commands
-from tuning.irace import budgets, instances, keys, words
+from tuning.irace import budgets, keys, words
 from tuning.irace.configurations import read_configurations
 from tuning.irace.evaluator import CostCheck
-from tuning.irace.keys import Assignment, Given, read_assignments
+from tuning.irace.keys import read_assignments
 from tuning.irace.parameters import ParameterFile, read_parameter_file
 from tuning.irace.runner import Runner
 from tuning.models.estimate import Estimate
-from tuning.space import Choice, Space
+from tuning.scenarios import instances
+from tuning.scenarios.assignments import Assignment, Given
+from tuning.scenarios.scenario import BaseScenario
+from tuning.space import Choice
 
 _DEFAULTS = {"parameterFile": "./parameters.txt", "targetRunner": "./target-runner", "execDir": "./"}
 _OF_ESTIMATE = ("objective", "workers", "timeout", "penalty", "progress")  # settings that `estimate` takes
 
 
 @dataclass(frozen=True)
-class Scenario:
-    """Run it with `tune(scenario.target, scenario.space, **scenario.settings)`."""
-
-    target: Runner
-    space: Space
-    settings: dict[str, Any]
-    notes: list[str]  # what a user should know: keys that are not used, and probable mistakes
-
+class Scenario(BaseScenario[Runner]):
     def estimate(self, params: Params, tests: int, seed: int, configuration_id: int = 1) -> Estimate:
         """Measure one configuration on the test instances or, if there are none, on the training ones."""
         unseen, settings = self.settings["test_instances"], self.settings
@@ -79,7 +76,7 @@ def read_scenario(path: str | PathLike[str] | None = "scenario.txt", **overrides
         settings["progress"] = False
     notes += parameters.notes
     if given["configurationsFile"]:
-        starts, remarks = read_configurations(_file(given["configurationsFile"]), space)
+        starts, remarks = read_configurations(given["configurationsFile"].existing_file(), space)
         notes += remarks
         if starts:
             settings |= {"defaults": starts[0], "start": starts}
@@ -100,9 +97,7 @@ def _given(file: Path | None, overrides: dict[str, Any]) -> Given:
         if key not in keys.KNOWN:
             raise TuningError(f"irace has no key {key!r}. {checks.suggestion(key, keys.KNOWN)}")
         if value is not None:
-            listed = value if isinstance(value, list | tuple) else [value]
-            values = [os.fspath(one) if isinstance(one, PathLike) else one for one in listed]
-            assignments[key] = Assignment(values, f"The option for {key}", Path.cwd())
+            assignments[key] = Assignment.of_option(key, value)
     for key, assignment in assignments.items():
         if key in keys.REFUSED and assignment and not _is_off(key, assignment, file):
             problems.append(f"{assignment.place}: it is not supported. {keys.REFUSED[key]}")
@@ -125,18 +120,6 @@ def _is_off(key: str, assignment: Assignment, file: Path | None) -> bool:
     return assignment.values in ([0], ["0"], ["FALSE"])
 
 
-def _file(assignment: Assignment) -> Path:
-    if not os.path.isfile(path := assignment.path()):  # noqa: PTH113 (Path.is_file raises on a long name)
-        raise TuningError(f"{assignment.place}: there is no file {path}.")
-    return path
-
-
-def _folder(assignment: Assignment) -> Path:
-    if not os.path.isdir(path := assignment.path()):  # noqa: PTH112
-        raise TuningError(f"{assignment.place}: there is no folder {path}.")
-    return path
-
-
 def _program(assignment: Assignment) -> str:
     """A file or, as in irace, a bare name on the PATH. On Windows, a suffix such as .bat may be left out."""
     name, path = assignment.text(), assignment.path()
@@ -144,15 +127,15 @@ def _program(assignment: Assignment) -> str:
         return str(found)
     if Path(name).name == name and not os.path.isfile(path) and shutil.which(name):  # noqa: PTH113
         return name
-    return str(_file(assignment))
+    return str(assignment.existing_file())
 
 
 def _parameters(given: Given) -> ParameterFile:
     digits = given["digits"].whole() if given["digits"] else None
     if digits is not None and not 1 <= digits <= 15:
         raise TuningError(f"{given['digits'].place}: it must be from 1 to 15, not {digits}.")
-    forbidden = _file(given["forbiddenFile"]) if given["forbiddenFile"] else None
-    parameters = read_parameter_file(file := _file(given["parameterFile"]), digits, forbidden)
+    forbidden = given["forbiddenFile"].existing_file() if given["forbiddenFile"] else None
+    parameters = read_parameter_file(file := given["parameterFile"].existing_file(), digits, forbidden)
     if all(isinstance(one, Choice) and len(one.values) == 1 for one in parameters.space.values()):
         raise TuningError(f"{file}: every parameter is fixed, so there is nothing to tune.")
     return parameters
@@ -166,12 +149,13 @@ def _instances(given: Given, stage: str, literal: str, notes: list[str]) -> tupl
             notes.append(f"{(listing or folder).place}: not used, since {literal} is set. So it is in irace.")
         return "", given[literal].texts()
     if listing:  # A line need not name a file, so the folder need not exist.
-        return str(folder.path()) if folder else "", instances.listed_in(_file(listing))
+        lines = instances.listed_in(listing.existing_file())
+        return str(folder.path()) if folder else "", [line.text for line in lines]
     if not folder:
         return "", []
-    path = _folder(folder)
-    with at(folder.place):
-        return str(path), instances.found_under(path)
+    path = folder.existing_folder()
+    with at(folder.place):  # Quotes keep a name with blanks in one argument.
+        return str(path), [shlex.quote(name) for name in instances.found_under(path)]
 
 
 def _runner(
@@ -203,7 +187,7 @@ def _runner(
     runner = _program(given["targetRunner"])
     target = Runner(
         [_program(launcher) if launcher else runner],
-        cwd=_folder(given["execDir"]),
+        cwd=given["execDir"].existing_folder(),
         retries=given["targetRunnerRetries"].whole(),
         runner=(shutil.which(runner) or runner) if launcher else runner,
         cmdline=cmdline,

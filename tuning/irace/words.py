@@ -1,10 +1,8 @@
 """The runner's arguments.
 
-irace joins everything into one line and lets a shell split it. To give the same arguments without a shell,
-text is split here at blanks, with a shell's quoting and none of its expansions or operators.
+irace joins everything into one line and lets a shell split it. Here the same arguments come without a shell.
 """
 
-import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -13,24 +11,16 @@ from tuning._base import checks
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning._base.text import brief
+from tuning.scenarios.quoting import ESCAPE, split, split_strictly
 from tuning.space import numerals
 
 DEFAULT_CMDLINE = "{configurationID} {instanceID} {seed} {instance} {bound} {targetRunnerArgs}"
 
 _NAMES = ("configurationID", "instanceID", "seed", "instance", "bound", "targetRunnerArgs", "targetRunner")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_ESCAPE = "" if os.sep == "\\" else "\\"  # On Windows a backslash separates folders, and escapes nothing.
-_ESCAPED = r"\\.|" if _ESCAPE else ""
+_ESCAPED = r"\\.|" if ESCAPE else ""
 # Quoted text, an escaped character, or any other. Between single quotes a shell expands nothing.
 _PIECE = re.compile(rf"""'[^']*+'|"(?:{_ESCAPED}[^"])*+"|{_ESCAPED}\{{\w+\}}|.""", re.DOTALL)
-
-
-def split(text: str) -> list[str]:
-    """Where quotes do not pair up, as in `o'clock`, they are ordinary characters."""
-    try:
-        return _words(text)
-    except ValueError:
-        return text.split()
 
 
 def switched(params: Params, switches: Mapping[str, str]) -> list[str]:
@@ -55,7 +45,7 @@ def check_cmdline(cmdline: str) -> None:
             raise TuningError(f"it must hold {{{name}}}.")
     for match in _PIECE.finditer(cmdline):
         piece = match[0]
-        if piece in ("'", '"', _ESCAPE):
+        if piece in ("'", '"', ESCAPE):
             raise TuningError(f"the {piece} in {brief(cmdline)} is not closed.")
         if piece in "|&;<>()$`*~" or (piece[0] == '"' and re.search(r"[$`]", piece)):
             raise TuningError(
@@ -73,10 +63,4 @@ def fill(cmdline: str, values: Mapping[str, list[str]]) -> list[str]:
             return _PLACEHOLDER.sub(lambda name: shlex.join(values[name[1]]), piece)
         return _PLACEHOLDER.sub(lambda name: quote + shlex.quote(" ".join(values[name[1]])) + quote, piece)
 
-    return _words(_PIECE.sub(filled, cmdline))
-
-
-def _words(text: str) -> list[str]:
-    lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", _ESCAPE
-    return list(lexer)
+    return split_strictly(_PIECE.sub(filled, cmdline))

@@ -13,6 +13,11 @@ from typing import Any
 from tuning._base.records import Outcome
 from tuning.programs.output import LAST_NUMBER, Capture, no_match
 
+_FOR_SMAC = (
+    "The program printed the result line of a wrapper for SMAC, ParamILS or AClib, whose last number need "
+    "not be its value. Tune its scenario with `evotune smac`, or give an `output` pattern for the value."
+)
+
 
 def named(stdout: Capture, patterns: Mapping[str, re.Pattern[str]], seconds: float, timed: bool) -> Outcome:
     """The outcome by a pattern for each metric. If it is `timed`, the value is its time."""
@@ -42,7 +47,9 @@ def plain(stdout: Capture, seconds: float, timed: bool) -> Outcome:
                 metrics["value"] = reading.number
     elif "value" in metrics:
         return _with_metrics(metrics, None)
-    elif line and (last := stdout.readings().get(LAST_NUMBER)) and last.in_braces:
+    elif (last := stdout.readings().get(LAST_NUMBER)) and last.in_result_line:
+        return replace(Outcome.failure(_FOR_SMAC), has_wrong_shape=True)
+    elif line and last and last.in_braces:
         if isinstance(line, str):
             return Outcome.failure(line)
         # Of several numbers in the line, the last is no likelier to be the objective than any other.

@@ -26,8 +26,6 @@ Pattern = str | re.Pattern[str]
 
 _SHOWN = 2_000  # characters of each stream in a transcript
 _MEASURES = ("output", "time", "cpu")
-# A program that hangs uses no CPU time. It is stopped after 10 * cutoff + 5 seconds on the wall clock.
-_BACKSTOP_FACTOR, _BACKSTOP_SECONDS = 10, 5.0
 _NEARLY = 0.98  # A program's own clock may reach its limit when ours shows only this share of it.
 _TIME_TO_STOP = 0.5  # seconds that a program may need to start its own clock, and to exit at its limit
 
@@ -202,7 +200,7 @@ class Command:
             return Run(Outcome.failure(str(error)), "")
         transcript = f"Command: {commands.join(line)}\nFolder: {self._folder()}"
         cutoff, by_cpu = self.cutoff(test, timeout), self.measure == "cpu"
-        wall_limit = _BACKSTOP_FACTOR * cutoff + _BACKSTOP_SECONDS if by_cpu else cutoff
+        wall_limit = backstop(cutoff) if by_cpu else cutoff
         if self._reports_time():  # Its limit need not be in seconds.
             wall_limit = timeout
         with (
@@ -298,6 +296,11 @@ class Command:
 
     def _folder(self) -> Path:
         return Path(self.cwd or ".").absolute()
+
+
+def backstop(cpu_limit: float) -> float:
+    """A program that hangs uses no CPU time, so it is stopped after these seconds on the wall clock."""
+    return 10 * cpu_limit + 5
 
 
 def _compiled(name: str, pattern: Any) -> re.Pattern[str]:

@@ -6,16 +6,20 @@ from contextlib import suppress
 from typing import Any
 
 from tuning._base import statuses
+from tuning.programs import result_line
 
 _LONGEST = 64 * 2**20  # bytes of one line
 _LINE_END = re.compile(rb"[\r\n]")
 _OBJECT = re.compile(rb'(?:^|[\r\n])(?:\xef\xbb\xbf)?[ \t]*(\{[ \t]*"[^\r\n]*)')
 _MAY_BE_OBJECT = re.compile(rb"(?:\xef\xbb?\xbf?)?[ \t]*(?:\{|$)")
+_STATUS_LINE = re.compile(rf'{result_line.CLASSIC.pattern}|\{{[ \t]*".*', result_line.CLASSIC.flags)
 
 
 def last_status(text: str) -> dict[str, Any] | None:
-    """The entries of the last line with a status or a value. A label may stand before them, as in AClib."""
-    for line in reversed(re.findall(r'\{[ \t]*".*', text)):
+    """The entries of the last line with a status or a value: JSON after any label, or a wrapper's result."""
+    for line in reversed(_STATUS_LINE.findall(text)):
+        if not line.startswith("{"):
+            return result_line.entries(line)
         with suppress(ValueError, RecursionError):
             entries, _ = json.JSONDecoder().raw_decode(line)
             if statuses.texts(entries) or "value" in entries:

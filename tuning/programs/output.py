@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from tuning.execution.resources import ResourceError, own_work, resource_error
+from tuning.programs import result_line
 from tuning.programs.json_line import JsonLine, last_status
 
 _CAP = 8 * 2**20  # bytes of a stream that are kept in memory
@@ -58,7 +59,16 @@ class Reading(NamedTuple):
     """What a pattern's last match gave."""
 
     number: float | str  # or a sentence on why it is none
-    in_braces: bool  # whether its line ends in a closing brace, as one of JSON does
+    line: str  # the one in which it ends
+
+    @property
+    def in_braces(self) -> bool:
+        """Whether its line ends in a closing brace, as one of JSON does."""
+        return self.line.rstrip().endswith("}")
+
+    @property
+    def in_result_line(self) -> bool:
+        return bool(result_line.CLASSIC.match(self.line) or result_line.ACLIB.match(self.line))
 
 
 class Capture:
@@ -138,7 +148,7 @@ class Capture:
     def _search(self, ended: bool = True) -> dict[re.Pattern[str], Reading]:
         matches = {pattern: self._last_match(pattern, ended) for pattern in self._patterns}
         return {
-            pattern: Reading(_read_match(match, self._conceal), _ends_in_brace(match))
+            pattern: Reading(_read_match(match, self._conceal), _line_of(match))
             for pattern, match in matches.items()
             if match
         }
@@ -186,8 +196,9 @@ def no_match(pattern: re.Pattern[str]) -> str:
     return f"The program printed nothing that matches '{pattern.pattern}' on standard output."
 
 
-def _ends_in_brace(match: re.Match[str]) -> bool:
-    return match.string[match.end() :].partition("\n")[0].rstrip().endswith("}")
+def _line_of(match: re.Match[str]) -> str:
+    before, after = match.string[: match.end()], match.string[match.end() :]
+    return before.rpartition("\n")[2] + after.partition("\n")[0]
 
 
 def _decoded(data: bytearray) -> str:

@@ -30,7 +30,7 @@ def text(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class _Limit:
+class Limit:
     """Seconds as an argument. They are rounded up, so that a program never stops before its limit."""
 
     seconds: float
@@ -125,7 +125,7 @@ class Template:
                     "The command holds {limit}, but there is no time limit to fill in. "
                     "Give the study a `timeout`, or take {limit} out of the command."
                 )
-            values["limit"] = _Limit(test.limit)
+            values["limit"] = Limit(test.limit)
         line: list[str] = []
         for previous, argument in zip(("", *self.arguments), self.arguments, strict=False):
             if argument == "{params}":

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tuning._base.errors import TuningError, at
-from tuning.api.earlier import spreadsheets, studies, tables
+from tuning.api.earlier import runhistory, spreadsheets, studies, tables
 from tuning.api.earlier.conversion import Source, convert
 from tuning.core.earlier import Earlier
 from tuning.core.settings import Settings
@@ -60,8 +60,8 @@ def _open(source: Any, settings: Settings) -> Source:
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         return tables.of_dicts(source, settings)
     raise TuningError(
-        "give a stored study's path, a Result, an Optuna study, a CSV file's path, a DataFrame or a list of "
-        f"dicts, not {source!r:.100}."
+        "give a stored study's path, a Result, an Optuna study, the path of a CSV file or a runhistory.json, "
+        f"a DataFrame or a list of dicts, not {source!r:.100}."
     )
 
 
@@ -69,9 +69,11 @@ def _open_path(source: str | PathLike[str], settings: Settings) -> Source:
     path = Path(source).expanduser()
     if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
         raise TuningError(f"there is no study or file {os.fspath(source)!r:.300}.")
+    if os.path.isfile(path / runhistory.FILE_NAME) and not exists(path):  # noqa: PTH113
+        path /= runhistory.FILE_NAME
     if path.is_dir() or path.name == FILE_NAME:
         return studies.of_history(*resuming.read(path), settings)
-    return spreadsheets.read(path, settings)
+    return (runhistory if path.suffix.lower() == ".json" else spreadsheets).read(path, settings)
 
 
 def _is_frame(source: Any) -> bool:

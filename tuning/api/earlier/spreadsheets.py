@@ -19,7 +19,7 @@ _LONGEST_HEADER = 100_000  # characters
 _OTHER_FORMATS = {
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "a workbook. Save its sheet as CSV (UTF-8)"),
     **dict.fromkeys((".db", ".sqlite", ".sqlite3"), "a database. For Optuna's, pass optuna.load_study(...)"),
-    **dict.fromkeys((".json", ".jsonl", ".toml"), "no CSV file. For a stored study, give its folder"),
+    **dict.fromkeys((".jsonl", ".toml"), "no CSV file. For a stored study, give its folder"),
 }
 
 

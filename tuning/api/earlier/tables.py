@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from tuning._base import statuses
 from tuning._base.errors import TuningError, at
 from tuning.api.earlier.cells import Numbers, is_finite
@@ -20,6 +22,8 @@ ABSENT: Any = object()  # the cell of a dict that lacks the key; unlike None, it
 Line = tuple[str, Sequence[Any]]  # a row's place, such as "line 7", and its cells
 
 _EXPORTED = {"number", "phase", "candidate", "seed", "instance", "value", "status", "error", "seconds"}
+_PREFIXES = ("params.", "params_", "config/", "param_")  # of Evotune, Optuna, Ray Tune and scikit-learn
+_SKLEARN_SCORE = "mean_test_score"  # Higher is always better there.
 _SUCCEEDED = ("", "ok", "complete", "completed", "success", "done", "finished")
 _STOPPED = ("timeout", "capped")
 _LEFT_OUT = {
@@ -43,7 +47,10 @@ def of_columns(columns: Mapping[Any, Any], settings: Settings) -> Source:
     lists = [list(cells.values() if isinstance(cells, Mapping) else cells) for cells in columns.values()]
     if len(set(map(len, lists))) > 1:
         raise TuningError("the dict's columns differ in length.")
-    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
+    rows = [  # scikit-learn masks the parameters that a test did not have.
+        {key: cell for key, cell in zip(columns, cells, strict=True) if cell is not np.ma.masked}
+        for cells in zip(*lists, strict=True)
+    ]
     return of_dicts(rows, settings, "the dict")
 
 
@@ -66,7 +73,8 @@ class Columns:
         keys = set(self._folded)
         self.is_exported = keys >= _EXPORTED
         self.is_optunas = "state" in keys and any(key.startswith("params_") for key in keys)
-        self.is_from_study = self.is_exported or self.is_optunas
+        is_from_search = any(key.startswith("config/") for key in keys) or _SKLEARN_SCORE in keys
+        self.is_from_study = self.is_exported or self.is_optunas or is_from_search
         reserved = {"value"}
         if self.is_exported:
             reserved = _EXPORTED | ({"time", "limit"} if keys >= {"time", "limit"} else set())
@@ -74,7 +82,7 @@ class Columns:
         for is_exact in (True, False):  # so that a parameter N never takes the column of a parameter n
             for name in settings.space:
                 plain = [] if self.is_optunas or (name if is_exact else folded(name)) in reserved else [name]
-                spellings = [f"params.{name}", f"params_{name}", *plain]
+                spellings = [*(prefix + name for prefix in _PREFIXES), *plain]
                 if name not in self.parameters and (place := self._take(spellings, is_exact)) is not None:
                     self.parameters[name] = place
         self.metrics = {name: self._take(self._spellings(name, settings)) for name in settings.needed}
@@ -83,7 +91,8 @@ class Columns:
         if lacks_objective and not self.is_exported and not settings.further_objectives:
             # Optuna's column is value_loss, say, if the study has named its metric.
             named = [key for key in keys if key.startswith("value_") and self.is_optunas]
-            self.metrics[settings.objective] = self._take(["value", *named])
+            scores = [_SKLEARN_SCORE] if settings.maximize else []
+            self.metrics[settings.objective] = self._take(["value", *named, *scores])
         self.value = self.metrics[settings.objective]
         self.status = self._take(["status", "state"])
         self.instance = self._take(["instance", "user_attrs_instance"])
