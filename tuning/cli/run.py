@@ -17,6 +17,7 @@ from tuning.core.keywords import seconds_of
 from tuning.core.settings import check_gate
 from tuning.execution.system import commands
 from tuning.irace.runner import Runner
+from tuning.smac.wrapper import Wrapper
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 
@@ -207,7 +208,7 @@ def _stopped(scenario: Scenario) -> str:
     if scenario.settings.get("finish"):
         return words
     words += "\nTo end the study now with a validated winner, add --finish"
-    if isinstance(scenario.target, Runner):
+    if isinstance(scenario.target, Runner | Wrapper):
         return f"{words}."
     return f"{words}, or run: evotune finish {commands.join([str(scenario.path)])}"
 

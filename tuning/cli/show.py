@@ -21,6 +21,7 @@ from tuning.cli.scenario import DEFAULT_FILE, study_path
 from tuning.irace.runner import Runner
 from tuning.programs.command import stored_command
 from tuning.results.verdict import Verdict
+from tuning.smac.wrapper import Wrapper
 from tuning.storage.targets import settings_of
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
@@ -87,6 +88,8 @@ def _command(result: Result, params: Params) -> str | None:
     test = next((test for test in reversed(result.tests) if test.params == params), None)
     if test is not None and identity.get("protocol") == "irace":
         return Runner.restore(identity).for_shell(test)
+    if test is not None and identity.get("protocol") == "smac":
+        return Wrapper.restore(identity).for_shell(dataclasses.replace(test, limit=None))
     if test is None or (command := stored_command(identity, result.space)) is None:
         return None
     return command.for_shell(dataclasses.replace(test, limit=result.settings.timeout))

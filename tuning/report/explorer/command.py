@@ -52,7 +52,7 @@ def _from_template(
     result: ResultData, identity: dict[str, Any], writer: "_Writer", instances: Sequence[int]
 ) -> CommandLine:
     stored = stored_command(identity, result.space)
-    command = stored or Command(["{params}"])
+    command = stored or Command(["{params}"], switch=identity.get("switch", Command.switch))
     # As `evotune show` does, take the seed and the instance from the winner's last test.
     test = max(reversed(result.tests), key=lambda test: test.params == result.best)
     test = dataclasses.replace(test, limit=result.settings.timeout)
