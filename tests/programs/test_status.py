@@ -91,3 +91,16 @@ def test_reported_timeouts_count_in_the_estimate(budget):
     result = tune(target, Space(x=Real(0, 1)), **options)
     prices = [4 if test.seed % 3 else 10 for test in result.tests if test.phase == "validation"]
     assert 10 in prices and result.estimate.mean == pytest.approx(sum(prices) / len(prices))
+
+
+@pytest.mark.parametrize("result", ["SAT, 1.5, 0, 7, 42", '{"status": "SAT", "cost": 7, "runtime": 1.5}'])
+def test_the_last_number_of_a_wrappers_result_is_never_the_value(result):
+    def outcome(text, **settings):
+        return Command(printing(text.encode()), **settings).run(Test(0, 0, {}, 1), guarded=False).outcome
+
+    refused = outcome(f"3 restarts\n{LABEL}{result}\nbye")
+    assert refused.has_wrong_shape and refused.value is None and "evotune smac" in refused.error
+    assert outcome(f"{LABEL}{result}\nbest 9").value == 9
+    assert outcome(LABEL + result, output=r"(?:0,|cost.:) (\d+)").value == 7
+    assert outcome(LABEL + result.replace("SAT", "CRASHED"), output=r"(1\.5)").status == "failed"
+    assert outcome("Result for SMAC: " + result.replace("SAT", "TIMEOUT"), measure="cpu").status == "timeout"
