@@ -71,7 +71,7 @@ def lay_out(name, root):
         file.write_text(file.read_text().replace(program, program := "./wrapper.py"))
     wrapper = folder / program if "/" in program else root / "bin" / program
     fields = {"python": sys.executable, "own": own, "folder": str(folder.resolve()), "instances": instances}
-    fields |= {"cutoff": cutoff or 2**31, "is_random": keys.get("deterministic") == "0"}
+    fields |= {"cutoff": cutoff or 2**31, "is_random": keys.get("deterministic") == "0" or "GPS" in str(file)}
     provided(wrapper, _STAND_IN.format(**fields, switches=[f"-{one}" for one in switches]))
     wrapper.chmod(0o755)
     return file, start

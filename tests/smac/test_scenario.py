@@ -55,12 +55,14 @@ def test_defaults_are_smacs(folder, write):
     file = write(
         "s.txt", "algo = ./wrapper --a=b 'c d'\npcs-file = params.pcs\ncutoff = 3\ntuner-timeout = 90"
     )
-    scenario = read_scenario(file)
+    scenario = read_scenario(file, run_obj="runtime")
     expected = {"objective": "time", "penalty": 30, "capping": True, "deterministic": True, "budget": None}
     assert expected.items() <= scenario.settings.items()
     assert scenario.settings["defaults"] == {"x": 0.5, "mode": "a", "n": 3}
     assert call(scenario) == ["--a=b", "c d", "0", "0", "3", "2147483647", "0", "-x", "0.25", "-mode", "a"]
-    assert ["run_obj" in scenario.notes[0], "deterministic" in scenario.notes[1]] == [True, True]
+    assert "taken to be deterministic" in scenario.notes[0]
+    of_gps = read_scenario(file)
+    assert of_gps.settings == scenario.settings | {"deterministic": False} and "run_obj" in of_gps.notes[0]
 
 
 def test_the_two_calls_pass_a_cap_only_for_runtime(folder):
@@ -116,6 +118,8 @@ def test_what_cannot_be_honoured_is_refused_by_name(folder, line, words):
         ("5 a\n9 a\n5 b", [("a", "0", "5"), ("a", "0", "9"), ("b", "0", "5")]),
         ("5 a 0.1\n9 a 0.1", [("a", "0.1", "5"), ("a", "0.1", "9")]),
         ('\ufeff"5","my a, b","s"\r\n"6", "c", "t"\r\n', [("my a, b", "s", "5"), ("c", "t", "6")]),
+        ('5,a.cnf,s\n,,\n"6.0";"b.cnf"', [("a.cnf", "s", "5"), ("b.cnf", "0", "6")]),
+        ("10,sphere\n0.5 x", [("10,sphere", "0", "77"), ("0.5", "x", "77")]),
         ('"my a" s\nmy dir/b.cnf', [("my a", "s", "77"), ("my dir/b.cnf", "0", "77")]),
     ],
 )

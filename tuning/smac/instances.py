@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from tuning.scenarios.instances import found_under, listed_in
 
 Instance = str | tuple[str, int]  # its name, with a seed if its file lists seeds
 
-_SEED = re.compile(r"-?[0-9]{1,19}")
+_NUMBER = re.compile(r"-?[0-9]{1,19}(?:\.[0-9]{1,19}(?:E\+[0-9]{1,2})?)?")
+# A seed and a file, whose quotes a spreadsheet has dropped. Any other bare name may hold commas.
+_BARE_ROW = re.compile(r"[0-9]++[,;][^,;]*\.[A-Za-z]")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -41,10 +44,10 @@ def read_entries(source: Assignment, suffix: Assignment, execdir: Path) -> list[
         return [Entry(source.place, str(start / name)) for name in _ending_in(suffix, names)]
     file = source.existing_file()
     lines = (Line(place, _COMMENT.sub("", text).rstrip()) for place, text in listed_in(file, comments=True))
-    rows = [(line.place, _cells(line, execdir)) for line in lines if line.text]
+    rows = [(line.place, cells) for line in lines if (cells := _cells(line, execdir))]
     if not rows:
         raise TuningError(f"{file} lists no instances.")
-    seeded = [len(cells) > 1 and bool(_SEED.fullmatch(cells[0])) for _, cells in rows]
+    seeded = [len(cells) > 1 and _seed(cells[0]) is not None for _, cells in rows]
     if not any(seeded):
         return [Entry(place, cells[0], None, " ".join(cells[1:])) for place, cells in rows]
     if not all(seeded):
@@ -52,7 +55,7 @@ def read_entries(source: Assignment, suffix: Assignment, execdir: Path) -> list[
             f"{rows[seeded.index(False)][0]}: expected a seed and then a name, as on other lines. Give every "
             "line a seed, or none."
         )
-    return [Entry(place, cells[1], int(cells[0]), " ".join(cells[2:])) for place, cells in rows]
+    return [Entry(place, cells[1], _seed(cells[0]), " ".join(cells[2:])) for place, cells in rows]
 
 
 def specifics_of(entries: list[Entry]) -> dict[str, str]:
@@ -87,19 +90,25 @@ def _ending_in(suffix: Assignment, names: list[str]) -> list[str]:
 
 
 def _cells(line: Line, execdir: Path) -> list[str]:
-    """Cells are bare and separated by blanks, or some are quoted and commas or blanks separate them."""
-    if '"' not in line.text:
-        cells = line.text.split()
-        is_one_path = len(cells) > 1 and os.path.exists(os.path.join(execdir, line.text))  # noqa: PTH110, PTH118
-        return [line.text] if is_one_path else cells
-    separator = "," if "," in re.sub(r'"[^"]*"', "", line.text) else " "
-    rows = csv.reader([line.text.replace("\t", " ")], delimiter=separator, skipinitialspace=True, strict=True)
+    """Cells are bare and separated by blanks, or else the line is a row of CSV."""
+    text = line.text
+    if '"' not in text and not _BARE_ROW.match(text):
+        cells = text.split() if text.strip(",;") else []
+        is_one_path = len(cells) > 1 and os.path.exists(os.path.join(execdir, text))  # noqa: PTH110, PTH118
+        return [text] if is_one_path else cells
+    unquoted = re.sub(r'"[^"]*"', "", text)
+    separator = next((mark for mark in ",;\t" if mark in unquoted), " ")
     try:
-        cells = [cell.strip() for cell in next(rows) if cell.strip()]
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
-        cells = []
-    if not cells or any('"' in cell for cell in cells):
+        cells = ['"']
+    if any('"' in cell for cell in cells):
         raise TuningError(
-            f'{line.place}: {brief(line.text)} cannot be read. Write quoted cells as in "1","a.cnf".'
+            f'{line.place}: {brief(text)} cannot be read. Write quoted cells as in "1","a.cnf".'
         )
-    return cells
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _seed(cell: str) -> int | None:
+    """A spreadsheet may have saved it as 11.0 or 1.1E+01."""
+    return int(number) if _NUMBER.fullmatch(cell) and (number := Decimal(cell)) == int(number) else None

@@ -3,6 +3,7 @@
 Letter case, hyphens and underscores do not tell keys apart, so `cutoff_time` stands for `cutoffTime` too.
 """
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -69,7 +70,6 @@ _NOT_USED = """
     experiment_dir temp_dir
 """
 
-_BY_WRAPPER = "Have the wrapper do that."
 # Each is refused unless it is empty or switched off.
 _REFUSED = {
     "memory_limit": "Have the wrapper keep the limit, as AClib's does with --mem-limit in algo.",
@@ -77,17 +77,13 @@ _REFUSED = {
     "par_factor": "Write it in overall_obj, as in PAR10.",
     "abort_on_crash": "Have the wrapper report ABORT where the study must stop.",
     "verify_sat": "Have the wrapper check each answer, and report CRASHED for a wrong one.",
-    "tae_transform*": _BY_WRAPPER,
+    "tae_transform*": "Have the wrapper report the transformed figure.",
     "tae": "The wrapper always runs as a program. For AClib2's call, write aclib = true.",
-    "pre_scenario_command": "Run it before the study.",
-    "pre_cmd": "Run it before the study.",
-    "post_scenario_command": "Run it after the study.",
-    "post_cmd": "Run it after the study.",
+    "pre_scenario_command pre_cmd": "Run it before the study.",
+    "post_scenario_command post_cmd": "Run it after the study.",
     "search_subspace*": "Narrow the ranges in the parameter file.",
-    "option_file*": "Copy that file's keys into this one.",
-    "scenario_file": "Copy that file's keys into this one.",
-    "restore_*": "To reuse SMAC3's runs, pass its runhistory.json with --earlier.",
-    "warmstart*": "To reuse SMAC3's runs, pass its runhistory.json with --earlier.",
+    "option_file* scenario_file": "Copy that file's keys into this one.",
+    "restore_* warmstart*": "To reuse SMAC3's runs, pass its runhistory.json with --earlier.",
     "terminate_on_delete": "End a study early with `evotune finish`.",
 }
 _OFF = ("", "0", "false", "no", "none")
@@ -129,8 +125,14 @@ def used_as(spelling: str) -> str | None:
     return _KEYS.get(_folded(spelling))
 
 
-def _is_spelling(spelling: str, pattern: str) -> bool:
-    return bool(re.fullmatch(_folded(pattern).replace("*", ".*"), _folded(spelling)))
+def _is_among(spelling: str, keys: str) -> bool:
+    """`keys` are separated by white space."""
+    return bool(_pattern(keys).fullmatch(_folded(spelling)))
+
+
+@functools.cache
+def _pattern(keys: str) -> re.Pattern[str]:
+    return re.compile("|".join(_folded(keys).replace("*", ".*").split()))
 
 
 def read_keys(file: Path, overrides: Mapping[str, Any]) -> tuple[Given, list[str]]:
@@ -142,9 +144,9 @@ def read_keys(file: Path, overrides: Mapping[str, Any]) -> tuple[Given, list[str
     def add(spelling: str, assignment: Assignment) -> None:
         if key := used_as(spelling):
             given[key] = assignment
-        elif spelling in idle or any(_is_spelling(spelling, pattern) for pattern in _NOT_USED.split()):
+        elif _is_among(spelling, _NOT_USED):
             idle[spelling] = None
-        elif refused := next((key for key in _REFUSED if _is_spelling(spelling, key)), None):
+        elif refused := next((key for key in _REFUSED if _is_among(spelling, key)), None):
             if "".join(map(str, assignment.values)).lower() not in (*_OFF, _USUAL.get(refused)):
                 problems.append(f"{assignment.place}: it is not supported. {_REFUSED[refused]}")
         else:
@@ -155,7 +157,7 @@ def read_keys(file: Path, overrides: Mapping[str, Any]) -> tuple[Given, list[str
     for place, text in read_lines(file, _MEBIBYTES):
         if len(problems) == _MOST_PROBLEMS:
             break
-        if match := _ASSIGNMENT.fullmatch(text):
+        if match := _ASSIGNMENT.fullmatch(text.replace("\xa0", " ")):
             value = _unquoted(match[2]) if used_as(match[1]) != "algo" else match[2]
             add(match[1], Assignment([value], f"{place}, {match[1][:80]}", Path()))
         else:

@@ -55,12 +55,13 @@ def read_scenario(path: str | PathLike[str] = "scenario.txt", **overrides: Any) 
         notes.append("The first column of the instance file is read as seeds, and only those are used.")
     elif unseen and unseen[0].seed is not None:
         notes.append("The test instances' seeds are not used, since the training instances have none.")
-    if not given["deterministic"] and not has_seeds:
+    # A file without run_obj is for GPS, which always varies the seed.
+    is_deterministic = given["deterministic"].flag(default=bool(given["run_obj"]))
+    if is_deterministic and not given["deterministic"] and not has_seeds:
         notes.append(
             "As in SMAC, the wrapper is taken to be deterministic, and always gets the seed 0. If the seed "
             "makes a difference, set deterministic = false."
         )
-    is_deterministic = given["deterministic"].flag(default=True)
     settings |= {
         "instances": _instances(training, has_seeds),
         "test_instances": _instances(unseen, has_seeds),
