@@ -31,12 +31,14 @@ def check_is_for(command: str, file: Path) -> None:
     """Refuse a scenario file that another command reads, and name that one."""
     top = _TABLE.split(read_text(file, 1), maxsplit=1)[0]  # In a table, a parameter may have any name.
     keys = set(_KEY.findall(top))
-    if keys & _ONLY_IRACE:
+    if file.suffix.lower() == ".toml":
+        right = "run"
+    elif keys & _ONLY_IRACE:
         right = "irace"
     elif {"algo", "paramfile"} <= set(map(smac_keys.used_as, keys)):
         right = "smac"
     else:
-        right = "run" if file.suffix.lower() == ".toml" else command
+        right = command
     if right != command:
         line = commands.join(["evotune", right, str(file)])
         raise TuningError(f"{file} is a scenario {_KINDS[right]}. Tune it with:\n  {line}")

@@ -70,7 +70,7 @@ class Wrapper(Command):
         readings = stdout.readings()
         if reading := readings.get(result_line.ACLIB) or readings.get(result_line.CLASSIC):
             return answers.outcome_of(reading.line, self.timed, seconds)
-        other = "" if self.aclib else " If it takes AClib2's call (--instance ...), set aclib = true."
+        other = "" if self.aclib else " If it takes AClib2's call (--instance ...), add --aclib."
         return Outcome.failure(
             "The wrapper printed no line such as 'Result of this algorithm run: SAT, 1.5, 0, 0, 42' on "
             f"standard output.{other}"
