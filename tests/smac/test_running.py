@@ -97,7 +97,7 @@ def test_a_study_of_runtime_caps_keeps_its_budget_and_gives_par_k(folder, write,
     assert result.estimate.mean == pytest.approx(fmean(map(fmean, times)))
     assert "capped" in {test.status for test in result.tests} and min(float(call[2]) for call in calls) < 5
     assert sum(test.time for test in result.tests) <= 120 and len(result.tests) <= 60
-    shown = json.loads(evotune("show", "scenario.study", "--json").out)["command"]
+    shown = json.loads(evotune("show", "scenario.txt", "--json").out)["command"]
     assert shown in out and shown.split()[3] == "5" and shown.split()[1:] in calls
 
 

@@ -56,6 +56,8 @@ def report(
 
 def study_at(place: Path) -> Path:
     """A study's folder, given that, its scenario file or that file's folder. The target is not needed."""
+    if place.suffix.lower() == ".txt" and place.is_file():  # for irace or SMAC
+        return study_path(place, None)
     file = scenario_at(place)
     return place if file is None else study_path(file, str(files.read_toml(file).get("path", "")))
 
