@@ -21,7 +21,7 @@ _DEFAULT_FILE = Path("scenario.txt")
 
 ScenarioArgument = Annotated[
     Path | None,
-    typer.Argument(metavar="[SCENARIO]", help="The scenario file or its folder, by default scenario.txt."),
+    typer.Argument(metavar="SCENARIO", help="The scenario file or its folder, by default scenario.txt."),
 ]
 FinishOption = Annotated[
     bool, typer.Option("--finish", help="Stop searching now, then pick the winner and measure it.")

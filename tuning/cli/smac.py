@@ -17,7 +17,7 @@ def main(
     place: other_tuners.ScenarioArgument = None,
     scenario: Annotated[
         Path | None,
-        typer.Option("--scenario-file", "--scenario", help="The scenario file, as SMAC takes it."),
+        typer.Option("--scenario-file", help="The scenario file, as SMAC takes it."),
     ] = None,
     aclib: Annotated[
         bool | None, typer.Option(help="Call the wrapper as AClib2 does: --instance ... --config ...")

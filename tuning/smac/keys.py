@@ -90,9 +90,9 @@ _OFF = ("", "0", "false", "no", "none")
 _USUAL = {"tae": "cli", "multi_objectives": "cost"}  # SMAC's defaults, which ask for nothing
 
 OPTIONS = [
-    Option(key, list(dict.fromkeys([f"--{key.replace('_', '-')}", f"--{key}", *others])), meaning)
+    Option(key, [f"--{key.replace('_', '-')}", *others], meaning)
     for key, meaning, *others in (
-        ("runcount_limit", "Runs in all. A larger number extends the study."),
+        ("runcount_limit", "Runs in all, or none. A larger number extends the study."),
         ("cputime_limit", "The sum of the runtimes that the wrapper reports, in seconds."),
         ("wallclock_limit", "Seconds on the clock, over all resumes."),
         ("cutoff_time", "The seconds that one run may take."),
