@@ -37,6 +37,7 @@ def call(scenario, index=0, **test):
         ("overall_obj", "mean", "penalty", 5),
         ("overall_obj", "PAR2", "penalty", 10),
         ("overall_obj", "par", "penalty", 5),
+        ("overall_obj", "geomean", "utility", "geometric"),
         ("overall_obj", "q90", "utility", 0.9),
         ("use-instances", "false", "instances", None),
         ("initial-incumbent", "-mode 'b' -x '1e-1'", "start", [{"x": 0.1, "mode": "b", "n": 3}]),

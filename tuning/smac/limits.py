@@ -12,7 +12,7 @@ from tuning.scenarios.assignments import Assignment, Given
 UNLIMITED = 2**31 - 1  # SMAC2 writes this for a limit that is not set
 
 _BUDGETS = {"runcount_limit": "budget", "cputime_limit": "compute_time", "wallclock_limit": "wall_time"}
-_QUANTILES = {"median": 0.5, "q90": 0.9}
+_UTILITIES = {"geomean": "geometric", "median": "median", "q90": 0.9}
 _MEAN = re.compile(r"(?:mean|avg|par)(\d{1,9})?")  # with the factor on the cutoff that a timeout costs
 _USUAL_FACTOR = 10
 
@@ -32,12 +32,12 @@ def read_limits(given: Given, notes: list[str]) -> dict[str, Any]:
             f"{given['inter_obj'].place}: only MEAN is supported. Put a penalty in overall_obj."
         )
     overall = _word(given["overall_obj"]) if given["overall_obj"] else f"par{_USUAL_FACTOR}"
-    if overall in _QUANTILES:
-        settings["utility"], factor = _QUANTILES[overall], _USUAL_FACTOR
+    if overall in _UTILITIES:
+        settings["utility"], factor = _UTILITIES[overall], _USUAL_FACTOR
     elif not (mean := _MEAN.fullmatch(overall)) or not (factor := int(mean[1] or 1)):
         raise TuningError(
             f"{given['overall_obj'].place}: {brief(overall)} is not supported. Give mean, a penalised mean "
-            "such as mean10 or PAR2, median or q90."
+            "such as mean10 or PAR2, geomean, median or q90."
         )
     crash = given["cost_for_crash"]
     if not _is_timed(given, cutoff, notes):
