@@ -22,6 +22,7 @@ from tuning.irace.runner import Runner
 from tuning.models.estimate import RelativeGain
 from tuning.programs.command import stored_command
 from tuning.results.verdict import Verdict
+from tuning.smac.wrapper import Wrapper
 from tuning.storage.targets import settings_of
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
@@ -56,6 +57,8 @@ def report(
 
 def study_at(place: Path) -> Path:
     """A study's folder, given that, its scenario file or that file's folder. The target is not needed."""
+    if place.suffix.lower() == ".txt" and place.is_file():  # for irace or SMAC
+        return study_path(place, None)
     file = scenario_at(place)
     return place if file is None else study_path(file, str(files.read_toml(file).get("path", "")))
 
@@ -88,6 +91,8 @@ def _command(result: Result, params: Params) -> str | None:
     test = next((test for test in reversed(result.tests) if test.params == params), None)
     if test is not None and identity.get("protocol") == "irace":
         return Runner.restore(identity).for_shell(test)
+    if test is not None and identity.get("protocol") == "smac":
+        return Wrapper.restore(identity).for_shell(dataclasses.replace(test, limit=None))
     if test is None or (command := stored_command(identity, result.space)) is None:
         return None
     return command.for_shell(dataclasses.replace(test, limit=result.settings.timeout))
