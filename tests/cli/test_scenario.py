@@ -17,7 +17,7 @@ command = ["echo", "{instance}", "{params}"]
 [parameters]
 kind = { type = "choice", values = ["é", 2], default = "é" }
 size = { type = "Integer", low = 4, high = 200, log = true, default = 8, switch = "-n {value}" }
-pull = { type = "real", low = 0, high = "size", when = { kind = [2] } }
+pull = { type = "real", low = 0, high = "size", step = 0.1, when = { kind = [2] } }
 
 [[forbidden]]
 kind = 2
@@ -32,7 +32,7 @@ def test_a_scenario_means_what_the_same_python_does(tmp_path, saved):
     assert dict(scenario.space) == {
         "kind": Choice(["é", 2]),
         "size": Integer(4, 200, log=True),
-        "pull": Real(0, "size", when={"kind": [2]}),
+        "pull": Real(0, "size", step=0.1, when={"kind": [2]}),
     }
     assert not scenario.space.allows({"kind": 2, "size": 5, "pull": 1.0})
     assert scenario.settings == {

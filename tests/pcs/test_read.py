@@ -147,6 +147,17 @@ def test_bounds_may_be_equal_and_keep_all_their_digits(read):
     assert defaults == {"a": 1, "b": 1000}
 
 
+def test_q_is_a_step_and_a_default_moves_onto_one(read):
+    entries = [
+        {"name": "a", "type": "uniform_int", "lower": 64, "upper": 1024, "default": 550, "q": 64},
+        {"name": "b", "type": "uniform_float", "lower": 0.1, "upper": 0.5, "q": 0.1},
+        {"name": "c", "type": "uniform_float", "lower": 0, "upper": 1, "q": None},
+    ]
+    space, defaults = read(json.dumps({"hyperparameters": entries}))
+    assert list(space.values()) == [Integer(64, 1024, step=64), Real(0.1, 0.5, step=0.1), Real(0, 1)]
+    assert defaults == {"a": 576, "b": 0.3, "c": 0.5}
+
+
 def test_json_keeps_types_and_has_relations(read):
     entries = [
         {"name": "a", "type": "ordinal", "sequence": [1, 2, 4], "default_value": 2},

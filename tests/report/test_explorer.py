@@ -195,6 +195,26 @@ def test_the_keyboard_reaches_every_value(conditional, browse):
     assert params_of(page) in [test.params for test in conditional[0].tests]
 
 
+def test_sliders_keys_and_typed_numbers_keep_to_steps(tmp_path, browse):
+    space = Space(
+        rate=Real(-0.3, 0.7, step=0.1),
+        block=Integer(64, 1024, step=64, log=True),
+        share=Real(0.05, Rule("/", Rule("param", "block"), 100), step=0.15),
+    )
+
+    def bowl(params, seed):
+        return params["rate"] ** 2 + math.log(params["block"] / 300) ** 2 + 0.01 * own_noise(params, seed)
+
+    result = tune(bowl, space, budget=80, seed=1, tuner=RandomSearch())
+    page = opened(browse, written(result, tmp_path))
+    for shown in wander(page, 30):
+        agree(shown, result.landscape())
+    put(page, rate=0.22, block=1000, share=9)
+    panel(page, "rate").get_by_role("slider").press("ArrowRight")
+    put(page, block=100)
+    assert params_of(page) == {"rate": 0.3, "block": 128, "share": 1.25}
+
+
 def timed(params, seed, *, limit):
     return {"time": min(limit, math.exp(4 * params["x"] + params["y"] + 0.2 * own_noise(params, seed)))}
 

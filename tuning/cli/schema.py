@@ -67,6 +67,7 @@ class ParameterTable(_Table):
     high: Any = None
     log: bool | None = None
     digits: int | None = None
+    step: Any = None
     values: list[Any] | None = None
     ordered: bool | None = None
     when: dict[str, Any] | None = None

@@ -55,15 +55,21 @@ class Builder:
         self._declare(name, Choice(values, ordered=ordered))
         self._defaults[name] = self.value(name, default)
 
-    def add_range(self, name: str, low: Any, high: Any, default: Any, is_integer: bool, log: bool) -> None:
+    def add_range(
+        self, name: str, low: Any, high: Any, default: Any, is_integer: bool, log: bool, step: Any = None
+    ) -> None:
         """Without a default, the middle of the range is taken."""
         bounds = number(low, "the lower bound"), number(high, "the upper bound")
-        parameter = Integer(*bounds, log=log) if is_integer else Real(*bounds, log=log)
+        step = None if step is None else number(step, "q")
+        parameter = (Integer if is_integer else Real)(*bounds, log=log, step=step)
         self._declare(name, parameter)
         if default is None:
             middle = Real(*bounds, log=log).decode(0.5, {})
             default = round(middle) if is_integer else middle
-        default = parameter.check("the default", number(default, "the default"))
+        default = number(default, "the default")
+        if step is not None and bounds[0] <= default <= bounds[1]:  # ConfigSpace allows one between steps.
+            default = min(parameter.scale.nearest(default), parameter.high)
+        default = parameter.check("the default", default)
         if not parameter.low <= default <= parameter.high:
             raise TuningError(
                 f"the default {default} of {brief(name)} is outside its range, {low} to {high}."

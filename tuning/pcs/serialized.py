@@ -126,8 +126,8 @@ def _declare(entry: Any, builder: Builder) -> None:
         if entry.get("lower") is None or entry.get("upper") is None:
             raise TuningError("a range needs both bounds. Add `lower` and `upper`.")
         default = entry.get("mu") if default is None else default
-        log = entry.get("log") or False
-        builder.add_range(name, entry["lower"], entry["upper"], default, kind.endswith("int"), log)
+        log, step = entry.get("log") or False, entry.get("q")
+        builder.add_range(name, entry["lower"], entry["upper"], default, kind.endswith("int"), log, step)
     elif kind in ("categorical", "ordinal"):
         values = _field(entry, "choices" if kind == "categorical" else "sequence", list)
         if default is None and not (defaults and any(value is None for value in values)):

@@ -1,8 +1,7 @@
 """The kinds of parameter. Each maps the unit interval onto its values, and back."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -12,19 +11,26 @@ from tuning._base import checks, labels
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
 from tuning.space.rules import Rule, alike, same
+from tuning.space.scales import Continuous, Scale, Stepped, Whole
 
 Condition = Rule | Mapping[str, Any] | None
+
+_FINEST_STEP = 1e-12  # of a Real's largest value; floats blur finer steps
 
 
 @dataclass(frozen=True)
 class _Range:
-    """Inclusive bounds: numbers, another parameter's name, or a Rule over other parameters."""
+    """Inclusive bounds: numbers, another parameter's name, or a Rule over other parameters.
+
+    With a `step`, the values are `low` plus its multiples, and `high` is lowered to the last of them.
+    """
 
     low: Any
     high: Any
     _: KW_ONLY
     log: bool = False
     when: Condition = None
+    step: Any = None
 
     def __post_init__(self) -> None:
         kind = type(self).__name__
@@ -41,9 +47,35 @@ class _Range:
             raise TuningError(f"{kind}({self.low}, {self.high}) has reversed bounds: give the low one first.")
         if self.log and not isinstance(self.low, Rule) and self.low <= 0:
             raise TuningError(f"A log scale needs bounds above zero, but {kind}'s low bound is {self.low}.")
+        if self.step is not None:
+            self._fit_to_step(kind)
 
-    def _number(self, name: str, value: Any) -> float:
-        return checks.number(name, value)
+    def _fit_to_step(self, kind: str) -> None:
+        object.__setattr__(self, "step", self._number(f"{kind}'s step", self.step))
+        if self.step <= 0:
+            raise TuningError(f"{kind}'s step must be above zero, not {self.step}.")
+        if isinstance(self.low, Rule):
+            raise TuningError(f"Steps count from {kind}'s low bound, so it cannot depend on a parameter.")
+        if self.dependent:
+            object.__setattr__(self, "low", self.scale.nearest(self.low))
+            return
+        low, high = self.scale.ends(self.low, self.high)
+        if low == high and self.low < self.high:
+            raise TuningError(f"{kind}'s step {self.step} exceeds its range, {self.low} to {self.high}.")
+        object.__setattr__(self, "low", low)
+        object.__setattr__(self, "high", high)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Its fields. An unused `step` is left out, so that older studies find the same space on a resume."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in state.items() if name != "step" or value is not None}
+
+    def _number(self, name: str, value: Any) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def scale(self) -> Scale:
+        raise NotImplementedError
 
     @property
     def dependent(self) -> bool:
@@ -57,21 +89,28 @@ class _Range:
             high.value(params) if isinstance(high, Rule) else high,
         )
 
-    def _from_unit(self, unit: Any, low: float, high: float) -> Any:
-        if self.log:
-            return np.exp(math.log(low) * (1 - unit) + math.log(high) * unit)
-        return low * (1 - unit) + high * unit
+    def ends(self, params: Params) -> tuple[Any, Any]:
+        """The least and the greatest value within those bounds."""
+        return self.scale.ends(*self.bounds(params)) if self.dependent else (self.low, self.high)
 
-    def _to_unit(self, value: Any, low: float, high: float) -> Any:
-        if self.log:
-            value, low, high = np.log(value), math.log(low), math.log(high)
-        return (value / 2 - low / 2) / (high / 2 - low / 2) if high > low else value * 0 + 0.5
+    def decode(self, unit: float, params: Params) -> Any:
+        return self.scale.decode(unit, *self.ends(params))
+
+    def encode(self, value: Any, params: Params) -> float:
+        return self.scale.encode(value, *self.ends(params))
+
+    def snap(self, units: np.ndarray) -> np.ndarray:
+        """Encode what `units` decode to, all at once. The bounds must be numbers."""
+        return self.scale.snap(units, self.low, self.high)
+
+    def check(self, name: str, value: Any) -> Any:
+        return self.scale.check(name, self._number(name, value))
 
 
 @checks.spellchecked
 @dataclass(frozen=True)
 class Real(_Range):
-    """A real number, rounded to `digits` decimal places if given."""
+    """A real number, rounded to `digits` decimal places or limited to even steps if either is given."""
 
     _: KW_ONLY
     digits: int | None = None
@@ -79,64 +118,42 @@ class Real(_Range):
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.counts(self, digits=0)
+        if self.step is None:
+            return
+        if self.digits is not None:
+            raise TuningError("Real takes step or digits, not both. A step's values are exact already.")
+        if self.step < _FINEST_STEP * max(abs(self.low), 0 if self.dependent else abs(self.high)):
+            raise TuningError(f"Real's step {self.step} is too fine for numbers of this size: leave it out.")
 
-    def decode(self, unit: float, params: Params) -> float:
-        low, high = self.bounds(params)
-        value = low if unit <= 0 else high if unit >= 1 else float(self._from_unit(unit, low, high))
-        return float(min(max(value if self.digits is None else round(value, self.digits), low), high))
-
-    def encode(self, value: float, params: Params) -> float:
-        return float(self._to_unit(value, *self.bounds(params)))
-
-    def snap(self, units: np.ndarray) -> np.ndarray:
-        """Encode what `units` decode to, all at once. The bounds must be numbers."""
-        if self.digits is None:
-            return units if self.low < self.high else np.full_like(units, 0.5)
-        values = self._from_unit(units, self.low, self.high).round(self.digits).clip(self.low, self.high)
-        return self._to_unit(values, self.low, self.high)
-
-    def check(self, name: str, value: Any) -> float:
+    def _number(self, name: str, value: Any) -> float:
         return checks.number(name, value)
+
+    @cached_property
+    def scale(self) -> Scale:
+        if self.step is None:
+            return Continuous(self.log, self.digits)
+        return Stepped(self.low, self.step, self.log)
 
 
 @checks.spellchecked
 @dataclass(frozen=True)
 class Integer(_Range):
-    """A whole number. Value k takes the interval [k, k + 1) of the scale, so both ends get a fair share."""
+    """A whole number."""
+
+    def __post_init__(self) -> None:
+        if checks.is_number(self.step) and self.step == 1:  # the same space as without it
+            object.__setattr__(self, "step", None)
+        super().__post_init__()
 
     def _number(self, name: str, value: Any) -> int:
         return checks.whole(name, value)
 
+    @cached_property
+    def scale(self) -> Scale:
+        return Whole(self.log) if self.step is None else Stepped(self.low, self.step, self.log)
+
     def whole_bounds(self, params: Params) -> tuple[int, int]:
-        low, high = self.bounds(params)
-        return math.ceil(low), math.floor(high)
-
-    def decode(self, unit: float, params: Params) -> int:
-        low, high = self.whole_bounds(params)
-        if _is_narrow(low, high):
-            return low + Integer(0, high - low).decode(unit, {})
-        value = low if unit <= 0 else high if unit >= 1 else math.floor(self._from_unit(unit, low, high + 1))
-        return min(max(value, low), high)
-
-    def encode(self, value: int, params: Params) -> float:
-        low, high = self.whole_bounds(params)
-        if _is_narrow(low, high):
-            return Integer(0, high - low).encode(value - low, {})
-        return float(self._to_unit(value + 0.5, low, high + 1))
-
-    def snap(self, units: np.ndarray) -> np.ndarray:
-        if _is_narrow(self.low, self.high):
-            return Integer(0, self.high - self.low).snap(units)
-        values = np.floor(self._from_unit(units, self.low, self.high + 1.0))
-        return self._to_unit(values.clip(float(self.low), float(self.high)) + 0.5, self.low, self.high + 1.0)
-
-    def check(self, name: str, value: Any) -> int:
-        return checks.whole(name, value)
-
-
-def _is_narrow(low: int, high: int) -> bool:
-    """Whether floats would blur a range, as that from 2**64 to 2**64 + 9. Its log scale is linear too."""
-    return 0 <= high - low < abs(low) // 2**40
+        return self.ends(params)
 
 
 @checks.spellchecked

@@ -150,7 +150,9 @@ class RuleChecker:
         """Refuse to test a parameter for a value that it cannot have."""
         parameter = self._parameters[name]
         continuous = (
-            isinstance(parameter, Real) and parameter.digits is None and parameter.low != parameter.high
+            isinstance(parameter, Real)
+            and (parameter.digits, parameter.step) == (None, None)
+            and parameter.low != parameter.high
         )
         if continuous and operator == "in":
             raise self._error(
@@ -159,7 +161,9 @@ class RuleChecker:
             )
         verdict = "always holds" if operator == "!=" else "can never hold"
         start = f"{self._user} has a comparison that {verdict}: its value for {name!r}"
-        value = parameter.check(start, value)
+        given, value = value, parameter.check(start, value)
+        if isinstance(parameter, Real) and value != float(given):  # off its step by rounding errors alone
+            raise TuningError(f"{start} is {given!r}. Write {value!r}.")
         if (domain := self._parameter_domain(name)).interval and not domain.overlaps(_Domain((value,))):
             raise TuningError(f"{start} is {value!r}, but {name!r} is {domain}.")
 

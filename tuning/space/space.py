@@ -261,9 +261,7 @@ class Space(Mapping[str, Parameter]):
     def _out_of_bounds(self, params: Params, names: list[str] | None = None) -> str | None:
         for name in names or params:
             if not isinstance(parameter := self[name], Choice):
-                low, high = parameter.bounds(params)
-                if isinstance(parameter, Integer):
-                    low, high = parameter.whole_bounds(params)
+                low, high = parameter.ends(params)
                 if not low <= params[name] <= high:
                     return f"{name!r} is {params[name]!r}, but its bounds are {low} and {high}"
         return None

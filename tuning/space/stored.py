@@ -5,7 +5,7 @@ from typing import Any
 
 from tuning._base.records import Params
 from tuning.space import rules
-from tuning.space.parameters import Choice, Integer, Real
+from tuning.space.parameters import Choice, Integer, Parameter, Real
 from tuning.space.space import Space
 
 _KINDS = {"Real": Real, "Integer": Integer, "Choice": Choice}
@@ -15,13 +15,16 @@ def dump_parameters(space: Space) -> dict[str, Any]:
     return {
         name: {
             "kind": next(kind for kind, cls in _KINDS.items() if isinstance(parameter, cls)),
-            **{
-                field.name: rules.dump(getattr(parameter, field.name))
-                for field in dataclasses.fields(parameter)
-            },
+            **{key: rules.dump(value) for key, value in _fields(parameter).items()},
         }
         for name, parameter in space.items()
     }
+
+
+def _fields(parameter: Parameter) -> dict[str, Any]:
+    if isinstance(parameter, Choice):
+        return {field.name: getattr(parameter, field.name) for field in dataclasses.fields(parameter)}
+    return parameter.__getstate__()
 
 
 def restore_space(parameters: dict[str, Any], forbidden: list[Any]) -> Space:

@@ -10,6 +10,7 @@ from tuning.report.explorer.packing import packed
 from tuning.report.page import rule_text
 from tuning.space import Choice, Integer, Parameter, Rule, Space, stored
 from tuning.space.rules import same
+from tuning.space.scales import Stepped
 
 _LARGEST_WHOLE = 2**53  # above it, JavaScript's numbers skip whole ones
 
@@ -72,6 +73,8 @@ def _parameter(name: str, parameter: Parameter, terms: _Terms) -> dict[str, Any]
     else:
         own = {"kind": "integer" if isinstance(parameter, Integer) else "real", "log": parameter.log}
         own |= {"low": terms.of(parameter.low), "high": terms.of(parameter.high)}
+        if isinstance(scale := parameter.scale, Stepped):
+            own["steps"] = {key: getattr(scale, key) for key in ("first", "stride", "denominator")}
         if parameter.dependent:
             needs.append(
                 f"its bounds ({rule_text(parameter.low)} and {rule_text(parameter.high)}) have values"

@@ -1,4 +1,4 @@
-// The parameters and their unit cube, as in space/parameters.py and space/space.py.
+// The parameters and their unit cube, as in space/scales.py and space/space.py.
 //
 // A *point* is an array with a setting for each parameter:
 //   value   a number, or a choice's place in its list; undefined if the parameter is inactive
@@ -17,6 +17,8 @@ class Parameter {
     Object.assign(this, data, { index });
     this.isChoice = this.kind === "choice";
     this.isWhole = this.kind !== "real";
+    // The distance between its values, or 0 if it is continuous.
+    this.step = this.steps ? this.steps.stride / this.steps.denominator : Number(this.isWhole);
     this.rules = { when: compileRule(data.when), low: compileRule(data.low), high: compileRule(data.high) };
     this.dependent = Array.isArray(data.low) || Array.isArray(data.high);
     this.bounds = this.dependent ? undefined : [data.low, data.high];
@@ -30,26 +32,35 @@ class Parameter {
     if (!Number.isFinite(low) || !Number.isFinite(high) || (this.log && Math.min(low, high) <= 0)) {
       return undefined;
     }
+    if (this.steps) return [low, this.onStep(high, (place) => Math.floor(place + 1e-9))];
     return this.isWhole ? [Math.ceil(low), Math.floor(high)] : [low, high];
+  }
+
+  /** `low` plus the multiple of the step that `rounded` picks for a number. Whole numbers keep it exact. */
+  onStep(number, rounded) {
+    const { first, stride, denominator } = this.steps;
+    return (first + stride * rounded((number * denominator - first) / stride)) / denominator;
   }
 
   /** The nearest value that it can take. */
   nearest(value, [low, high]) {
+    if (this.steps) return clamp(this.onStep(value, Math.round), low, high);
     const digits = this.isWhole ? 0 : this.digits;
     return clamp(digits === null ? value : roundTo(value, digits), low, high);
   }
 
-  /** Whole number k takes the interval [k, k + 1) of the scale. */
+  /** Value v takes the interval [v, v + step) of the scale. */
   encode(value, [low, high]) {
-    const numbers = this.isWhole ? [value + 0.5, low, high + 1] : [value, low, high];
+    const numbers = [value + this.step / 2, low, high + this.step];
     const [at, from, to] = this.log ? numbers.map(Math.log) : numbers;
     return to > from ? (at / 2 - from / 2) / (to / 2 - from / 2) : 0.5;
   }
 
   decode(unit, bounds) {
     if (unit <= 0 || unit >= 1) return bounds[unit <= 0 ? 0 : 1];
-    const [low, high] = [bounds[0], bounds[1] + Number(this.isWhole)];
+    const [low, high] = [bounds[0], bounds[1] + this.step];
     const value = this.log ? low ** (1 - unit) * high ** unit : low * (1 - unit) + high * unit;
+    if (this.steps) return clamp(this.onStep(value, Math.floor), ...bounds);
     if (this.isWhole) return clamp(Math.floor(value), ...bounds);
     const slope = this.log ? value * (Math.log(high) - Math.log(low)) : high - low;
     const step = 10 ** Math.floor(Math.log10(slope / RESOLUTION));
@@ -73,6 +84,7 @@ class Parameter {
   /** A value for the reader. */
   label(value) {
     if (this.isChoice) return this.options[value].label;
+    if (this.steps && !this.isWhole) return general(value, 12);
     const [low, high] = this.bounds ?? [0, 1];
     const narrowness = Math.ceil(Math.log10(Math.abs(value) / (high - low))) || 0;
     return this.isWhole ? String(value) : general(value, 4 + clamp(narrowness, 0, 11));
