@@ -13,6 +13,7 @@ from tuning.api.result import Result
 from tuning.api.running import tune
 from tuning.cli.scenario import BUDGET_KEYS, CLEARED, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
+from tuning.cli.slurm import SlurmOption, slurm_workers
 from tuning.core.keywords import seconds_of
 from tuning.core.settings import check_gate
 from tuning.execution.system import commands
@@ -89,6 +90,7 @@ def main(
         typer.Option(help="Reuse the tests of a stored study or a CSV file. It may be repeated."),
     ] = None,
     scheduler: SchedulerOption = None,
+    slurm: SlurmOption = None,
     accept_changed_target: AcceptOption = False,
 ) -> None:
     """Tune the program or function in a scenario file. Run it again to resume."""
@@ -97,7 +99,7 @@ def main(
     for name, time in (("--wall-time", wall_time), ("--compute-time", compute_time)):
         seconds_of(name, None if time is CLEARED else time)
     budgets = dict(zip(BUDGET_KEYS, (budget, wall_time, compute_time), strict=True))
-    options = budgets | {
+    options: dict[str, Any] = budgets | {
         "goal": goal,
         "objective": objective or None,
         "capping": capping,
@@ -106,6 +108,7 @@ def main(
         "reproducible": reproducible,
         "lookahead": lookahead,
         "timeout": timeout,
+        "slurm": slurm,
     }
     read = read_scenario(
         scenario,
@@ -213,8 +216,11 @@ def _stopped(scenario: Scenario) -> str:
 
 
 def _workers(scenario: Scenario, scheduler: str | None) -> AbstractContextManager[Any]:
+    """A scheduler that is named comes before the scenario's SLURM jobs."""
     if scheduler is None:
-        return nullcontext(scenario.workers)
+        return (
+            slurm_workers(scenario.slurm, scenario.path) if scenario.slurm else nullcontext(scenario.workers)
+        )
     try:
         from distributed import Client
 

@@ -20,7 +20,9 @@ from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning.api.arguments import Call, target_of
 from tuning.cli import files, schema
+from tuning.cli.slurm import request_of
 from tuning.execution import Target
+from tuning.execution.slurm.cluster import Request
 from tuning.programs import Command
 from tuning.space import Choice, Integer, Real, Space
 
@@ -41,6 +43,7 @@ class Scenario:
     settings: dict[str, Any]  # further keywords of Study
     workers: int
     timeout: float  # infinite if there is none, which still keeps a function out of our process
+    slurm: Request | None = None  # the jobs that run the tests, in place of `workers`
 
     def check(self) -> None:
         """Refuse what `tune` would refuse."""
@@ -53,8 +56,11 @@ class Scenario:
                 call.read_earlier()
 
 
-def read_scenario(file: Path, **overrides: Any) -> Scenario:
-    """Read and check a scenario. The overrides that are not None replace its top-level keys."""
+def read_scenario(file: Path, slurm: bool | None = None, **overrides: Any) -> Scenario:
+    """Read and check a scenario. The overrides that are not None replace its top-level keys.
+
+    `slurm` says whether the tests run on SLURM. By default they do if the file has such a table.
+    """
     file = file / DEFAULT_FILE if file.is_dir() else file
     if not file.exists():
         raise TuningError(f"There is no scenario file {file}. `evotune init` writes one.")
@@ -67,6 +73,11 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
     with at(file):
         table = schema.validate(data)
         space, defaults = _space(table, folder)
+        timeout = math.inf if table.timeout is None else table.timeout
+        jobs = table.slurm or schema.SlurmTable()
+        if overrides.get("workers") is not None:  # The option then decides their number.
+            jobs.jobs = None
+        uses_slurm = table.slurm is not None if slurm is None else slurm
         scenario = Scenario(
             folder=folder,
             path=study_path(file, table.path),
@@ -74,7 +85,8 @@ def read_scenario(file: Path, **overrides: Any) -> Scenario:
             space=space,
             settings=_settings(table, folder) | ({"defaults": defaults} if defaults else {}),
             workers=table.workers,
-            timeout=math.inf if table.timeout is None else table.timeout,
+            timeout=timeout,
+            slurm=request_of(jobs, table.workers, timeout) if uses_slurm else None,
         )
         scenario.check()
     if isinstance(scenario.target, Command) and (unused := _never_passed(scenario.target, space)):

@@ -32,7 +32,7 @@ class _Table(BaseModel):
         for key in table:
             if key not in cls.model_fields:
                 hint = checks.suggestion(key.lower(), cls.model_fields)
-                if key in ScenarioFile.model_fields:
+                if key in ScenarioFile.model_fields and key.replace("_", "") not in cls.model_fields:
                     hint = "Move it to the top of the file, before the first [table]."
                 raise ValueError(f"unknown key {key!r}. {hint}")
         for first, second in cls.exclusive:
@@ -80,6 +80,25 @@ class ParameterTable(_Table):
         return value.lower() if isinstance(value, str) else value
 
 
+def _unquoted(value: Any) -> Any:
+    """TOML reads 08:00:00 as a time of day."""
+    return value.isoformat() if isinstance(value, datetime.time) else value
+
+
+class SlurmTable(_Table):
+    jobs: int | None = None
+    cores: int = 1
+    walltime: Any = None
+    memory: str | None = None
+    partition: str | None = None
+    account: str | None = None
+    options: list[str] = Field(default_factory=list)
+    setup: list[str] = Field(default_factory=list)
+    interface: str | None = None
+
+    _times = field_validator("walltime")(_unquoted)
+
+
 # The keywords that a scenario passes on as they are. It has keys of its own for the others.
 STUDY_KEYS = [
     name
@@ -101,6 +120,7 @@ class ScenarioFile(_StudyKeys):
     workers: int = 1
     timeout: float | None = None
     path: str | None = None
+    slurm: SlurmTable | None = None
     target: TargetTable
     parameters: Annotated[
         Annotated[str, Tag("file")] | Annotated[dict[str, ParameterTable], Tag("table")],
@@ -113,11 +133,7 @@ class ScenarioFile(_StudyKeys):
         """Empty if `parameters` names a file."""
         return {} if isinstance(self.parameters, str) else self.parameters
 
-    @field_validator("wall_time", "compute_time")
-    @classmethod
-    def _unquoted(cls, value: Any) -> Any:
-        """TOML reads 08:00:00 as a time of day."""
-        return value.isoformat() if isinstance(value, datetime.time) else value
+    _times = field_validator("wall_time", "compute_time")(_unquoted)
 
     @field_validator("objective")
     @classmethod

@@ -24,6 +24,8 @@ from tuning.execution.pool import WorkerPool
 from tuning.execution.shipping import Job, Packed, Shipper
 from tuning.execution.worker import Dismissed
 
+FULL_SIZE = "evotune-full-size"  # in the scheduler's metadata: the threads of all workers that were asked for
+
 _LEASE_CHECK = 2.0  # seconds
 _SIZE_CHECK = 1.0  # seconds
 
@@ -87,6 +89,11 @@ class _Cluster(Executor):
             with _cluster_errors():
                 self._counted, self._size = time.monotonic(), max(1, sum(self._client.nthreads().values()))
         return self._size
+
+    @property
+    def full_size(self) -> int:
+        with _cluster_errors():
+            return max(self.size, self._client.get_metadata(FULL_SIZE, 0))
 
     @property
     def capacity(self) -> int:

@@ -21,6 +21,11 @@ class Executor(ABC):
     size = 1  # its workers at the moment
 
     @property
+    def full_size(self) -> int:
+        """Its workers once all have started that are known to be on their way."""
+        return self.size
+
+    @property
     def capacity(self) -> int:
         """The most tests that should be submitted at a time."""
         return self.size
