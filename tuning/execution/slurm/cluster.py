@@ -3,6 +3,7 @@
 import logging
 import math
 import shlex
+import signal
 import sys
 import threading
 import time
@@ -70,14 +71,16 @@ def open_slurm(request: Request, folder: Path, note: Callable[[str], None]) -> I
 
 def _start(stack: ExitStack, request: Request, folder: Path) -> Any:
     """Other users can reach the scheduler's port, so it admits only those who have this cluster's key."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         import cryptography  # noqa: F401
         import dask
         from dask_jobqueue import SLURMCluster
     except ImportError:
         raise TuningError(
-            "SLURM needs dask-jobqueue. In Evotune's folder, run: pip install '.[slurm]'"
+            "SLURM needs dask-jobqueue and cryptography. In Evotune's folder, run: pip install '.[slurm]'"
         ) from None
+    signal.signal(signal.SIGINT, on_interrupt)  # Importing dask-jobqueue makes Ctrl-C exit with status 0.
 
     def configured(key: str) -> Any:
         return dask.config.get(f"jobqueue.slurm.{key}")
