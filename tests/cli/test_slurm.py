@@ -86,6 +86,21 @@ with open_queue() as queue:
     assert f"--name={study.stdout}" in (folder / "cancelled").read_text()
 
 
+def test_irace_s_batchmode_waits_for_the_runner_s_job_before_it_evaluates(folder, evotune):
+    for name, text in {
+        "scenario.txt": 'maxExperiments = 30\ninstances = "a"\nbatchmode = "slurm"\n',
+        "parameters.txt": 'x "" r (0, 1)',
+        "target-runner": '#!/bin/sh\necho "$SBATCH_JOB_NAME" > name; echo 7',
+        "squeue": "#!/bin/sh\nif [ -e asked ]; then echo 2.5 > cost; else echo 7; fi; touch asked",
+        "evaluator": "#!/bin/sh\ncat cost",
+    }.items():
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    assert "targetEvaluator must give the cost" in evotune("irace", status=1).err
+    assert "Value: 2.5" in evotune("irace", "--check", "--target-evaluator", "evaluator").out
+    assert f"--name={(folder / 'name').read_text()}" in (folder / "cancelled").read_text()
+
+
 def test_options_choose_where_and_how_many_tests_run(tmp_path):
     write(tmp_path, "jobs = 3\ncores = 4")
     assert [read_scenario(tmp_path, workers=count).slurm.jobs for count in (None, 17)] == [3, 5]

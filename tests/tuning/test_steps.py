@@ -131,3 +131,10 @@ def test_a_stored_study_and_its_landscape_keep_to_the_steps(tmp_path):
     assert scan(bowl, SPACE, "rate", through=result.best, points=40, tests=1).values[0] == TENTHS
     with pytest.raises(TuningError, match=r"rate > step was 0\.1 and is now 0\.05"):
         tune(bowl, Space({**SPACE, "rate": Real(-0.3, 0.7, step=0.05)}), budget=150, path=tmp_path)
+
+
+def test_earlier_tests_move_to_the_nearest_step():
+    earlier = [{"rate": 0.27, "block": 300, "part": 240, "value": 0}]
+    result = tune(bowl, SPACE, budget=30, seed=1, earlier=earlier)
+    assert result.tests[0].params == {"rate": 0.3, "block": 320, "part": 251}
+    assert all(is_on_steps(test.params) for test in result.tests)

@@ -25,6 +25,7 @@ def main(
     wait: Annotated[bool, typer.Option(help="Wait for a running study's result, and print it.")] = True,
     workers: run.WorkersOption = None,
     scheduler: run.SchedulerOption = None,
+    slurm: run.SlurmOption = None,
     accept_changed_target: run.AcceptOption = False,
 ) -> None:
     """End a running or stopped study now: pick its winner, and measure it on fresh seeds."""
@@ -46,6 +47,7 @@ def main(
             finish=True,
             path=str(folder),
             workers=workers,
+            slurm=slurm,
             seed=settings.seed,
             timeout=CLEARED if settings.timeout == math.inf else settings.timeout,
             objective=[objective.name for objective in settings.objectives],

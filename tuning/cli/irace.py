@@ -17,6 +17,7 @@ from tuning.api.result import Result
 from tuning.cli import other_tuners, run
 from tuning.core.keywords import seed_of
 from tuning.core.step import Step
+from tuning.execution.slurm.queue import adopting_jobs
 from tuning.execution.system import commands
 from tuning.irace import read_scenario, words
 from tuning.irace.configurations import read_configurations
@@ -44,6 +45,7 @@ def main(
     finish: other_tuners.FinishOption = False,
     path: other_tuners.PathOption = None,
     scheduler: run.SchedulerOption = None,
+    slurm: run.SlurmOption = None,
     accept_changed_target: run.AcceptOption = False,
     reproducible: run.ReproducibleOption = None,
     lookahead: run.LookaheadOption = None,
@@ -65,10 +67,14 @@ def main(
         raise TuningError(f"There is no {file} here. Name the scenario file with --scenario.")
     read = read_scenario(None if optional else file, quiet=quiet or None, **keys)
     other_tuners.show_notes(read.notes)
+    if read.target.submits:
+        if slurm:
+            raise TuningError("With batchmode the runner submits its own jobs, so leave out --slurm.")
+        context.with_resource(adopting_jobs())
     if only_test is not None:
         _test(read, only_test)
         return
-    ours = other_tuners.as_ours(read, file, path, reproducible=reproducible, lookahead=lookahead)
+    ours = other_tuners.as_ours(read, file, path, slurm, reproducible=reproducible, lookahead=lookahead)
     if only_check:
         other_tuners.check(ours)
         return

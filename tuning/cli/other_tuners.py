@@ -14,6 +14,7 @@ from tuning.api.result import Result
 from tuning.cli import check as checking
 from tuning.cli import files, run
 from tuning.cli.scenario import Scenario, study_path
+from tuning.execution.slurm.cluster import Request
 from tuning.scenarios.assignments import Option
 from tuning.scenarios.scenario import BaseScenario, of_study
 
@@ -66,12 +67,15 @@ def show_notes(notes: Iterable[str]) -> None:
         typer.echo(f"Note: {note}", err=True)
 
 
-def as_ours(read: BaseScenario[Any], file: Path, path: Path | None, **keywords: Any) -> Scenario:
+def as_ours(
+    read: BaseScenario[Any], file: Path, path: Path | None, slurm: bool | None, **keywords: Any
+) -> Scenario:
     """The scenario as `evotune run` has one, with further keywords of `tune`."""
     settings = read.settings | keywords
     workers, timeout = settings.pop("workers"), settings.pop("timeout") or math.inf
     place = study_path(file, None if path is None else str(path.expanduser().absolute()))
-    return Scenario(file.absolute().parent, place, read.target, read.space, settings, workers, timeout)
+    jobs = Request(workers) if slurm else None
+    return Scenario(file.absolute().parent, place, read.target, read.space, settings, workers, timeout, jobs)
 
 
 def check(scenario: Scenario) -> None:

@@ -32,6 +32,7 @@ def main(
         typer.Option(help="Reuse the tests of a runhistory.json or a stored study. It may be repeated."),
     ] = None,
     scheduler: run.SchedulerOption = None,
+    slurm: run.SlurmOption = None,
     accept_changed_target: run.AcceptOption = False,
     quiet: other_tuners.QuietOption = False,
     **overrides: Any,
@@ -43,7 +44,7 @@ def main(
     read = read_scenario(file, aclib=aclib, **overrides)
     other_tuners.show_notes(read.notes)
     sources = [source.expanduser().absolute() for source in earlier] if earlier else None
-    ours = other_tuners.as_ours(read, file, path, earlier=sources, progress=not quiet)
+    ours = other_tuners.as_ours(read, file, path, slurm, earlier=sources, progress=not quiet)
     if only_check:
         other_tuners.check(ours)
         return

@@ -41,6 +41,11 @@ def time_alone(answer: str, printed: str, timing: Timing | None) -> Outcome:
     return _time(time, printed, timing)
 
 
+def job_id(answer: str, printed: str) -> Outcome:
+    """Read a runner that has submitted a job. The value is the job's ID so far."""
+    return Outcome(int(answer)) if answer.isdecimal() else Outcome.failure(f"{printed}, not just a job's ID.")
+
+
 def _time(time: float, printed: str, timing: Timing) -> Outcome:
     if not 0 <= time < math.inf:
         return Outcome.failure(f"{printed}, whose time is not a finite number from 0 up.")

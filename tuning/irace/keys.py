@@ -38,11 +38,11 @@ NOT_USED = (
     *("budgetEstimation", "cappingAfterFirstTest", "cappingType", "boundType", "boundAsTimeout"),
 )
 
-_CLUSTER = "Remove it, and use --parallel on one machine or --scheduler with a Dask cluster."
+_CLUSTER = "Remove it, and use --parallel, alone or with --slurm, or --scheduler with a Dask cluster."
 
 # Each is refused unless it is empty, 0 or NA.
 REFUSED = {
-    "batchmode": _CLUSTER,
+    "batchmode": f"Only slurm is. {_CLUSTER} The runner must then run the program itself.",
     "mpi": _CLUSTER,
     "targetRunnerParallel": _CLUSTER,
     "aclib": "Remove it, and wrap the program in a runner that prints the cost.",

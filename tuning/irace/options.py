@@ -25,6 +25,7 @@ _MEANINGS = {
     "boundPar": "With capping, a run that reaches --bound-max counts as this many times that.",
     "boundDigits": "With capping, the decimal places of a bound.",
     "parallel": "Runs at once.",
+    "batchmode": "slurm if the runner submits a job and prints its ID.",
     "seed": "The study's seed.",
     "deterministic": "1 if the seed makes no difference.",
     "parameterFile": "The parameters.",
@@ -53,5 +54,5 @@ def _option(key: str, meaning: str | None) -> Option:
 OPTIONS = [
     *(_option(key, meaning) for key, meaning in _MEANINGS.items()),
     *(_option(key, None) for key in keys.NOT_USED),
-    *(_option(key, "Only 0, which switches it off.") for key in ("batchmode", "mpi", "aclib")),
+    *(_option(key, "Only 0, which switches it off.") for key in ("mpi", "aclib")),
 ]

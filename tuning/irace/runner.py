@@ -15,6 +15,7 @@ from filelock import FileLock
 from tuning._base.records import Outcome, Test
 from tuning._base.text import brief
 from tuning.execution.resources import own_work
+from tuning.execution.slurm import queue
 from tuning.execution.system import commands
 from tuning.irace import answers, words
 from tuning.irace.answers import Timing
@@ -38,6 +39,7 @@ class Runner(Command):
     bound: float = 0  # boundMax
     timing: Timing | None = None  # None if the times that the runner prints are ignored
     evaluator: str = ""  # targetEvaluator
+    submits: bool = False  # batchmode = slurm: the runner submits a job, and prints its ID
     first_id: int = 1  # of the study's first candidate
     role: str = "runner"  # what messages call the program
     home: str = ""  # the scenario's folder
@@ -87,6 +89,8 @@ class Runner(Command):
         # irace merges the streams. Kept apart, a warning does no harm, and a cost on either is still found.
         answer = (stdout.last_lines() or stderr.last_lines()).strip()
         printed = f"The {self.role} printed {brief(self.conceal(answer)) if answer else 'nothing'}"
+        if self.submits and self.evaluator:
+            return answers.job_id(answer, printed)
         return (answers.time_alone if self.evaluator else answers.cost_and_time)(answer, printed, self.timing)
 
     def run_test(self, test: Test, timeout: float) -> Outcome:
@@ -101,8 +105,9 @@ class Runner(Command):
         """Run the runner, then the evaluator if there is one."""
         run = super().run(test, timeout, guarded=guarded)
         if self.evaluator and run.outcome.status == "ok":
+            waited = queue.wait_for(int(run.outcome.value or 0)) if self.submits else 0
             first, second = run, self.evaluate(test, [test.candidate], timeout, guarded=guarded)
-            seconds = first.outcome.seconds + second.outcome.seconds
+            seconds = first.outcome.seconds + waited + second.outcome.seconds
             metrics = second.outcome.metrics | first.outcome.metrics
             outcome = replace(second.outcome, seconds=seconds, metrics=metrics)
             run = Run(outcome, f"{first.transcript}\n{second.transcript}")

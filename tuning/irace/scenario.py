@@ -15,6 +15,7 @@ from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
 from tuning._base.text import brief
 from tuning.api.estimating import estimate
+from tuning.execution.slurm.queue import check_installed
 from tuning.execution.system import commands
 from tuning.irace import budgets, keys, words
 from tuning.irace.configurations import read_configurations
@@ -83,6 +84,8 @@ def read_scenario(path: str | PathLike[str] | None = "scenario.txt", **overrides
     if least := given["minExperiments"].whole():
         settings["budget"] = budgets.raised(max(least, settings["budget"] or 0), space, settings)
     runner = _runner(given, parameters, len(training), (train_folder, test_folder), file, limits)
+    if runner.submits and not given["parallel"].whole():
+        notes.append("With batchmode, one job is in the queue at a time. For more, set --parallel.")
     if runner.evaluator:
         settings["callback"] = CostCheck(runner)
     return Scenario(runner, space, settings, notes + _unexpanded([*training, *unseen], parameters))
@@ -99,7 +102,7 @@ def _given(file: Path | None, overrides: dict[str, Any]) -> Given:
         if value is not None:
             assignments[key] = Assignment.of_option(key, value)
     for key, assignment in assignments.items():
-        if key in keys.REFUSED and assignment and not _is_off(key, assignment, file):
+        if key in keys.REFUSED and assignment and not _is_supported(key, assignment, file):
             problems.append(f"{assignment.place}: it is not supported. {keys.REFUSED[key]}")
     if problems:
         raise TuningError("\n".join(problems))
@@ -114,10 +117,14 @@ def _given(file: Path | None, overrides: dict[str, Any]) -> Given:
     return given
 
 
-def _is_off(key: str, assignment: Assignment, file: Path | None) -> bool:
+def _is_supported(key: str, assignment: Assignment, file: Path | None) -> bool:
     if key == "scenarioFile":
         return file is not None and assignment.path() == Path(os.path.abspath(file))  # noqa: PTH100
-    return assignment.values in ([0], ["0"], ["FALSE"])
+    return assignment.values in ([0], ["0"], ["FALSE"]) or (key == "batchmode" and _is_slurm(assignment))
+
+
+def _is_slurm(batchmode: Assignment) -> bool:
+    return [str(value).lower() for value in batchmode.values] == ["slurm"]
 
 
 def _program(assignment: Assignment) -> str:
@@ -197,10 +204,19 @@ def _runner(
         bound=limits.bound,
         timing=limits.timing,
         evaluator=_program(given["targetEvaluator"]) if given["targetEvaluator"] else "",
+        submits=_is_slurm(given["batchmode"]),
         home=os.path.abspath(file.parent if file else "."),  # noqa: PTH100
     )
     with at((launcher or given["targetRunner"]).place):
         target.check(None, True)
+    if target.submits:
+        with at(given["batchmode"].place):
+            check_installed("Or remove batchmode, and have the runner run the program itself.")
+            if not target.evaluator:
+                raise TuningError(
+                    "the runner prints a job's ID, so targetEvaluator must give the cost. If the runner "
+                    "prints the cost, remove batchmode and use --slurm."
+                )
     if target.evaluator:
         with at(given["targetEvaluator"].place):
             target.evaluating([]).check(None, True)

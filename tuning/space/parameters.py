@@ -152,9 +152,6 @@ class Integer(_Range):
     def scale(self) -> Scale:
         return Whole(self.log) if self.step is None else Stepped(self.low, self.step, self.log)
 
-    def whole_bounds(self, params: Params) -> tuple[int, int]:
-        return self.ends(params)
-
 
 @checks.spellchecked
 @dataclass(frozen=True)

@@ -152,15 +152,12 @@ def _within(name: str, parameter: Real | Integer, number: Any, params: Params) -
     """The number as a value of the parameter."""
     if not is_finite(number):
         raise _Unusable(f"have no number for {name}")
+    low, high = parameter.ends(params)
     if isinstance(parameter, Integer):
         if number != int(number):
             raise _Unusable(f"have a fraction for {name}")
-        low, high = parameter.whole_bounds(params)
         if low <= number <= high:
-            return int(number)
-    else:
-        low, high = parameter.bounds(params)
-        if math.isclose(min(max(number, low), high), number, rel_tol=_ROUNDING):
-            number = number if parameter.digits is None else round(number, parameter.digits)
-            return float(min(max(number, low), high))
+            return parameter.scale.nearest(int(number))
+    elif math.isclose(min(max(number, low), high), number, rel_tol=_ROUNDING):
+        return float(min(max(parameter.scale.nearest(number), low), high))
     raise _Unusable(f"lie outside the range of {name}")

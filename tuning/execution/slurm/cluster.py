@@ -46,7 +46,7 @@ class Request:
 @contextmanager
 def open_slurm(request: Request, folder: Path, note: Callable[[str], None]) -> Iterator[Any]:
     """Give a Dask client. Jobs are submitted only once it has a task, and write their logs into `folder`."""
-    check_installed()
+    check_installed("To run the tests on this machine, add --no-slurm.")
     with ExitStack() as stack:
         cluster = _start(stack, request, folder)
         from tuning.execution.cluster import FULL_SIZE  # Dask is optional

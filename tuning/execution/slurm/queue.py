@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from typing import NamedTuple
 
 from tuning._base.errors import TuningError
 from tuning._base.text import printable
+
+_LONGEST_PAUSE = 30  # seconds between two questions about one job
 
 # Its input ends when the study does, even by SIGKILL. It must outlive the signals that the study gets.
 _CANCELLER = """
@@ -69,11 +72,23 @@ class Queue:
         return done.stdout
 
 
-def check_installed() -> None:
+def wait_for(job: int) -> float:
+    """Wait until a job that a program has submitted has left the queue, and give the seconds that took."""
+    command, start = ["squeue", f"--jobs={job}", "--noheader", "--format=%i"], time.monotonic()
+    while True:
+        done = subprocess.run(command, capture_output=True, env=_environment())
+        # Any other error says nothing about the job: the controller may be busy.
+        has_left = b"Invalid job id" in done.stderr if done.returncode else not done.stdout.strip()
+        waited = time.monotonic() - start
+        if has_left:
+            return waited
+        time.sleep(min(1 + waited / 10, _LONGEST_PAUSE))
+
+
+def check_installed(remedy: str) -> None:
     if missing := [name for name in ("sbatch", "squeue", "scancel") if shutil.which(name) is None]:
         raise TuningError(
-            f"SLURM's {missing[0]} is not on the PATH. Run this on the cluster's login node, or add "
-            "--no-slurm to run the tests on this machine."
+            f"SLURM's {missing[0]} is not on the PATH. Run this on a cluster's login node. {remedy}"
         )
 
 
@@ -87,6 +102,17 @@ def open_queue() -> Iterator[Queue]:
     ) as canceller:
         assert canceller.stdin is not None
         yield Queue(name, canceller.stdin.fileno())
+
+
+@contextmanager
+def adopting_jobs() -> Iterator[None]:
+    """Cancel at the end the jobs that programs submit meanwhile. The variable overrides a script's name."""
+    with open_queue() as queue:
+        os.environ["SBATCH_JOB_NAME"] = queue.name
+        try:
+            yield
+        finally:
+            del os.environ["SBATCH_JOB_NAME"]
 
 
 def _selection(name: str) -> list[str]:
