@@ -31,7 +31,7 @@ STAND_INS = {
         SLURM_JOB_ID=7 "$PYTHON" -S -c 'import subprocess as s
 print(s.Popen(["sh", "job.sh"], stdout=s.DEVNULL, stderr=s.DEVNULL, process_group=0).pid)' > pid
         echo '7;cluster'""",
-    "squeue": "echo '7|RUNNING|None'",
+    "squeue": "echo '7|RUNNING|None|main'",
     "scancel": 'echo "$@" > cancelled; [ ! -e pid ] || kill -- -$(cat pid)',
 }
 
@@ -117,6 +117,7 @@ def test_options_choose_where_and_how_many_tests_run(tmp_path):
         ('walltime = "30:00"', "walltime must be a time"),
         ('wall_time = "1h"', "Did you mean 'walltime'"),
         ('walltime = "1m"', "before a test reaches the timeout"),
+        ("jobs = 5000", "at most 1,000"),
         ("jobs = 0", "jobs must be at least 1"),
     ],
 )
@@ -163,8 +164,10 @@ def test_a_wait_is_explained_once_and_a_hopeless_one_stops_the_study():
     jobs.update([])
     jobs.update([])
     assert len(notes) == 1 and "Priority" in notes[0]
-    queue.jobs["1"] = Status("PENDING", "QOSMaxWallDurationPerJobLimit")
-    with pytest.raises(TuningError, match="QOSMaxWallDurationPerJobLimit"):
+    for partition in ["short,long"] * 9 + ["short"] * 3:
+        queue.jobs["1"] = Status("PENDING", "PartitionTimeLimit", partition)
+        jobs.update([])
+    with pytest.raises(TuningError, match="PartitionTimeLimit"):
         jobs.update([])
 
 

@@ -19,6 +19,7 @@ from tuning.execution.slurm.queue import check_installed, open_queue
 
 _GLANCE = 0.1  # seconds between two looks at the Dask scheduler
 _PAUSES = 1.0, 30.0  # seconds between two calls of squeue: it doubles while no worker comes or goes
+_MOST_JOBS = 1_000
 _NO_WEB_PAGES = "127.0.0.1:0"  # Dask always opens a port for them
 
 
@@ -35,6 +36,12 @@ class Request:
     options: tuple[str, ...] = ()  # further arguments of sbatch
     setup: tuple[str, ...] = ()  # lines of the job's shell script, before it starts its worker
     interface: str | None = None  # of the network between this machine and the nodes
+
+    def __post_init__(self) -> None:
+        if self.jobs > _MOST_JOBS:
+            raise TuningError(
+                f"A study takes at most {_MOST_JOBS:,} SLURM jobs, not {self.jobs:,}. Give each more cores."
+            )
 
     @property
     def arguments(self) -> list[str]:
@@ -65,7 +72,7 @@ def open_slurm(request: Request, folder: Path, note: Callable[[str], None]) -> I
                 raise
             raise keeper.fault from None
         finally:
-            keeper.ending.set()
+            jobs.ending.set()
             keeper.join()
 
 
@@ -124,21 +131,20 @@ class _Keeper(threading.Thread):
     def __init__(self, jobs: Jobs, scheduler: Any, client: Any) -> None:
         super().__init__(name="evotune-slurm", daemon=True)
         self._jobs, self._scheduler, self._client = jobs, scheduler, client
-        self.ending = threading.Event()
         self.fault: Exception | None = None
 
     def run(self) -> None:
         while not self._scheduler.tasks:  # A study that is finished or refused needs no jobs.
-            if self.ending.wait(_GLANCE):
+            if self._jobs.ending.wait(_GLANCE):
                 return
-        before, pause, due = None, 0.0, 0.0
+        before, pause, updated = None, 0.0, -math.inf
         try:
-            while not self.ending.wait(_GLANCE):
+            while not self._jobs.ending.wait(_GLANCE):
                 working = {str(worker.name) for worker in list(self._scheduler.workers.values())}
-                if working != before or time.monotonic() >= due:
+                if time.monotonic() - updated >= (pause if working == before else _PAUSES[0]):
                     pause = _PAUSES[0] if working != before else min(2 * pause, _PAUSES[1])
                     self._jobs.update(working)
-                    before, due = working, time.monotonic() + pause
+                    before, updated = working, time.monotonic()
         except Exception as error:
             self.fault = error
             self._client.close()

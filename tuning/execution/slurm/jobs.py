@@ -5,6 +5,7 @@ job that has ended before its worker connected.
 """
 
 import re
+import threading
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ _HOPELESS = re.compile(
     r"Partition(Config|NodeLimit|TimeLimit)|BadConstraints|DependencyNeverSatisfied|MaxMemPerLimit"
     r"|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?"
 )
+_MOST_HOPELESS = 4  # updates in a row: a job's first reason may not last
 _MOST_REFUSALS = 15  # updates in a row, once jobs have worked: a controller may be down for minutes
 _FALSE_STARTS = 3  # in a row for each job, once jobs have worked: a node may be broken
 _LOG_LINES = 12
@@ -40,10 +42,11 @@ class Jobs:
     ) -> None:
         self._queue, self._count, self._script, self._logs, self._note = queue, count, script, logs, note
         self._options = [f"--output={str(logs).replace('%', '%%')}/%j.log", *options]
+        self.ending = threading.Event()  # once it is set, no further job is submitted
         self._alive: set[str] = set()
         self._have_worked: set[str] = set()
         self._noted: set[str] = set()
-        self._refusals = self._false_starts = 0
+        self._refusals = self._false_starts = self._hopeless = 0
 
     def update(self, working: Collection[str]) -> None:
         """Replace the jobs that have ended. `working` has the ids of those whose workers are connected."""
@@ -54,8 +57,8 @@ class Jobs:
             statuses = self._queue.statuses() if self._alive else {}
             for job in sorted(self._alive):
                 self._review(job, statuses.get(job, _FORGOTTEN), bool(working))
-            self._explain_wait({job: statuses[job] for job in sorted(self._alive)})
-            while len(self._alive) < self._count:
+            self._explain_wait([statuses[job] for job in sorted(self._alive)])
+            while len(self._alive) < self._count and not self.ending.is_set():
                 self._alive.add(self._queue.submit(self._script, self._options))
             self._refusals = 0
         except Refusal as refusal:
@@ -82,16 +85,20 @@ class Jobs:
             if self._have_worked or not self._alive:
                 self._note(words)
 
-    def _explain_wait(self, statuses: dict[str, Status]) -> None:
-        if any(state != "PENDING" or reason == "None" for state, reason in statuses.values()):
+    def _explain_wait(self, statuses: list[Status]) -> None:
+        if not statuses or any(one.state != "PENDING" or one.reason == "None" for one in statuses):
+            self._hopeless = 0
             return
-        for job, (_, reason) in statuses.items():
-            if _HOPELESS.fullmatch(reason):
-                raise TuningError(
-                    f"SLURM job {job} cannot start, and squeue's reason is {reason}. Change what the jobs "
-                    "ask for, such as their walltime, cores, memory or partition."
-                )
-            self._note_once(f"The study waits for its SLURM jobs. squeue's reason: {printable(reason)}.")
+        for one in statuses:
+            self._note_once(f"The study waits for its SLURM jobs. squeue's reason: {printable(one.reason)}.")
+        # A job that may run in several partitions shows the reason of only one.
+        is_hopeless = all(_HOPELESS.fullmatch(one.reason) and "," not in one.partition for one in statuses)
+        self._hopeless = self._hopeless + 1 if is_hopeless else 0
+        if self._hopeless >= _MOST_HOPELESS:
+            raise TuningError(
+                f"The SLURM jobs cannot start, and squeue's reason is {statuses[0].reason}. Change what they "
+                "ask for, such as their walltime, cores, memory or partition."
+            )
 
     def _log(self, job: str) -> str:
         file = self._logs / f"{job}.log"

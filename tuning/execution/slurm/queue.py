@@ -33,6 +33,7 @@ class Refusal(TuningError):
 class Status(NamedTuple):
     state: str  # such as PENDING or TIMEOUT
     reason: str  # such as Priority, or None
+    partition: str = ""  # several are joined by commas
 
 
 class Queue:
@@ -50,10 +51,10 @@ class Queue:
     def statuses(self) -> dict[str, Status]:
         """By job id. SLURM forgets a job some minutes after its end."""
         lines = self._run(
-            ["squeue", *_selection(self.name), "--states=all", "--noheader", "--format=%i|%T|%r"]
+            ["squeue", *_selection(self.name), "--states=all", "--noheader", "--format=%i|%T|%r|%P"]
         )
-        rows = (line.strip().split("|", 2) for line in lines.splitlines())
-        return {row[0]: Status(*row[1:]) for row in rows if len(row) == 3}
+        rows = (line.strip().split("|", 3) for line in lines.splitlines())
+        return {row[0]: Status(*row[1:]) for row in rows if len(row) == 4}
 
     def _run(self, command: list[str], given: str = "") -> str:
         # While sbatch holds the lifeline too, the jobs cannot be cancelled just before it adds one.
