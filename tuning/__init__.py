@@ -6,4 +6,4 @@
 import lazy_loader
 
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [name for name in _names if name not in ("comparison", "irace", "pcs", "testing")]
+__all__ = [name for name in _names if name not in ("comparison", "irace", "optuna", "pcs", "smac", "testing")]

@@ -1,6 +1,8 @@
 from . import comparison as comparison
 from . import irace as irace
+from . import optuna as optuna
 from . import pcs as pcs
+from . import smac as smac
 from . import testing as testing
 from ._base.errors import Interrupted, TuningError
 from ._base.records import Test

@@ -55,7 +55,7 @@ def _optuna(runs: int) -> Job:
 
     def job(path: Path | None) -> None:
         study = optuna.create_study(
-            storage=path and f"sqlite:///{path}", sampler=optuna.samplers.RandomSampler()
+            storage=f"sqlite:///{path}" if path else None, sampler=optuna.samplers.RandomSampler()
         )
         for number in range(runs):
             study.enqueue_trial({"x": number % 4 / 4, "y": 0.5})

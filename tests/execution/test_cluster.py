@@ -129,3 +129,14 @@ def test_the_default_tuner_gives_one_history_on_dask(client):
 
     options = {"space": Space(x=Real(0, 1)), "budget": 60, "seed": 2, "lookahead": 12}
     assert tune(target, workers=client, **options).tests == tune(target, **options).tests
+
+
+def test_the_lookahead_allows_for_workers_that_are_on_their_way(client):
+    client.set_metadata("evotune-full-size", 12)
+    try:
+        result = tune(
+            lambda params, seed: params["x"], Space(x=Real(0, 1)), budget=20, seed=1, workers=client
+        )
+    finally:
+        client.set_metadata("evotune-full-size", 0)
+    assert result.lookahead == 12

@@ -159,3 +159,16 @@ def test_the_example_gives_the_par10_of_its_own_lines(tmp_path, write, aclib):
     del runs[4:]  # A check for an outage may follow the tests.
     assert sorted(run[0] for run in runs) == ["SAT", "SAT", "TIMEOUT", "TIMEOUT"]
     assert found.mean == pytest.approx(sum(float(run[1]) if run[0] == "SAT" else 1 for run in runs) / 4)
+
+
+def test_the_features_go_to_specialise_and_the_winner_can_be_tested(folder, write, evotune):
+    answer = f'''case "$1 $7" in [a-f]*a | [g-l]*b) q=1;; *) q=5;; esac; echo "{LABEL}SAT, 1, 0, $q, 1"'''
+    names, lines = "abcdefghijkl", QUALITY + "feature_file = features.txt"
+    file = folder(lines, answer, "mode {a, b} [a]", "\n".join(names))
+    write("features.txt", "INSTANCE_ID, size\n" + "".join(f"{n}, {ord(n)}\n" for n in names[1:]))
+    assert "no entry for the instance a" in evotune("smac", file, "--specialise", 90, status=1).err
+    assert not Path("calls").exists()
+    write("features.txt", "INSTANCE_ID, size\n" + "".join(f"{n}, {ord(n)}\n" for n in names))
+    assert "Specialising pays" in evotune("smac", file, "--specialise", 90).out
+    assert json.loads(Path("scenario.study/specialise/rule.json").read_text())["rule"]["at_most"] == 102.5
+    assert "50 tests for each vector" in evotune("smac", file, "--test").out

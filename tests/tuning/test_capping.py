@@ -208,3 +208,11 @@ def test_limits_rise_on_an_instance_until_a_test_finishes_there():
     options = {"instances": [0.1, 0.1, 0.1, 10], "timeout": 100, "compute_time": 400, "budget": 60}
     tests = [test for seed in (1, 2, 3) for test in run(uneven, seed=seed, validation=0, **options).tests]
     assert any(test.instance == 10 and test.value is not None for test in tests)
+
+
+def test_a_small_budget_is_not_spent_on_finding_the_first_limit():
+    def near_timeout(params, seed, *, limit):
+        return min(limit, 0.3 + params["x"] / 2)
+
+    result = tune(near_timeout, Space(x=Real(0, 1)), budget=60, seed=1, objective="time", timeout=1)
+    assert [test.status for test in result.tests].index("ok") < 12

@@ -196,3 +196,9 @@ def test_wrong_arguments_are_named():
         read(plain, optuna.create_study())
     with pytest.raises(TuningError, match="and then its Optuna study"):
         read(studied(plain, 1), plain)
+
+
+def test_a_study_that_maximises_is_not_minimised():
+    scenario = read(stepped, studied(stepped, 3, direction="maximize"))
+    with pytest.raises(TuningError, match="maximises 'value', but this study would minimise"):
+        tune(scenario.target, scenario.space, budget=30)

@@ -138,3 +138,8 @@ def test_earlier_tests_move_to_the_nearest_step():
     result = tune(bowl, SPACE, budget=30, seed=1, earlier=earlier)
     assert result.tests[0].params == {"rate": 0.3, "block": 320, "part": 251}
     assert all(is_on_steps(test.params) for test in result.tests)
+
+
+def test_the_summary_shows_a_step_s_every_digit():
+    space = Space(x=Real(0, 9, step=0.00025))
+    assert "1.00025" in str(tune(lambda p, seed: p["x"], space, budget=20, defaults={"x": 1.00025}))

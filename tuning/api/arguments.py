@@ -104,6 +104,8 @@ class Call:
         settings = Settings.of(
             space, target, given, **method.describe(), forbidding=forbidding, target=None, overlap=0
         )
+        if hasattr(type(target), "check_objectives"):  # An Optuna study knows which way is better.
+            target.check_objectives(settings.objectives)
         lists = settings.instances, settings.test_instances
         described = identity.of_target(target, *lists, stored=path is not None, space=space)
         settings = dataclasses.replace(settings, target=described, overlap=identity.overlap(target, *lists))

@@ -25,6 +25,8 @@ def lookup_of(name: str, given: Any) -> Lookup:
     def call(instance: Any) -> Any:
         try:
             return given(instance)
+        except TuningError:
+            raise
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise TuningError(f"{name} failed on the instance {show(instance)}, with {cause}") from error

@@ -1,6 +1,6 @@
 """A study's result with its landscape, advice, figures and report, and how a stored one is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from tuning.api.evaluator import keywords_like
 from tuning.execution import Target
 from tuning.models.estimate import Estimate
 from tuning.results import estimates, summary
+from tuning.results.commands import Commands
 from tuning.results.estimates import GroupRow
 from tuning.results.result import ResultData
 from tuning.space.rules import alike
@@ -37,7 +38,7 @@ class Result(ResultData, Displayed):
     """docs/reference.md lists the attributes."""
 
     target_check: str = ""  # how the call that resumed the study found the target unchanged
-    how_to_test: str = "call result.evaluate(target)"  # for the advice; the command line names its command
+    commands: Commands = field(default_factory=Commands)  # that the advice names
 
     def landscape(self, metric: str | None = None, *, maximize: bool | None = None) -> "Landscape":
         """A model of a metric over the whole space, from these tests. It is fitted once.
@@ -126,7 +127,7 @@ class Result(ResultData, Displayed):
     def _advice(self) -> "Advice":
         from tuning.landscape.advice import Advice  # scipy is slow to import
 
-        return Advice(self, self.landscape, self.how_to_test)
+        return Advice(self, self.landscape, self.commands)
 
     @property
     def plot(self) -> "Plots":

@@ -126,7 +126,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
             outlook=lambda: _outlook(study, resumed_at),
         ) as advance,
     ):
-        study.set_gate(executor.size)
+        study.set_gate(executor.full_size)
         dispatcher = Dispatcher(
             study, executor, started, lambda: advance(0, _incumbent(history) if shown else None), advance
         )

@@ -15,6 +15,7 @@ _COMMANDS = {
     "watch": "watch:main",
     "show": "show:show",
     "report": "show:report",
+    "test": "evaluate:main",
     "irace": "irace:main",
     "smac": "smac:main",
 }

@@ -11,8 +11,9 @@ from tuning._base.errors import TuningError
 from tuning._base.metrics import Curve
 from tuning._base.text import printable
 from tuning.api.study import Study
+from tuning.cli.files import DEFAULT_FILE
 from tuning.cli.run import ObjectiveOption, RequireOption, requirements
-from tuning.cli.scenario import BUDGET_KEYS, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
+from tuning.cli.scenario import BUDGET_KEYS, Scenario, ScenarioArgument, read_scenario
 from tuning.execution import open_executor
 from tuning.programs import Command
 from tuning.storage.journal import exists

@@ -12,6 +12,8 @@ from tuning.execution.system import commands
 from tuning.irace import keys as irace_keys
 from tuning.smac import keys as smac_keys
 
+DEFAULT_FILE = Path("scenario.toml")
+
 _DEEPEST = 32
 _BACKSLASH = (
     "\nWrite a Windows path or a pattern between single quotes, where a backslash is only a backslash."
@@ -42,6 +44,11 @@ def check_is_for(command: str, file: Path) -> None:
     if right != command:
         line = commands.join(["evotune", right, str(file)])
         raise TuningError(f"{file} is a scenario {_KINDS[right]}. Tune it with:\n  {line}")
+
+
+def study_path(file: Path, path: str | None) -> Path:
+    """Where a scenario's study is stored, given its `path` key."""
+    return file.absolute().parent / Path(path or f"{file.stem}.study").expanduser()
 
 
 def read_toml(file: Path) -> dict[str, Any]:

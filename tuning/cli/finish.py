@@ -2,17 +2,17 @@
 
 import math
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tuning._base.errors import TuningError
 from tuning.api.result import Result, load
-from tuning.cli import files, run
-from tuning.cli.scenario import CLEARED, DEFAULT_FILE, read_scenario, study_path
-from tuning.cli.show import StudyArgument, scenario_at, study_at
+from tuning.cli import run
+from tuning.cli.files import DEFAULT_FILE
+from tuning.cli.scenario import CLEARED, Scenario, read_scenario
+from tuning.cli.studies import StudyArgument, advised, protocol_of, scenario_for, study_at
 from tuning.execution.system import commands
 from tuning.storage.journal import ask_to_finish
 
@@ -40,23 +40,21 @@ def main(
             return
         stored = _awaited(folder)
     else:
-        file, settings = scenario_at(study) or _scenario_of(stored, folder), stored.settings
-        # These may have come from options of `evotune run`, which need not be given again.
-        scenario = read_scenario(
-            file,
-            finish=True,
-            path=str(folder),
-            workers=workers,
-            slurm=slurm,
-            seed=settings.seed,
-            timeout=CLEARED if settings.timeout == math.inf else settings.timeout,
-            objective=[objective.name for objective in settings.objectives],
-            require={name: list(bounds) for name, *bounds in settings.requirements} or None,
-            capping=settings.capping,
-        )
+        if command := protocol_of(stored):
+            raise TuningError(
+                f"The study is not running. To end it, repeat its `evotune {command}` with --finish."
+            )
+        if (file := scenario_for(stored, study)) is None:
+            raise TuningError(
+                "The study is not running, and its last tests need the target. Name its scenario file, as "
+                "in\n"
+                f"  evotune finish SCENARIO.toml --path {commands.join([str(folder)])}\n"
+                "If it was started from Python, repeat that call with finish=True."
+            )
+        scenario = scenario_like(stored, file, workers=workers, slurm=slurm)
         typer.echo(f"Running the final race and validation, with the target of {file}.", err=True)
         stored = run.run(scenario, scheduler, accept_changed_target)
-    run.announce(stored)
+    run.announce(advised(stored, study))
 
 
 def _awaited(folder: Path) -> Result:
@@ -68,27 +66,17 @@ def _awaited(folder: Path) -> Result:
     return result
 
 
-def _scenario_of(stored: Result, folder: Path) -> Path:
-    """The scenario file beside the study or in the current folder that leads to it, or has its parameters."""
-    if command := (stored.settings.target or {}).get("protocol"):
-        raise TuningError(
-            f"The study is not running. To end it, repeat its `evotune {command}` with --finish."
-        )
-    own, alike = [], []
-    for file in sorted({*folder.parent.glob("*.toml"), *Path.cwd().glob("*.toml")}):
-        with suppress(TuningError):  # Not every TOML file is a scenario.
-            data = files.read_toml(file)
-            names = data.get("parameters")  # a table, or the name of a file
-            is_alike = isinstance(names, dict) and list(names) == list(stored.space)
-            if is_alike:
-                alike.append(file)
-            path = str(data.get("path", ""))
-            if (is_alike or isinstance(names, str)) and study_path(file, path).resolve() == folder.resolve():
-                own.append(file)
-    if len(found := own or alike) == 1:
-        return found[0]
-    raise TuningError(
-        "The study is not running, and its last tests need the target. Name its scenario file, as in\n"
-        f"  evotune finish SCENARIO.toml --path {commands.join([str(folder)])}\n"
-        "If it was started from Python, repeat that call with finish=True."
+def scenario_like(stored: Result, file: Path, **overrides: Any) -> Scenario:
+    """The scenario without a budget, and with what options of `evotune run` may have set for the study."""
+    settings = stored.settings
+    return read_scenario(
+        file,
+        finish=True,
+        path=str(stored.path),
+        seed=settings.seed,
+        timeout=CLEARED if settings.timeout == math.inf else settings.timeout,
+        objective=[objective.name for objective in settings.objectives],
+        require={name: list(bounds) for name, *bounds in settings.requirements} or None,
+        capping=settings.capping,
+        **overrides,
     )

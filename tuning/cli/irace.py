@@ -1,5 +1,6 @@
 """`evotune irace`."""
 
+import dataclasses
 import math
 import shutil
 import sys
@@ -43,7 +44,9 @@ def main(
     ] = None,
     init: Annotated[bool, typer.Option("--init", "-i", help="Write a small scenario to start from.")] = False,
     finish: other_tuners.FinishOption = False,
+    test: other_tuners.TestOption = False,
     path: other_tuners.PathOption = None,
+    earlier: other_tuners.EarlierOption = None,
     scheduler: run.SchedulerOption = None,
     slurm: run.SlurmOption = None,
     accept_changed_target: run.AcceptOption = False,
@@ -74,9 +77,22 @@ def main(
     if only_test is not None:
         _test(read, only_test)
         return
-    ours = other_tuners.as_ours(read, file, path, slurm, reproducible=reproducible, lookahead=lookahead)
+    ours = other_tuners.as_ours(
+        read,
+        file,
+        path,
+        slurm,
+        reproducible=reproducible,
+        lookahead=lookahead,
+        earlier=other_tuners.sources_of(earlier),
+    )
     if only_check:
         other_tuners.check(ours)
+        return
+    if test:
+        other_tuners.test(
+            dataclasses.replace(ours, target=read.runner_for_tests()), scheduler, accept_changed_target
+        )
         return
     result, settings = other_tuners.tune(ours, finish, scheduler, accept_changed_target), read.settings
     highest = max((test.metrics.get("cost", 0) for test in result.tests), default=0)

@@ -10,10 +10,12 @@ from typing import Annotated, Any
 import typer
 
 from tuning._base.errors import TuningError
-from tuning.api.result import Result
+from tuning.api.result import Result, load
 from tuning.cli import check as checking
-from tuning.cli import files, run
-from tuning.cli.scenario import Scenario, study_path
+from tuning.cli import evaluate, files, run
+from tuning.cli.files import study_path
+from tuning.cli.scenario import Scenario
+from tuning.cli.studies import advised
 from tuning.execution.slurm.cluster import Request
 from tuning.scenarios.assignments import Option
 from tuning.scenarios.scenario import BaseScenario, of_study
@@ -28,6 +30,18 @@ FinishOption = Annotated[
     bool, typer.Option("--finish", help="Stop searching now, then pick the winner and measure it.")
 ]
 PathOption = Annotated[Path | None, typer.Option(help="The study's folder. NAME.txt gets NAME.study.")]
+TestOption = Annotated[
+    bool,
+    typer.Option(
+        "--test", help="Test the stored study's winner, defaults and runners-up on the test instances."
+    ),
+]
+EarlierOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        help="Reuse the tests of a stored study, a CSV file or a runhistory.json. It may be repeated."
+    ),
+]
 QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress bar.")]
 
 Main = Callable[..., None]
@@ -85,4 +99,13 @@ def check(scenario: Scenario) -> None:
 def tune(scenario: Scenario, finish: bool, scheduler: str | None, accept_changed_target: bool) -> Result:
     if finish:
         scenario = dataclasses.replace(scenario, settings=scenario.settings | {"finish": True})
-    return run.run(scenario, scheduler, accept_changed_target)
+    return advised(run.run(scenario, scheduler, accept_changed_target), scenario.path)
+
+
+def test(scenario: Scenario, scheduler: str | None, accept_changed_target: bool) -> None:
+    instances = scenario.settings["test_instances"] or scenario.settings["instances"]
+    evaluate.tested(load(scenario.path), scenario, scheduler, accept_changed_target, {"instances": instances})
+
+
+def sources_of(earlier: list[Path] | None) -> list[Path] | None:
+    return [source.expanduser().absolute() for source in earlier] if earlier else None

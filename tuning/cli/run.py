@@ -1,8 +1,8 @@
 """`evotune run`."""
 
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager, chdir, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,9 +11,11 @@ import typer
 from tuning._base.errors import CarryOverError, FlagError, TuningError
 from tuning.api.result import Result
 from tuning.api.running import tune
-from tuning.cli.scenario import BUDGET_KEYS, CLEARED, DEFAULT_FILE, Scenario, ScenarioArgument, read_scenario
+from tuning.cli.files import DEFAULT_FILE
+from tuning.cli.scenario import BUDGET_KEYS, CLEARED, Scenario, ScenarioArgument, read_scenario
 from tuning.cli.show import summary
 from tuning.cli.slurm import SlurmOption, slurm_workers
+from tuning.cli.studies import advised, shortened
 from tuning.core.keywords import seconds_of
 from tuning.core.settings import check_gate
 from tuning.execution.system import commands
@@ -121,7 +123,8 @@ def main(
     )
     _note_other_budgets(read, budgets)
     command = _command(scenario, options | {"require": require, "scheduler": scheduler})
-    announce(run(read, scheduler, accept_changed_target, command))
+    result = run(read, scheduler, accept_changed_target, command)
+    announce(advised(result, scenario, command[2 if scenario == DEFAULT_FILE else 3 :]))
 
 
 def requirements(given: list[str] | None) -> dict[str, dict[str, float]] | None:
@@ -179,7 +182,7 @@ def run(
 ) -> Result:
     """`command` is the one that was given, if it can take `--earlier`."""
     try:
-        with chdir(scenario.folder), _workers(scenario, scheduler) as workers:
+        with running(scenario, scheduler, _stopped(scenario)) as workers:
             return tune(
                 scenario.target,
                 scenario.space,
@@ -189,25 +192,33 @@ def run(
                 path=scenario.path,
                 accept_changed_target=accept_changed_target,
             )
-    except KeyboardInterrupt:
-        typer.echo(_stopped(scenario), err=True)
-        raise typer.Exit(_INTERRUPTED) from None
-    except FlagError as error:
-        raise TuningError(f"{error.before}--{error.flag.replace('_', '-')}{error.after}") from None
     except CarryOverError as error:
         if command is None:
             raise TuningError(error.refusal) from None
-        words = [*command, "--earlier", _shortened(error.earlier), "--path", _shortened(error.path)]
+        words = [*command, "--earlier", shortened(error.earlier), "--path", shortened(error.path)]
         line = commands.join(words)
         raise TuningError(f"{error.refusal} To carry the tests over to a new study, run:\n  {line}") from None
 
 
-def _shortened(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+@contextmanager
+def running(scenario: Scenario, scheduler: str | None, if_stopped: str) -> Iterator[Any]:
+    """Go to the scenario's folder, and give its workers. Ctrl-C prints `if_stopped` and ends the command."""
+    try:
+        with chdir(scenario.folder), _workers(scenario, scheduler) as workers:
+            yield workers
+    except KeyboardInterrupt:
+        typer.echo(if_stopped, err=True)
+        raise typer.Exit(_INTERRUPTED) from None
+    except FlagError as error:
+        raise TuningError(f"{error.before}--{error.flag.replace('_', '-')}{error.after}") from None
+
+
+def stopped_in(folder: Path) -> str:
+    return f"Stopped. Finished tests are in {folder}. Run the same command to go on."
 
 
 def _stopped(scenario: Scenario) -> str:
-    words = f"Stopped. Finished tests are in {scenario.path}. Run the same command to go on."
+    words = stopped_in(scenario.path)
     if scenario.settings.get("finish"):
         return words
     words += "\nTo end the study now with a validated winner, add --finish"

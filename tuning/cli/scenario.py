@@ -20,13 +20,13 @@ from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning.api.arguments import Call, target_of
 from tuning.cli import files, schema
+from tuning.cli.files import DEFAULT_FILE, study_path
 from tuning.cli.slurm import request_of
 from tuning.execution import Target
 from tuning.execution.slurm.cluster import Request
 from tuning.programs import Command
 from tuning.space import Choice, Integer, Real, Space
 
-DEFAULT_FILE = Path("scenario.toml")
 ScenarioArgument = Annotated[Path, typer.Argument(help="The scenario file, or its folder.")]
 BUDGET_KEYS = ("budget", "wall_time", "compute_time")
 CLEARED = object()  # as an override, it removes the file's key
@@ -92,11 +92,6 @@ def read_scenario(file: Path, slurm: bool | None = None, **overrides: Any) -> Sc
     if isinstance(scenario.target, Command) and (unused := _never_passed(scenario.target, space)):
         typer.echo(f"Warning: the command never passes {', '.join(unused)}. Add {{params}} to it.", err=True)
     return scenario
-
-
-def study_path(file: Path, path: str | None) -> Path:
-    """Where a scenario's study is stored, given its `path` key."""
-    return file.absolute().parent / Path(path or f"{file.stem}.study").expanduser()
 
 
 def _space(table: schema.ScenarioFile, folder: Path) -> pcs.SpaceWithDefaults:

@@ -15,17 +15,15 @@ from tuning._base import labels
 from tuning._base.errors import TuningError
 from tuning._base.files import write_csv
 from tuning._base.records import Params
-from tuning.api.result import Result, load
-from tuning.cli import files
-from tuning.cli.scenario import DEFAULT_FILE, study_path
+from tuning.api.result import Result
+from tuning.cli.files import DEFAULT_FILE
+from tuning.cli.studies import StudyArgument, opened
 from tuning.irace.runner import Runner
 from tuning.models.estimate import RelativeGain
 from tuning.programs.command import stored_command
 from tuning.results.verdict import Verdict
 from tuning.smac.wrapper import Wrapper
 from tuning.storage.targets import settings_of
-
-StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
 
 
 def show(
@@ -36,7 +34,7 @@ def show(
     """Print a finished or running study, its five best vectors, and its winner as a command to paste."""
     if as_json and as_csv:
         raise TuningError("Choose one of --json and --csv.")
-    result = load(study_at(study))
+    result = opened(study)
     if as_json:
         typer.echo(json.dumps(_plain(_as_dict(result)), indent=2, allow_nan=False))
     elif not as_csv:
@@ -52,22 +50,7 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("report.html"),
 ) -> None:
     """Write a finished or running study as one HTML page that works offline."""
-    typer.echo(load(study_at(study)).report(output))
-
-
-def study_at(place: Path) -> Path:
-    """A study's folder, given that, its scenario file or that file's folder. The target is not needed."""
-    if place.suffix.lower() == ".txt" and place.is_file():  # for irace or SMAC
-        return study_path(place, None)
-    file = scenario_at(place)
-    return place if file is None else study_path(file, str(files.read_toml(file).get("path", "")))
-
-
-def scenario_at(place: Path) -> Path | None:
-    """The scenario file that `place` is or holds; None if it names a study."""
-    if place.is_dir() and (place / DEFAULT_FILE).is_file() and not any(place.glob("*.jsonl")):
-        return place / DEFAULT_FILE
-    return place if place.suffix.lower() == ".toml" and not place.is_dir() else None
+    typer.echo(opened(study).report(output))
 
 
 def summary(result: Result, with_top: bool = False) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tuning import specialising
 from tuning._base.errors import TuningError
 from tuning._base.text import some_of
 from tuning.cli import other_tuners, run
@@ -26,11 +27,16 @@ def main(
         bool, typer.Option("--check", help="Read the files and try the wrapper once. Nothing is stored.")
     ] = False,
     finish: other_tuners.FinishOption = False,
-    path: other_tuners.PathOption = None,
-    earlier: Annotated[
-        list[Path] | None,
-        typer.Option(help="Reuse the tests of a runhistory.json or a stored study. It may be repeated."),
+    test: other_tuners.TestOption = False,
+    specialise: Annotated[
+        int | None,
+        typer.Option(
+            metavar="RUNS",
+            help="Then spend so many runs on a rule that picks a configuration by feature_file.",
+        ),
     ] = None,
+    path: other_tuners.PathOption = None,
+    earlier: other_tuners.EarlierOption = None,
     scheduler: run.SchedulerOption = None,
     slurm: run.SlurmOption = None,
     accept_changed_target: run.AcceptOption = False,
@@ -43,8 +49,14 @@ def main(
         raise TuningError(f"There is no scenario file {file}. Name it, as in: evotune smac my-scenario.txt")
     read = read_scenario(file, aclib=aclib, **overrides)
     other_tuners.show_notes(read.notes)
-    sources = [source.expanduser().absolute() for source in earlier] if earlier else None
-    ours = other_tuners.as_ours(read, file, path, slurm, earlier=sources, progress=not quiet)
+    ours = other_tuners.as_ours(
+        read, file, path, slurm, earlier=other_tuners.sources_of(earlier), progress=not quiet
+    )
+    if specialise is not None:
+        read.check_features()
+    if test:
+        other_tuners.test(ours, scheduler, accept_changed_target)
+        return
     if only_check:
         other_tuners.check(ours)
         return
@@ -58,3 +70,16 @@ def main(
             "`evotune show --csv`.",
             err=True,
         )
+    if specialise is not None:
+        folder = ours.path / "specialise"
+        with run.running(ours, scheduler, run.stopped_in(folder)) as workers:
+            options: Any = {"seed": result.seed, "workers": workers, "path": folder, "progress": not quiet}
+            options["accept_changed_target"] = accept_changed_target
+            choice = specialising.specialise(
+                read.target, result, budget=specialise, features=read.features, **options
+            )
+        choice.to_json(folder / "rule.json")
+        choice.to_python(folder / "rule.py")
+        typer.echo(f"\n{choice}\n\nThe rule is in {folder}, as rule.json and rule.py.")
+    elif read.feature_file is not None:
+        typer.echo("\nTo see whether the features call for several configurations, add --specialise 2000")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from tuning._base.errors import TuningError
-from tuning.cli.scenario import DEFAULT_FILE
-from tuning.cli.show import StudyArgument, study_at
+from tuning.cli.files import DEFAULT_FILE
+from tuning.cli.studies import StudyArgument, study_at
 from tuning.storage import journal
 
 

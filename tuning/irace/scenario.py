@@ -35,12 +35,14 @@ _OF_ESTIMATE = ("objective", "workers", "timeout", "penalty", "progress")  # set
 
 @dataclass(frozen=True)
 class Scenario(BaseScenario[Runner]):
+    def runner_for_tests(self) -> Runner:
+        """For a call that is given only the test instances or, if there are none, the training ones."""
+        return replace(self.target, training=0) if self.settings["test_instances"] else self.target
+
     def estimate(self, params: Params, tests: int, seed: int, configuration_id: int = 1) -> Estimate:
         """Measure one configuration on the test instances or, if there are none, on the training ones."""
         unseen, settings = self.settings["test_instances"], self.settings
-        runner = replace(
-            self.target, first_id=configuration_id, training=0 if unseen else self.target.training
-        )
+        runner = replace(self.runner_for_tests(), first_id=configuration_id)
         keywords = {key: settings[key] for key in _OF_ESTIMATE if key in settings}
         return estimate(
             runner, params, instances=unseen or settings["instances"], tests=tests, seed=seed, **keywords

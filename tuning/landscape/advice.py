@@ -12,6 +12,7 @@ from tuning.landscape import bounds, changes, top
 from tuning.landscape.landscape import Landscape
 from tuning.landscape.outlook import Outlook
 from tuning.landscape.surface import Surface
+from tuning.results.commands import Commands
 from tuning.results.result import ResultData
 from tuning.results.verdict import Verdict
 
@@ -19,8 +20,10 @@ from tuning.results.verdict import Verdict
 class Advice:
     """All answers come from the landscape's model, which is fitted when the first of them needs it."""
 
-    def __init__(self, result: ResultData, get_landscape: Callable[..., Landscape], how_to_test: str) -> None:
-        self._result, self._get_landscape, self._how_to_test = result, get_landscape, how_to_test
+    def __init__(
+        self, result: ResultData, get_landscape: Callable[..., Landscape], commands: Commands | None = None
+    ) -> None:
+        self._result, self._get_landscape, self._commands = result, get_landscape, commands or Commands()
 
     def _surface(self, metric: str | None = None) -> Surface:
         return self._get_landscape(metric).surface
@@ -36,7 +39,7 @@ class Advice:
             raise TuningError("There are no changes to judge: the study was given no defaults.")
         if not self._result.best:
             raise TuningError("There are no changes to judge yet: no test of this study has given a value.")
-        return changes.Ablation(self._result, self._surface()).changes(self._how_to_test)
+        return changes.Ablation(self._result, self._surface()).changes(self._commands.test())
 
     def _require_one_aim(self, method: str) -> None:
         if self._result.settings.has_trade_offs:

@@ -27,7 +27,7 @@ class Changes(Displayed):
     cost: tuple[float, float, float]  # of that vector
     defaults: Params
     lacks_rules: bool  # whether the study was loaded without its functions given to `forbid`
-    how_to_test: str  # the end of a sentence
+    how_to_test: str  # a call or a command
 
     def blocks(self) -> list[Block]:
         count, kept = len(self.changed), len(self.needed)
@@ -53,7 +53,7 @@ class Changes(Displayed):
             ]
         notes.append(
             f"If the rest {'is' if count - kept == 1 else 'are'} reset to the defaults, the predicted loss "
-            f"is {interval(*self.cost)}. To test that simplified vector, {self.how_to_test}."
+            f"is {interval(*self.cost)}. To test that simplified vector: {self.how_to_test}"
         )
         if self.lacks_rules:
             notes.append(

@@ -222,7 +222,8 @@ class Summariser:
         )
         lead = sign * (theirs - ours)
         ends = lead + _SIDES * layout.margins(sign * (theirs * logs[0] - ours * logs[1]))
-        return lead, *_agreeing(ends, theirs * self._shares(values, layout))
+        low, high = _agreeing(ends, theirs * self._shares(values, layout))
+        return lead, low, high
 
     def _relative(self, gain: Estimate, values: np.ndarray, layout: _Layout) -> RelativeGain | None:
         """A gain and its share agree on whether it may be chance."""

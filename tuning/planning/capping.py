@@ -26,7 +26,9 @@ from tuning.models.warp import hardness
 
 # docs/measurements/ablations.md has what the benchmarks lose without each of these.
 _SLACK = 4  # times what the incumbent needs, so that a vector as good as it is seldom capped
-_FIRST_LIMIT = 1 / 64  # of the timeout, since random vectors are slow; it doubles until a test finishes
+# The first limit is the timeout halved so often, since random vectors are slow. It doubles until a test
+# finishes. Each doubling costs a few tests, so a small budget allows only one for so many of its tests.
+_HALVINGS, _TESTS_PER_HALVING = 6, 32
 _SHORTEST = 0.05  # seconds; below that, a measured time is mostly the start of a process
 _STUCK = 3  # tests capped on an instance where none has finished, after which its limit grows by that factor
 _CHECK_EVERY = 10  # tests, of which one goes to the incumbent, to show whether it times out
@@ -108,7 +110,8 @@ class AdaptiveCapping(Limits):
             return self._timeout
         if not history.successes:
             pilots = sum(step.kind in ("start", "pilot", "probe") for step in history.steps)
-            limit = self._timeout * _FIRST_LIMIT * 2 ** min(max(0, pilots - 1), 64)
+            halvings = min(_HALVINGS, history.stage.end // _TESTS_PER_HALVING)
+            limit = self._timeout * 2.0 ** min(max(0, pilots - 1) - halvings, 64)
         else:
             limit = max(self._needs * float(self._hardness[instance]), self._unstuck.get(instance, 0.0))
         if pair in history.candidates[candidate].capped:

@@ -131,6 +131,8 @@ def _range(parameter: Parameter) -> str:
         text = f"{type(parameter).__name__}, {_rule(parameter.low)} to {_rule(parameter.high)}"
         if parameter.log:
             text += ", log scale"
+        if parameter.step is not None:
+            text += f", in steps of {_rule(parameter.step)}"
         if (digits := getattr(parameter, "digits", None)) is not None:
             text += f", {digits} decimals"
     return text if parameter.when is None else f"{text}; when {_rule(parameter.when)}"

@@ -200,6 +200,8 @@ def failures(result: ResultData) -> list[Block]:
 
 
 def _range(parameter: Parameter) -> float:
+    if isinstance(parameter, Real) and parameter.step is not None:
+        return parameter.step
     if isinstance(parameter, Real) and not parameter.dependent:
         return parameter.high - parameter.low
     return math.inf

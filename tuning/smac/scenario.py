@@ -1,7 +1,9 @@
 """A whole scenario of SMAC, ParamILS or AClib, as the arguments of `tune`."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,15 +13,17 @@ from tuning._base import checks
 from tuning._base.errors import TuningError, at
 from tuning._base.records import Params
 from tuning._base.text import brief, listed
+from tuning.api.lookup import Lookup
 from tuning.pcs.builder import number
 from tuning.scenarios import quoting
 from tuning.scenarios.assignments import Assignment, Given
 from tuning.scenarios.scenario import BaseScenario
 from tuning.smac import instances, limits
-from tuning.smac.instances import Entry, Instance
+from tuning.smac.instances import Entry, Instance, name_of
 from tuning.smac.keys import read_keys
 from tuning.smac.wrapper import Wrapper
 from tuning.space import Choice
+from tuning.specialising.features import Matrix, features_of
 
 _PATHS = ("paramfile", "execdir", "instance_file", "test_instance_file", "feature_file")
 _DESIGNS = ("random", "lhd", "sobol", "factorial")  # by which SMAC can pick its first configurations
@@ -27,7 +31,24 @@ _DESIGNS = ("random", "lhd", "sobol", "factorial")  # by which SMAC can pick its
 
 @dataclass(frozen=True)
 class Scenario(BaseScenario[Wrapper]):
-    feature_file: Path | None  # Its first column has `name_of(instance)`.
+    feature_file: Path | None
+
+    def features(self, instance: Instance) -> Mapping[str, Any]:
+        """An instance's row of the feature file. Pass this method to `specialise` as `features`."""
+        return self._rows([name_of(instance)])[0]
+
+    def check_features(self) -> None:
+        """Refuse a feature file that `specialise` would refuse."""
+        names = list(
+            map(name_of, [*(self.settings["instances"] or ()), *(self.settings["test_instances"] or ())])
+        )
+        Matrix.of(names, self._rows(names))
+
+    @cached_property
+    def _rows(self) -> Lookup:
+        if self.feature_file is None:
+            raise TuningError("The scenario has no feature_file, so there is nothing to specialise by.")
+        return features_of(self.feature_file)
 
 
 def read_scenario(path: str | PathLike[str] = "scenario.txt", **overrides: Any) -> Scenario:

@@ -58,7 +58,7 @@ def resume(journal: Journal, settings: Settings, own_estimator: Description) -> 
         refused = changed_refusal("study", journal.folder, changed)
         if (header["objective"], header["maximize"]) != (settings.objective, settings.maximize):
             raise refused
-        raise CarryOverError(str(refused), journal.folder, _unused_beside(journal.folder))
+        raise CarryOverError(str(refused), journal.folder, unused_beside(journal.folder))
     settings = dataclasses.replace(settings, target=stored_settings.target, timeout=stored_settings.timeout)
     return _replay(reader, events, History(settings), resuming=True)
 
@@ -118,7 +118,7 @@ def _differences(key: str, old: Event, new: Event) -> list[str]:
     return list(differences(name, old[key], new[key], ordered=key == "space"))
 
 
-def _unused_beside(folder: Path) -> Path:
+def unused_beside(folder: Path) -> Path:
     stem = re.sub(r"-\d{1,2}$", "", folder.stem)
     names = (folder.with_stem(f"{stem}-{number}") for number in itertools.count(2))
     return next(name for name in names if not name.exists())

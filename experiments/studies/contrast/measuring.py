@@ -1,16 +1,18 @@
-"""Tune an EA, count what that cost, and run it on fresh seeds beside its rivals."""
+"""Benchmark a tuned EA beside its rivals, and count what the tuning cost."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from baseline_ea import ECGA, GOMEA, ILS, Method, Run, SimpleGA, evolve, solve
+import numpy as np
+
+from baseline_ea import ECGA, GOMEA, ILS, Method, SimpleGA, evolve, solve
 from experiments import tasks
 from experiments.studies._lima_lobo import HAND_TUNED, LIMIT, PROBLEMS
-from experiments.studies._solves import Solves, repeat
 from problems import Binary, rastrigin
-from tuning import Choice, Integer, Real, Space, Tuner, tune
+from tuning import Algorithm, Benchmark, Choice, Integer, Real, Space, Test, benchmark, evaluate
 from tuning.api.break_even import expected_cost
 
 Params = dict[str, Any]
@@ -37,19 +39,17 @@ GA_DEFAULTS = {
 REAL_EVALUATIONS = 20_000
 REAL_TARGET = 0.1
 
-# A study's test seeds lie below this.
-_FIRST_FRESH_SEED = 2**31
 
+class Solves(NamedTuple):
+    """One entry for each run."""
 
-class Effort(NamedTuple):
-    tuner: Tuner | None
-    budget: int
-    tuning_seeds: range
-    runs: int
+    solved: np.ndarray
+    evaluations: np.ndarray
 
-    @property
-    def fresh_seeds(self) -> range:
-        return range(_FIRST_FRESH_SEED, _FIRST_FRESH_SEED + self.runs)
+    @classmethod
+    def of(cls, tests: list[Test]) -> "Solves":
+        solved, evaluations = np.array([(t.metrics["solved"], t.metrics["evaluations"]) for t in tests]).T
+        return cls(solved > 0, evaluations)
 
 
 class Tuning(NamedTuple):
@@ -74,10 +74,6 @@ class Contrast:
         return ranked[len(ranked) // 2]
 
 
-def _run(problem: Any, methods: Any, seed: int, evaluations: int = LIMIT, target: float | None = None) -> Run:
-    return solve(problem, methods, evaluations=evaluations, target=target, seed=seed, progress=False)
-
-
 def simple_ga(params: Params) -> SimpleGA:
     return SimpleGA(
         params["population_size"],
@@ -87,72 +83,77 @@ def simple_ga(params: Params) -> SimpleGA:
     )
 
 
-def tune_ga(problem: Binary, budget: int, seed: int, tuner: Tuner | None = None) -> tuple[Params, int]:
-    """Tune the simple GA for evaluations to the target. Return the winner and the evaluations spent."""
-    spent = 0
+def to_solve(problem: Binary, methods: Callable[[Params], Any]) -> Callable[[Params, int], Params]:
+    """A target for the evaluations that some methods need."""
 
-    def target(params: Params, seed: int) -> float:
-        nonlocal spent
-        run = _run(problem, simple_ga(params), seed)
-        spent += run.evaluations
+    def target(params: Params, seed: int) -> Params:
+        run = solve(problem, methods(params), evaluations=LIMIT, seed=seed, progress=False)
         # A failure counts as ten limits, and more the farther it ended from the target: else most would tie.
-        return run.evaluations if run.solved else 10 * LIMIT * (1 + abs(run.value - (problem.target or 0)))
+        value = run.evaluations if run.solved else 10 * LIMIT * (1 + abs(run.value - (problem.target or 0)))
+        return {"value": value, "evaluations": run.evaluations, "solved": run.solved}
 
-    best = tune(
-        target, GA_SPACE, defaults=GA_DEFAULTS, tuner=tuner, budget=budget, validation=0, seed=seed
-    ).best
-    return best, spent
+    return target
 
 
-def binary_contrast(name: str, effort: Effort) -> Contrast:
-    problem = PROBLEMS[name]()
-
-    def fresh(label: str, methods: Any) -> Solves:
-        return repeat(f"{name}, {label}", partial(_run, problem, methods), effort.fresh_seeds)
-
-    found = [tune_ga(problem, effort.budget, seed, effort.tuner) for seed in effort.tuning_seeds]
-    rivals = {STANDARD: SimpleGA(), BY_HAND: HAND_TUNED[name], **PARAMETERLESS}
-    return Contrast(
-        name,
-        [Tuning(params, cost, fresh(TUNED, simple_ga(params))) for params, cost in found],
-        {label: fresh(label, methods) for label, methods in rivals.items()},
-    )
+def _as_it_is(methods: Any, params: Params) -> Any:
+    return methods
 
 
-def real_contrast(effort: Effort) -> tuple[Contrast, dict[str, Solves]]:
-    """Contrast the six-parameter EA on 20-dimensional Rastrigin, and give runs of equal length too.
+def tunings_of(study: Benchmark, solves: list[Solves]) -> list[Tuning]:
+    found = zip(study.tunings[TUNED], solves, strict=True)
+    return [Tuning(one.best, int(one.totals["evaluations"]), own) for one, own in found]
 
-    It is tuned for its best value in 20,000 evaluations. On the way to the target, every algorithm may then
-    use as many evaluations as the tuning and one such run together.
-    """
-    task, problem = tasks.rastrigin(evaluations=REAL_EVALUATIONS), rastrigin(20)
-    whole = {"evaluations": (effort.budget + 1) * REAL_EVALUATIONS, "target": REAL_TARGET}
 
-    def evolving(params: Params) -> Callable[..., Any]:
-        return lambda seed, **limits: evolve(problem, **params, seed=seed, **limits)
-
-    def tuned(seed: int) -> Tuning:
-        result = tune(
-            task.target,
-            task.space,
-            defaults=task.defaults,
-            tuner=effort.tuner,
-            budget=effort.budget,
-            validation=0,
-            seed=seed,
-        )
-        solves = repeat(TUNED, partial(evolving(result.best), **whole), effort.fresh_seeds)
-        return Tuning(result.best, len(result.tests) * REAL_EVALUATIONS, solves)
-
-    rivals = {STANDARD: evolving(task.defaults)}
-    rivals |= {label: partial(_run, problem, methods) for label, methods in PARAMETERLESS.items()}
-    fewer = effort.fresh_seeds[: max(2, effort.runs // 5)]  # These runs take seconds each.
-    contrast = Contrast(
-        "Real Rastrigin",
-        [tuned(seed) for seed in effort.tuning_seeds],
-        {label: repeat(label, partial(run, **whole), fewer) for label, run in rivals.items()},
-    )
-    return contrast, {
-        label: repeat(label, partial(run, evaluations=REAL_EVALUATIONS), effort.fresh_seeds)
-        for label, run in {TUNED: evolving(contrast.typical.params), **rivals}.items()
+def binary_contrast(name: str, effort: Params, output: Path) -> Contrast:
+    """`effort` has keywords of `benchmark`."""
+    problem, rivals = PROBLEMS[name](), {BY_HAND: HAND_TUNED[name], **PARAMETERLESS}
+    algorithms = {TUNED: Algorithm(to_solve(problem, simple_ga), GA_SPACE, GA_DEFAULTS)}
+    algorithms |= {
+        label: Algorithm(to_solve(problem, partial(_as_it_is, one))) for label, one in rivals.items()
     }
+    study = _benchmarked(name, algorithms, effort, output)
+    tuned, others = study.entries[TUNED], {label: study.entries[label].runs[0] for label in rivals}
+    solves = {label: Solves.of(tests) for label, tests in {STANDARD: tuned.defaults or [], **others}.items()}
+    return Contrast(name, tunings_of(study, list(map(Solves.of, tuned.runs))), solves)
+
+
+def _benchmarked(name: str, algorithms: dict[str, Algorithm], effort: Params, output: Path) -> Benchmark:
+    study = benchmark(algorithms, **effort)
+    print(f"{name}: {' '.join(study.verdicts[:1])}")
+    study.report(output / f"{name.lower().replace(' ', '-')}.html")
+    return study
+
+
+def _on_rastrigin(methods: Any, limits: Params, params: Params, seed: int) -> Params:
+    """Without `methods`, it runs the six-parameter EA."""
+    problem = rastrigin(20)
+    run: Any = (
+        solve(problem, methods, seed=seed, progress=False, **limits)
+        if methods
+        else evolve(problem, **params, seed=seed, **limits)
+    )
+    return {"value": run.value, "evaluations": run.evaluations, "solved": bool(run.solved)}
+
+
+def real_contrast(effort: Params, output: Path) -> tuple[Contrast, Benchmark]:
+    """Benchmark the six-parameter EA on 20-dimensional Rastrigin for its best value in 20,000 evaluations.
+
+    On the way to the target, every algorithm may then use as many as the tuning and one such run together.
+    """
+    name, task, short = "Real Rastrigin", tasks.rastrigin(), {"evaluations": REAL_EVALUATIONS}
+    algorithms = {TUNED: Algorithm(partial(_on_rastrigin, None, short), task.space, task.defaults)}
+    algorithms |= {
+        label: Algorithm(partial(_on_rastrigin, one, short)) for label, one in PARAMETERLESS.items()
+    }
+    study = _benchmarked(name, algorithms, effort, output)
+
+    def solves(methods: Any, params: Params, runs: int) -> Solves:
+        whole = {"evaluations": (effort["budget"] + 1) * REAL_EVALUATIONS, "target": REAL_TARGET}
+        keywords = {"tests": runs, "seed": study.seed, "workers": effort["workers"]}
+        return Solves.of(evaluate(partial(_on_rastrigin, methods, whole), {"": params}, **keywords).tests)
+
+    fewer = max(2, effort["runs"] // 5)  # The rivals' runs take seconds each.
+    rivals = {STANDARD: solves(None, task.defaults, fewer)}
+    rivals |= {label: solves(methods, {}, fewer) for label, methods in PARAMETERLESS.items()}
+    tuned = [solves(None, one.best, effort["runs"]) for one in study.tunings[TUNED]]
+    return Contrast(name, tunings_of(study, tuned), rivals), study

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.studies._solves import Solves, expected, in_words, show
+from experiments.studies._solves import expected, in_words, show
 from experiments.studies.contrast.measuring import (
     BY_HAND,
     PARAMETERLESS,
-    REAL_EVALUATIONS,
     STANDARD,
     TUNED,
     Contrast,
+    Solves,
 )
 from tuning import break_even
 from tuning.api.break_even import expected_cost
@@ -99,15 +99,6 @@ def winners(contrasts: list[Contrast], file: Path) -> None:
         "Ratio to the hand-tuned GA (95% interval)",
     ]
     show("Every tuning and its winner", header, rows, file)
-
-
-def values(runs: dict[str, Solves], file: Path) -> None:
-    show(
-        f"Real Rastrigin: the best value in {REAL_EVALUATIONS:,} evaluations",
-        ["Algorithm", "Mean", "Median"],
-        ([label, f"{one.values.mean():.3g}", f"{np.median(one.values):.3g}"] for label, one in runs.items()),
-        file,
-    )
 
 
 def figure(contrasts: list[Contrast]) -> Figure:

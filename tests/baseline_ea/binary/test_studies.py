@@ -9,7 +9,7 @@ from baseline_ea import GOMEA, solve
 from experiments.bench.parameterless import IN_PYTHON
 from experiments.studies import _bands, parameterless
 from experiments.studies._lima_lobo import PROBLEMS, TABLE
-from experiments.studies._solves import Solves, expected
+from experiments.studies._solves import expected
 from experiments.studies.contrast import measuring, report
 from problems import Binary
 
@@ -20,8 +20,7 @@ CHEAP = [
 
 
 def solves(costs, solved):
-    costs = np.array(costs)
-    return Solves(np.array(solved), costs, costs, np.full(len(costs), "GA"), costs * 0.0, costs * 0.0)
+    return measuring.Solves(np.array(solved), np.array(costs))
 
 
 @pytest.mark.parametrize(("problem", "method"), CHEAP)
@@ -66,12 +65,12 @@ def test_the_standard_error_of_the_expected_cost_matches_repeated_samples():
 def test_tuning_is_charged_for_every_evaluation():
     calls = []
     problem = Binary(lambda x: calls.append(1) or x.sum(), 4, target=1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(measuring, "GA_SPACE", measuring.Space(population_size=measuring.Integer(4, 50)))
-        patch.setattr(measuring, "GA_DEFAULTS", None)
-        patch.setattr(measuring, "simple_ga", lambda params: measuring.SimpleGA(**params))
-        _, spent = measuring.tune_ga(problem, budget=20, seed=1)
-    assert spent == len(calls) > 20
+    target = measuring.to_solve(problem, lambda params: measuring.SimpleGA(**params))
+    tuned = measuring.Algorithm(target, measuring.Space(population_size=measuring.Integer(4, 50)))
+    study = measuring.benchmark({"Tuned": tuned}, budget=20, tunings=1, runs=2, seed=1)
+    solves = measuring.Solves.of(study.entries["Tuned"].runs[0])
+    (tuning,) = measuring.tunings_of(study, [solves])
+    assert tuning.cost == len(calls) - solves.evaluations.sum() > 20
 
 
 def test_the_report_takes_the_median_tuning_and_counts_failures(tmp_path):

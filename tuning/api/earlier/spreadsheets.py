@@ -70,7 +70,7 @@ def _split(text: str) -> Iterator[str]:
 def _lines(file: Path, text: str, header: _Header) -> Iterator[tables.Line]:
     body = itertools.islice(_split(text), header.line, None)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
-    width = max(n for n, name in enumerate(header.cells, start=1) if name.strip())
+    width = max((n for n, name in enumerate(header.cells, start=1) if name.strip()), default=0)
     line = header.line + 1
     try:
         for cells in reader:
