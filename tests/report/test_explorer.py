@@ -145,6 +145,13 @@ def test_predictions_with_conditions_log_scales_and_instances(conditional, brows
     assert kinds >= {"known", "forbidden"} and names == set(SPACE)
 
 
+def test_predictions_of_a_geometric_mean(browse, tmp_path):
+    settings = {"instances": list(SIZES), "tuner": RandomSearch(), "utility": "geometric", "maximize": True}
+    result = tune(mixed, SPACE, budget=200, seed=1, **settings)
+    for shown in wander(opened(browse, written(result, tmp_path)), 15):
+        agree(shown, result.landscape())
+
+
 def test_buttons_give_the_exact_vectors(conditional, browse):
     result, file = conditional
     page = opened(browse, file)

@@ -63,7 +63,7 @@ def test_capping_saves_time_and_a_capped_test_is_no_failure(tuner):
 
 
 def test_limits_start_short_and_follow_the_instance():
-    result = run(budget=150, instances=[0.05, 5])
+    result = run(budget=200, instances=[0.05, 5])
     assert result.tests[0].limit == pytest.approx(TIMEOUT / 64, rel=0.01)
     late = [test for test in result.tests[60:] if test.limit < TIMEOUT]  # The incumbent is not capped.
     easy, hard = (statistics.median(t.limit for t in late if t.instance == size) for size in (0.05, 5))

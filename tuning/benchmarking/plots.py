@@ -34,12 +34,11 @@ def utilities(scores: Scores) -> Figure:
         axes.plot(centre, row, "|-", color="black", ms=11, mew=1.5, label="all, 95% interval")
         if np.abs(ends).max() < style.LARGEST:
             axes.plot(ends, [row, row], color="black", lw=1.2)
-            shown += [end for end in ends if end > 0 or own.min() <= 0]
         if name in scores.gains:
             shown.append(float(style.clipped(scores.gains[name].baseline)))
             axes.plot(shown[-1], row, "x", color=RED, ms=5, label="defaults")
         shown += own.tolist()
-    plots.fit_scale(axes.xaxis, shown)
+    style.value_axis(axes.xaxis, shown)
     axes.set_xlabel(style.utility_label(scores.settings, is_upright=False), size=style.FONT)
     style.figure_legend(figure, 3)
     return figure
@@ -71,7 +70,10 @@ def convergence(scores: Scores, curves: Curves, instances: Sequence[Any] | None)
             if len(curves.losses) <= 5:  # more bands would hide the lines
                 axes.fill_between(curves.steps, low, high, color=look["color"], alpha=0.13, lw=0)
             shown += [*low, *median, *high]
-        style.value_axis(axes.yaxis, shown)
+        # A run that reaches 0 leaves a log axis through its bottom.
+        style.value_axis(
+            axes.yaxis, [value for value in shown if value] if np.nanmin([np.inf, *shown]) >= 0 else shown
+        )
         steps_axis(axes, curves.kept, most_ticks=4 if columns > 2 else 7)
         if place < len(indices) - columns:
             axes.set_xlabel("")

@@ -39,7 +39,7 @@ class Entry(NamedTuple):
 
 
 class Pair(NamedTuple):
-    first: str  # the one that did better, or as well
+    first: str  # the one with the better rank, unless the test is significant the other way
     second: str
     effect: float  # Vargha and Delaney's A
     wins: int  # instances on which the first is significantly better
@@ -248,7 +248,7 @@ class Scores:
         tested = []
         for better, worse in itertools.combinations(self.ranking, 2):
             lead, p = statistics.p_overall(self._runs[better], self._runs[worse], self.design)
-            first, second = (better, worse) if lead >= 0 else (worse, better)
+            first, second = (worse, better) if lead < 0 and p <= LEVEL else (better, worse)
             wins, losses = statistics.wins(self._runs[first], self._runs[second], self.design)
             effect = statistics.effect(self._losses[first], self._losses[second])
             tested.append((first, second, effect, wins, len(self.instances) - wins - losses, losses, p))
