@@ -156,7 +156,7 @@ def test_a_target_that_changes_during_the_tunings_is_refused(tmp_path):
             raise KeyboardInterrupt
         return run(state["level"], params, seed, size)
 
-    with pytest.raises(KeyboardInterrupt, match="Stopped after 1 tunings"):
+    with pytest.raises(KeyboardInterrupt, match="Stopped after 1 tuning"):
         benchmark({"a": Algorithm(stopping, SPACE)}, **OPTIONS, path=tmp_path)
     state["level"] = 2
     with pytest.raises(TuningError, match="the target has changed"):

@@ -1,6 +1,7 @@
 """Reads the text files that users write, and writes CSV in which text stays text."""
 
 import csv
+import itertools
 import numbers
 import re
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,13 @@ def read_text(file: Path, mebibytes: int) -> str:
     if len(text) > mebibytes * _MEBIBYTE:
         raise TuningError(f"{file} is larger than the limit of {mebibytes} MiB.")
     return text
+
+
+def unused_beside(folder: Path) -> Path:
+    """A name for a study that follows this one, such as `run-2.study`."""
+    stem = re.sub(r"-\d{1,2}$", "", folder.stem)
+    names = (folder.with_stem(f"{stem}-{number}") for number in itertools.count(2))
+    return next(name for name in names if not name.exists())
 
 
 class Line(NamedTuple):

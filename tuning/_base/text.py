@@ -1,6 +1,7 @@
 """Numbers and values as text."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -33,10 +34,14 @@ def interval(centre: float, low: float, high: float) -> str:
     return "{} ({} to {})".format(*(figure(value, 10 * (high - low)) for value in (centre, low, high)))
 
 
-def percent(share: float) -> str:
-    """With three significant digits, or more where 100% would claim too much."""
-    rounded = float(f"{100 * share:.3g}")
-    return f"{figure(100 * share if rounded == 100 else rounded)}%"
+def percent(share: float, spread: float = math.inf) -> str:
+    """With three significant digits, or as many more as show a narrow `spread`, or a share short of 100%."""
+    gaps = [100 * gap for gap in (spread, abs(1 - share)) if 0 < gap < math.inf]
+    if not math.isfinite(share) or not share:
+        return f"{100 * share:g}%"
+    size = math.floor(math.log10(abs(100 * share)))
+    digits = max([3, *(min(7, size + 1 - math.floor(math.log10(gap))) for gap in gaps)])
+    return f"{figure(float(f'{100 * share:.{digits}g}'), digits=digits)}%"
 
 
 def duration(seconds: float) -> str:
@@ -68,6 +73,18 @@ def listed(words: Sequence[str], most: int | None = None) -> str:
     if most is not None and len(words) > most:
         words = [*words[:most], f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str = "test") -> str:
+    """Such as `1 test` or `2 tests`."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def named(names: Iterable[str], most: int | None = None) -> str:
+    """As `listed`, for a user's names. One that holds a comma or an "and" gets quotes."""
+    return listed(
+        [f'"{show(name)}"' if re.search(r",|\band\b", name) else show(name) for name in names], most
+    )
 
 
 def some_of(values: Sequence[Any], most: int) -> str:

@@ -12,7 +12,7 @@ from tuning._base.display import Block, Displayed, Table, as_frame
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
 from tuning._base.records import Params, Test
-from tuning._base.text import capitalised, listed, printable, show, values_of
+from tuning._base.text import capitalised, counted, named, printable, show, values_of
 from tuning.api.lookup import groups_of
 from tuning.core.settings import Settings
 from tuning.models.estimate import Estimate, Summariser
@@ -115,7 +115,7 @@ class Evaluation(Displayed):
             for row, gain in zip(rows, [None, *(self.gain(name, first) for name in others)], strict=True):
                 row.append(summary.gain_of(gain))
         return [
-            f"{summary.counted(len(tests))} for each vector, all on the same seeds (seed {settings.seed}); "
+            f"{counted(len(tests))} for each vector, all on the same seeds (seed {settings.seed}); "
             f"{'higher' if settings.maximize else 'lower'} is better.",
             Table.of(header, *rows),
             " ".join(self._verdicts()),
@@ -134,11 +134,11 @@ class Evaluation(Displayed):
         }
         best, *others = sorted(losses, key=losses.__getitem__)
         gains = {name: self.gain(best, name) for name in others}
-        beaten = [show(name) for name, gain in gains.items() if gain and gain.utility_low > 0]
+        beaten = [name for name, gain in gains.items() if gain and gain.utility_low > 0]
         if beaten:
-            yield f"The best is {show(best)}, which beats {listed(beaten, 10)}."
-        if close := [name for name in map(show, others) if name not in beaten]:
-            yield f"These tests cannot tell {show(best)} from {listed(close, 10)}."
+            yield f"The best is {show(best)}, which beats {named(beaten, 10)}."
+        if close := [name for name in others if name not in beaten]:
+            yield f"These tests cannot tell {show(best)} from {named(close, 10)}."
 
     def _failures(self) -> str:
         if not (causes := by_cause(self.tests)):

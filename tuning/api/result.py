@@ -10,19 +10,20 @@ from tuning._base import checks
 from tuning._base.display import Block, Displayed
 from tuning._base.errors import TuningError
 from tuning._base.numerics import shielded
-from tuning._base.text import listed, show
+from tuning._base.text import counted, listed, show
 from tuning.api import evaluation
 from tuning.api.estimating import evaluate
 from tuning.api.evaluation import Evaluation
 from tuning.api.evaluator import keywords_like
 from tuning.execution import Target
 from tuning.models.estimate import Estimate
-from tuning.results import estimates, summary
+from tuning.results import answers, estimates, summary
 from tuning.results.commands import Commands
 from tuning.results.estimates import GroupRow
+from tuning.results.findings import Findings
 from tuning.results.result import ResultData
 from tuning.space.rules import alike
-from tuning.storage import resuming
+from tuning.storage import cache, resuming
 
 if TYPE_CHECKING:
     from tuning.landscape import Landscape
@@ -52,7 +53,7 @@ class Result(ResultData, Displayed):
     def _landscape(self) -> "Landscape":
         from tuning.landscape import Landscape  # scipy is slow to import
 
-        return Landscape(self)
+        return Landscape(self, self._cache.get("fit"))
 
     def _on(self, metric: str, maximize: bool | None = None) -> "Result":
         """This result as if the metric had been the only objective. The winner stays the same."""
@@ -127,7 +128,7 @@ class Result(ResultData, Displayed):
     def _advice(self) -> "Advice":
         from tuning.landscape.advice import Advice  # scipy is slow to import
 
-        return Advice(self, self.landscape, self.commands)
+        return Advice(self, self.landscape)
 
     @property
     def plot(self) -> "Plots":
@@ -141,17 +142,39 @@ class Result(ResultData, Displayed):
         """Write the result, its landscape and its figures as one HTML page that works offline."""
         from tuning.report.study import write_report  # matplotlib is slow to import
 
-        return write_report(self, self.landscape, self._advice, path)
+        return write_report(self, self.landscape, self._advice, self.commands, path)
 
     @shielded()
     def blocks(self) -> list[Block]:
-        """An unfinished study may be printed after every test, so it fits no model."""
-        blocks = summary.blocks(self)
-        if not self.finished:
-            blocks += self._utility_so_far()
-        elif not self.settings.has_trade_offs:  # The advice looks at the first objective alone.
-            blocks += self._advice.blocks
-        return [*blocks, self.target_check]
+        findings, so_far = self.findings if self.finished else Findings(), list[Block]()
+        if not self.finished:  # It may be printed after every test, so it fits no model.
+            so_far = self._utility_so_far()
+        first = answers.first_screen(self, findings, self.commands)
+        return [
+            *first,
+            *so_far,
+            summary.headline(self),
+            *summary.details(self),
+            *findings.details,
+            self.target_check,
+        ]
+
+    @cached_property
+    @shielded()
+    def findings(self) -> Findings:
+        """What the model adds to the summary."""
+        return Findings.restore(self._cache["findings"]) if self._cache else self._advice.findings
+
+    @cached_property
+    def _cache(self) -> dict[str, Any]:
+        return cache.read(self)
+
+    def keep_findings(self) -> None:
+        """Store the model and its findings with a finished study, unless they are there already."""
+        if not self._cache and self.findings.mattered[0]:
+            cache.write(
+                self, {"findings": self.findings.dump(), "fit": self._landscape.surface.fitted.dump()}
+            )
 
     def _utility_so_far(self) -> list[Block]:
         if self.believed is None:
@@ -164,7 +187,7 @@ class Result(ResultData, Displayed):
             found = estimates.of_metrics(self.history, settings.needed, tests, tests).items()
             utilities = [f"a {summary.quantity(settings.on(n))} of {show(one.utility)}" for n, one in found]
             figures = listed(utilities)
-        count = summary.counted(len(tests))
+        count = counted(len(tests))
         later = " The trade-offs are chosen when the study ends." if settings.further_objectives else ""
         return [
             f"The best so far has {figures} in {count} of the search. "

@@ -15,7 +15,7 @@ from tuning._base import checks
 from tuning._base.errors import Interrupted, TuningError
 from tuning._base.numerics import shielded
 from tuning._base.progress import progress_bar
-from tuning._base.text import assignments
+from tuning._base.text import assignments, counted
 from tuning.api.arguments import Call
 from tuning.api.dispatch import Dispatcher
 from tuning.api.result import Result, load
@@ -30,6 +30,8 @@ from tuning.space import Space
 from tuning.storage.journal import exists
 from tuning.storage.reruns import Runner, TargetCheck
 from tuning.storage.resuming import changes_to
+
+_LONG = 500  # tests, from which a stored study keeps its model, since fitting it again would take a while
 
 
 class _RunningStudy(Study):
@@ -103,7 +105,10 @@ def tune(
         except TuningError as error:
             error.result = error.result or study.result()
             raise
-        return study.result()
+        result = study.result()
+    if result.path is not None and result.estimate is not None and len(result.tests) >= _LONG:
+        result.keep_findings()
+    return result
 
 
 def _run(study: Study, target: Target, workers: Any, timeout: float | None, shown: bool) -> None:
@@ -127,6 +132,7 @@ def _run(study: Study, target: Target, workers: Any, timeout: float | None, show
         ) as advance,
     ):
         study.set_gate(executor.full_size)
+        study.note_time(workers=executor.size)  # for the live page, until results tell it
         dispatcher = Dispatcher(
             study, executor, started, lambda: advance(0, _incumbent(history) if shown else None), advance
         )
@@ -172,7 +178,7 @@ def _incumbent(history: History) -> str:
         utility = history.settings.value(float(scores.observed(history.observations, [history.incumbent])[0]))
     failed = f" ({candidate.failures} failed)" if candidate.failures else ""
     aim, count = aim_of(history.settings), len(candidate.losses)
-    tests = "1 test" if count == 1 else f"{count} tests"
+    tests = counted(count)
     if history.settings.has_trade_offs:
         aim = quantity(history.settings)
     return f"Best so far, with a {aim} of {utility:.4g} in {tests}{failed}: {assignments(candidate.params)}"

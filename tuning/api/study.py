@@ -157,19 +157,22 @@ class Study:
         result = Result.of(self.history, None if self._journal is None else self._journal.folder)
         return dataclasses.replace(result, target_check=self._target_check)
 
-    def close(self) -> None:
-        """Give up a stored study's folder. Another Study with the same arguments goes on from here."""
+    def close(self, cause: str = "") -> None:
+        """Give up a stored study's folder. Another Study with the same arguments goes on from here.
+
+        `cause` says why it stops, for the live page.
+        """
         try:
             if self._journal is not None and self._journal.writable and not self.history.stage.finished:
-                self._record({"event": "pause"})
+                self._record({"event": "pause"} | ({"cause": cause} if cause else {}))
         finally:
             self._release()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        self.close(str(error).partition("\n")[0] if isinstance(error, TuningError) else "")
 
     # For `tune`, which calls `plan` in one thread while another calls `take` and `settle`.
 
@@ -236,11 +239,11 @@ class Study:
         self._record(event | {"clock": round(self.elapsed, 6), **clock})
         self._queue.forget(test.number)
 
-    def note_time(self) -> None:
+    def note_time(self, **more: int) -> None:
         """Store the wall time, from any thread, so that a kill during a long test does not lose it."""
         with self._recording:
             if self._journal is not None and self._journal.writable and not self.history.stage.finished:
-                self._journal.append({"event": "clock", "clock": round(self.elapsed, 6)})
+                self._journal.append({"event": "clock", "clock": round(self.elapsed, 6), **more})
 
     def _release(self) -> None:
         if self._journal is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from tuning._base.display import Block, Table
-from tuning._base.text import figure, listed, percent, show
+from tuning._base.text import figure, named, percent, show
 from tuning.benchmarking import tables
 from tuning.benchmarking.plots import MOST_PANELS
 from tuning.benchmarking.scores import Scores
@@ -78,16 +78,16 @@ def write_report(scores: Scores, draw: Callable[[], dict[str, Figure]], path: st
 
 def _tiles(scores: Scores) -> list[Tile]:
     first, ranks = scores.ranking[0], scores.mean_ranks
-    tied = [show(name) for name in ranks if ranks[name] == ranks[first]]
+    tied = [name for name in ranks if ranks[name] == ranks[first]]
     beaten = [pair.second for pair in scores.pairs if pair.first == first and pair.differs]
     note = "Its lead may be chance." if scores.pairs else "There is no other."
     if beaten:
-        rivals = "every other algorithm" if len(beaten) == len(ranks) - 1 else listed([*map(show, beaten)], 4)
+        rivals = "every other algorithm" if len(beaten) == len(ranks) - 1 else named(beaten, 4)
         note = f"It is significantly better than {rivals}."
     utility, low, high = scores.utilities[first]
     ends = f"95% interval: {figure(low)} to {figure(high)}." if low < high < float("inf") else ""
     tiles = [
-        Tile("The best mean rank", listed(tied, 3), "They are tied." if len(tied) > 1 else note),
+        Tile("The best mean rank", named(tied, 3), "They are tied." if len(tied) > 1 else note),
         Tile(f"The {quantity(scores.settings)} of {show(first)}", figure(utility), ends),
     ]
     if first in scores.gains:

@@ -14,7 +14,7 @@ from tuning._base import checks
 from tuning._base.errors import Interrupted, TuningError, at
 from tuning._base.progress import Advance, progress_bar
 from tuning._base.records import Outcome, Params
-from tuning._base.text import show
+from tuning._base.text import counted, show
 from tuning.api.arguments import Call
 from tuning.api.evaluator import Evaluator, check_size, task_of
 from tuning.api.result import Result
@@ -243,7 +243,7 @@ def _tune(
         advice = "With path=, the same call would go on from here."
         if root is not None:
             advice = f"Every finished test is stored in {root}. To go on, run the same call again."
-        raise Interrupted(f"Stopped after {done + len(found)} tunings. {advice}") from None
+        raise Interrupted(f"Stopped after {counted(done + len(found), 'tuning')}. {advice}") from None
     return found
 
 

@@ -6,18 +6,15 @@ from typing import Any
 
 from tuning._base.causes import by_cause
 from tuning._base.display import Table
-from tuning._base.text import assignments, listed, printable, show
+from tuning._base.text import assignments, listed, named, printable, show
 from tuning.benchmarking.scores import Scores
 from tuning.comparison.significance import LEVEL
+from tuning.comparison.tables import bounded, verdict_on
 from tuning.results import summary as words
 
 
 def of(scores: Scores) -> dict[str, Table]:
     return {build.__name__: build(scores) for build in (summary, pairs, gains, instances, winners)}
-
-
-def _ends(low: float, high: float) -> list[float | None]:
-    return [None if abs(end) == float("inf") else end for end in (low, high)]
 
 
 def summary(scores: Scores) -> Table:
@@ -27,7 +24,7 @@ def summary(scores: Scores) -> Table:
         own = sorted((one.utility for one in scores.estimates[name]), reverse=settings.maximize)
         failed = sum(test.failed for tests in entry.runs for test in tests)
         extremes = [own[0], own[-1]] if entry.tunings else [None, None]
-        rows.append([name, rank, utility, *_ends(*ends), len(entry.tunings), *extremes, failed])
+        rows.append([name, rank, utility, *bounded(*ends), len(entry.tunings), *extremes, failed])
     return Table(
         f"Algorithms by their mean rank over the instances; 1 is best. The utility is the "
         f"{words.quantity(settings)}, averaged over the tunings; "
@@ -42,7 +39,7 @@ def pairs(scores: Scores) -> Table:
     rows = [
         [
             *pair[:2],
-            "first is better" if pair.differs else "cannot be told apart",
+            verdict_on(pair.differs),
             pair.adjusted,
             pair.p,
             *pair[2:6],
@@ -63,7 +60,7 @@ def gains(scores: Scores) -> Table:
     for name in filter(scores.gains.__contains__, scores.ranking):
         baseline, (gain, *ends), relative = scores.gains[name]
         rows.append(
-            [name, baseline, scores.utilities[name][0], gain, *_ends(*ends), relative and str(relative)]
+            [name, baseline, scores.utilities[name][0], gain, *bounded(*ends), relative and str(relative)]
         )
     return Table(
         "What tuning bought over each algorithm's defaults, on the same runs. Positive is better.",
@@ -99,11 +96,6 @@ def verdicts(scores: Scores) -> list[str]:
     return [*_differences(scores), *_friedman(scores), *_scales(scores), *_failures(scores)]
 
 
-def _named(names: Any) -> str:
-    """A name with a comma gets quotes, so that a list of them can be read."""
-    return listed([f'"{show(name)}"' if "," in name else show(name) for name in names])
-
-
 def _differences(scores: Scores) -> Iterator[str]:
     if any(len(own) == 1 for own in scores.tunings.values()):
         yield "One tuning says nothing of the luck of tuning. Raise tunings to get intervals and tests."
@@ -111,14 +103,14 @@ def _differences(scores: Scores) -> Iterator[str]:
         name: [one.second for one in scores.pairs if one.first == name and one.differs]
         for name in scores.ranking
     }
-    sentences = [f"{_named([name])} beats {_named(others)}." for name, others in beaten.items() if others]
+    sentences = [f"{named([name])} beats {named(others)}." for name, others in beaten.items() if others]
     match [pair for pair in scores.pairs if not pair.differs]:
         case []:
             pass
         case close if len(close) == len(scores.pairs) > 1:
             sentences.append("No two algorithms can be told apart by these runs.")
         case [pair]:
-            sentences.append(f"{_named(pair[:2])} cannot be told apart by these runs.")
+            sentences.append(f"{named(pair[:2])} cannot be told apart by these runs.")
         case close:
             sentences.append(f"The other {len(close)} pairs cannot be told apart by these runs.")
     yield " ".join(sentences)
@@ -135,7 +127,7 @@ def _scales(scores: Scores) -> Iterator[str]:
     sign, first = scores.settings.sign, scores.ranking[0]
     if (best := min(scores.ranking, key=lambda name: sign * scores.utilities[name][0])) != first:
         yield (
-            f"{_named([first])} has the best mean rank, but {_named([best])} the best utility: ranks ignore "
+            f"{named([first])} has the best mean rank, but {named([best])} the best utility: ranks ignore "
             "how large a difference is."
         )
 
@@ -146,7 +138,7 @@ def _failures(scores: Scores) -> Iterator[str]:
             cause = printable(max(causes, key=lambda one: len(causes[one])))
             count = sum(map(len, causes.values()))
             yield (
-                f"{count} of the runs of {_named([name])} failed, and count as {_price(scores)}. Most "
+                f"{count} of the runs of {named([name])} failed, and count as {_price(scores)}. Most "
                 f"often: {cause}"
             )
 
@@ -171,7 +163,7 @@ def _tuning(scores: Scores) -> Iterator[str]:
     tuned = {name: entry for name, entry in scores.entries.items() if entry.search}
     direction = f"the {'highest' if settings.maximize else 'lowest'} {words.quantity(settings)}"
     tool = f"Evotune {metadata.version('evotune')}"
-    yield f"We compared {_named(scores.entries)} for {direction}, with {tool} and seed {settings.seed}."
+    yield f"We compared {named(scores.entries)} for {direction}, with {tool} and seed {settings.seed}."
     for entry in list(tuned.values())[:1]:
         assert entry.search is not None
         search, spent = entry.search, sorted({one.tests for own in tuned.values() for one in own.tunings})
@@ -181,18 +173,18 @@ def _tuning(scores: Scores) -> Iterator[str]:
         budget = words.budget(search.budget, "time" in entry.tunings[0].totals).replace(" tests", " runs")
         used = "" if spent == [search.budget.tests] else f" (they used {tests} runs)"
         yield (
-            f"{_named(tuned)} {'were each' if len(tuned) > 1 else 'was'} tuned {_times(len(entry.tunings))} "
+            f"{named(tuned)} {'were each' if len(tuned) > 1 else 'was'} tuned {_times(len(entry.tunings))} "
             "by "
             f"{method}{where}, in independent searches with a budget of {budget} each{used}."
         )
-        sizes = [f"{len(one.search.space)} of {_named([name])}" for name, one in tuned.items() if one.search]
+        sizes = [f"{len(one.search.space)} of {named([name])}" for name, one in tuned.items() if one.search]
         yield f"The number of tuned parameters was {listed(sizes)}."
         if started := [name for name, one in tuned.items() if one.defaults]:
-            yield f"The searches for {_named(started)} were given the default values, within that budget."
+            yield f"The searches for {named(started)} were given the default values, within that budget."
         if search.caps:
             yield "Only the searches capped slow runs."
     if untuned := [name for name in scores.entries if name not in tuned]:
-        yield f"{_named(untuned)} {'were' if len(untuned) > 1 else 'was'} not tuned."
+        yield f"{named(untuned)} {'were' if len(untuned) > 1 else 'was'} not tuned."
 
 
 def _testing(scores: Scores) -> Iterator[str]:

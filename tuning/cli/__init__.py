@@ -37,7 +37,12 @@ def main(arguments: list[str] | None = None) -> None:
     for name, function in _COMMANDS.items():
         app.command(name)(pkgutil.resolve_name(f"{__name__}.{function}"))
     try:
-        app(arguments, prog_name="evotune", windows_expand_args=False)
+        app(
+            arguments,
+            prog_name="evotune",
+            obj=sys.argv[1:] if arguments is None else arguments,
+            windows_expand_args=False,
+        )
     except TuningError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

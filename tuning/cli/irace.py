@@ -94,7 +94,10 @@ def main(
             dataclasses.replace(ours, target=read.runner_for_tests()), scheduler, accept_changed_target
         )
         return
-    result, settings = other_tuners.tune(ours, finish, scheduler, accept_changed_target), read.settings
+    result, settings = (
+        other_tuners.tune(ours, finish, scheduler, accept_changed_target, context),
+        read.settings,
+    )
     highest = max((test.metrics.get("cost", 0) for test in result.tests), default=0)
     if highest >= 2 * settings.get("penalty", math.inf):
         typer.echo(

@@ -96,10 +96,17 @@ def check(scenario: Scenario) -> None:
     checking.check(dataclasses.replace(scenario, settings=of_study(scenario.settings)))
 
 
-def tune(scenario: Scenario, finish: bool, scheduler: str | None, accept_changed_target: bool) -> Result:
+def tune(
+    scenario: Scenario,
+    finish: bool,
+    scheduler: str | None,
+    accept_changed_target: bool,
+    context: typer.Context,
+) -> Result:
     if finish:
         scenario = dataclasses.replace(scenario, settings=scenario.settings | {"finish": True})
-    return advised(run.run(scenario, scheduler, accept_changed_target), scenario.path)
+    given = [word for word in context.obj[1:] if word != "--finish"]  # `obj` has the command's words.
+    return advised(run.run(scenario, scheduler, accept_changed_target), scenario.path, given)
 
 
 def test(scenario: Scenario, scheduler: str | None, accept_changed_target: bool) -> None:

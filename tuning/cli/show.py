@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from tuning._base import labels
+from tuning._base.display import as_text
 from tuning._base.errors import TuningError
 from tuning._base.files import write_csv
 from tuning._base.records import Params
@@ -54,12 +55,14 @@ def report(
 
 
 def summary(result: Result, with_top: bool = False) -> str:
-    with_top = with_top and not result.settings.further_objectives  # The front takes its place.
-    text = f"{result}\n\n{top}" if with_top and len(top := result.top(5)) > 1 else str(result)
-    title = f"The {'winner' if result.finished else 'best so far'} as a command"
+    text = as_text(result.blocks() + (result.findings.top if with_top else []))
+    title = (
+        f"The {'winner' if result.finished else 'best so far'} as a command, to run in "
+        f"{result.commands.folder}"
+    )
     lines = [_command(result, result.best)]
     if len(result.front) > 1:
-        title = "The trade-offs as commands, in order"
+        title = f"The trade-offs as commands, in order, to run in {result.commands.folder}"
         lines = [_command(result, one.params) for one in result.front]
     if None in lines:
         return text

@@ -15,6 +15,7 @@ from tuning.smac import answers, keys, read_scenario
 
 @other_tuners.replacing_keys(keys.OPTIONS)
 def main(
+    context: typer.Context,
     place: other_tuners.ScenarioArgument = None,
     scenario: Annotated[
         Path | None,
@@ -60,7 +61,7 @@ def main(
     if only_check:
         other_tuners.check(ours)
         return
-    result = other_tuners.tune(ours, finish, scheduler, accept_changed_target)
+    result = other_tuners.tune(ours, finish, scheduler, accept_changed_target, context)
     run.announce(result)
     typer.echo(f"\nThe winner as the wrapper's options:\n{commands.join(read.target.options(result.best))}")
     if disputed := answers.contradictions(result.tests):

@@ -1,7 +1,7 @@
 """From what the user names to a stored study and its scenario, and to the commands that go on with it."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +9,23 @@ from typing import Annotated
 import typer
 
 from tuning._base.errors import TuningError
+from tuning._base.files import unused_beside
 from tuning.api.result import Result, load
 from tuning.cli import files
 from tuning.cli.files import DEFAULT_FILE, study_path
 from tuning.execution.system import commands
 from tuning.results.commands import Commands
-from tuning.storage.resuming import unused_beside
 
 StudyArgument = Annotated[Path, typer.Argument(help="The study's folder, or its scenario file.")]
+
+_BUDGET_OPTIONS = {
+    "irace": {"budget": "--max-experiments", "compute_time": "--max-time"},
+    "smac": {
+        "budget": "--runcount-limit",
+        "compute_time": "--cputime-limit",
+        "wall_time": "--wallclock-limit",
+    },
+}
 
 
 def study_at(place: Path) -> Path:
@@ -70,7 +79,9 @@ def opened(place: Path) -> Result:
 def advised(stored: Result, place: Path, options: Sequence[str] = ()) -> Result:
     """`options` are those with which the study was run, if they are known."""
     if protocol := protocol_of(stored):
-        return dataclasses.replace(stored, commands=_OtherTuner(protocol))
+        beside = stored.path.with_suffix(".txt") if stored.path else place
+        given = options or [shortened(beside) if beside.is_file() else "SCENARIO"]
+        return dataclasses.replace(stored, commands=_OtherTuner(protocol, given))
     if stored.path is None or (file := scenario_for(stored, place)) is None:
         return stored
     return dataclasses.replace(stored, commands=_Scenario(file, stored.path, list(options)))
@@ -86,6 +97,7 @@ class _Scenario(Commands):
     file: Path
     study: Path
     options: list[str]
+    folder = "the scenario file's folder"
 
     def _line(self, command: str, *more: str, with_path: bool = True) -> str:
         words = [] if (file := shortened(self.file)) == str(DEFAULT_FILE) else [file]
@@ -96,11 +108,13 @@ class _Scenario(Commands):
     def test(self) -> str:
         return self._line("test")
 
-    def extend(self, keyword: str, amount: str) -> str:
-        option, words = f"--{keyword.replace('_', '-')}", list(self.options)
-        if option in words:
-            del words[(place := words.index(option)) : place + 2]
-        return self._line("run", *words, option, amount)
+    def extend(self, budgets: Mapping[str, float]) -> str:
+        words = list(self.options)
+        for name, amount in budgets.items():
+            if (option := f"--{name.replace('_', '-')}") in words:
+                del words[(place := words.index(option)) : place + 2]
+            words += [option, str(amount)]
+        return self._line("run", *words)
 
     def reuse(self, path: Path | None) -> str:
         new = shortened(unused_beside(self.study))
@@ -111,25 +125,22 @@ class _Scenario(Commands):
 
 @dataclasses.dataclass(frozen=True)
 class _OtherTuner(Commands):
-    """A study does not store the options that replaced its scenario's keys, so the user repeats them."""
+    """`given` has the words of the user's command, if they are known. A later option replaces an earlier."""
 
     protocol: str
+    given: Sequence[str]
+    folder = "the folder from which the scenario's paths start"
+
+    def _line(self, *more: str) -> str:
+        return commands.join(["evotune", self.protocol, *self.given, *more])
 
     def test(self) -> str:
-        return f"evotune {self.protocol} ... --test"
+        return self._line("--test")
 
-    def extend(self, keyword: str, amount: str) -> str:
-        options = {
-            "irace": {"budget": "--max-experiments", "compute_time": "--max-time"},
-            "smac": {
-                "budget": "--runcount-limit",
-                "compute_time": "--cputime-limit",
-                "wall_time": "--wallclock-limit",
-            },
-        }
-        return f"evotune {self.protocol} ... {options[self.protocol][keyword]} {amount}"
+    def extend(self, budgets: Mapping[str, float]) -> str:
+        options = _BUDGET_OPTIONS[self.protocol]
+        return self._line(*(word for name, one in budgets.items() for word in (options[name], str(one))))
 
     def reuse(self, path: Path | None) -> str:
         assert path is not None
-        words = ["--earlier", shortened(path), "--path", shortened(unused_beside(path))]
-        return f"evotune {self.protocol} ... {commands.join(words)}"
+        return self._line("--earlier", shortened(path), "--path", shortened(unused_beside(path)))

@@ -7,7 +7,7 @@ import typer
 
 from tuning._base.errors import TuningError
 from tuning.cli.files import DEFAULT_FILE
-from tuning.cli.studies import StudyArgument, study_at
+from tuning.cli.studies import StudyArgument, advised, study_at
 from tuning.storage import journal
 
 
@@ -27,7 +27,10 @@ def main(
 
     from tuning.watch import page, server  # matplotlib is slow to import
 
-    with server.Server(page.routes(folder), port) as serving, suppress(KeyboardInterrupt):
+    with (
+        server.Server(page.routes(folder, lambda result: advised(result, study)), port) as serving,
+        suppress(KeyboardInterrupt),
+    ):
         _give_way()
         typer.echo(serving.url)
         state = "Watching" if journal.exists(folder) else "Waiting for a study to begin in"

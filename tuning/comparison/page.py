@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from tuning._base.display import Block, Table
-from tuning._base.text import digits_apart, figure, show
+from tuning._base.text import counted, digits_apart, figure, named, show
 from tuning.comparison import plots, tables
 from tuning.comparison.scoring import ComparisonData
 from tuning.report.page import Section, Tile, picture, space_table, task_rows, write
@@ -52,7 +52,7 @@ def write_report(comparison: ComparisonData, path: str | PathLike[str]) -> Path:
     errors = [(f"{show(t.variant)}, repeat {t.number}", t.error or "") for t in comparison.failures]
     rows = [
         ["Setting", "Value"],
-        ["Variants", ", ".join(map(show, comparison.variants))],
+        ["Variants", named(comparison.variants)],
         ["Budget", f"{tables.budget(comparison)} for each search"],
         ["Scoring tests", str(comparison.scoring)],
         *task_rows(settings),
@@ -78,22 +78,25 @@ def _tiles(comparison: ComparisonData) -> list[Tile]:
     medians = {name: median(values) for name, values in comparison.utilities.items() if values}
     if not medians:
         return [Tile("The best variant", "None", "Every repeat failed.")]
-    leader = min(medians, key=lambda name: median(comparison.losses[name]))
+    losses = {name: median(comparison.losses[name]) for name in medians}
+    leader, *tied = (name for name in medians if losses[name] == min(losses.values()))
     beaten = sum(pair.first == leader and pair.differs for pair in comparison.pairs)
     rivals = "every other variant" if beaten == len(medians) - 1 else f"{beaten} of the other variants"
     note = f"It is significantly better than {rivals}." if beaten else "Its lead may be chance."
+    if tied:
+        note = "They have the same median."
     baseline = None if comparison.baseline is None else comparison.baseline.utility
     digits = digits_apart([*medians.values(), *filter(None, [baseline])])
     tiles = [
         Tile(
             "The best variant, by its median",
-            show(leader),
+            f"A tie: {named([leader, *tied], 4)}" if tied else show(leader),
             note if len(medians) > 1 else "No other variant has a winner.",
         ),
         Tile(
-            "Its winners' median utility",
+            f"{'Their' if tied else 'Its'} winners' median utility",
             figure(medians[leader], digits=digits),
-            f"Of {len(comparison.utilities[leader])} repeats.",
+            f"Of {counted(len(comparison.utilities[leader]), 'repeat')}.",
         ),
     ]
     if baseline is not None:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -133,7 +133,7 @@ def critical_difference(mean_ranks: dict[str, float], groups: list[list[str]], b
     for place, group in enumerate(groups):
         ends = [mean_ranks[group[0]], mean_ranks[group[-1]]]
         axes.plot(ends, [0.4 * (place + 1)] * 2, color=BLUE, lw=2.5)
-    axes.set_yticks(rows, [f"{label_of(name)} ({rank:.2f})" for name, rank in mean_ranks.items()])
+    axes.set_yticks(rows, list(map("{} ({:.2f})".format, labels_of(mean_ranks), mean_ranks.values())))
     axes.set(xlim=(0.8, count + 0.2), ylim=(depth + 0.4, 0), xticks=range(1, count + 1))
     axes.xaxis.tick_top()
     axes.tick_params(left=False)
@@ -157,7 +157,7 @@ def look_of(place: int) -> dict[str, Any]:
 
 
 def name_lines(figure: Figure, lines: Sequence[Any], names: Sequence[str], columns: int) -> None:
-    labels = [f" {label_of(name, 24)}" for name in names]  # a legend may drop what starts with "_"
+    labels = [f" {label}" for label in labels_of(names, 24)]  # a legend may drop what starts with "_"
     figure.legend(lines, labels, loc="outside lower center", ncols=columns, fontsize=FONT - 1, frameon=False)
 
 
@@ -169,7 +169,7 @@ def _by_variant(comparison: ComparisonData) -> tuple[Figure, Axes]:
 
 
 def name_rows(axes: Axes, variants: Sequence[str]) -> None:
-    axes.set_yticks(range(len(variants)), [label_of(name, 24) for name in variants])
+    axes.set_yticks(range(len(variants)), labels_of(variants, 24))
     axes.set_ylim(len(variants) - 0.5, -0.5)
     for row in range(1, len(variants)):
         axes.axhline(row - 0.5, color=GREY, lw=0.3, alpha=0.6)
@@ -188,5 +188,12 @@ def jitter(count: int) -> np.ndarray:
 
 
 def label_of(value: object, width: int = 32) -> str:
-    """A user's text on at most two lines."""
-    return style.literal(textwrap.fill(show(value), width, max_lines=2, placeholder="..."))
+    """A user's text on at most two lines. A longer one keeps its end, where names often differ."""
+    lines = textwrap.wrap(text := show(value), width)
+    return style.literal("\n".join(lines if len(lines) < 3 else [f"{lines[0]}…", text[-width:]]))
+
+
+def labels_of(names: Iterable[str], width: int = 32) -> list[str]:
+    """Those that would still look alike are numbered, in the order given."""
+    labels = [label_of(name, width) for name in names]
+    return [f"{one} ({n})" if labels.count(one) > 1 else one for n, one in enumerate(labels, start=1)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from tuning._base.display import Block, Displayed, Table
 from tuning._base.errors import TuningError
-from tuning._base.text import listed, show
+from tuning._base.text import named
 from tuning.comparison import significance
 from tuning.comparison.comparison import Comparison
 
@@ -54,7 +54,7 @@ class TaskRanks(Displayed):
             f"Friedman's test of whether any variants differ gives p = {self.p:.3g}. Two variants differ if "
             f"their mean ranks are at least {self.critical_difference:.3g} apart (Nemenyi's critical "
             "difference).",
-            *(f"{listed([*map(show, group)])} cannot be told apart on these tasks." for group in self.groups),
+            *(f"{named(group)} cannot be told apart on these tasks." for group in self.groups),
         ]
 
 
@@ -95,7 +95,5 @@ def _shared_variants(comparisons: Mapping[str, Comparison]) -> list[str]:
         raise TuningError("rank_tasks needs at least two variants.")
     for task, comparison in comparisons.items():
         if missing := [name for name in variants if name not in comparison.variants]:
-            raise TuningError(
-                f"The task {task!r} lacks {listed([*map(show, missing)])}: every task needs every variant."
-            )
+            raise TuningError(f"The task {task!r} lacks {named(missing)}: every task needs every variant.")
     return variants

@@ -11,6 +11,7 @@ from typing import Any
 from tuning._base import checks
 from tuning._base.errors import Interrupted, Outage, TuningError
 from tuning._base.progress import progress_bar
+from tuning._base.text import counted
 from tuning.api import arguments
 from tuning.comparison.comparison import Comparison
 from tuning.comparison.dispatch import Dispatch, open_dispatch
@@ -145,6 +146,6 @@ def _interruption(comparison: Comparison) -> Interrupted:
         if comparison.path is None
         else f"Every finished test is stored in {comparison.path}. To go on, run the same call again."
     )
-    interruption = Interrupted(f"Stopped after {len(comparison.repeats)} repeats. {advice}")
+    interruption = Interrupted(f"Stopped after {counted(len(comparison.repeats), 'repeat')}. {advice}")
     interruption.result = comparison
     return interruption

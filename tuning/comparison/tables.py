@@ -1,5 +1,6 @@
 """A comparison in tables and sentences. All figures are in the user's own sign and scale."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from tuning._base.display import Table
 from tuning._base.records import Test
-from tuning._base.text import listed, printable, show
+from tuning._base.text import counted, listed, named, printable, show
 from tuning.comparison import budgets
 from tuning.comparison.scoring import ComparisonData, Trial
 from tuning.comparison.significance import LEVEL, least_p
@@ -55,25 +56,46 @@ def summary(comparison: ComparisonData) -> Table:
             of = over_repeats(values, settings.maximize)
             lower, upper = np.quantile(values, [0.25, 0.75]).tolist()
             best = max(values) if settings.maximize else min(values)
-            rows[-1] += [of.median, of.median_low, of.median_high, of.mean, best, of.worst, upper - lower]
+            rows[-1] += [
+                of.median,
+                *bounded(of.median_low, of.median_high),
+                of.mean,
+                best,
+                of.worst,
+                upper - lower,
+            ]
             rows[-1].append(_inside(comparison, name))
     if (baseline := comparison.baseline) is not None:
         rows.append([baseline.variant, None, None, baseline.utility, None, None, baseline.utility])
     kind = "new, uncapped" if settings.caps else "new"
     caption = (
         f"Each repeat is one search of {budget(comparison)} (seed {settings.seed}). Its winner is "
-        f"scored by its {quantity(settings)} in {comparison.scoring} {kind} tests, which is its "
+        f"scored by its {quantity(settings)} in {counted(comparison.scoring, f'{kind} test')}, which is its "
         f"utility; {'higher' if settings.maximize else 'lower'} is better."
     )
-    return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows], _SUMMARY_NOTE)
+    is_short = any(0 < len(values) < 6 for values in comparison.utilities.values())
+    note = _SUMMARY_NOTE + (" A median's interval takes at least 6 repeats." if is_short else "")
+    return Table(caption, header, [row + [None] * (len(header) - len(row)) for row in rows], note)
+
+
+def verdict_on(differs: bool) -> str:
+    return "first is better" if differs else "cannot be told apart"
+
+
+def bounded(*ends: float) -> list[float | None]:
+    """An interval's ends for a table, in which an open one is left empty."""
+    return [end if math.isfinite(end) else None for end in ends]
 
 
 def pairs(comparison: ComparisonData) -> Table:
     return Table(
         "Mann-Whitney tests for each pair of variants. The effect is the chance that a repeat of the first "
         "beats a repeat of the second. Holm p is corrected for the number of pairs, and decides the verdict.",
-        ["First", "Second", "Effect", "p", "Holm p", "Verdict"],
-        [[*pair, "first is better" if pair.differs else "cannot be told apart"] for pair in comparison.pairs],
+        ["First", "Second", "Verdict", "Holm p", "p", "Effect"],
+        [
+            [*pair[:2], verdict_on(pair.differs), pair.adjusted, pair.p, pair.effect]
+            for pair in comparison.pairs
+        ],
     )
 
 
@@ -201,13 +223,13 @@ def _differences(comparison: ComparisonData) -> Iterator[str]:
         return
     for name in comparison.variants:
         if beaten := [pair.second for pair in pairs if pair.first == name and pair.differs]:
-            yield f"{show(name)} beats {listed([*map(show, beaten)])}."
+            yield f"{show(name)} beats {named(beaten)}."
     method = f"(Mann-Whitney tests at {LEVEL:.0%}, with Holm's correction)"
     match [pair for pair in pairs if not pair.differs]:
         case []:
             yield f"Every pair differs {method}."
         case [pair]:
-            yield f"{listed([*map(show, pair[:2])])} cannot be told apart by these repeats {method}."
+            yield f"{named(pair[:2])} cannot be told apart by these repeats {method}."
         case close if len(close) == len(pairs):
             yield f"The variants cannot be told apart by these repeats {method}."
         case close:

@@ -81,18 +81,12 @@ def blocks(result: ResultData, bounds: list[Bound]) -> list[Block]:
         f"The {'winner' if result.finished else 'best vector so far'} lies at or near {listed(named)}, and "
         f"the model expects better results beyond {'it' if len(bounds) == 1 else 'them'}. "
     )
-    if any(_may_be_natural(result.space[bound.name], bound) for bound in bounds):
-        words += "Unless that is a natural limit, such as 0 or 1 for a probability, widen"
-    else:
-        words += "If your algorithm accepts such values, widen"
-    source = "result" if result.path is None else repr(str(result.path))
-    return [
-        f"{words} the range in a new study. It can reuse these tests: pass earlier={source} to tune"
-        + ("." if result.path is None else ", or that path to evotune run --earlier.")
-    ]
+    if any(may_be_natural(result.space[bound.name], bound) for bound in bounds):
+        return [f"{words}That may be a natural limit, such as 0 or 1 for a probability."]
+    return [words.strip()]
 
 
-def _may_be_natural(parameter: Parameter, bound: Bound) -> bool:
+def may_be_natural(parameter: Parameter, bound: Bound) -> bool:
     """A space does not say what its parameters mean. But sizes end at 0, counts at 1, and shares at 1."""
     ends_at_one = isinstance(parameter, Integer) == (bound.side == "lower")
     return bound.value == 0 or (bound.value == 1 and ends_at_one)

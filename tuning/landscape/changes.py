@@ -10,6 +10,7 @@ from tuning._base.records import Params
 from tuning._base.text import interval, show, some_of
 from tuning.landscape.surface import Surface, Z, sampled_interval
 from tuning.results.result import ResultData
+from tuning.results.summary import quantity
 
 _TOLERANCE = 0.05  # the share of the gain over the defaults that a vector may lose and be as good
 _RISK = 0.25  # and the share that it may lose at the upper end of the 95% interval
@@ -27,7 +28,7 @@ class Changes(Displayed):
     cost: tuple[float, float, float]  # of that vector
     defaults: Params
     lacks_rules: bool  # whether the study was loaded without its functions given to `forbid`
-    how_to_test: str  # a call or a command
+    quantity: str  # in which the costs are, such as "mean value"
 
     def blocks(self) -> list[Block]:
         count, kept = len(self.changed), len(self.needed)
@@ -38,33 +39,39 @@ class Changes(Displayed):
                 "The model cannot tell which changes from the defaults matter. "
                 "ablation() measures that with new tests."
             ]
-        rows = [["Parameter", "Default", "Tuned", "Predicted loss if reset (95% interval)"]]
+        rows = [
+            ["Parameter", "Default", "Tuned", f"If reset, the {self.quantity} is worse by (95% interval)"]
+        ]
         for name, cost in list(self.needed.items())[:_MOST_ROWS]:
-            rows.append([show(name), show(self.defaults[name]), show(self.params[name]), interval(*cost)])
+            rows.append([show(name), show(self.defaults[name]), show(self.params[name]), _worded(*cost)])
         notes = [f"{kept - _MOST_ROWS} more are in result.changes().needed."] if kept > _MOST_ROWS else []
         if added := [f"{show(n)}={show(v)}" for n, v in self.params.items() if n not in self.defaults]:
             notes.append(f"These changes also activate {some_of(added, _MOST_ROWS)}.")
+        words = f"Keep {kept} of the {count} changes from the defaults."
         if kept == count:
-            return [
-                f"Keep every change from the defaults ({count} in all): the model cannot reset any of them "
-                "without risking a worse result.",
-                Table.of(*rows),
-                *notes,
-            ]
-        notes.append(
-            f"If the rest {'is' if count - kept == 1 else 'are'} reset to the defaults, the predicted loss "
-            f"is {interval(*self.cost)}. To test that simplified vector: {self.how_to_test}"
-        )
-        if self.lacks_rules:
+            words = f"Keep every change from the defaults ({count} in all)."
+        if kept and not any(low > 0 for _, low, _ in self.needed.values()):
+            words += " The model is not sure of any one of them, but resetting one risks a worse result."
+        if kept < count:
+            notes.append(self._rest(count - kept))
+        if kept < count and self.lacks_rules:
             notes.append(
                 "A loaded study does not know the functions given to forbid, so check that they allow it."
             )
-        verb = "matters" if kept == 1 else "matter"
-        return [
-            f"According to the model, only {kept} of the {count} changes from the defaults {verb}.",
-            Table.of(*rows),
-            " ".join(notes),
-        ]
+        return [f"{words} These figures are the model's predictions.", Table.of(*rows), " ".join(notes)]
+
+    def _rest(self, count: int) -> str:
+        resetting = f"Resetting the other {'change' if count == 1 else f'{count} changes'} should"
+        if self.cost[0] <= 0:
+            return f"{resetting} cost nothing."
+        return f"{resetting} make the {self.quantity} worse by only {_worded(*self.cost)}."
+
+
+def _worded(cost: float, low: float, high: float) -> str:
+    """A gain is no cost, so no figure is below 0."""
+    if cost <= 0:
+        return f"nothing (at most {show(high)})" if high > 0 else "nothing"
+    return interval(cost, max(0.0, low), high)
 
 
 def changed(result: ResultData) -> list[str]:
@@ -89,7 +96,7 @@ class Ablation:
         self._at_best = np.array(model.samples(self._space.encode(self._best)[None])[:2])
         self._gains = self._excess(self._space.encode(self._defaults)[None])[:, 0, 0]
 
-    def changes(self, how_to_test: str) -> Changes:
+    def changes(self) -> Changes:
         found = self._model.found and bool((self._gains > 0).all())
         undone = self._needless() if found and self._names else []
         params = self._vector(undone)
@@ -98,7 +105,14 @@ class Ablation:
         needed = dict(sorted(zip(kept, costs, strict=False), key=lambda item: -item[1][0]))
         cost = self._costs(self._space.encode(params)[None])[0]
         return Changes(
-            found, self._names, needed, params, cost, self._defaults, self._lacks_rules, how_to_test
+            found,
+            self._names,
+            needed,
+            params,
+            cost,
+            self._defaults,
+            self._lacks_rules,
+            quantity(self._model.settings),
         )
 
     def _needless(self) -> list[str]:

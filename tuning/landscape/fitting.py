@@ -1,7 +1,7 @@
 """The surrogate of all of a study's tests. If they show no effect, no parameter matters in it."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -28,11 +28,30 @@ class Fit(NamedTuple):
     model: Surrogate
     explained: float  # the cross-validated R^2 of the values
 
+    def dump(self) -> dict[str, Any]:
+        """What it takes long to find."""
+        kernel, transform = self.model.kernel, self.model.transform
+        return {
+            "theta": kernel.theta.tolist(),
+            "signal": kernel.signal,
+            "transform": transform.name,
+            "explained": self.explained,
+        }
 
-def fit(observations: Observations, rows: Rows, is_small: bool) -> Fit:
+
+def fit(observations: Observations, rows: Rows, is_small: bool, stored: dict[str, Any] | None = None) -> Fit:
     """`is_small` says that most vectors of the space have been tested, so that nothing needs predicting."""
     settings, utility, valued = observations.settings, training.utility_of(observations), rows[~rows.failed]
     rates = _failure_rates(observations, rows) if rows.failed.any() else None
+    if stored is not None:
+        kernel = Kernel.of(settings.space, valued.features, settings.defaults)
+        process = Process(
+            valued, dataclasses.replace(kernel, theta=np.array(stored["theta"]), signal=stored["signal"])
+        )
+        chosen = [one for one in utility.transforms(process) if one.name == stored["transform"]]
+        return Fit(
+            Surrogate(process, rates, utility._replace(transforms=lambda _: chosen)), stored["explained"]
+        )
     if quality.all_tied(valued) or not np.ptp(valued.features, axis=0).any():
         return Fit(Surrogate(_process(settings, valued, utility.transforms, signal=0), rates, utility), 0.0)
     process = _process(settings, valued, utility.transforms)

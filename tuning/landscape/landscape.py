@@ -85,8 +85,8 @@ class Interaction(_Grid):
 class Landscape(Displayed):
     """A model of the utility over a study's whole space. All figures have the user's sign and scale."""
 
-    def __init__(self, result: ResultData) -> None:
-        self.result, self.space, self.surface = result, result.space, Surface(result)
+    def __init__(self, result: ResultData, stored_fit: dict[str, Any] | None = None) -> None:
+        self.result, self.space, self.surface = result, result.space, Surface(result, stored_fit)
         self.found = self.surface.found
 
     @property

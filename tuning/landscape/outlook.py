@@ -96,7 +96,7 @@ class Outlook:
     def _advice(self) -> str:
         if self.is_exhausted:
             return f"{UNLIKELY}."
-        return "More tests may help: try twice the budget. A stored study goes on from where it stopped."
+        return "More tests may help."
 
     def _rivals(self) -> str:
         """The basins that lose less than a tenth of the whole gain."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
+from tuning._base.text import counted
 from tuning.models.kernel import Kernel
 from tuning.models.posterior import Posterior
 from tuning.models.process import Process
@@ -38,7 +39,7 @@ class Quality:
     capped: int = 0  # of those tests
 
     def __str__(self) -> str:
-        evidence = f"{self.tests} tests of {self.vectors} vectors"
+        evidence = f"{counted(self.tests)} of {counted(self.vectors, 'vector')}"
         if not self.found:
             return (
                 f"Nothing was found: the results of {evidence} differ no more than noise would make them. "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Surface:
     """`tests` has all that count, and `rows` those in the model. `points` has each of their vectors."""
 
     @kriging.one_thread
-    def __init__(self, result: ResultData) -> None:
+    def __init__(self, result: ResultData, stored_fit: dict[str, Any] | None = None) -> None:
         observations = result.observations.of(result.settings.objective, result.settings.maximize)
         self.settings = settings = result.settings
         # Tests on held-out instances measure another utility than the one that was tuned.
@@ -44,7 +44,8 @@ class Surface:
 
         tested = {point.round(9).tobytes() for point in self.points}
         share_tested = np.mean([point.round(9).tobytes() in tested for point in space.snap(self.sample)])
-        self.model, self._explained = fitting.fit(observations, rows, is_small=bool(share_tested >= 0.5))
+        self.fitted = fitting.fit(observations, rows, bool(share_tested >= 0.5), stored_fit)
+        self.model = self.fitted.model
         model, posterior = self.model, self.model.posterior
         self.found = not self.is_flat or bool(model.failures and model.failures.posterior.kernel.signal)
         # Each test's latent value on an average instance and seed.
@@ -61,7 +62,7 @@ class Surface:
         coverage = float(self.known(self.deviations(self.sample)).mean())
         counts = len(self.points), len(self.rows), int(self.rows.capped.sum())
         return quality.Quality(
-            self.found, self._explained, coverage, self.named(self.model.transform.name), *counts
+            self.found, self.fitted.explained, coverage, self.named(self.model.transform.name), *counts
         )
 
     def named(self, scale: str) -> str:

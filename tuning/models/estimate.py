@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tuning._base.records import Test
-from tuning._base.text import figure, interval, percent
+from tuning._base.text import counted, figure, interval, percent
 from tuning.models import intervals
 from tuning.models.outcomes import Outcomes
 from tuning.models.utility import statistic
@@ -43,7 +43,7 @@ class RelativeGain(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        value, low, high = map(percent, self)
+        value, low, high = (percent(share, self.high - self.low) for share in self)
         return f"{value} ({low} to {high})" if -math.inf < self.low < self.high < math.inf else value
 
 
@@ -102,7 +102,7 @@ class Estimate:
         return (
             f"{geometric}mean {interval(self.mean, self.low, self.high)}, "
             f"median {interval(self.median, self.median_low, self.median_high)}, {scope}; "
-            f"worst {figure(self.worst)}; {self.n} tests{failed}"
+            f"worst {figure(self.worst)}; {counted(self.n)}{failed}"
         )
 
 

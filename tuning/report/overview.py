@@ -3,19 +3,17 @@
 import math
 from typing import NamedTuple
 
-from tuning._base.text import listed, percent, show, values_of
+from tuning._base.text import counted, show, values_of
 from tuning.landscape import Landscape, Region, Share
 from tuning.landscape.region import worded
 from tuning.models.estimate import Estimate
 from tuning.report.page import Tile
-from tuning.results import metric_summary, summary
+from tuning.results import answers, metric_summary, summary
+from tuning.results.commands import Commands
+from tuning.results.findings import Findings
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
 from tuning.results.verdict import Verdict
-
-_MATTERS = 0.1  # the total share from which a parameter is named
-_MOST_NAMED = 3
-_TRUSTED_FIT = 0.5  # the cross-validated R² below which the report calls a fit poor
 
 
 class Row(NamedTuple):
@@ -46,12 +44,16 @@ def best_title(result: ResultData) -> str:
     return "Compromise" if result.settings.further_objectives else "Winner"
 
 
-def tiles(result: ResultData, landscape: Landscape | None) -> list[Tile]:
+def tiles(
+    result: ResultData, landscape: Landscape | None, findings: Findings, commands: Commands
+) -> list[Tile]:
     required = [_requirements(result)] if result.settings.requirements else []
     if result.settings.further_objectives:
         objectives = [_objective(result, one.name) for one in result.settings.objectives]
         return [*objectives, *required, _front(result)]
-    return [_utility(result), *required, _gain(result), _mattered(landscape)]
+    sentence, command = answers.next_step(result, findings, commands)
+    step = [Tile("Next", sentence, "", command)] if sentence else []
+    return [*_gain(result), _utility(result), *required, _mattered(landscape, findings), *step]
 
 
 def _interval(estimate: Estimate) -> str:
@@ -69,9 +71,11 @@ def _utility(result: ResultData) -> Tile:
     estimate, aim = result.estimate, quantity(result.settings)
     if estimate is not None:
         note = _interval(estimate)
-        note += f"From {estimate.n} validation tests; the worst gave {show(estimate.worst)}."
+        note += f"From {counted(estimate.n, 'validation test')}; the worst gave {show(estimate.worst)}."
         note = f"{summary.failed_checks(result)} {note}"
-        return Tile(f"The winner's {aim}", show(estimate.utility), note.strip())
+        if aim == "PAR10":
+            note += " PAR10 is the mean time, in which an unsolved test counts as ten timeouts."
+        return Tile(f"The winner's {aim}", show(estimate.utility) + summary.unit(result), note.strip())
     if result.checks[0]:
         return Tile(f"The winner's {aim}", "Unknown", "Every validation test failed.")
     if result.believed is None:
@@ -89,13 +93,15 @@ def _objective(result: ResultData, name: str) -> Tile:
     if name in result.baselines:
         note += f"The defaults have {show(result.baselines[name].utility)}."
     if estimate.failures:
-        note += f" {estimate.failures} of its {len(result.checks[0])} validation tests failed."
+        note += f" {estimate.failures} of its {counted(len(result.checks[0]), 'validation test')} failed."
     return Tile(f"The compromise's {aim}", show(estimate.utility), note.strip())
 
 
 def _front(result: ResultData) -> Tile:
     if not result.front:
         return Tile("Trade-offs", "None yet", "They are chosen and validated when the study ends.")
+    if all(one.feasible is False for one in result.front):
+        return Tile("Trade-offs", "None found", "No vector was found that meets the requirements.")
     if len(result.front) == 1:
         return Tile("Trade-offs", "None", metric_summary.compromise(result))
     note = "The search found that each is better than the others in some way. The compromise is one of them."
@@ -114,53 +120,25 @@ def _requirements(result: ResultData) -> Tile:
     return Tile(title, Verdict.of(result).fulfilment.capitalize(), " ".join(notes))
 
 
-def _gain(result: ResultData) -> Tile:
-    title, verdict = "Against the defaults", Verdict.of(result)
-    kind = verdict.against_defaults
+def _gain(result: ResultData) -> list[Tile]:
+    title, kind = "Against the defaults", Verdict.of(result).against_defaults
     if result.settings.defaults is None:
-        return Tile(title, "Not compared", "The study was given no defaults.")
+        return []
     if not result.checks[1]:
-        return Tile(title, "Not compared", "The comparison needs validation tests, and there are none.")
+        return [Tile(title, "Not compared", "The comparison needs validation tests, and there are none.")]
     if kind in ("nothing beat them", "fails more often", "fails less often"):
         figure = "No gain" if kind == "nothing beat them" else kind.capitalize()
-        return Tile(title, figure, summary.against_defaults(result))
-    if verdict.figure is None or result.baseline is None:
-        return Tile(title, "Not compared", "In every validation test, the winner or the defaults failed.")
-    amount, low, high = verdict.figure
-    if verdict.measure == "speedup":
-        figure = f"{amount:.3g} times as fast"
-        note = f"95% interval of the speed-up: {low:.3g} to {high:.3g}. "
-    else:
-        figure = f"{show(abs(amount))} {kind}"
-        note = f"95% interval of the {summary.gain_name(result.settings)}: {show(low)} to {show(high)}. "
-    if (share := result.relative_gain) is not None:
-        note += f"The gain is {share}. "
-        if verdict.measure == "gain":
-            figure = f"{percent(abs(share.value))} {kind}"
-    note += f"The defaults' {quantity(result.settings)} is {show(result.baseline.utility)}."
-    if verdict.missed_by_defaults:
-        note += " They miss a requirement."
-    return Tile(title, "No clear gain" if kind == "unsure" else figure, note)
+        return [Tile(title, figure, summary.against_defaults(result))]
+    if kind == "not compared" or (answer := answers.how_good(result)) is None:
+        return [Tile(title, "Not compared", "In every validation test, the winner or the defaults failed.")]
+    missed = " The defaults miss a requirement." if Verdict.of(result).missed_by_defaults else ""
+    return [Tile(title, answer.figure, answer.sentence + missed)]
 
 
-def _mattered(landscape: Landscape | None) -> Tile:
-    """It names only parameters whose share is known to be above 0."""
-    title = "What mattered"
+def _mattered(landscape: Landscape | None, findings: Findings) -> Tile:
     if landscape is None:
-        return Tile(title, "Unknown", "No test has given a value.")
-    if not landscape.found:
-        return Tile(
-            title, "Nothing was found", "In these tests, no parameter had an effect larger than the noise."
-        )
-    shares, fit = landscape.importance(), landscape.quality.fit
-    large = [name for name, share in shares.items() if share.total >= _MATTERS]
-    sure, unsure = ([show(n) for n in large if shares[n].is_clear == is_clear] for is_clear in (True, False))
-    if sure:
-        perhaps = f"Perhaps also {listed(unsure, _MOST_NAMED)}. " if unsure else ""
-        # The shares' intervals hold only if the model is right, which a poor fit leaves open.
-        hedge = "Probably " if landscape.quality.explained < _TRUSTED_FIT else ""
-        return Tile(title, hedge + listed(sure, _MOST_NAMED), perhaps + fit)
-    if not unsure and any(share.is_clear for share in shares.values()):
-        return Tile(title, "Many parameters, each a little", fit)
-    note = "The parameters make a difference, but the tests are too few to say which of them matter most."
-    return Tile(title, "Not clear yet", f"{note} {fit}")
+        return Tile("What mattered", "Unknown", "No test has given a value.")
+    figure, note = findings.mattered
+    return Tile(
+        "What mattered", figure, f"{note} {landscape.quality.fit}".strip() if landscape.found else note
+    )

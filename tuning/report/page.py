@@ -29,6 +29,7 @@ class Tile(NamedTuple):
     title: str
     figure: str
     note: str
+    command: str = ""  # to paste
 
 
 class Picture(NamedTuple):

@@ -19,7 +19,8 @@ from tuning.report.page import Picture, Section, as_call, picture, space_table, 
 from tuning.report.plots import style
 from tuning.report.plots.landscape import importance
 from tuning.report.plots.study import MOST_GAINS, MOST_PANELS, Plots, suspects
-from tuning.results import summary
+from tuning.results import answers, summary
+from tuning.results.commands import Commands
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
 
@@ -30,7 +31,11 @@ _FEW_PANELS = 3  # of effects, for each metric of a study that has several to mo
 
 @style.default_settings()
 def write_report(
-    result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice, path: str | PathLike[str]
+    result: ResultData,
+    get_landscape: Callable[..., Landscape],
+    advice: Advice,
+    commands: Commands,
+    path: str | PathLike[str],
 ) -> Path:
     settings, plot = result.settings, Plots(result, get_landscape)
     try:
@@ -44,7 +49,8 @@ def write_report(
     # A good region knows one metric, so it would hold vectors that are poor in another.
     region = found[settings.objective].good_region() if found and not settings.has_trade_offs else None
 
-    sections = [Section("What to do next", advice.blocks)] if advice.blocks else []
+    findings = advice.findings
+    sections = [Section("What to do next", findings.details)] if findings.details else []
     sections += _validated(plot, result, get_landscape)
     if landscape is not None and not settings.further_objectives:
         sections.append(Section("Best vectors", advice.top(5).blocks(landscape.importance())))
@@ -58,7 +64,9 @@ def write_report(
         path,
         title="Tuning report" + ("" if result.finished else " (unfinished study)"),
         headline=summary.headline(result),
-        tiles=overview.tiles(result, landscape),
+        caution=answers.caution(result, findings),
+        heading=answers.heading(result, findings),
+        tiles=overview.tiles(result, landscape, findings, commands),
         rows=overview.rows(result, list(found.values()), region),
         best_title=overview.best_title(result),
         share_titles=[
@@ -68,7 +76,7 @@ def write_report(
         quantity=quantity(settings),
         region=region,
         sections=sections,
-        explorer=None if landscape is None else explorer(result, get_landscape, advice),
+        explorer=None if landscape is None else explorer(result, get_landscape, advice, commands),
     )
 
 

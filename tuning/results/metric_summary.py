@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tuning._base.display import Block, Table
 from tuning._base.records import Test
-from tuning._base.text import interval, listed, show
+from tuning._base.text import counted, interval, listed, show
 from tuning.models.estimate import Estimate
 from tuning.models.intervals import share_margins
 from tuning.results.result import ResultData
@@ -63,6 +63,8 @@ def _numbered(places: Sequence[int | str]) -> str:
 
 def compromise(result: ResultData) -> str:
     """Which vector of the front `best` is, or why there is no other."""
+    if len(result.front) > 1 and all(one.feasible is False for one in result.front):
+        return "No vector was found that meets the requirements. These came nearest."
     if len(result.front) > 1:
         place = [one.params for one in result.front].index(result.best)
         return (
@@ -119,7 +121,8 @@ def requirements(result: ResultData) -> list[Block]:
         elif state == "met" and estimate.mean in (low, high) and estimate.scope != "exact":
             count = estimate.n - estimate.failures
             words = (
-                f"Requirement met in all {count} validation tests: {requirement}. "
+                f"Requirement met in {'all ' if count > 1 else 'its '}{counted(count, 'validation test')}: "
+                f"{requirement}. "
                 f"So few cannot rule out a miss in up to {share_margins(0, count)[1]:.0%} of runs."
             )
         elif state == "met":

@@ -10,6 +10,7 @@ from tuning._base.records import Test
 from tuning._base.text import (
     assignments,
     capitalised,
+    counted,
     duration,
     interval,
     listed,
@@ -19,7 +20,7 @@ from tuning._base.text import (
     values_of,
 )
 from tuning.core import scores
-from tuning.core.budget import Budget
+from tuning.core.budget import UNLIMITED, Budget
 from tuning.core.settings import Settings
 from tuning.models.estimate import Estimate
 from tuning.results import metric_summary
@@ -49,7 +50,9 @@ def aim_of(settings: Settings) -> str:
 
 def headline(result: ResultData) -> str:
     settings, aims = result.settings, []
-    of = "" if result.budget is None else f" of {result.budget}"
+    stages = result.history.stages
+    total = stages[-1].wound_up_at if stages and stages[-1].is_wound_up else result.budget
+    of = "" if total is None or total >= UNLIMITED else f" of {total}"
     progress = "" if result.finished else f"{of} so far"
     for one in settings.objectives:
         aim = f"a {'higher' if one.maximize else 'lower'} {aim_of(settings)}"
@@ -57,17 +60,29 @@ def headline(result: ResultData) -> str:
             aim += " time" if one.name == "time" else f" of {show(one.name)}"
         aims.append(aim)
     return (
-        f"{settings.tuner['name']}, {len(result.tests)} tests{progress}, seed {settings.seed}; "
+        f"{settings.tuner['name']}, {counted(len(result.tests))}{progress}, seed {settings.seed}; "
         f"{listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
     )
 
 
-def counted(tests: int) -> str:
-    return "1 test" if tests == 1 else f"{tests} tests"
+def is_par10(settings: Settings) -> bool:
+    """Whether a mean is that of times in which an unsolved test counts as ten timeouts."""
+    return settings.timed and settings.price == 10 * (settings.timeout or math.nan)
+
+
+def unit(result: ResultData) -> str:
+    """To follow a value. A time that the target reports has the target's own unit, which is not known."""
+    identity = result.settings.target or {}
+    is_seconds = (
+        not result.history.times.are_reported or result.settings.is_measured or "protocol" in identity
+    )
+    return " s" if result.settings.objective == "time" and is_seconds else ""
 
 
 def quantity(settings: Settings) -> str:
-    """The utility with the name of its metric, such as "mean value" or "median time"."""
+    """The utility with the name of its metric, such as "mean value", "median time" or "PAR10"."""
+    if is_par10(settings) and aim_of(settings) == "mean":
+        return "PAR10"
     return f"{aim_of(settings)} {show(settings.objective)}"
 
 
@@ -112,23 +127,27 @@ def spending(result: ResultData) -> list[Block]:
     return [" ".join(sentences)]
 
 
-def blocks(result: ResultData) -> list[Block]:
-    """The sentences and tables that describe a Result."""
+def vectors(result: ResultData) -> list[Block]:
+    """The values of the winner, or of each trade-off, beside the defaults."""
     settings = result.settings
-    parts: list[Block] = [headline(result)]
-    if result.best:
-        vectors = {"Tuned" if result.finished else "Best so far": result.best}
-        if result.front:
-            vectors = {f"Trade-off {place + 1}": one.params for place, one in enumerate(result.front)}
-        if settings.defaults is not None:
-            vectors["Defaults"] = settings.defaults
-        rows = []
-        for name, parameter in settings.space.items():
-            shown = functools.partial(show, spread=_range(parameter))
-            rows.append([show(name), *values_of(name, vectors.values(), shown)])
-        parts.append(Table.of(["Parameter", *vectors], *rows))
+    if not result.best:
+        return []
+    columns = {"Tuned" if result.finished else "Best so far": result.best}
+    if result.front:
+        columns = {f"Trade-off {place + 1}": one.params for place, one in enumerate(result.front)}
+    if settings.defaults is not None:
+        columns["Defaults"] = settings.defaults
+    rows = [
+        [show(name), *values_of(name, columns.values(), functools.partial(show, spread=_range(parameter)))]
+        for name, parameter in settings.space.items()
+    ]
+    return [Table.of(["Parameter", *columns], *rows)]
+
+
+def details(result: ResultData) -> list[Block]:
+    """What the tests themselves show."""
     sections = validation, failures, earlier, spending, utilisation
-    return parts + [block for section in sections for block in section(result)]
+    return [block for section in sections for block in section(result)]
 
 
 def repetition(result: ResultData) -> str:
@@ -226,8 +245,11 @@ def _estimates(result: ResultData, aim: str) -> list[Block]:
         why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
         return [f"No estimate: {why}."]
     extra = [f"{aim.capitalize()} (95% interval)"] if aim not in ("mean", "median") else []
-    is_par10 = result.settings.timed and result.settings.price == 10 * (result.settings.timeout or math.nan)
-    heading = [f"{'PAR10' if is_par10 else 'Mean'} (95% interval)", "Median (95% interval)", *extra]
+    heading = [
+        f"{'PAR10' if is_par10(result.settings) else 'Mean'} (95% interval)",
+        "Median (95% interval)",
+        *extra,
+    ]
     rows = [[_source(result), *heading, "Worst", "Tests", "Failed"]]
     for title, estimate, tests in (
         ("Tuned", result.estimate, winner),
@@ -299,7 +321,7 @@ def failed_checks(result: ResultData) -> str:
     counts = {name: sum(test.value is None for test in tests) for name, tests in sides.items()}
     if not any(counts.values()):
         return ""
-    words = f"The winner failed {counts['winner']} of {len(winner)} validation tests"
+    words = f"The winner failed {counts['winner']} of {counted(len(winner), 'validation test')}"
     words += f", and the defaults {counts['defaults']}. " if "defaults" in counts else ". "
     if settings.price is not None:
         return words + f"Each failure counts as {price(settings)}."
@@ -335,8 +357,6 @@ def against_defaults(result: ResultData) -> str:
     but = ", but they miss a requirement" if verdict.missed_by_defaults else ""
     judgements = {"better": "", "worse": f" The defaults did better{but}.", "unsure": " It may be chance."}
     judgement = judgements[kind]
-    if (share := result.relative_gain) is not None:
-        judgement = f" The gain is {share} of their {aim_of(result.settings)}.{judgement}"
     if verdict.measure == "speedup":
         return "Speed-up over the defaults: {:.3g} ({:.3g} to {:.3g}).".format(*verdict.figure) + judgement
     return f"{capitalised(name)} over the defaults: {interval(*verdict.figure)}.{judgement}"

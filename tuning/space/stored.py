@@ -33,7 +33,7 @@ def restore_space(parameters: dict[str, Any], forbidden: list[Any]) -> Space:
     for name, fields in parameters.items():
         settings = {key: rules.restore(value) for key, value in fields.items() if key != "kind"}
         if "values" in settings:
-            settings["values"] = _with_unique_labels(settings["values"])
+            settings["values"] = _with_unique_labels(settings["values"], fields["values"])
         built[name] = _KINDS[fields["kind"]](**settings)
     space = Space(built)
     for rule in forbidden:
@@ -41,12 +41,20 @@ def restore_space(parameters: dict[str, Any], forbidden: list[Any]) -> Space:
     return space
 
 
-def _with_unique_labels(values: tuple[Any, ...]) -> list[Any]:
+class Label(str):
+    """In a loaded study, the name that stands for a choice which is an object."""
+
+
+def _with_unique_labels(values: tuple[Any, ...], dumped: Any) -> list[Any]:
     """Distinct objects, such as two lambdas, can have one label; the later ones get their place added."""
-    texts = [repr(value) for value in values]
-    return [
+    texts, forms = [repr(value) for value in values], dumped["tuple"] if isinstance(dumped, dict) else dumped
+    unique = [
         f"{value} #{place + 1}" if texts[place] in texts[:place] else value
         for place, value in enumerate(values)
+    ]
+    return [
+        Label(one) if isinstance(form, dict) and "label" in form else one
+        for one, form in zip(unique, forms, strict=True)
     ]
 
 

@@ -49,6 +49,14 @@ class Holder(NamedTuple):
 
         return cls(socket.gethostname(), _scope(), os.getpid(), psutil.Process().create_time(), renews)
 
+    def is_suspended(self) -> bool:
+        """For a holder that `is_alive`."""
+        import psutil
+
+        with suppress(psutil.Error):
+            return psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
+        return False
+
     def is_alive(self) -> bool | None:
         """None if that cannot be told from here."""
         import psutil

@@ -1,10 +1,8 @@
 """Reads a stored study back, and refuses to go on with other settings than it began with."""
 
 import dataclasses
-import itertools
 import json
 import math
-import re
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from os import PathLike
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tuning._base.errors import CarryOverError, FlagError, TuningError
+from tuning._base.files import unused_beside
 from tuning.core import gate
 from tuning.core.history import DECISIONS, TIMEKEEPING, Event, History
 from tuning.core.settings import MAY_CHANGE, STORED, Settings, Stored, completed
@@ -116,12 +115,6 @@ def _differences(key: str, old: Event, new: Event) -> list[str]:
             return [f"objective was {was!r} and is now {becomes!r}"] if key == "objective" else []
     name = "the space's forbidden rules" if key == "forbidden" else STORED.get(key, Stored()).shown_as or key
     return list(differences(name, old[key], new[key], ordered=key == "space"))
-
-
-def unused_beside(folder: Path) -> Path:
-    stem = re.sub(r"-\d{1,2}$", "", folder.stem)
-    names = (folder.with_stem(f"{stem}-{number}") for number in itertools.count(2))
-    return next(name for name in names if not name.exists())
 
 
 def changes_to(

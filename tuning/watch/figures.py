@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from tuning._base.errors import TuningError
-from tuning._base.text import show
+from tuning._base.text import counted, show
 from tuning.api.result import Result
 from tuning.report.page import Picture, Section, picture
 from tuning.report.plots import style
@@ -17,7 +17,7 @@ _MOST_EFFECTS = 4  # or half as many for each of several metrics
 def sections(result: Result) -> Iterator[Section]:
     if not result.history.has_value:
         return
-    after, names = f"after {len(result.tests)} tests", result.settings.needed[:_MOST_METRICS]
+    after, names = f"after {counted(len(result.tests))}", result.settings.needed[:_MOST_METRICS]
     if len(names) < 2:
         yield _landscape(f"Search and landscape {after}", result, None)
         return
@@ -35,7 +35,7 @@ def _landscape(title: str, result: Result, metric: str | None) -> Section:
         return Section(title, [str(error)])
     plot, found, pictures = result.plot if metric is None else result.plot.on(metric), landscape.found, []
     if metric is None:
-        caption = "Every test, and the vector that the tuner thought best then. Noise can mislead it."
+        caption = "Every test, and the best vector so far. Noise can mislead it."
         pictures.append(picture(plot.progress(modelled=found), caption))
     if found:
         pictures.append(picture(plot.importance(), "What matters, with 95% intervals."))

@@ -11,7 +11,7 @@ from tuning.report.page import templates
 from tuning.report.plots import style
 from tuning.storage.following import Follower
 from tuning.watch import figures
-from tuning.watch.status import Status
+from tuning.watch.status import Advised, Status
 
 _CPU_SHARE = 0.05  # of one core, for rendering each part while the study runs
 
@@ -21,8 +21,8 @@ _templates = templates("tuning.watch")
 class _Part(ABC):
     """Each part follows the journal by itself, so that slow figures never hold up the status."""
 
-    def __init__(self, folder: Path) -> None:
-        self.status = Status(Follower(folder))
+    def __init__(self, folder: Path, advised: Advised) -> None:
+        self.status = Status(Follower(folder), advised)
         self._busy = threading.Lock()
         self._html, self._due = "", 0.0
         self._shown: object = None
@@ -51,7 +51,8 @@ class _Part(ABC):
 
 class _Summary(_Part):
     def version(self) -> object:
-        return self.status.follower.version, self.status.state
+        is_over = self.status.state == "finished"  # Until then, it tells how long ago things were.
+        return self.status.follower.version, self.status.state, is_over or int(time.monotonic())
 
     def render(self) -> str:
         return _templates.get_template("status.html").render(self.status.content())
@@ -65,15 +66,17 @@ class _Figures(_Part):
     @style.default_settings()
     def render(self) -> str:
         history = self.status.follower.history
-        sections = () if history is None else figures.sections(Result.of(history))
+        sections = (
+            () if history is None else figures.sections(Result.of(history, self.status.follower.folder))
+        )
         return _templates.get_template("figures.html").render(sections=sections)
 
 
-def routes(folder: Path) -> dict[str, Callable[[], str]]:
+def routes(folder: Path, advised: Advised = lambda result: result) -> dict[str, Callable[[], str]]:
     """What gives the text of each of the page's files."""
     return {
         "": lambda: _templates.get_template("watch.html").render(folder=folder),
         "watch.js": lambda: Path(__file__).with_name("watch.js").read_text(encoding="utf-8"),
-        "status": _Summary(folder).html,
-        "figures": _Figures(folder).html,
+        "status": _Summary(folder, advised).html,
+        "figures": _Figures(folder, advised).html,
     }

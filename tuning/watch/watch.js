@@ -16,7 +16,7 @@ function morph(node, fresh) {
 
 async function refresh(name) {
   const response = await fetch(name);
-  if (!response.ok) throw new Error(`${name}: ${response.status}`);
+  if (!response.ok) throw new Error(name, { cause: response.status });
   const fresh = document.createElement("template");
   fresh.innerHTML = await response.text();
   morph(document.getElementById(name), fresh.content);
@@ -28,10 +28,11 @@ async function refreshStatus() {
     const [state, progress] = document.querySelectorAll(".tiles strong");
     const words = [state, progress].filter(Boolean).map((figure) => figure.textContent);
     document.title = `${words.join(", ")}: ${document.querySelector("h1").textContent}`;
-    document.body.classList.remove("lost");
-  } catch {
+    document.body.className = "";
+  } catch (error) {
+    // Each start of evotune watch has an address of its own, and refuses any other.
     document.title = "No connection";
-    document.body.classList.add("lost");
+    document.body.className = error.cause === 403 ? "replaced" : "lost";
   }
 }
 

@@ -35,21 +35,21 @@ class CommandLine(NamedTuple):
     data: dict[str, Any] | None  # None if the page cannot write this command
 
 
-def command_line(result: ResultData, instances: Sequence[int]) -> CommandLine:
-    """`instances` lists those of the page's menu, by their places in the study's list."""
+def command_line(result: ResultData, instances: Sequence[int], folder: str) -> CommandLine:
+    """`instances` lists those of the page's menu, by their places. `folder` says where the target runs."""
     identity, writer = settings_of(result.settings.target), _Writer(result)
     try:
         if identity.get("protocol") == "irace":
             writer.add_irace_switches(identity["switches"])
             return CommandLine("As the runner's switches", "", writer.data(""))
-        return _from_template(result, identity, writer, instances)
+        return _from_template(result, identity, writer, instances, folder)
     except (TuningError, ValueError):
         note = "This page cannot fill in the study's command, so it offers only the dict."
         return CommandLine("", note, None)
 
 
 def _from_template(
-    result: ResultData, identity: dict[str, Any], writer: "_Writer", instances: Sequence[int]
+    result: ResultData, identity: dict[str, Any], writer: "_Writer", instances: Sequence[int], folder: str
 ) -> CommandLine:
     stored = stored_command(identity, result.space)
     command = stored or Command(["{params}"], switch=identity.get("switch", Command.switch))
@@ -70,7 +70,9 @@ def _from_template(
         return CommandLine("As command-line options", "", writer.data(""))
     variables = ", ".join(map(show, command.env))
     note = f"First set {variables} in your shell: the report holds no values of env." if variables else ""
-    return CommandLine("As a command line", note, writer.data(prefix))
+    return CommandLine(
+        "As a command line", f"Run the command in {folder}. {note}".strip(), writer.data(prefix)
+    )
 
 
 class _Marker:

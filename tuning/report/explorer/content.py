@@ -10,17 +10,19 @@ from matplotlib import colormaps
 
 from tuning._base.errors import TuningError
 from tuning._base.records import Params
-from tuning._base.text import show
-from tuning.core.settings import Settings
+from tuning._base.text import named, show
+from tuning.core.objectives import Requirement
 from tuning.landscape import Landscape
 from tuning.landscape.advice import Advice
 from tuning.report.explorer import model, script
 from tuning.report.explorer.command import CommandLine, command_line
 from tuning.report.explorer.packing import packed
-from tuning.report.explorer.space import space_data, too_large, vector_row
+from tuning.report.explorer.space import names_with_objects, space_data, too_large, vector_row
 from tuning.report.plots.style import direction
+from tuning.results.commands import Commands
 from tuning.results.result import ResultData
-from tuning.results.summary import aim_of, quantity
+from tuning.results.summary import aim_of, quantity, unit
+from tuning.results.verdict import Verdict
 from tuning.space import Choice
 
 _MOST_VALUES = 30_000  # vectors times parameters, unless the models need more; each adds 11 bytes
@@ -37,7 +39,12 @@ class Explorer(NamedTuple):
     command: CommandLine | None = None
 
 
-def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice: Advice) -> Explorer:
+def explorer(
+    result: ResultData,
+    get_landscape: Callable[..., Landscape],
+    advice: Advice,
+    commands: Commands | None = None,
+) -> Explorer:
     space, settings = result.space, result.settings
     if names := too_large(space):
         return Explorer([f"There is no explorer: {show(names[0])} has values too large for a browser."])
@@ -46,7 +53,7 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
     shown = _candidates(list(landscapes.values()))
     rows = {candidate: row for row, candidate in enumerate(shown)}
     instances = _instances(first, _MOST_TABLES // len(landscapes))
-    command = command_line(result, instances)
+    command = command_line(result, instances, (commands or Commands()).folder)
 
     columns = {name: column for column, name in enumerate(space)}
     ranking = list(first.importance())
@@ -62,7 +69,7 @@ def explorer(result: ResultData, get_landscape: Callable[..., Landscape], advice
             for label, params, reference in _presets(result, advice)
         ],
         "instances": [show(settings.all_instances[index]) for index in instances],
-        "metrics": [_metric(one, settings, rows, instances) for one in landscapes.values()],
+        "metrics": [_metric(one, result, rows, instances) for one in landscapes.values()],
         "command": command.data,
         "colours": colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tolist(),
     }
@@ -84,24 +91,33 @@ def _landscapes(result: ResultData, get_landscape: Callable[..., Landscape]) -> 
 
 
 def _metric(
-    landscape: Landscape, study: Settings, rows: dict[int, int], instances: list[int]
+    landscape: Landscape, result: ResultData, rows: dict[int, int], instances: list[int]
 ) -> dict[str, Any]:
     """Of a side metric, the study does not say whether higher or lower is better."""
-    surface, settings = landscape.surface, landscape.result.settings
+    surface, settings, study = landscape.surface, landscape.result.settings, result.settings
     is_needed = settings.objective in study.needed
     # A requirement bounds the mean, so a model of a quantile cannot judge it.
     required = [
         one for one in study.requirements if one.name == settings.objective and settings.quantile is None
     ]
     title = f"Predicted {aim_of(settings) if settings.objective == 'value' else quantity(settings)}"
+    title += " in seconds" if unit(landscape.result) else ""
     return {
         "name": show(settings.objective),
         "title": f"{title} {direction(settings)}" if is_needed else title,
-        "requirement": {"text": str(required[0]), "bounds": packed(required[0].bounds)} if required else None,
+        "requirement": _requirement(required[0], result) if required else None,
         "bright": "good" if is_needed else "low",
         "model": model.model_data(surface, rows, instances),
         "outcomes": model.outcome_rows(surface.tests, rows, instances),
     }
+
+
+def _requirement(requirement: Requirement, result: ResultData) -> dict[str, Any]:
+    """At the winner, validation decides, so that the explorer agrees with the report's first screen."""
+    validated = {"met": "met", "not met": "missed", "unsure": "unsure"}.get(
+        Verdict.of(result).requirements[requirement.name]
+    )
+    return {"text": str(requirement), "bounds": packed(requirement.bounds), "atWinner": validated}
 
 
 def _candidates(landscapes: Sequence[Landscape]) -> list[int]:
@@ -129,12 +145,17 @@ def _presets(result: ResultData, advice: Advice) -> Iterator[tuple[str, Params, 
     if len(result.front) > 1:  # They are numbered as in the summary.
         yield from ((f"Trade-off {n}", one.params, None) for n, one in enumerate(result.front, start=1))
         return
-    for ordinal, ranked in zip(("2nd", "3rd", "4th", "5th"), advice.top(_TOP)[1:], strict=False):
-        yield f"{ordinal} best", ranked.params, None
+    for number, ranked in enumerate(advice.top(_TOP)[1:], start=1):  # Near duplicates are left out.
+        yield f"Alternative {number}", ranked.params, None
 
 
 def _notes(landscape: Landscape, vectors: int, instances: int) -> Iterator[str]:
     settings, surface = landscape.result.settings, landscape.surface
+    if objects := names_with_objects(settings.space):
+        yield (
+            f"The choices of {named(objects, 3)} are objects, so the dict takes them from your variable "
+            "space."
+        )
     if settings.forbidding:
         names = ", ".join(show(one.get("name")) for one in settings.forbidding)
         yield (

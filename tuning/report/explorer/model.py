@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tuning._base.records import Test
+from tuning._base.text import show
 from tuning.landscape.surface import Surface
 from tuning.models.failure_rates import FailureRates
 from tuning.models.posterior import Posterior
@@ -140,18 +141,21 @@ def _table(surface: Surface, place: int | None, number: int | None) -> dict[str,
 def outcome_rows(tests: Sequence[Test], rows: Mapping[int, int], instances: Sequence[int]) -> list[list[Any]]:
     """A row for each vector and instance of the menu, in which -1 stands for all other instances.
 
-    After those two it holds the first test's number; how many tests there were, failed and were capped; and
-    the mean of the rest.
+    After those two it holds the first test's number; how many tests there were, failed and were capped; the
+    mean of the rest; and, with instances, the name of theirs or else how many they have.
     """
     places: dict[int | None, int] = {index: place for place, index in enumerate(instances)}
     groups = defaultdict[tuple[int, int], list[Test]](list)
     for test in tests:
         if test.candidate in rows:
             groups[rows[test.candidate], places.get(test.instance_index, -1)].append(test)
-    table = []
+    table: list[list[Any]] = []
     for key, group in groups.items():
         values = [test.value / len(group) for test in group if test.value is not None]  # no sum overflows
         failed, capped = sum(test.failed for test in group), sum(test.status == "capped" for test in group)
         mean = fmean(values or [0]) * len(group)
         table.append([*key, group[0].number, len(group), failed, capped, float(f"{mean:.12g}")])
+        if group[0].instance_index is not None:
+            count = len({test.instance_index for test in group})
+            table[-1].append(show(group[0].instance)[-60:] if count == 1 else count)
     return table

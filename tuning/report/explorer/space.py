@@ -1,9 +1,10 @@
 """A space as data for scripts/space.js and scripts/rules.js."""
 
+import ast
 import math
+from contextlib import suppress
 from typing import Any
 
-from tuning._base import labels
 from tuning._base.records import Params
 from tuning._base.text import show
 from tuning.report.explorer.packing import packed
@@ -66,7 +67,12 @@ def _parameter(name: str, parameter: Parameter, terms: _Terms) -> dict[str, Any]
     needs = [rule_text(parameter.when)] if parameter.when is not None else []
     if isinstance(parameter, Choice):
         options = [
-            {"value": terms.of(one), "label": show(one), "code": _code(one)} for one in parameter.values
+            {
+                "value": terms.of(one),
+                "label": show(one),
+                "code": _code(one) or f"space[{name!r}].values[{place}]",
+            }
+            for place, one in enumerate(parameter.values)
         ]
         own = {"kind": "choice", "low": 0, "high": len(options) - 1, "ordered": parameter.ordered}
         own["options"] = options
@@ -88,8 +94,19 @@ def _parameter(name: str, parameter: Parameter, terms: _Terms) -> dict[str, Any]
     }
 
 
+def names_with_objects(space: Space) -> list[str]:
+    """The parameters with a choice that cannot be written as Python source."""
+    return [
+        name for name, one in space.items() if isinstance(one, Choice) and not all(map(_code, one.values))
+    ]
+
+
 def _code(value: Any) -> str:
-    """A choice as Python source. A function or class goes by its name."""
+    """A choice as Python source, if it is a plain value; else empty."""
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
-    return labels.label(value) if hasattr(value, "__qualname__") else repr(value)
+    with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+        if not isinstance(value, stored.Label):
+            ast.literal_eval(source := repr(value))
+            return source
+    return ""

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tuning._base.metrics import Curve, PairedCurve
+from tuning._base.text import counted
 from tuning.core import scores
 from tuning.landscape.along_front import units_along
 from tuning.report.plots import style
@@ -38,7 +39,7 @@ def convergence(result: ResultData, names: Sequence[str]) -> Figure:
                 low, median, high = np.quantile(runs, [0.25, 0.5, 0.75], axis=0)
                 axes.fill_between(steps, low, high, color=colour, alpha=0.18, lw=0)
                 marker = "o" if len(steps) < 3 else None
-                legend = f"{label}, {len(curves)} runs"
+                legend = f"{label}, {counted(len(curves), 'run')}"
                 axes.plot(steps, median, line, color=colour, marker=marker, label=legend)
                 shown += [low, high]
         style.value_axis(axes.yaxis, np.concatenate(shown))

@@ -70,7 +70,7 @@ class Plots:
             else:
                 losses = scores.observed(result.observations, distinct.tolist())
             utilities = style.clipped([result.settings.value(loss) for loss in losses])[places]
-            axes.step(spent, utilities, where="post", color=BLUE, label="tuner's favourite")
+            axes.step(spent, utilities, where="post", color=BLUE, label="best so far")
         is_held_out = bool(result.settings.test_instances)
         for estimate, colour, label in (
             (result.estimate, GREEN, "winner" if self._has_favourite else "compromise"),

@@ -130,6 +130,7 @@ def plain(axes: Axes) -> Axes:
     """Give axes small fonts and an open frame."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(which="both", labelsize=FONT)
+    axes.ticklabel_format(useOffset=False)  # An offset is easily missed, and runs into the axis label.
     for label in (axes.xaxis.label, axes.yaxis.label):
         label.set_fontsize(FONT + 1)
     return axes

@@ -122,10 +122,9 @@ class Explorer {
     yield;
 
     if (this.map) yield* this.map.colour();
-    if (!first.done) {
-      [view.deviation] = yield* deviations;
-      this.readout.show(view);
-    }
+    if (!first.done) [view.deviation] = yield* deviations;
+    yield* this.readout.judgeRequirements(view);
+    this.readout.show(view);
     for (const panel of panels) yield* panel.refine();
     if (this.map) yield* this.map.fade();
     this.root.ariaBusy = false;

@@ -18,6 +18,16 @@ export function stepped(parameter, { value, unit, bounds }, steps) {
   return { value: next };
 }
 
+/** A typed number, or the reason why it is none. A comma is a decimal mark unless it may group thousands. */
+function parsed(input) {
+  const text = input.trim().replace("\u2212", "-");
+  if (/^-?[1-9]\d{0,2},\d{3}$/.test(text)) {
+    return { reason: `Write ${text.replace(",", "")} or ${text.replace(",", ".")}.` };
+  }
+  const typed = Number(text.replace(/^(-?\d*),(\d+(e[-+]?\d+)?)$/i, "$1.$2") || Number.NaN);
+  return Number.isFinite(typed) ? { typed } : { reason: "That is not a number, such as 0.25." };
+}
+
 // The chart's view box is the unit square, with y downwards.
 const at = (x, y) => `${x.toFixed(5)},${(1 - clamp(y, -1, 2)).toFixed(5)}`;
 const mark = (x, y) => `M${at(x, clamp(y, 0.05, 0.95))}h0`;
@@ -97,8 +107,11 @@ export class Panel {
     slider.addEventListener("input", () => change({ unit: slider.valueAsNumber }));
     onPress(chart, (event) => change({ unit: sharesAt(event, chart)[0] }));
     number.addEventListener("change", () => {
-      const typed = Number(number.value.trim().replace(/^(-?\d*),(\d{1,2}|\d{4,})$/, "$1.$2") || Number.NaN);
-      change(Number.isFinite(typed) ? { value: parameter.nearest(typed, this.setting.bounds) } : undefined);
+      const { bounds } = this.setting;
+      const { typed, reason } = parsed(number.value);
+      change(reason ? undefined : { value: parameter.nearest(typed, bounds) });
+      const range = `Its range is ${bounds.map((bound) => parameter.label(bound)).join(" to ")}.`;
+      this.parts.reason.textContent = reason ?? (typed < bounds[0] || typed > bounds[1] ? range : "");
     });
     slider.addEventListener("keydown", (event) => {
       if (!STEPS[event.key]) return;
@@ -114,6 +127,7 @@ export class Panel {
     const isActive = setting.value !== undefined;
     const label = isActive ? parameter.label(setting.value) : "";
     this.setting = setting;
+    parts.reason.textContent = "";
     this.root.classList.toggle("inactive", !isActive);
     parts.number.disabled = parts.menu.disabled = parts.slider.disabled = !isActive;
     parts.number.value = parts.slider.ariaValueText = label;

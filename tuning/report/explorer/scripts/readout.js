@@ -27,6 +27,17 @@ function utilityAt(model, instance, point) {
   return { utility, spread: Math.abs(typical - best) / 10 };
 }
 
+const OUTCOMES = { met: "looks met", missed: "looks missed", unsure: "unsure" };
+
+/** As in validation, the whole interval must lie on one side of a bound. */
+function* judged({ bounds: [lowest, highest] }, model, point) {
+  const [origin, [table]] = [model.origin(point), model.tables];
+  const [deviation] = yield* model.deviations(origin, [point], table);
+  const { low, high, known } = model.prediction(table, model.estimate(origin, point, table), deviation);
+  if (high < lowest || low > highest) return "missed";
+  return known && lowest <= low && high <= highest ? "met" : "unsure";
+}
+
 export class Readout {
   constructor(parts, metrics, models, presets) {
     Object.assign(this, { parts, metrics, models, references: presets.filter(({ reference }) => reference) });
@@ -67,15 +78,21 @@ export class Readout {
   }
 
   /** A requirement holds for the mean over all instances, whichever one is chosen. */
-  requirements({ point }) {
+  *judgeRequirements(view) {
+    const [{ point, winner }, outcomes] = [view, []];
+    const isWinner = winner.every(({ value }, at) => value === point[at].value);
+    for (const [at, { requirement }] of this.metrics.entries()) {
+      if (!requirement || point.fault) continue;
+      outcomes[at] = (isWinner && requirement.atWinner) || (yield* judged(requirement, this.models[at], point));
+    }
+    view.outcomes = outcomes;
+  }
+
+  requirements({ outcomes = [] }) {
     return this.metrics.flatMap(({ requirement }, at) => {
       if (!requirement) return [];
-      const mean = utilityAt(this.models[at], null, point)?.utility;
-      const isMet = requirement.bounds[0] <= mean && mean <= requirement.bounds[1];
-      const outcome = mean === undefined ? "" : isMet ? "met" : "missed";
-      return [
-        entry(`Required: ${requirement.text}`, outcome ? `looks ${outcome}` : "-", `requirement ${outcome}`),
-      ];
+      const words = OUTCOMES[outcomes[at]] ?? "-";
+      return [entry(`Required: ${requirement.text}`, words, `requirement ${outcomes[at] ?? ""}`)];
     });
   }
 }
