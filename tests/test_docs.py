@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import tuning
 from tests import pages
 
 
@@ -52,3 +53,16 @@ def test_pages_that_the_code_names_exist():
     sources = [file.read_text("utf-8") for one in packages for file in (pages.ROOT / one).rglob("*.py")]
     named = set(re.findall(r"docs/[\w/-]+\.md", "\n".join(sources)))
     assert named and named - set(map(name, pages.PAGES)) == set()
+
+
+def test_the_reference_lists_exactly_the_public_names():
+    text = (pages.ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
+    table = text.partition("## All names")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(tuning.__all__)
+
+
+@pytest.mark.parametrize("public", tuning.__all__)
+def test_a_public_name_has_a_docstring_of_its_own(public):
+    text = vars(getattr(tuning, public)).get("__doc__") or getattr(tuning, public).__doc__ or ""
+    assert len(text.split()) >= 9
+    assert not text.startswith((f"{public}(", "docs/"))  # as a dataclass makes it up, or a mere pointer

@@ -13,7 +13,12 @@ Stop = Literal["target", "evaluations", "seconds", "exhausted", "interrupt", "er
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """The outcome of `solve` or `ils_ecga`. Values have the problem's own sign."""
+    """The outcome of `solve` or `ils_ecga`. Values have the problem's own sign.
+
+    It has the best `solution`, its `value` and the method it was `found_by`; whether it `solved` the problem,
+    and its `first_hit`; the `evaluations` and each method's `shares`; the `curve` of improvements; and the
+    `linkage` that each method has learnt.
+    """
 
     solution: NDArray[Any]
     """The best solution: its bits, or for a real-valued problem its variables."""

@@ -1,4 +1,18 @@
-"""`evolve`: one run of the EA, from checked arguments to its result."""
+"""`evolve`: one run of the EA, from checked arguments to its result.
+
+Where Smit and Eiben's paper is silent:
+
+- The parameters' ranges are those that give the shares in the last row of its Table VIII.
+- The generation gap is the share that is replaced. Read as the share that survives, it does not reproduce
+  Table VIII.
+- Crossover is uniform, with the probability applied to each gene. Applied to each pair, it scores Table VI
+  too well.
+- Tournaments are with replacement, and counts are rounded half up.
+- A step out of bounds is drawn again, since clipping would pile genes on the bounds. After 100 tries, the
+  gene gets a uniform value.
+- A child identical to its parent is evaluated too, so the budget means the same at every setting.
+- At equal fitness a child ranks before a survivor, so the population can drift across plateaus.
+"""
 
 import math
 import time

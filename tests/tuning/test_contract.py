@@ -29,7 +29,7 @@ from tuning import (
     tune,
 )
 
-DOCS = pages.run(pages.ROOT / "docs" / "extending.md")
+DOCS = pages.run(pages.ROOT / "docs" / "guides" / "extending.md")
 TUNERS = [NoisyKriging(), CMAES(), REVAC(), SPO(), RandomSearch(), DOCS.Climber()]
 ESTIMATORS = {
     "default": None,  # Repeat, and for SPO Sharpening
@@ -220,7 +220,7 @@ def test_a_deterministic_target_never_repeats_a_run(tuner, instances):
 def test_check_tuner_passes_an_asynchronous_tuner_in_a_fresh_process(tmp_path):
     script = "\n".join(
         [
-            *pages.examples(pages.ROOT / "docs" / "extending.md")[:2],
+            *pages.examples(pages.ROOT / "docs" / "guides" / "extending.md")[:2],
             "from tuning.testing import check_tuner",
             "check_tuner(EagerClimber())",
         ]

@@ -25,7 +25,10 @@ _EXPECTED = "It must return one number, or a dict of named numbers such as {'val
 
 @dataclass(frozen=True, slots=True)
 class Test:
-    """One run of the target. Two tests are equal whatever the clock said of them."""
+    """One run of the target: its `params`, `seed` and `instance`, then its `value`, `status` and `error`.
+
+    Two tests are equal whatever the clock said of them.
+    """
 
     __test__ = False  # keeps pytest from collecting the class in users' test modules
 

@@ -66,7 +66,10 @@ class Survey:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Scan(Displayed):
-    """Arrays have an axis for each parameter, and NaN where a vector is forbidden or always failed."""
+    """What `scan` gives: the grid's `values`, and the arrays `utility`, `low` and `high`. `plot` draws them.
+
+    Arrays have an axis for each parameter, and NaN where a vector is forbidden or always failed.
+    """
 
     names: tuple[str, ...]
     values: tuple[list[Any], ...]
@@ -178,6 +181,8 @@ class Stop(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ablation(Displayed):
+    """What `ablation` gives. Each stop of `path` has the values that `changed`, its `estimate` and `gain`."""
+
     path: list[Stop]
     result: Result  # every test
 

@@ -36,7 +36,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(ResultData, Displayed):
-    """docs/reference.md lists the attributes."""
+    """What a study has found. Print it, or write it as a page with `report`.
+
+    best: the winner's parameters, or the best so far if the study is not `finished`.
+    estimate, baseline: the winner and the defaults, measured on new seeds. Publish these.
+    gain, relative_gain, speedup: how much better the winner is, with a 95% interval.
+    tests, to_frame(): every finished test.
+    landscape(), plot: which parameters mattered, and where the good values are.
+    top(), at_bounds(), changes(), recent_gain, evaluate(): what to do next.
+
+    docs/reference/python.md lists all members.
+    """
 
     target_check: str = ""  # how the call that resumed the study found the target unchanged
     commands: Commands = field(default_factory=Commands)  # that the advice names

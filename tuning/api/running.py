@@ -87,7 +87,19 @@ def tune(
 ) -> Result:
     """Find the vector of `space` for which `target(params, seed[, instance])` is best, within a budget.
 
-    docs/reference.md explains the keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
+    The target runs your algorithm once, which is one *test*, and returns a number or a dict of numbers.
+    Lower is better, unless `maximize`. Print the result for the winner, its gain and what to do next.
+
+    budget, wall_time, compute_time: tests in all; the time until the end; the sum of the tests' times.
+    seed: the same call with the same seed gives the same tests.
+    defaults: a vector to beat. `start` has vectors to test first, and `earlier` tests to learn from.
+    instances, test_instances: the problems to tune on, and those on which to measure the winner.
+    objective, require: the metrics to tune, such as "time"; bounds on others, as {"name": (low, high)}.
+    utility: "mean", "geometric", "median" or a quantile. `penalty` is what a failed test counts as.
+    workers, timeout: how many tests run at once, or a Dask client; the seconds that one may take.
+    path: a folder that stores every test. The same call then resumes, and a larger budget extends.
+
+    docs/reference/python.md has all keywords. Ctrl-C raises `Interrupted`, whose `result` has the tests.
     """
     keywords = dict(locals())
     check_settings(workers, timeout)

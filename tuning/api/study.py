@@ -27,7 +27,9 @@ _EVERY_RESULT = 1_000  # tests up to which a callback hears of each result; late
 
 
 class Study:
-    """A search for the best vector of `space` within a budget. docs/reference.md explains the keywords.
+    """A study whose tests you run yourself: get them from `ask` or `next`, and `tell` their values.
+
+    It takes the keywords of `tune`, except `workers` and `progress`.
 
     `target` is not called and `timeout` is not enforced: the study only notes them, to price failures and to
     refuse a resume with others. With a `path`, the study holds its folder until it ends or is closed.

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Benchmark(Scores, Tabled):
-    """What `benchmark` gives. It prints as the ranking and its verdicts."""
+    """What `benchmark` gives. It prints as the ranking and its verdicts.
+
+    `report` writes one page, and `save` the `tables`, the figures, the `methods` and every run.
+    """
 
     target_checks: dict[str, str]  # after a resume, how each algorithm's target was found unchanged
 

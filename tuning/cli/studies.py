@@ -30,7 +30,7 @@ _BUDGET_OPTIONS = {
 
 def study_at(place: Path) -> Path:
     """A study's folder, given that, its scenario file or that file's folder. The target is not needed."""
-    if place.suffix.lower() == ".txt" and place.is_file():  # for irace or SMAC
+    if place.suffix.lower() == ".txt" and study_path(place, None).is_dir():  # of irace or SMAC
         return study_path(place, None)
     file = scenario_at(place)
     return place if file is None else _path_of(file)

@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(ComparisonData, Tabled):
-    """docs/comparing.md describes the attributes."""
+    """What `compare` gives. It prints as a table of the variants, and says who beats whom.
+
+    `utilities` has each repeat's score by variant, `best_found` the best winners, and `failures` the repeats
+    that failed. `save` and `report` write its `tables` and figures.
+    """
 
     target_check: str = ""  # how the call that resumed the comparison found the target unchanged
 

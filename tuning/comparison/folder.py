@@ -1,4 +1,11 @@
-"""A comparison on disk. docs/comparing.md shows the layout."""
+"""A comparison on disk. Each of these folders holds a journal:
+
+    settings/                     what must stay the same, and the target
+    defaults-DIGEST/scores/       the scoring tests of the defaults
+    NAME-DIGEST/repeat-1/         a variant's first search, which `load` opens, and its `scores/`
+
+A comparison of release 0.1.0 goes on without capping, so that its repeats stay alike.
+"""
 
 import dataclasses
 import json

@@ -1,6 +1,6 @@
 """All that a study knows. It is built from events, so running, resuming and loading share one form.
 
-docs/journal.md lists the events.
+docs/reference/journal.md lists the events.
 """
 
 import dataclasses

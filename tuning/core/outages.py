@@ -1,7 +1,11 @@
 """Tells an outage, which is a trouble of the machine, from failures that are the vectors' own.
 
 An outage that lasts shows in a *check*: a test that had worked is run again. One that is over shows only as a
-*burst*: more failures close together than chance explains.
+*burst*: more failures close together than chance explains. A burst's validation tests run once more. Other
+failures do not, since that would flatter a target that fails at random.
+
+A check takes the place of another test. Only where none is left is it outside the budget, as are failures
+that are taken back.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""Chooses the front, or the best vector that meets the requirements. docs/metrics.md gives the method.
+"""Chooses the front, or the best vector that meets the requirements. See docs/methods/default-tuner.md.
 
 All choices rest on predictions of the vectors' means: those of the tuner's model, or else their own tests'.
 """

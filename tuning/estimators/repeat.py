@@ -9,6 +9,8 @@ from tuning.planning.protocols import Progress, Race
 @checks.spellchecked
 @dataclass(frozen=True)
 class Repeat:
+    """Give every vector `times` tests, on the same seeds as the others in its batch."""
+
     times: int = 5
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What a study's summary and report tell the user to do next. docs/next-steps.md has the methods."""
+"""What a study's summary and report tell the user to do next."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,6 +21,7 @@ from tuning.results.verdict import Verdict
 
 _TOP = 5
 _DOUBTFUL = 1 / 3  # the winner's chance of beating the runner-up, below which the summary warns
+_SLIGHT_OF_GAIN, _SLIGHT_OF_UTILITY = 0.02, 0.05  # a runner-up's lead below both is not worth a warning
 _MATTERS = 0.1  # the total share from which a parameter is named
 _MOST_NAMED = 3
 _TRUSTED_FIT = 0.5  # the cross-validated R² below which the fit is poor
@@ -83,7 +84,7 @@ class Advice:
         has_gained = Verdict.of(result).against_defaults in ("better", "fails less often", "not compared")
         if has_gained and len(changes.changed(result)) > 1 and (needed := self.changes()).found:
             details, is_simpler = details + needed.blocks(), len(needed.needed) < len(needed.changed)
-        runner_up = _runner_up(result, ranking)
+        runner_up = _runner_up(result, ranking, outlook)
         step: tuple[Action, str] = "", "Use these values. A longer search should gain little"
         if runner_up:
             step = "test", "Test the winner against its runners-up"
@@ -98,8 +99,11 @@ class Advice:
         return replace(found, runner_up=runner_up, next_step=step, details=details + outlook.blocks())
 
 
-def _runner_up(result: ResultData, ranking: Top) -> str:
+def _runner_up(result: ResultData, ranking: Top, outlook: Outlook) -> str:
     if len(ranking) < 2 or (chance := ranking[0].beats_next) is None or chance > _DOUBTFUL:
+        return ""
+    own, other = ranking[0].utility, ranking[1].utility
+    if abs(own - other) <= min(_SLIGHT_OF_GAIN * outlook.whole_gain, _SLIGHT_OF_UTILITY * abs(own)):
         return ""
     return (
         f"A runner-up is probably better than the winner: the model gives it a {quantity(result.settings)} "

@@ -62,6 +62,10 @@ class Outlook:
         return float(np.subtract(*self._beside_winner(candidate))[0])
 
     @cached_property
+    def whole_gain(self) -> float:
+        return max(0.0, self._gain_over(self._start))
+
+    @cached_property
     def is_exhausted(self) -> bool:
         """Whether twice the budget is unlikely to add a tenth to the whole gain.
 
@@ -71,7 +75,7 @@ class Outlook:
         surface, winner = self._surface, self._result.space.encode(self._result.best)
         leading = surface.points[np.argsort(surface.predict(surface.points).losses())[:_LEADING]]
         samples = surface.samples(np.vstack([winner, leading])).losses[:, 1:]
-        regret, whole = np.mean(samples[0] - samples.min(0)), max(0.0, self._gain_over(self._start))
+        regret, whole = np.mean(samples[0] - samples.min(0)), self.whole_gain
         is_slow = self._gain_over(self._halfway) <= _MOST_RECENT * whole
         return bool(surface.found and is_slow and regret <= _MOST_REGRET * whole)
 
@@ -101,7 +105,7 @@ class Outlook:
     def _rivals(self) -> str:
         """The basins that lose less than a tenth of the whole gain."""
         (own, *others), settings = rivals.of(self._result, self._surface), self._result.settings
-        margin = _AS_GOOD * max(0.0, self._gain_over(self._start))
+        margin = _AS_GOOD * self.whole_gain
         return " ".join(
             f"Another basin, around {rivals.named(one)}, is about as good: the model gives it a "
             f"{quantity(settings)} of {show(one.utility)}, and the winner {show(own.utility)}."

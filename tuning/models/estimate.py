@@ -1,6 +1,6 @@
 """What a sample of tests says about one vector, or about one vector against another.
 
-`Summariser` makes every interval that Evotune reports. docs/methods.md gives the methods.
+`Summariser` makes every interval that Evotune reports. docs/methods/tuners.md gives the methods.
 """
 
 import math
@@ -49,7 +49,12 @@ class RelativeGain(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """Every instance weighs the same. A failed test counts as `penalty`, and without one is left out."""
+    """What some tests show of a vector, or of the gain of one vector over another.
+
+    `mean` has the 95% interval `low` to `high`, and `median` and `utility` (the statistic that was tuned)
+    have theirs. `scope` says what luck the intervals allow for. Every instance weighs the same. Of the `n`
+    tests, the `failures` count as `penalty`, and without one are left out.
+    """
 
     mean: float
     low: float  # the mean's 95% interval

@@ -1,4 +1,4 @@
-"""Tunes an Optuna objective as it is. docs/from-other-tuners.md shows how.
+"""Tunes an Optuna objective as it is. docs/guides/optuna.md shows how.
 
 reader      what a study is after: its directions and constraints
 space       the parameters that its trials have asked for

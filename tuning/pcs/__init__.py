@@ -1,4 +1,4 @@
-"""Reads the spaces of SMAC, ParamILS and ConfigSpace. docs/pcs.md gives the formats.
+"""Reads the spaces of SMAC, ParamILS and ConfigSpace. docs/reference/files.md gives the formats.
 
 reader       tells the formats apart
 lines        PCS files, in the old style and the new

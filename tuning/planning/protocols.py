@@ -24,34 +24,53 @@ from tuning.space import Space
 
 @dataclass(frozen=True)
 class Contest:
-    """A request for a ranking. It comes back in `Search.steps`."""
+    """A batch of vectors that a tuner wants tested and ranked. It comes back in `Search.steps`.
 
-    points: Any  # vectors to enter, as rows in the unit cube
-    again: Sequence[int] = ()  # known candidates to enter too; a capped test of theirs may be run again
-    rivals: Sequence[int] = ()  # known candidates that are only compared against
-    keep: int = 1  # how many of the best must be told from the rest
-    fresh: bool = False  # move on to unused seeds and the next instances, instead of the last contest's
-    favourites: Sequence[int] = ()  # known candidates that a model thinks best; they lead, untested further
-    state: Any = None  # small and JSON-like; it comes back as `Search.state`
-    # If each entrant gets one test, they take these instances in turn. Each entry has a new seed.
+    points: vectors to enter, as rows in the unit cube. The study clips them, and moves forbidden ones.
+    again: known candidates to enter too, which may get more tests.
+    rivals: known candidates that are only compared against.
+    keep: how many of the best must be told from the rest. Racing needs it.
+    fresh: move on to unused seeds and the next instances, instead of those of the last contest.
+    favourites: known candidates that a model thinks best. The first becomes the incumbent without further
+        tests, and all enter the final race.
+    state: anything small that JSON can hold. It is stored, and comes back as `Search.state`.
+    instances: indices of instances, each with a new seed. If entrants get one test each, they take these in
+        turn.
+    best_time: when time is tuned, the best vector's predicted time on a median instance. Limits follow it.
+    """
+
+    points: Any
+    again: Sequence[int] = ()
+    rivals: Sequence[int] = ()
+    keep: int = 1
+    fresh: bool = False
+    favourites: Sequence[int] = ()
+    state: Any = None
     instances: Sequence[int] = ()
-    # When time is tuned: what a model expects the best vector to need on an instance of median hardness.
     best_time: float | None = None
 
 
 @dataclass(frozen=True)
 class Search:
-    """The study as a tuner sees it. Candidates are known by their numbers. Treat it all as read-only."""
+    """The study as a tuner sees it. A candidate is a distinct vector, known by its number.
+
+    rng: this step's random generator, the only one that a tuner may use.
+    room: how many new vectors the rest of the search can afford, at `tests_per_vector` each. Under a budget
+        of time it is a forecast. A later contest that does not fit is cut short, and is not in `steps`.
+    cache: a dict for what is costly to rebuild. It is empty after a resume. All else is read-only.
+    demand: how many new vectors would keep the workers busy; 0 in a reproducible study.
+    """
 
     _history: History
-    rng: np.random.Generator  # this step's own: the only randomness that a tuner may use
+    rng: np.random.Generator
     tests_per_vector: int
-    room: int  # new vectors that the rest of the search can afford at that rate
-    cache: dict[str, Any]  # for whatever is costly to rebuild; it is empty after a resume
-    demand: int = 0  # new vectors that it would take to keep the workers busy; 0 in a reproducible study
+    room: int
+    cache: dict[str, Any]
+    demand: int = 0
 
     @property
     def settings(self) -> Settings:
+        """Such as `instances`, `defaults`, `quantile`, `objectives`, `requirements` and `timed`."""
         return self._history.settings
 
     @property
@@ -61,6 +80,7 @@ class Search:
 
     @property
     def earlier(self) -> Earlier:
+        """Its `rows` are the tests that were passed as `earlier`."""
         return self._history.earlier
 
     @property
@@ -79,7 +99,11 @@ class Search:
 
     @property
     def steps(self) -> Sequence[Step]:
-        """This tuner's contests so far, each with its `points`, `entrants` and, once over, `ranking`."""
+        """This tuner's contests so far, each with its `points`, `entrants` and, once over, `ranking`.
+
+        `entrants` has a candidate for each row of `points`, then those of `again`. `ranking` has each entrant
+        and rival once, best first.
+        """
         return self._history.contests
 
     @property
@@ -88,6 +112,7 @@ class Search:
 
     @property
     def candidates(self) -> Sequence[Candidate]:
+        """Every distinct vector so far, with its `params` and its `point` in the unit cube."""
         return self._history.candidates
 
     @property
@@ -149,12 +174,16 @@ class Search:
 
 @runtime_checkable
 class Tuner(Protocol):
-    """A tuner holds settings only, so one object serves any number of studies.
+    """Chooses the vectors to test. It holds settings only, so one object serves any number of studies.
 
     Four attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
     default give more tests until every instance has one; `final_share`, the share of the search that goes
     to the final race (else a tenth; at least a fifth when time is tuned); and `asynchronous`,
-    true to be asked while contests are still open.
+    true to be asked while contests are still open. A tuner needs `widens` or `fresh` contests to meet more
+    than its first few instances.
+
+    A tuner with a model may add the methods `rank(search, candidates)`, which orders the final race, and
+    `predict(search, candidates)`, by which a study with several objectives or requirements chooses.
     """
 
     def propose(self, search: Search) -> Contest | None:
@@ -178,24 +207,39 @@ class Judge(Protocol):
 
 @dataclass(frozen=True)
 class Progress:
-    vectors: int  # that the tuner has proposed so far
-    improvements: Sequence[int]  # what `vectors` was at each new incumbent
-    instances: int = 0  # to tune on
-    quantile: float | None = None  # the utility; None for the mean
+    """What an estimator is told before a contest.
+
+    vectors: how many the tuner has proposed so far. `improvements` has that number at each new incumbent.
+    instances: how many there are to tune on.
+    quantile: the utility; None for the mean.
+    """
+
+    vectors: int
+    improvements: Sequence[int]
+    instances: int = 0
+    quantile: float | None = None
 
 
 @dataclass(frozen=True)
 class Race:
-    """A contest under way. Every entrant's k-th test has the same instance and seed."""
+    """A contest under way. Every entrant's k-th test has the same instance and seed.
 
-    counts: list[int]  # the tests that each entrant has
-    most: int  # and may have
-    keep: int  # how many of entrants and rivals together must be told from the rest
-    table: Callable[[], Table]  # the losses so far: rows for the entrants, then for the rivals
+    counts: the tests that each entrant has.
+    most: the tests that it may have. Use this and not your own setting, so that `Sharpening` can raise it.
+    keep: how many of the entrants and rivals together must be told from the rest.
+    table(): its `losses` have a row for each entrant, then for each rival, and NaN for a test not run.
+    """
+
+    counts: list[int]
+    most: int
+    keep: int
+    table: Callable[[], Table]
 
 
 @runtime_checkable
 class Estimator(Protocol):
+    """Decides how many tests each vector of a contest gets, as `Repeat`, `Racing` and `Sharpening` do."""
+
     def tests(self, progress: Progress) -> float:
         """The most tests that a vector gets in the next contest. It is rounded half up."""
 

@@ -73,7 +73,7 @@ _NOT_USED = """
 # Each is refused unless it is empty or switched off.
 _REFUSED = {
     "memory_limit": "Have the wrapper keep the limit, as AClib's does with --mem-limit in algo.",
-    "multi_objectives": "A wrapper's result has one cost. For several, see docs/metrics.md.",
+    "multi_objectives": "A wrapper's result has one cost. For several, see docs/guides/trade-offs.md.",
     "par_factor": "Write it in overall_obj, as in PAR10.",
     "abort_on_crash": "Have the wrapper report ABORT where the study must stop.",
     "verify_sat": "Have the wrapper check each answer, and report CRASHED for a wrong one.",

@@ -110,7 +110,10 @@ class _Range:
 @checks.spellchecked
 @dataclass(frozen=True)
 class Real(_Range):
-    """A real number, rounded to `digits` decimal places or limited to even steps if either is given."""
+    """A real number from `low` to `high`, rounded to `digits` decimal places or to a `step` if given.
+
+    With `log`, each order of magnitude gets as much search. `when={"parent": [values]}` makes it conditional.
+    """
 
     _: KW_ONLY
     digits: int | None = None
@@ -138,7 +141,10 @@ class Real(_Range):
 @checks.spellchecked
 @dataclass(frozen=True)
 class Integer(_Range):
-    """A whole number."""
+    """A whole number from `low` to `high`, both included, in even steps if `step` is given.
+
+    With `log`, each order of magnitude gets as much search. `when={"parent": [values]}` makes it conditional.
+    """
 
     def __post_init__(self) -> None:
         if checks.is_number(self.step) and self.step == 1:  # the same space as without it

@@ -26,7 +26,11 @@ _Column = tuple[str, int, Parameter]  # a parameter's name, its coordinate and i
 
 
 class Space(Mapping[str, Parameter]):
-    """Parameters by name. Pass them as keywords, or as a dict if the names are not Python identifiers."""
+    """Parameters by name. Pass them as keywords, or as a dict if the names are not Python identifiers.
+
+    For example, `Space(rate=Real(0, 1), size=Integer(4, 200, log=True), kind=Choice(["a", "b"]))`. `forbid`
+    rules vectors out. Two spaces are equal if their parameters, order and rules are.
+    """
 
     _pool: tight.Pool | None = None  # only in a tight space, once it is prepared
 

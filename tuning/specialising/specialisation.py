@@ -15,7 +15,11 @@ from tuning.specialising.rule import SelectionRule, Split
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Specialisation(Displayed):
-    """What `specialise` gives. It prints as its verdict and its rule."""
+    """What `specialise` gives. It prints as its verdict and its rule.
+
+    `pays` says whether several vectors beat one, and is None if that is not sure. `gain` is the rule's over
+    the study's winner. `params_for(instance)` applies the rule, and `to_json` and `to_python` export it.
+    """
 
     pays: bool | None  # whether several vectors beat one; None if that is not sure
     gain: Estimate | None  # of `rule` over the study's winner, on validation tests; positive is better

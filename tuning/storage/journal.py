@@ -1,4 +1,4 @@
-"""The append-only JSON Lines file that holds a study. docs/journal.md gives the format."""
+"""The append-only JSON Lines file that holds a study. docs/reference/journal.md gives the format."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Turns the events of format 1 into those of format 2. docs/journal.md describes the latter.
+"""Turns the events of format 1 into those of format 2. docs/reference/journal.md describes the latter.
 
 Format 1 had one contest open at a time, and made each decision with every earlier result in hand.
 """

@@ -1,4 +1,4 @@
-"""Tells whether a target has changed, by running stored tests again. See docs/changed-targets.md."""
+"""Tells whether a target has changed, by running stored tests again. See docs/reference/stored-studies.md."""
 
 import math
 import statistics

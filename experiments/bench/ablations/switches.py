@@ -76,7 +76,7 @@ SWITCHES = {
     "tails_in_final_race": Switch("core.tails._fit", _returns(None), _TAILS),
     "tail_correction": Switch("models.tails.Tails.of", _returns(None), ("tails", "hangs", "spiky_fronts")),
     "capping": Switch(_CAPPING + "AdaptiveCapping.of", _value(lambda limits, *_: limits._timeout), _TIMED),
-    "first_limit": Switch(_CAPPING + "_FIRST_LIMIT", _value(1), _TIMED),
+    "first_limit": Switch(_CAPPING + "_HALVINGS", _value(0), _TIMED),
     "modelled_best_time": Switch("models.surrogate.Surrogate.best_time", _value(None), ("speed", "hangs")),
     "unstuck_instances": Switch(_CAPPING + "AdaptiveCapping._unstuck", _value({}), (*_TIMED, "colouring")),
     "incumbent_checks": Switch(_CAPPING + "AdaptiveCapping.incumbent_check", _returns([]), _SPEED),

@@ -1,1 +1,1 @@
-"""Digests of the code, data and files that decide a target's values. See docs/changed-targets.md."""
+"""Digests of the code, data and files that decide a target's values. See docs/reference/stored-studies.md."""
