@@ -1,4 +1,4 @@
-"""Runs named vectors on shared instances and seeds, and keeps every test. docs/reference/journal.md has the format.
+"""Runs named vectors on shared instances and seeds, and keeps every test.
 
 `evaluate`, `specialise` and `benchmark` all run their tests here. A stored test is known by its vector, seed
 and instance, so a later call runs only those that are missing.

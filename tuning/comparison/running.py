@@ -57,7 +57,8 @@ def compare(
 ) -> Comparison:
     """Tune `repeats` times with each of `variants`, a dict from names to a tuner or (tuner, estimator).
 
-    Each search gets the whole budget, and each winner `scoring` tests. docs/guides/comparing.md has the keywords.
+    Each search gets the whole budget, and each winner `scoring` tests on fresh seeds. With `path`, a later
+    call runs only what is missing. docs/guides/comparing.md has the keywords.
     """
     shared = {name: value for name, value in locals().items() if name in KEYWORDS}
     methods = variants_of(variants, instances)

@@ -1,4 +1,4 @@
-"""Reads what users pass as `earlier=`. docs/guides/earlier.md lists the sources, and how their rows carry over."""
+"""Reads what users pass as `earlier=`. docs/guides/earlier.md lists the sources, and what carries over."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The default tuner: Bayesian optimisation on single noisy tests. docs/methods/default-tuner.md gives the method.
+"""The default tuner: Bayesian optimisation on single noisy tests. See docs/methods/default-tuner.md.
 
 design       the first tests, the batches' sizes, and their instances
 fitting      the surrogate of `models.surrogate` at one step
