@@ -18,6 +18,7 @@ from matplotlib.image import imread
 from experiments.bench import explorer as bench
 from experiments.browser import settle
 from tests.landscape.support import own_noise
+from tests.report.support import READ, opened, panel, params_of, put, written
 from tuning import Choice, Command, Integer, RandomSearch, Real, Space, survey, tune
 from tuning.execution.system.windows import commands as windows
 from tuning.irace import words
@@ -25,48 +26,8 @@ from tuning.landscape.advice import Advice
 from tuning.report.explorer import explorer
 from tuning.report.explorer.script import bundled
 from tuning.report.explorer.space import space_data
-from tuning.report.page import write
 from tuning.space import Rule, numerals
 from tuning.space.rules import OPERATORS, UNKNOWN
-
-_READ = """() => ({
-    figures: [...document.querySelectorAll(".figures data")].map((datum) => Number(datum.value)),
-    kind: document.querySelector(".verdict").dataset.kind,
-    isInterval: document.querySelector("[data-part=interval]").textContent.includes("95%"),
-    dict: document.querySelector("[data-part=dict]").textContent,
-    line: document.querySelector("[data-part=line]")?.textContent,
-})"""
-
-
-def written(result, folder):
-    """A page with the explorer alone, which spares the time for the figures."""
-    parts = {"title": "", "headline": "", "tiles": [], "sections": []}
-    content = explorer(result, result.landscape, Advice(result, result.landscape))
-    return write("page.html", folder / "page.html", explorer=content, **parts)
-
-
-def opened(browse, file, **options):
-    page = browse(file, **options)
-    settle(page)
-    return page
-
-
-def params_of(page):
-    return ast.literal_eval(page.evaluate(_READ)["dict"])
-
-
-def panel(page, name):
-    return page.get_by_role("group", name=name, exact=True)
-
-
-def put(page, **settings):
-    """Type numbers, and pick choices by their labels."""
-    for name, value in settings.items():
-        if isinstance(value, str):
-            panel(page, name).locator("select").select_option(label=value)
-        else:
-            (box := panel(page, name).get_by_role("textbox")).fill(str(value))
-            box.press("Enter")
 
 
 def wander(page, count):
@@ -79,7 +40,7 @@ def wander(page, count):
         return (READ)();
     })"""
     numbers = np.random.default_rng(count).uniform([0, -0.05], [1, 1], (count, 2)).clip(0)
-    return page.evaluate(moves.replace("READ", _READ), numbers.tolist())
+    return page.evaluate(moves.replace("READ", READ), numbers.tolist())
 
 
 def agree(shown, landscape, instance=None):
@@ -161,7 +122,7 @@ def test_buttons_give_the_exact_vectors(conditional, browse):
     for button, vector in zip(buttons, vectors, strict=True):
         button.dispatch_event("click")
         assert params_of(page) == vector and button.get_attribute("aria-pressed") == "true"
-        agree(page.evaluate(_READ), result.landscape())
+        agree(page.evaluate(READ), result.landscape())
 
 
 def test_inactive_and_forbidden_settings_show_as_such(conditional, browse):
@@ -307,7 +268,7 @@ def test_a_front_has_a_button_for_each_trade_off(browse, tmp_path):
     for number, one in enumerate(result.front, start=1):
         page.get_by_role("button", name=f"Trade-off {number}").dispatch_event("click")
         assert params_of(page) == one.params
-        agree(page.evaluate(_READ), result.landscape("reach"))
+        agree(page.evaluate(READ), result.landscape("reach"))
 
 
 @pytest.fixture(scope="module")

@@ -55,10 +55,12 @@ def headline(result: ResultData) -> str:
     of = "" if total is None or total >= UNLIMITED else f" of {total}"
     progress = "" if result.finished else f"{of} so far"
     for one in settings.objectives:
-        aim = f"a {'higher' if one.maximize else 'lower'} {aim_of(settings)}"
-        if one.name != "value" or settings.further_objectives:
-            aim += " time" if one.name == "time" else f" of {show(one.name)}"
-        aims.append(aim)
+        aim = aim_of(settings)
+        if one.name == "time":
+            aim = quantity(settings.on("time"))
+        elif one.name != "value" or settings.further_objectives:
+            aim += f" of {show(one.name)}"
+        aims.append(f"a {'higher' if one.maximize else 'lower'} {aim}")
     return (
         f"{settings.tuner['name']}, {counted(len(result.tests))}{progress}, seed {settings.seed}; "
         f"{listed(aims)} {'are' if len(aims) > 1 else 'is'} better."
