@@ -140,3 +140,12 @@ def test_a_copied_command_says_where_to_run_it(browse, tmp_path):
     solver = Command([sys.executable, "-S", "-c", "print({x})"])
     page = opened(browse, written(survey(solver, LINE, budget=6, seed=1), tmp_path))
     assert page.get_by_text("Run the command in").is_visible()
+
+
+def test_a_gain_that_two_unseen_instances_cannot_confirm_is_not_recommended():
+    def target(params, seed, instance):
+        return instance * (1 + 9 * (params["x"] - 0.3) ** 2)
+
+    problems = {"instances": [1, 2], "test_instances": [1.5, 4], "deterministic": True}
+    text = str(tune(target, LINE, budget=60, defaults={"x": 0.9}, seed=1, **problems))
+    assert text.startswith("The winner is not clearly better") and "on more instances" in text

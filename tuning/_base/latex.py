@@ -48,6 +48,7 @@ _LARGEST = 1e7  # from which a number is written with a power of ten
 
 def text(cell: str) -> str:
     """A line of text that appears as typed."""
+    cell = re.sub(r"(?<=\w)'(?=s\b)", "\u2019", cell)  # a possessive, as in Holm's
     escaped = "".join(map(_character, unicodedata.normalize("NFC", cell)))
     return re.sub(r"-(?=-)", "-{}", escaped)  # or TeX would join the hyphens into a dash
 

@@ -105,7 +105,9 @@ class Evaluation(Displayed):
     def blocks(self) -> list[Block]:
         settings, (first, *others) = self.settings, self.tests_of
         tests, known = self.tests_of[first], next(filter(None, self.estimates.values()))
-        header = ["Vector", f"{capitalised(summary.quantity(settings))} (95% interval)", "Failed"]
+        is_clocked = settings.is_measured or not any("time" in test.metrics for test in tests)
+        unit = " in seconds" if settings.timed and is_clocked else ""
+        header = ["Vector", f"{capitalised(summary.quantity(settings))}{unit} (95% interval)", "Failed"]
         rows = [
             [show(name), utility_of(self.estimates[name]), str(sum(test.failed for test in own))]
             for name, own in self.tests_of.items()

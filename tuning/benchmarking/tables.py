@@ -119,7 +119,7 @@ def _differences(scores: Scores) -> Iterator[str]:
 def _friedman(scores: Scores) -> Iterator[str]:
     if found := scores.friedman:
         tests = listed([f"p = {p:.2g} over the {kind}" for kind, p in found.items()])
-        both = f" It shows one only if both are at most {LEVEL}." if len(found) > 1 else ""
+        both = f" The ranks differ significantly if both are at most {LEVEL}." if len(found) > 1 else ""
         yield f"Friedman's test for any difference among the ranks gives {tests}.{both}"
 
 
@@ -177,7 +177,7 @@ def _tuning(scores: Scores) -> Iterator[str]:
             "by "
             f"{method}{where}, in independent searches with a budget of {budget} each{used}."
         )
-        sizes = [f"{len(one.search.space)} of {named([name])}" for name, one in tuned.items() if one.search]
+        sizes = [f"{len(one.search.space)} for {named([name])}" for name, one in tuned.items() if one.search]
         yield f"The number of tuned parameters was {listed(sizes)}."
         if started := [name for name, one in tuned.items() if one.defaults]:
             yield f"The searches for {named(started)} were given the default values, within that budget."

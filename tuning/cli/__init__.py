@@ -1,5 +1,6 @@
 """The `evotune` command."""
 
+import gc
 import io
 import pkgutil
 import sys
@@ -19,9 +20,11 @@ _COMMANDS = {
     "irace": "irace:main",
     "smac": "smac:main",
 }
+_COLLECT_AFTER = 50_000  # new objects. Imports and journals make many that last, and little garbage.
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(_COLLECT_AFTER)
     import typer
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale lacks must not cost the result.
@@ -33,6 +36,7 @@ def main(arguments: list[str] | None = None) -> None:
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Its tables cut long options' names short.
     )
     for name, function in _COMMANDS.items():
         app.command(name)(pkgutil.resolve_name(f"{__name__}.{function}"))

@@ -39,7 +39,8 @@ def check(scenario: Scenario) -> None:
     limit = None if scenario.timeout == math.inf else scenario.timeout
     test = dataclasses.replace(test, params=settings.defaults or test.params, limit=limit)
     instance = "" if test.instance_index is None else f", instance {test.instance!r}"
-    typer.echo(f"Test: {test.params}, seed {test.seed}{instance}")
+    seed = "" if settings.deterministic else f", seed {test.seed}"
+    typer.echo(f"Test: {test.params}{seed}{instance}")
     transcript = ""
     with chdir(scenario.folder):
         if isinstance(scenario.target, Command):
@@ -56,7 +57,7 @@ def check(scenario: Scenario) -> None:
     if transcript:  # A failure's cause holds it too.
         typer.echo(transcript)
     meaning = " (its time)" if settings.timed else ""
-    typer.echo(f"Value: {outcome.value!r}{meaning}, after {outcome.seconds:.3g} s")
+    typer.echo(f"Value: {outcome.value:.15g}{meaning}, after {outcome.seconds:.3g} s")
     if outcome.metrics:
         typer.echo(printable(f"Metrics: {', '.join(itertools.starmap(_metric, outcome.metrics.items()))}"))
 

@@ -15,7 +15,7 @@ from tuning.cli import files, run
 from tuning.cli.files import DEFAULT_FILE
 from tuning.cli.finish import scenario_like
 from tuning.cli.scenario import Scenario
-from tuning.cli.studies import StudyArgument, protocol_of, scenario_for, study_at
+from tuning.cli.studies import StudyArgument, advised, protocol_of, scenario_for, study_at
 from tuning.core import keywords
 from tuning.execution.system import commands
 
@@ -44,8 +44,10 @@ def main(
 ) -> None:
     """Test a study's winner, defaults, runners-up and simplified vector on new seeds and any instances."""
     stored = load(study_at(path or study))
-    if command := protocol_of(stored):
-        raise TuningError(f"To test this study's vectors, repeat its `evotune {command}` with --test.")
+    if protocol_of(stored):
+        raise TuningError(
+            f"This study is tested by its own command: {advised(stored, study).commands.test()}"
+        )
     if (file := scenario_for(stored, study)) is None:
         raise TuningError(
             "The tests need the study's target. Name its scenario file, as in\n"

@@ -30,7 +30,8 @@ _BUDGET_OPTIONS = {
 
 def study_at(place: Path) -> Path:
     """A study's folder, given that, its scenario file or that file's folder. The target is not needed."""
-    if place.suffix.lower() == ".txt" and study_path(place, None).is_dir():  # of irace or SMAC
+    is_other = place.suffix.lower() == ".txt" or (place == DEFAULT_FILE and not place.exists())
+    if is_other and study_path(place, None).is_dir():  # as irace's and SMAC's scenarios have it
         return study_path(place, None)
     file = scenario_at(place)
     return place if file is None else _path_of(file)

@@ -81,7 +81,8 @@ class Advice:
     def _with_advice(self, found: Findings, ranking: Top, outlook: Outlook) -> Findings:
         """Without several changes and a clear gain, none of them needs explaining."""
         result, details, is_simpler = self._result, bounds.blocks(self._result, self.bounds), False
-        has_gained = Verdict.of(result).against_defaults in ("better", "fails less often", "not compared")
+        against_defaults = Verdict.of(result).against_defaults
+        has_gained = against_defaults in ("better", "fails less often", "not compared")
         if has_gained and len(changes.changed(result)) > 1 and (needed := self.changes()).found:
             details, is_simpler = details + needed.blocks(), len(needed.needed) < len(needed.changed)
         runner_up = _runner_up(result, ranking, outlook)
@@ -94,6 +95,8 @@ class Advice:
             step = "reuse", f"If you can, widen the range of {named(narrow, _MOST_NAMED)}, and tune again"
         elif not outlook.is_exhausted:
             step = "extend", "Try twice the budget"
+        elif not has_gained and against_defaults != "nothing beat them":
+            step = "test", "Test the winner against the defaults again, on more instances if you have any"
         elif is_simpler:
             step = "test", "Test a simpler vector, which changes fewer of the defaults"
         return replace(found, runner_up=runner_up, next_step=step, details=details + outlook.blocks())

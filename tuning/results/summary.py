@@ -246,20 +246,16 @@ def _estimates(result: ResultData, aim: str) -> list[Block]:
     if not winner:
         why = "the study had no validation tests" if result.finished else "the winner is not validated yet"
         return [f"No estimate: {why}."]
-    extra = [f"{aim.capitalize()} (95% interval)"] if aim not in ("mean", "median") else []
-    heading = [
-        f"{'PAR10' if is_par10(result.settings) else 'Mean'} (95% interval)",
-        "Median (95% interval)",
-        *extra,
-    ]
-    rows = [[_source(result), *heading, "Worst", "Tests", "Failed"]]
+    extra = [aim.capitalize()] if aim not in ("mean", "median") else []
+    names = [*extra, "PAR10" if is_par10(result.settings) else "Mean", "Median"]
+    rows = [[_source(result), *(f"{name} (95% interval)" for name in names), "Worst", "Tests", "Failed"]]
     for title, estimate, tests in (
         ("Tuned", result.estimate, winner),
         ("Defaults", result.baseline, defaults),
     ):
         if estimate is not None:
             median = interval(estimate.median, estimate.median_low, estimate.median_high)
-            intervals = [mean_of(estimate), median, *([utility_of(estimate)] if extra else [])]
+            intervals = [*([utility_of(estimate)] if extra else []), mean_of(estimate), median]
             rows.append([title, *intervals, *map(show, (estimate.worst, estimate.n, estimate.failures))])
         elif tests:
             rows.append([title, *["-"] * (3 + len(extra)), str(len(tests)), str(len(tests))])
@@ -296,8 +292,12 @@ def _source(result: ResultData) -> str:
 
 def scope(settings: Settings, estimate: Estimate | None, tests: list[Test]) -> str:
     """What the intervals of an estimate from these tests are intervals for."""
-    if estimate is None or estimate.scope == "exact":
+    if estimate is None:
         words = ""
+    elif estimate.scope == "exact":
+        words = "The values are exact for these instances, and say nothing of others." * bool(
+            settings.instances
+        )
     elif estimate.ignores_seed:
         words = IGNORED_SEED
     elif estimate.scope == "other seeds":

@@ -18,7 +18,6 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -55,7 +54,8 @@ class PaperFigure(Figure):
 
         PdfPages embeds its fonts later, when it closes, so all of its pages must keep the user's setting.
         """
-        with matplotlib.rc_context({} if isinstance(fname, PdfPages) else _TRUE_TYPE):
+        is_pdf_pages = hasattr(fname, "savefig")  # Its class is slow to import.
+        with matplotlib.rc_context({} if is_pdf_pages else _TRUE_TYPE):
             super().savefig(fname, **options)
 
     def draw(self, renderer: Any) -> None:
