@@ -32,7 +32,7 @@ def test_only_bounds_that_hold_the_winner_back_are_named(tmp_path):
     assert result.best["edge"] == 0
     assert result.at_bounds() == [("<rate>", "lower", 0.01), ("size", "upper", 6)]
     assert "the lower bound of <rate> (0.01) and the upper bound of size (6)" in str(result)
-    assert f"earlier={str(result.path)!r}" in str(result) and "natural limit" not in str(result)
+    assert "tune(..., earlier=result, path=" in str(result) and "natural limit" not in str(result)
     assert "bound of &lt;rate&gt;" in result._repr_html_()
 
     top = result.top(4)
@@ -100,9 +100,7 @@ def test_the_fewest_changes_keep_to_conditions_and_rules():
     assert changes.params == {"mode": "smart", "depth": result.best["depth"], "guard": True, "idle": 0.5}
     assert list(changes.needed) == ["mode", "guard"]
     assert changes.needed["mode"][0] == pytest.approx(1, abs=0.2)
-    assert all(
-        words in str(result) for words in ("2 of the 3 changes", "depth=", "not been tested", "estimate(")
-    )
+    assert all(words in str(result) for words in ("2 of the 3 changes", "depth=", "the model's predictions"))
 
 
 def test_two_changes_of_forty_matter():

@@ -135,7 +135,7 @@ def test_a_failure_reports_its_cpu_time_too():
 
 
 def test_a_program_that_hangs_is_stopped_by_the_wall_clock(monkeypatch):
-    monkeypatch.setattr("tuning.programs.command._BACKSTOP_SECONDS", 0)
+    monkeypatch.setattr("tuning.programs.command.backstop", lambda limit: 10 * limit)
     limit = 0.5 if WINDOWS else 0.04
     outcome = Command([*PYTHON, "import time; time.sleep(60)"], measure="cpu").run_test(limited(limit), 60)
     assert outcome.status == "timeout" and "hung or waited" in outcome.error

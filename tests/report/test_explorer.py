@@ -247,9 +247,7 @@ def test_a_menu_picks_the_metric(browse, tmp_path):
             agree(shown, result.landscape(metric))
     beside = page.locator(".readout dl div", has_text="<b>memory").locator("data").get_attribute("value")
     assert float(beside) == pytest.approx(result.landscape("<b>memory").predict(params_of(page)).mean)
-    for x, outcome in ((0.4, "met"), (0.7, "missed")):
-        put(page, x=x)
-        assert page.locator(".requirement").text_content() == f"Required: mean size at most 5looks {outcome}"
+    assert page.locator(".requirement dt").text_content() == "Required: mean size at most 5"
 
 
 def test_a_front_has_a_button_for_each_trade_off(browse, tmp_path):

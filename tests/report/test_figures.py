@@ -88,7 +88,7 @@ def test_the_modelled_line_of_progress_is_nearer_the_truth_than_single_tests():
 
     def error(modelled):
         line = next(
-            one for one in tuned.plot.progress(modelled).axes[0].lines if "favourite" in one.get_label()
+            one for one in tuned.plot.progress(modelled).axes[0].lines if "best so far" in one.get_label()
         )
         return np.abs(line.get_ydata()[:-1] - truth).mean()
 

@@ -98,7 +98,7 @@ def test_a_requirement_is_on_the_first_screen_and_in_a_figure(required, tmp_path
     page = Page(required.report(tmp_path / "report.html"))
     verdict = "Met" if required.estimates[COST].high <= 1.3 else "Unsure"  # The winner lies near the bound.
     assert f"Requirement{verdict}Required: mean {COST} at most 1.3." in page.first_screen
-    assert "They miss a requirement" in page.first_screen and "Good range" not in page.text
+    assert "The defaults miss a requirement" in page.first_screen and "Good range" not in page.text
     axes = required.plot.requirements().axes[0]
     assert drawn(axes)["winner"] == [[required.estimates[COST].mean, required.estimate.mean]]
     assert axes.patches[0].get_x() == 1.3 and axes.patches[0].get_width() > 0

@@ -80,7 +80,7 @@ def test_the_first_screen_answers_the_four_questions(awkward):
     result, page = awkward
     for answer in (result.best[SCRIPT], result.estimate.mean, result.baseline.mean):
         assert f"{answer:.4g}" in page.first_screen
-    assert f"{result.gain.mean:.4g} better" in page.first_screen
+    assert f"{100 * result.gain.mean / result.baseline.mean:.3g}% better" in page.first_screen
     assert f"What mattered{next(iter(result.landscape().importance()))}" in page.first_screen
 
 
@@ -180,7 +180,7 @@ def test_the_first_screen_hedges_where_the_fit_is_poor():
     result = survey(
         lambda p, seed: p["x"] + 0.4 * own_noise(p, seed), Space(x=Real(0, 1)), budget=100, seed=1
     )
-    tile = overview.tiles(result, result.landscape())[-1]
+    tile = overview.tiles(result, result.landscape(), result.findings, result.commands)[1]
     assert tile.figure == "Probably x" and "(poor)" in tile.note
 
 

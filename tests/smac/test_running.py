@@ -114,7 +114,7 @@ def test_abort_stops_a_study_of_quality_and_a_resume_goes_on(folder, write, evot
     assert (result.best, result.estimate.mean) == ({"style": "sound"}, 4)
     used = {(words[4], words[0]) for words in map(str.split, Path("calls").read_text().splitlines())}
     assert used <= {tuple(line.split()) for line in seeds.splitlines()}
-    assert tuple(out.partition("as a command:\n")[2].split()[5:0:-4]) in used
+    assert tuple(out.partition("paths start:\n")[2].split()[5:0:-4]) in used
 
 
 def test_runs_that_disagree_on_satisfiability_get_a_warning(folder, evotune):

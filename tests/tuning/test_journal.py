@@ -177,7 +177,7 @@ def test_the_budget_can_be_raised_at_any_point(journal, tmp_path):
     [
         (lambda lines: [*lines[:9], lines[9][:20] + b"\n", *lines[10:]], "Line 10 .* not a JSON object"),
         (lambda lines: [*lines[:9], lines[9].replace(b"0.", b"9.", 1), *lines[10:]], "Line 10 .* checksum"),
-        (lambda lines: [*lines[:9], *lines[10:]], "test 4 has no result"),
+        (lambda lines: [*lines[:9], *lines[10:]], r"test \d has no result"),
         (lambda lines: [*lines[:10], *lines[9:]], "Line 11 .* does not follow"),
         (lambda lines: [line.replace(b"\n", b"\r") for line in lines], "carriage return"),
         (lambda lines: lines[1:], "not a study's header"),

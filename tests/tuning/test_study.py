@@ -242,7 +242,7 @@ def test_estimate_measures_one_vector():
         ({"test_instances": [1]}, "needs instances"),
         ({"tuner": CMAES}, "brackets"),
         ({"estimator": 5}, "Repeat"),
-        ({"utility": "average"}, "'mean', 'median'"),
+        ({"utility": "average"}, "'mean', 'geometric', 'median'"),
         ({"penalty": float("inf")}, "finite"),
         ({"seed": -1}, "at least 0"),
     ],

@@ -115,7 +115,8 @@ def test_predictions_are_the_conditional_normals():
     assert posterior.predict(points, mixture)[1] == pytest.approx(np.diag(joint), abs=1e-6)
     without = centre + WHOLE[0, 1:] @ np.linalg.solve(WHOLE[1:, 1:], VALUES[1:] - centre)
     assert posterior.left_out[0] == pytest.approx(without, abs=1e-6)
-    errors = posterior.sample_errors(np.vstack([X, points]), mixture, 4_000, RNG)(points)
+    sampled, errors = posterior.sampler(points, mixture, 4_000, RNG)(points)
+    assert sampled == pytest.approx(posterior.means(points))
     assert np.cov(errors) == pytest.approx(joint, abs=0.08 * joint.max())
 
 

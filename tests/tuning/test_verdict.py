@@ -6,6 +6,7 @@ import pytest
 
 from tuning import RandomSearch, Real, Repeat, Space, tune
 from tuning.report.overview import tiles
+from tuning.results.findings import Findings
 from tuning.results.verdict import Verdict
 
 FAILED = {"value": None, "status": "failed"}
@@ -19,7 +20,7 @@ def result():
 
 
 def with_gain(result, value, low, high):
-    gain = dataclasses.replace(result.gain, utility=value, utility_low=low, utility_high=high)
+    gain = dataclasses.replace(result.gain, utility=value, utility_low=low, utility_high=high, relative=None)
     return dataclasses.replace(result, gain=gain)
 
 
@@ -49,4 +50,6 @@ def test_the_summary_and_the_report_agree(result, change, kind, sentence, tile):
     changed = change(result)
     assert Verdict.of(changed).against_defaults == kind
     assert sentence in f"{changed}\n"
-    assert {one.title: one.figure for one in tiles(changed, None)}["Against the defaults"] == tile
+    assert {one.title: one.figure for one in tiles(changed, None, Findings(), changed.commands)}[
+        "Against the defaults"
+    ] == tile

@@ -36,7 +36,7 @@ def test_at_any_byte_it_has_the_tests_that_load_gives_also_across_an_outage(tmp_
     )
 
 
-def test_each_line_is_parsed_once(tmp_path, monkeypatch):
+def test_the_search_is_not_read_again_for_each_new_line(tmp_path, monkeypatch):
     lines = (
         (tune(bowl, path=tmp_path / "whole", **QUICK).path / "journal.jsonl").read_bytes().splitlines(True)
     )
@@ -45,7 +45,8 @@ def test_each_line_is_parsed_once(tmp_path, monkeypatch):
     for count in range(1, len(lines) + 1):
         (tmp_path / "journal.jsonl").write_bytes(b"".join(lines[:count]))
         follower.update()
-    assert parsed[1:] == [line.strip() for line in lines]  # The header is also read to learn the format.
+    first = next(place for place, line in enumerate(lines) if b'"ranking"' in line)
+    assert max(parsed.count(line.strip()) for line in lines[first:]) == 2  # once more when validation begins
 
 
 def test_it_starts_again_when_the_study_is_replaced_damaged_or_removed(tmp_path):

@@ -49,7 +49,7 @@ def test_the_page_follows_a_study_through_a_kill_and_a_resume_and_leaves_it_as_i
         assert page.title() == "Finished, 100%: watched"
         assert page.evaluate("[...document.images].every((image) => image.src.startsWith('data:'))")
         assert page.evaluate("document.documentElement.scrollWidth") == 400
-        page.evaluate("() => { window.fetch = () => Promise.reject(); }")
+        page.evaluate("() => { window.fetch = () => Promise.reject(new TypeError()); }")
         shows("This page is out of date")
         page.close()
     start(tmp_path / "alone").communicate()

@@ -13,7 +13,7 @@ from tuning._base import labels
 def figure(value: float, spread: float = math.inf, digits: int = 0) -> str:
     """At least four significant digits, and `digits`. More show every whole digit and 1% of `spread`."""
     if not math.isfinite(value) or value == 0:
-        return f"{value:g}"
+        return f"{value + 0.0:g}"  # which turns -0 into 0
     size = math.floor(math.log10(abs(value)))
     needed = size - math.floor(math.log10(spread)) + 3 if 0 < spread < math.inf else 0
     return f"{value:.{max(4, digits, min(10, needed), size + 1 if size < 10 else 0)}g}"

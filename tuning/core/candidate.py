@@ -47,7 +47,7 @@ class Candidates(list[Candidate]):
     def add(self, data: dict[str, Any]) -> None:
         """From a vector's stored form."""
         data = {sys.intern(name): value for name, value in data.items()}  # or each event has its own copies
-        self._numbers[_key(data)] = len(self)
+        self._numbers[self._key(data)] = len(self)
         self.append(Candidate(stored.restore_params(self._space, data), self._space))
 
     def enter(self, vectors: list[Params]) -> tuple[list[int], list[dict[str, Any]]]:
@@ -55,7 +55,7 @@ class Candidates(list[Candidate]):
         numbers = []
         new: dict[tuple[Any, ...], tuple[int, dict[str, Any]]] = {}
         for params in vectors:
-            key = _key(data := stored.dump_params(self._space, params))
+            key = self._key(data := stored.dump_params(self._space, params))
             if (number := self._numbers.get(key)) is None:
                 number, _ = new.setdefault(key, (len(self) + len(new), data))
             numbers.append(number)
@@ -64,7 +64,6 @@ class Candidates(list[Candidate]):
     def number_of(self, params: Params) -> int:
         return self.enter([params])[0][0]
 
-
-def _key(data: dict[str, Any]) -> tuple[Any, ...]:
-    """A stored vector as a dict's key. A tuple for each item would take four times the memory."""
-    return *data, *data.values()
+    def _key(self, data: dict[str, Any]) -> tuple[Any, ...]:
+        """A stored vector as a dict's key, with None for an inactive parameter."""
+        return tuple(map(data.get, self._space))

@@ -32,6 +32,7 @@ class Advice:
 
     def __init__(self, result: ResultData, get_landscape: Callable[..., Landscape]) -> None:
         self._result, self._get_landscape = result, get_landscape
+        self._tops: dict[int, Top] = {}
 
     def _surface(self, metric: str | None = None) -> Surface:
         return self._get_landscape(metric).surface
@@ -63,7 +64,9 @@ class Advice:
         return Outlook(result, self._surface()) if is_suitable else None
 
     def top(self, count: int) -> Top:
-        return top.top(self._result, self._surface, count)
+        if count not in self._tops:
+            self._tops[count] = top.top(self._result, self._surface, count)
+        return self._tops[count]
 
     @cached_property
     def findings(self) -> Findings:

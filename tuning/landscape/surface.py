@@ -148,9 +148,10 @@ class Surface:
         could otherwise dominate once the logarithm is inverted.
         """
         features = self._features(points)
-        predicted, errors = self.model.predict(features), np.zeros((2, 1 + _SAMPLES, len(points)))
-        for row, of in zip(errors, self._errors, strict=False):
-            row[1:] = of(features).T
+        means, errors = [np.zeros((len(points), 1))] * 2, np.zeros((2, 1 + _SAMPLES, len(points)))
+        for part, sample in enumerate(self._samplers):
+            means[part], errors[part].T[:, 1:] = sample(features)
+        predicted = self.model.predicted(features, means[0], means[1].mean(1), None)
         latent, rates = predicted.latent + errors[0], predicted.rates(errors[1])
         if clipped:
             errors[0] = latent.clip(*self._range) - predicted.latent
@@ -159,13 +160,13 @@ class Surface:
         return Samples(latent.T, predicted.losses(errors).T, usual, predicted.rates())
 
     @cached_property
-    def _errors(self) -> list[Callable[[np.ndarray], np.ndarray]]:
-        """Of the latent values and of any scores of failures, in each sample."""
+    def _samplers(self) -> list[Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]]:
+        """Of the latent values, and of any scores of failures."""
         model, rng = self.model, np.random.default_rng(0)
-        anchors = np.unique(np.vstack([model.rows.features, self._features(self.sample[:128])]), axis=0)
+        extra = self._features(self.sample[:128])
         parts = [(model.posterior, model.mixture())]
         parts += [(model.failures.posterior, model.failures.mixture)] if model.failures else []
-        return [posterior.sample_errors(anchors, mixture, _SAMPLES, rng) for posterior, mixture in parts]
+        return [posterior.sampler(extra, mixture, _SAMPLES, rng) for posterior, mixture in parts]
 
     def _features(self, points: np.ndarray) -> np.ndarray:
         """A feature that no test has varied is taken to have no effect."""

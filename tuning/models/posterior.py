@@ -150,17 +150,26 @@ class Posterior:
         within = shifts - group_means(cells, shifts)[cells]
         return self._offsets[self.process.rows.places] + self.scale * by_cell[cells] + within
 
-    def sample_errors(
-        self, anchors: np.ndarray, mixture: np.ndarray, count: int, rng: np.random.Generator
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """From features to `count` columns: how far samples from the posterior lie from its mean.
+    def sampler(
+        self, extra: np.ndarray, mixture: np.ndarray, count: int, rng: np.random.Generator
+    ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """From features to their `means`, and `count` columns of how far samples lie from the mixture's mean.
 
-        They are drawn at the `anchors`, and interpolated between them.
+        The samples are drawn at the cells and the `extra` features, and interpolated between those. So one
+        evaluation of the kernel serves both.
         """
-        known = self.kernel.terms(anchors)
+        cells = self.process.features
+        anchors, places = np.unique(np.vstack([cells, extra]), axis=0, return_inverse=True)
+        known, of_means = self.kernel.terms(anchors), np.zeros((len(anchors), self._weights.shape[1]))
+        np.add.at(of_means, places[: len(cells)], self._weights)
         prior = self._mixed(self.kernel.between(known, known), mixture)
         prior[np.diag_indices_from(prior)] *= 1 + 1e-9
-        weights = Solver(prior).solve(draws(self.covariances(anchors, mixture), count, rng))
-        return lambda features: np.vstack(
-            [self._mixed(one, mixture) @ weights for _, one in self._blocks(features, known)]
-        )
+        of_errors = Solver(prior).solve(draws(self.covariances(anchors, mixture), count, rng))
+
+        def sample(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            signals = (signal for _, signal in self._blocks(features, known))
+            parts = [(signal @ of_means, self._mixed(signal, mixture) @ of_errors) for signal in signals]
+            means, errors = map(np.vstack, zip(*parts, strict=True))
+            return means + self.levels[: means.shape[1]], errors
+
+        return sample

@@ -230,21 +230,22 @@ class Surrogate:
     def predict(self, features: np.ndarray, instance: int | None = None) -> Predicted:
         """For the utility over all instances, or on one of `rows.indices`, by its place there."""
         scores = self.failures.scores(features) if self.failures else np.zeros(len(features))
-        return self._predicted(features, self.posterior.means(features), scores, instance)
+        return self.predicted(features, self.posterior.means(features), scores, instance)
 
     def predict_rows(self) -> Predicted:
-        return self._predicted(self.rows.features, self.posterior.means_at_rows, self._row_scores, None)
+        return self.predicted(self.rows.features, self.posterior.means_at_rows, self._row_scores, None)
 
     def with_deviations(self, features: np.ndarray, instance: int | None = None) -> Predicted:
         """As `predict`, but it takes far longer."""
         on_instances, variances = self.posterior.predict(features, self.mixture(instance))
         scores, of_scores = self.failures.predict(features) if self.failures else np.zeros((2, len(features)))
-        predicted = self._predicted(features, on_instances, scores, instance)
+        predicted = self.predicted(features, on_instances, scores, instance)
         return replace(predicted, deviations=np.array([np.sqrt(variances), of_scores]))
 
-    def _predicted(
+    def predicted(
         self, features: np.ndarray, on_instances: np.ndarray, scores: np.ndarray, instance: int | None
     ) -> Predicted:
+        """From the means of the two processes at the features."""
         tails, smearing = self.tails.added(features) if self.tails else np.zeros(len(features)), self.smearing
         if instance is None:
             return Predicted(smearing.pooled(on_instances), tails, scores, self, smearing.table)
