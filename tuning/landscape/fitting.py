@@ -104,7 +104,6 @@ def representatives(rows: Rows, first: list[int]) -> Rows:
         vector = distances.argmax() if turn % 2 and turn > len(first) else keys.argmin()
         distances = np.minimum(distances, cdist(points[[vector]], points, "sqeuclidean")[0])
         keys[vector], distances[vector], turns[vector] = np.inf, -1, turn
-    rows = rows[np.argsort(turns[vectors], kind="stable")]
-    is_new = np.zeros(len(rows), dtype=bool)
-    is_new[np.unique(rows.cells, return_index=True)[1]] = True
-    return rows[np.cumsum(is_new) <= _MOST_CELLS]
+    order, is_new = np.argsort(turns[vectors], kind="stable"), np.zeros(len(rows), dtype=bool)
+    is_new[np.unique(rows.cells[order], return_index=True)[1]] = True
+    return rows[order[np.cumsum(is_new) <= _MOST_CELLS]]

@@ -84,15 +84,17 @@ def cross_validated(kernel: Kernel, flat: Surrogate, sample: np.ndarray) -> tupl
         return 0.0, False
     folds, (predicted, effects) = vectors % _FOLDS, np.empty((2, len(values)))
     start = kernel.with_theta(kernel.prior.centres)
-    for fold in range(_FOLDS):
+
+    def predict(held: np.ndarray) -> None:  # One fold's matrices are freed before the next one's are made.
         process = Process(rows, start).fitted(
-            values, sample[folds[sample] != fold], _STEPS, flat.transform.least_noise
+            values, sample[~held[sample]], _STEPS, flat.transform.least_noise
         )
-        posterior, held = Posterior(process, values), folds == fold
-        predicted[held], effects[held] = (
-            posterior.left_out[held],
-            (posterior.effects - posterior.effects.mean())[held],
-        )
+        posterior = Posterior(process, values)
+        predicted[held] = posterior.left_out[held]
+        effects[held] = (posterior.effects - posterior.effects.mean())[held]
+
+    for fold in range(_FOLDS):
+        predict(folds == fold)
     errors, variance = group_means(vectors, values - predicted), group_means(vectors, values - effects).var()
     explained = float(1 - (errors**2).mean() / variance) if variance else 0.0
     blind = Posterior(Process(rows, flat.kernel), values).left_out
