@@ -95,6 +95,7 @@ def test_tables_give_the_same_rule_as_the_function(result, choice, tmp_path):
             "instance,size\n0,\n" + "".join(f"{n},{n}\n" for n in range(1, 60)),
             "'size' has no value for the instance 0",
         ),
+        ("instance,size\n,1\n,2\n", "line 2: the column of instances is empty"),
         ("instance,size\n0,NA\n" + "".join(f"{n},{n}\n" for n in range(1, 60)), "'size' has no value"),
         ("instance,size\n" + "".join(f"{n},1\n" for n in range(60)), "same features"),
         ("instance,size\n0,1\n0,2\n", "line 3: the instance 0 has other features"),

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import random
 import re
 import sys
 
@@ -149,3 +150,11 @@ def test_a_gain_that_two_unseen_instances_cannot_confirm_is_not_recommended():
     problems = {"instances": [1, 2], "test_instances": [1.5, 4], "deterministic": True}
     text = str(tune(target, LINE, budget=60, defaults={"x": 0.9}, seed=1, **problems))
     assert text.startswith("The winner is not clearly better") and "on more instances" in text
+
+
+def test_a_sharp_optimum_is_no_rival_of_itself():
+    def solver(params, seed, *, limit):
+        return min(limit, 1_000 ** abs(params["x"] - 0.2) * random.Random(seed).expovariate(1))
+
+    options = {"objective": "time", "timeout": 100, "defaults": {"x": 0.5}, "seed": 1}
+    assert len(tune(solver, LINE, compute_time=800, **options).landscape().basins()) == 1

@@ -8,6 +8,7 @@ from tuning._base.display import Block, Table
 from tuning._base.records import Params
 from tuning._base.text import assignments, capitalised, show
 from tuning.landscape.surface import Surface
+from tuning.landscape.top import least_differences
 from tuning.models.basins import basins
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
@@ -38,7 +39,12 @@ def of(result: ResultData, surface: Surface) -> list[Basin]:
     losses = model.predict_rows().losses()
     for one in sorted(basins(model, losses, _CONSIDERED), key=lambda one: one.gap):
         point = model.rows.points[one.row]
-        if len(one.members) >= _FEWEST_TESTS and all(_has_ridge(surface, point, other) for other in points):
+        is_apart = (np.abs(np.array(points) - point) >= least_differences(space)).any(1).all()
+        if (
+            is_apart
+            and len(one.members) >= _FEWEST_TESTS
+            and all(_has_ridge(surface, point, other) for other in points)
+        ):
             params = dict(result.history.candidates[model.rows.candidates[one.row]].params)
             utility = result.settings.value(surface.predict(point[None]).losses()[0])
             found.append(Basin(params, utility, _differences(surface, points[0], point)))

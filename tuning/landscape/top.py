@@ -16,7 +16,7 @@ from tuning.core.objectives import Requirement
 from tuning.landscape.surface import Surface
 from tuning.results.result import ResultData
 from tuning.results.summary import quantity
-from tuning.space import Choice
+from tuning.space import Choice, Space
 
 _APART = 0.1  # of a range, on its own scale: values that lie this far apart count as different
 _MOST_PARAMETERS = 20  # in the table
@@ -142,9 +142,14 @@ def _meeting(
     return np.array(numbers)[requirement.violation(view.settings.sign * losses) <= 0].tolist()
 
 
+def least_differences(space: Space) -> np.ndarray:
+    """Two points differ if they are so far apart in any coordinate: in a choice, or by `_APART`."""
+    return np.array([1e-9 if isinstance(one, Choice) else _APART - 1e-9 for one in space.values()])
+
+
 def _different(result: ResultData, ranking: Iterable[int], count: int) -> list[int]:
-    """The first `count` that differ from all before them: in a choice, or by `_APART` in a number."""
-    gaps = np.array([1e-9 if isinstance(one, Choice) else _APART - 1e-9 for one in result.space.values()])
+    """The first `count` that differ from all before them."""
+    gaps = least_differences(result.space)
     chosen, points = list[int](), np.empty((0, len(gaps)))
     for number in ranking:
         point = result.history.candidates[number].point

@@ -65,7 +65,7 @@ def write_report(
         title="Tuning report" + ("" if result.finished else " (unfinished study)"),
         headline=summary.headline(result),
         caution=answers.caution(result, findings),
-        heading=answers.heading(result, findings),
+        heading="The compromise" if len(result.front) > 1 else answers.heading(result, findings),
         tiles=overview.tiles(result, landscape, findings, commands),
         rows=overview.rows(result, list(found.values()), region),
         best_title=overview.best_title(result),

@@ -58,6 +58,8 @@ def _by_instance(
     table: dict[Any, Any] = {}
     for where, cells in rows:
         features = {name: cells[place] for place, name in columns}
+        if cells[key] == "":
+            raise TuningError(f"{source}, {where}: the column of instances is empty.")
         if table.setdefault(cells[key], features) != features:
             raise TuningError(f"{source}, {where}: the instance {show(cells[key])} has other features above.")
     return table

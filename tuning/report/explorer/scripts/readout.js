@@ -83,7 +83,8 @@ export class Readout {
     const isWinner = winner.every(({ value }, at) => value === point[at].value);
     for (const [at, { requirement }] of this.metrics.entries()) {
       if (!requirement || point.fault) continue;
-      outcomes[at] = (isWinner && requirement.atWinner) || (yield* judged(requirement, this.models[at], point));
+      outcomes[at] =
+        (isWinner && requirement.atWinner) || (yield* judged(requirement, this.models[at], point));
     }
     view.outcomes = outcomes;
   }
