@@ -57,7 +57,7 @@ def check(scenario: Scenario) -> None:
     if transcript:  # A failure's cause holds it too.
         typer.echo(transcript)
     meaning = " (its time)" if settings.timed else ""
-    typer.echo(f"Value: {outcome.value:.15g}{meaning}, after {outcome.seconds:.3g} s")
+    typer.echo(f"Value: {outcome.value!r}{meaning}, after {outcome.seconds:.3g} s")
     if outcome.metrics:
         typer.echo(printable(f"Metrics: {', '.join(itertools.starmap(_metric, outcome.metrics.items()))}"))
 

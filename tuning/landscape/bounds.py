@@ -14,7 +14,9 @@ from tuning.space import Choice, Integer, Parameter
 _NEAR = 0.1  # of a range, on its own scale: a value this near a bound lies at it
 _STEP = 0.125  # of a range, between the points from which the utility is extrapolated
 _BEYOND = 0.05  # of a range: how far it is extrapolated, if an integer's next value lies no further
-_SURE = 2.5  # standard deviations by which the gain beyond the bound must exceed 0
+# Standard deviations by which a gain must exceed 0: the one extrapolated beyond the bound, which is always
+# less certain, and the one on the way to the bound.
+_SURE = np.array([1.0, 2.5])
 _MOST_NAMED = 5
 
 
