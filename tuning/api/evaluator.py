@@ -8,7 +8,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from os import PathLike
 from typing import Any, Self
 
@@ -296,8 +296,9 @@ class Evaluator:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def __exit__(self, *error: Any) -> None:
+        with closing(self):
+            self._workers.__exit__(*error)  # If it is an interruption, the target's own processes are killed.
 
 
 def _dumped(name: str, params: Params) -> list[Any]:
