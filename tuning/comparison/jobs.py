@@ -141,5 +141,5 @@ def _search(plan: Plan, job: Job, executor: Executor, record: Record, tell: Watc
                 record(found(study.result(), job.sheet.clock))
                 return
             [(_, outcome)] = executor.run([test])
-            study.tell(test, outcome)
+            study.settle(test, outcome)
             tell(study.history)

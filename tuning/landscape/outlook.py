@@ -1,4 +1,4 @@
-"""Whether more tests are worth it, judged by what the latter half of the search has bought."""
+"""What the latter half of the search has bought, and whether more tests are worth it."""
 
 import math
 from functools import cached_property
@@ -16,9 +16,11 @@ from tuning.results.summary import gain_name, quantity
 
 UNLIKELY = "More tests are unlikely to help"
 
-# Shares of the whole gain. The first two were chosen on `bench outlook`'s open tasks, with other seeds.
-_MOST_REGRET, _MOST_RECENT, _AS_GOOD = 0.15, 0.5, 0.1
+# Shares of the whole gain. The first was chosen on `bench outlook`'s open tasks, with other seeds.
+_MOST_REGRET, _AS_GOOD = 0.25, 0.1
 _LEADING = 300  # vectors, among which the truly best is looked for
+# With fewer tests than both of these, even the best tested vector often lies far from the optimum.
+_FEWEST_TESTS, _FEWEST_PER_PARAMETER = 250, 25
 _MOST_RIVALS = 2
 
 
@@ -69,15 +71,19 @@ class Outlook:
     def is_exhausted(self) -> bool:
         """Whether twice the budget is unlikely to add a tenth to the whole gain.
 
-        A small recent gain alone does not show that: the search may be too unsure to have moved. So the
-        expected loss against the truly best of the tested vectors must be small too.
+        A small recent gain does not show that: the search may be too unsure to have moved. So this judges by
+        the expected loss against the truly best of the tested vectors, of which a doubling regains a part.
         """
-        surface, winner = self._surface, self._result.space.encode(self._result.best)
+        result, surface = self._result, self._surface
+        if not surface.found or len(result.tests) < min(
+            _FEWEST_TESTS, _FEWEST_PER_PARAMETER * len(result.space)
+        ):
+            return False
+        winner = result.space.encode(result.best)
         leading = surface.points[np.argsort(surface.predict(surface.points).losses())[:_LEADING]]
         samples = surface.samples(np.vstack([winner, leading])).losses[:, 1:]
-        regret, whole = np.mean(samples[0] - samples.min(0)), self.whole_gain
-        is_slow = self._gain_over(self._halfway) <= _MOST_RECENT * whole
-        return bool(surface.found and is_slow and regret <= _MOST_REGRET * whole)
+        regret = np.mean(samples[0] - samples.min(0))
+        return bool(regret <= _MOST_REGRET * self.whole_gain)
 
     def blocks(self) -> list[Block]:
         return [" ".join(filter(None, [self._bought(), self._advice()])), self._rivals()]

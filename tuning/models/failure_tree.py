@@ -171,11 +171,13 @@ def _test(
     if not len(mixed):
         return 1.0, 0
     keys = np.random.default_rng(0).random((1 + _PERMUTATIONS, len(mixed)))
-    keys[0] = 0  # the first row is the observed order
-    orders = residuals[mixed][np.argsort(keys + strata[mixed], axis=1, kind="stable")]
+    keys[0] = np.arange(len(mixed)) / len(mixed)  # the first row is the observed order
+    orders = residuals[mixed][np.argsort(keys + strata[mixed], axis=1)]
+    quantiles = np.linspace(0, 1, _CUTS + 1)[:-1]
+    all_cuts = np.quantile(features[mixed], quantiles, axis=0, method="lower")
     strongest = np.zeros((features.shape[1], len(orders)))
     for feature, values in enumerate(features[mixed].T):
-        cuts = np.unique(np.quantile(values, np.linspace(0, 1, _CUTS + 1)[:-1], method="lower"))
+        cuts = np.unique(all_cuts[:, feature])
         scores = (orders @ np.column_stack([values, values[:, None] > cuts])).round(9)
         strongest[feature] = (np.abs(scores) / np.maximum(np.sqrt((scores**2).mean(0)), 1e-9)).max(1)
     # Each feature's own p-value comes first, or a range's many thresholds would drown out a choice's one.
@@ -184,8 +186,8 @@ def _test(
         [1 - np.searchsorted(row, own) / len(row) for row, own in zip(ordered, strongest, strict=True)]
     )
     ps = ps * weights[:, None] - 1e-6 * strongest  # the statistic breaks ties
-    observed, *permuted = ps.min(0)
-    return float(np.mean(np.array(permuted) <= observed)), int(ps[:, 0].argmin())
+    least = ps.min(0)
+    return float(np.mean(least[1:] <= least[0])), int(ps[:, 0].argmin())
 
 
 def _threshold(values: np.ndarray, failed: np.ndarray) -> float:
