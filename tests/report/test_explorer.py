@@ -113,6 +113,20 @@ def test_predictions_of_a_geometric_mean(browse, tmp_path):
         agree(shown, result.landscape())
 
 
+def test_predictions_of_times_on_instances_whose_shape_follows_their_hardness(browse, tmp_path):
+    def target(params, seed, size):
+        miss = 6 * (params["x"] - math.log10(size) / 2) ** 2 + params["y"]
+        return {"time": size * math.exp(miss + 0.2 * own_noise(params, seed))}
+
+    settings = {"instances": [1, 2, 50, 100], "objective": "time", "timeout": 1e6, "capping": False}
+    result = tune(target, SQUARE, budget=120, seed=1, tuner=RandomSearch(), **settings)
+    page = opened(browse, written(result, tmp_path))
+    for instance in (None, 50):
+        page.get_by_label("Instance").select_option(label=str(instance or "All instances"))
+        for shown in wander(page, 6):
+            agree(shown, result.landscape(), instance)
+
+
 def test_buttons_give_the_exact_vectors(conditional, browse):
     result, file = conditional
     page = opened(browse, file)

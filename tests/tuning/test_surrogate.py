@@ -37,14 +37,24 @@ THETA = np.log(
 KERNEL = Kernel(np.full(3, 0.5), np.array([8, 8, 2]), THETA, mean_distance=0.2)
 
 
-def rows_of(points, losses, instances=0, seeds=None, candidates=None, timed_out=False):
+def rows_of(points, losses, instances=0, seeds=None, candidates=None, timed_out=False, hardness=np.nan):
     numbers = np.arange(len(points))
     seeds, candidates = (
         numbers // 6 if seeds is None else seeds,
         numbers if candidates is None else candidates,
     )
     flags = numbers < 0, (numbers < 0) | timed_out
-    return Rows(numbers, candidates, points, points, instances + 0 * numbers, seeds, losses, *flags)
+    return Rows(
+        numbers,
+        candidates,
+        points,
+        points,
+        instances + 0 * numbers,
+        seeds,
+        losses,
+        *flags,
+        hardness + 0 * numbers,
+    )
 
 
 X, INSTANCES, VALUES = RNG.random((18, 3)), np.arange(18) % 3, RNG.normal(size=18)
@@ -118,6 +128,33 @@ def test_predictions_are_the_conditional_normals():
     sampled, errors = posterior.sampler(points, mixture, 4_000, RNG)(points)
     assert sampled == pytest.approx(posterior.means(points))
     assert np.cov(errors) == pytest.approx(joint, abs=0.08 * joint.max())
+
+
+def test_instances_of_similar_hardness_have_correlated_surfaces():
+    hardness = np.array([-1.4, 0.6, 0.8])
+    process = Process(rows_of(X, VALUES, INSTANCES, hardness=hardness[INSTANCES]), KERNEL)
+    gaussian = 0.7 * np.exp(-(np.subtract.outer(hardness, hardness) ** 2) / 2) + 0.3 * np.eye(3)
+    assert process.correlations == pytest.approx(gaussian, abs=0.02)
+
+    def pooled(left, left_weights, right, right_weights):
+        extra = left_weights @ (process.correlations - np.eye(3)) @ right_weights.T
+        return covariance(left, left_weights, right, right_weights) + OWN * extra * signal(left, right)
+
+    whole = WHOLE - covariance(X, MEMBERS, X, MEMBERS) + pooled(X, MEMBERS, X, MEMBERS)
+    value, gradient = process.likelihood(THETA, VALUES, 0)
+    assert value + 9 * np.log(2 * np.pi) == pytest.approx(
+        -stats.multivariate_normal(cov=whole).logpdf(VALUES)
+    )
+    numeric = approx_fprime(THETA, lambda theta: process.likelihood(theta, VALUES, 0)[0], 1e-6)
+    assert gradient == pytest.approx(numeric, rel=1e-3, abs=1e-3)
+    posterior, points, weights = Posterior(process, VALUES), X[:7] ** 2, np.tile([0.1, 0.2, 0.7], (7, 1))
+    across, centre = pooled(points, weights, X, MEMBERS), np.median(VALUES)
+    means, variances = posterior.predict(points, weights[0])
+    assert means @ weights[0] == pytest.approx(
+        centre + across @ np.linalg.solve(whole, VALUES - centre), abs=1e-6
+    )
+    joint = pooled(points, weights, points, weights) - across @ np.linalg.solve(whole, across.T)
+    assert variances == pytest.approx(np.diag(joint) * posterior.scale**2, abs=1e-6)
 
 
 def test_repeats_in_one_cell_give_what_they_would_alone():

@@ -18,7 +18,7 @@ class Quality:
     value_name = "value"  # the metric that a plain number measures
     cut_gives_bound = False  # whether a test that was stopped early gives a lower bound on its value
     fails_by_chance = True  # whether failures that strike all vectors alike may be overlooked
-    least_race_share = 0.0  # of the search, whatever the tuner asks for
+    race_share = 0.1  # of the search goes to the final race, unless the tuner has a `final_share`
     most_validation = 50  # tests for each vector, unless the user asks for more
 
     def price(self, penalty: float | None, timeout: float) -> float | None:
@@ -49,7 +49,7 @@ class Speed(Quality):
     value_name = "time"
     cut_gives_bound = True
     fails_by_chance = False  # A timeout is the slowest of times.
-    least_race_share = 0.2  # A rare timeout shows only in many tests.
+    race_share = 0.2  # Without a model, a rare timeout shows only in many tests.
 
     def price(self, penalty: float | None, timeout: float) -> float | None:
         """Without a penalty it is ten times the timeout (PAR10)."""

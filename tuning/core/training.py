@@ -14,7 +14,7 @@ from tuning.core.observations import Observations
 from tuning.models import transforms
 from tuning.models.kriging import features
 from tuning.models.process import Process
-from tuning.models.rows import EARLIER, Rows
+from tuning.models.rows import EARLIER, Rows, group_means
 from tuning.models.surrogate import Utility
 
 _EARLIER_ROWS = 200  # of the best, and as many of the rest
@@ -31,7 +31,19 @@ def rows_of(observations: Observations, tests: Sequence[Test], every_failure: bo
     points = np.array([observations.candidates[number].point for number in table.candidates.tolist()])
     vectors = table.candidates, points, features(settings.space, points)
     numbers = np.array([test.number for test in tests])
-    return Rows(numbers, *vectors, table.instances, table.seeds, losses, table.capped, timed_out)[kept]
+    times = settings.scale.back(losses) if settings.aim.cut_gives_bound else np.full(len(tests), np.nan)
+    results = losses, table.capped, timed_out, _hardness(times, table.instances)
+    return Rows(numbers, *vectors, table.instances, table.seeds, *results)[kept]
+
+
+def _hardness(times: np.ndarray, instances: np.ndarray) -> np.ndarray:
+    """See `Rows.hardness`. The limit of a stopped test counts as its time."""
+    is_known, by_instance = times > 0, np.full(instances.max(initial=0) + 1, np.nan)
+    indices, places = np.unique(instances[is_known], return_inverse=True)
+    if len(indices) > 1:
+        means = group_means(places, np.log(times[is_known]))
+        by_instance[indices] = (means - means.mean()) / (means.std() or 1.0)
+    return by_instance[instances]
 
 
 def earlier_rows(observations: Observations, earlier: Earlier, metric: str) -> Rows:
@@ -52,6 +64,7 @@ def earlier_rows(observations: Observations, earlier: Earlier, metric: str) -> R
         np.array([settings.loss(value) for value in values]),
         np.array([row.is_bound for row in rows]),
         np.zeros(len(rows), dtype=bool),
+        np.full(len(rows), np.nan),
     )
     return found[~found.failed]
 

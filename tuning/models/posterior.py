@@ -38,8 +38,9 @@ class Posterior:
         levels = self.level * np.bincount(process.places, alpha) + alpha.sum()
         levels[count:] += alpha @ process.is_earlier
         self.levels = self._offsets + self.scale * levels  # of each instance
-        is_on = process.places[:, None] == np.arange(count)
-        self._weights = self.scale * alpha[:, None] * (self.tasks[:, None] + self.own * is_on)
+        self._correlations = process.correlations[:, :count]
+        of_own = self._correlations[process.places]
+        self._weights = self.scale * alpha[:, None] * (self.tasks[:, None] + self.own * of_own)
 
     def means(self, features: np.ndarray) -> np.ndarray:
         """The posterior means, with a column for each instance (2.25)."""
@@ -78,13 +79,13 @@ class Posterior:
         return self.scale**2 * (prior - explained.T @ explained)
 
     def _mixed(self, signal: np.ndarray, mixture: np.ndarray) -> np.ndarray:
-        overlap = mixture @ mixture
-        return signal * (1 + self.own * overlap) + 1 + self.level * overlap
+        of_own = mixture @ self._correlations[: len(mixture)] @ mixture
+        return signal * (1 + self.own * of_own) + 1 + self.level * (mixture @ mixture)
 
     def _explained(self, signal: np.ndarray, mixture: np.ndarray) -> np.ndarray:
         """It overwrites `signal`."""
         overlaps = np.append(mixture, np.zeros(len(self.levels) - len(mixture)))[self.process.places]
-        signal *= self.tasks + self.own * overlaps
+        signal *= self.tasks + self.own * (self._correlations @ mixture)[self.process.places]
         signal += 1 + self.level * overlaps
         return self._solver.whiten(signal.T)
 

@@ -5,6 +5,10 @@
 `shared` and each `own_i` have the same kernel, up to a factor. The fit finds that factor, and so how much a
 test on one instance says of the others. Levels and shifts are independent normal effects.
 
+Where time is modelled, instances of similar hardness have correlated surfaces of their own. What makes a
+solver fast on easy instances often differs from what does so on hard ones, and this pools the few tests
+that the hard ones get.
+
 Earlier tests are a second task (Bonilla, Chai and Williams, 2008). Its shared surface is correlated with the
 study's own by their *agreement*, from 0 to 1, and it has a level of its own.
 
@@ -26,6 +30,8 @@ _AGREEMENTS = 1.0, 0.9, 0.7, 0.4, 0.0
 _NOISE, _LEVEL = map(Hyperparameters._fields.index, ["noise", "level"])  # their places in theta
 _MOST_UNMERGED = 400  # rows in a fit of theta; apart, they tell the shifts from the noise better
 _ROUNDS = 4  # of a fit to censored values, each with new sites
+_POOLED = 0.7  # the correlation between the own surfaces of two equally hard instances
+_KNOTS = np.linspace(-3, 3, 7)  # of the standardised hardness
 _FURTHEST_LEVEL = 10  # standard deviations; what lies beyond is subtracted first, for the sake of precision
 
 
@@ -50,9 +56,31 @@ class Process:
         same_instance = np.equal.outer(self.places, self.places) & self.has_instances
         return same_instance, (self.seed_shares @ self.seed_shares.T).toarray()
 
+    @cached_property
+    def loadings(self) -> np.ndarray:
+        """A row for each instance. The product of two rows is the correlation of their own surfaces.
+
+        It is close to _POOLED * exp(-d^2 / 2) for a difference d in hardness, and 0 if that is unknown.
+        """
+        hardness = self.rows.hardness[np.unique(self.rows.places, return_index=True)[1]]
+        bumps = np.exp(-((hardness.clip(_KNOTS[0], _KNOTS[-1])[:, None] - _KNOTS) ** 2))
+        return np.nan_to_num(np.sqrt(_POOLED) * bumps / np.linalg.norm(bumps, axis=1, keepdims=True))
+
+    @cached_property
+    def correlations(self) -> np.ndarray:
+        """Of each two instances' own surfaces."""
+        correlations = self.loadings @ self.loadings.T
+        np.fill_diagonal(correlations, 1)
+        return correlations
+
+    @cached_property
+    def _of_own(self) -> np.ndarray | float:
+        """The same for each two cells. A lone instance has no surface of its own."""
+        return self.correlations[self.places].take(self.places, axis=1) if self.has_instances else 0.0
+
     def _factors(self, kernel: Kernel) -> np.ndarray | float:
         """On the kernel, for each two cells."""
-        factors = 1 + kernel.hyper.own * self._masks[0] if self.has_instances else 1.0
+        factors = 1 + kernel.hyper.own * self._of_own
         if self.is_earlier.any():
             factors = factors * np.where(np.equal.outer(self.is_earlier, self.is_earlier), 1, self.agreement)
         return factors
@@ -98,14 +126,13 @@ class Process:
         signal, of_kernel = kernel.with_gradient(self.features)
         covariance = self._with_effects(signal * factors, kernel, extra)
         value, by_covariance = negative_log_likelihood(covariance, values)
-        within = by_covariance[same_instance]
         freedom, variance = len(self.cells) - len(values), hyper.noise + hyper.shift
         value += (freedom * np.log(variance) + scatter / variance) / 2
         by_variance = freedom / variance - scatter / variance**2
         gradient = (
             hyper.noise * (np.diag(by_covariance) @ (1 / self.weights) + by_variance),
-            hyper.own * within @ signal[same_instance],
-            hyper.level * within.sum(),
+            hyper.own * np.vdot(by_covariance, signal * self._of_own) if self.has_instances else 0.0,
+            hyper.level * by_covariance[same_instance].sum(),
             hyper.shift * (np.vdot(by_covariance, same_seed) + by_variance),
         )
         return value, np.append(gradient, of_kernel(by_covariance * factors)) / 2

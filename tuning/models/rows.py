@@ -21,9 +21,8 @@ class Rows:
     seeds: np.ndarray
     losses: np.ndarray  # NaN if it failed; its limit if it was stopped
     capped: np.ndarray  # whether it was stopped before the timeout
-    timed_out: (
-        np.ndarray
-    )  # whether it was stopped at the timeout. Unless time is modelled, that is a failure.
+    timed_out: np.ndarray  # whether it was stopped at the timeout; a failure unless time is modelled
+    hardness: np.ndarray  # its instance's mean log time, standardised over the instances; else NaN
 
     def __len__(self) -> int:
         return len(self.numbers)

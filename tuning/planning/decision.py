@@ -53,7 +53,8 @@ class Decision:
         self.history, self.tuner, self.workers = history, tuner, workers
         self._estimator, self._cache, self._demand = estimator, cache, demand
         self.parallelism = gate.parallelism(history, workers)
-        self.ledger = Ledger(history, getattr(tuner, "final_share", 0.1), workers, self.parallelism)
+        final_share = getattr(tuner, "final_share", history.settings.aim.race_share)
+        self.ledger = Ledger(history, final_share, workers, self.parallelism)
         self.limits = limits_of(history)
         self.contests = Contests(estimator, self.ledger, self.limits, self.parallelism)
         # A large contest is planned in parts where the goal's check, or the limits, need its first results.

@@ -25,7 +25,7 @@ class Ledger:
 
     def __init__(self, history: History, final_share: float, workers: int = 1, parallelism: int = 0) -> None:
         self.history, self.validation, self._workers = history, history.settings.validation, max(1, workers)
-        self.final_share = final_share and max(final_share, history.settings.aim.least_race_share)
+        self.final_share = final_share
         self.unspent = 0  # planned tests that will not be run
         self._at_once = self._workers if history.lookahead is None else max(1, parallelism)
 

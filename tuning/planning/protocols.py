@@ -178,7 +178,7 @@ class Tuner(Protocol):
 
     Four attributes are optional: `estimator`, its default (else `Repeat(5)`); `widens`, true to have that
     default give more tests until every instance has one; `final_share`, the share of the search that goes
-    to the final race (else a tenth; at least a fifth when time is tuned); and `asynchronous`,
+    to the final race (else a tenth, or a fifth when time is tuned); and `asynchronous`,
     true to be asked while contests are still open. A tuner needs `widens` or `fresh` contests to meet more
     than its first few instances.
 

@@ -171,6 +171,7 @@ BENCHMARKS = {
     "hangs": Benchmark("PAR10", _each(_solver, HANGING, _DEFAULT, False), 6),
     "hangs_random": Benchmark("PAR10", _each(_solver, HANGING, _RANDOM, False), 15),
     "real_solvers": Benchmark("PAR10", _each(_real_solver, [speed.TASKS[name] for name in speed.OPEN]), 10),
+    "skewed": Benchmark("PAR10", _each(_real_solver, [speed.TASKS["skewed_sat"]]), 40),
     "colouring": Benchmark("PAR10", _each(_real_solver, [speed.TASKS["colouring"]]), 30),
     "earlier_half": _earlier("half"),
     "earlier_misleading": _earlier("misleading"),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from tuning.core.earlier import Earlier
+from tuning.tuners.noisy_kriging.acquisition import _KAPPA
 
 
 class Switch(NamedTuple):
@@ -99,6 +100,8 @@ SWITCHES = {
     "heavy_instances": Switch(_RACE + "_heavy_instances", _returns([]), ("heavy", "heavy_random")),
     "other_basins": Switch(_TUNER + "multistart.allot", _returns([]), ("basins",)),
     "failing_instances": Switch(_TUNER + "design._FAILURE_SHARE", _value(0), ("unsolved",)),
+    "pooled_instances": Switch("models.process._POOLED", _value(0), ("skewed",)),
+    "falling_kappa": Switch(_TUNER + "acquisition._LAST_KAPPA", _value(_KAPPA), ("speed", "skewed")),
     "cost_model": Switch(_TUNER + "costs.Costs.of", _returns(None), ("costly",)),
     "polished_front": Switch(_TUNER + "trade_offs._polished", _value(lambda _, at, __: at[:0]), ("fronts",)),
 }

@@ -91,6 +91,7 @@ def _process(posterior: Posterior, rows: Mapping[int, int]) -> dict[str, Any]:
         "trendSize": kernel.trend_size,
         "meanDistance": kernel.mean_distance,
         "own": posterior.own,
+        "loadings": process.loadings.tolist(),
         "level": posterior.level,
         "shift": kernel.hyper.shift,
         "scale": posterior.scale,

@@ -32,6 +32,7 @@ class NoisyKriging:
     batch: int | None = None
     estimator: ClassVar[Estimator] = Repeat(1)  # many vectors with one test each teach a model most
     asynchronous: ClassVar[bool] = True
+    final_share: ClassVar[float] = 0.1  # The finalists are alike, so the search has more use for the tests.
 
     def __post_init__(self) -> None:
         checks.counts(self, batch=1)

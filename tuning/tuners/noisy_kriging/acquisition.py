@@ -13,6 +13,7 @@ from tuning.tuners.noisy_kriging import design, sampling
 from tuning.tuners.noisy_kriging.costs import Costs
 
 _KAPPA = 3.2  # standard deviations in the lower confidence bound
+_LAST_KAPPA = 1.2  # It falls to this when time is tuned, since bold vectors get stopped and teach little.
 _SAMPLE = 120  # points scored in each generation, for a batch of up to 40
 _MOST_VECTORS = 100  # that a batch needs, if they can be repeated
 _MOST_OUT = 128  # the latest tests out that are allowed for, since the cost is cubic in them
@@ -28,6 +29,11 @@ class Acquisition(NamedTuple):
     cost_weight: float = 0.0  # what is added to the latent value for each unit of log(time)
     basin: Basin | None = None  # to which the points are confined
 
+    @property
+    def kappa(self) -> float:
+        last = _LAST_KAPPA if self.search.settings.timed else _KAPPA
+        return _KAPPA + (last - _KAPPA) * design.progress(self.search)
+
     def predict(self, points: np.ndarray) -> Predicted:
         inputs = features(self.search.space, points)
         return self._charged(self.model.with_deviations(inputs), inputs)
@@ -41,7 +47,7 @@ class Acquisition(NamedTuple):
     def bounds(self, points: np.ndarray) -> np.ndarray:
         """Three rows: the lower confidence bound, the mean, and the cautious estimate."""
         predicted = self.predict(points)
-        return predicted.losses(predicted.deviations[:, None] * [[-_KAPPA], [0], [CAUTION]])
+        return predicted.losses(predicted.deviations[:, None] * [[-self.kappa], [0], [CAUTION]])
 
     def _charged(self, predicted: Predicted, inputs: np.ndarray) -> Predicted:
         charges = self.cost_weight * self.costs.logarithms(inputs) if self.costs else 0.0
@@ -93,13 +99,13 @@ def _fill(
     noise = (posterior.noise + posterior.own_variance) / search.tests_per_vector
     across, among = joint[count:, :count], joint[count:, count:] + noise * np.eye(len(tried) - count)
     covariance = joint[:count, :count] - across.T @ np.linalg.solve(among, across)
-    repeats, most = dict[int, int](), design.most_repeats(search)
+    repeats, most, kappa = dict[int, int](), design.most_repeats(search), acquisition.kappa
     while len(repeats) < count and size > 0:
         # Use the variance of f(x) - f(x*), x* being the first point. It is small near x*, which spreads
         # the batch.
         variances = np.diag(covariance) + (covariance[0, 0] - 2 * covariance[0]) * bool(first)
         bounds = predicted.losses(
-            (-_KAPPA * np.sqrt(np.maximum(variances, 0)), -_KAPPA * predicted.deviations[1])
+            (-kappa * np.sqrt(np.maximum(variances, 0)), -kappa * predicted.deviations[1])
         )
         bounds[list(repeats)] = np.inf
         pick = len(repeats) if len(repeats) < first else int(np.argmin(bounds))

@@ -16,7 +16,7 @@ _BATCH_SHARE, _BATCHES = 0.06, (4, 100)  # of the tests so far; fewer would teac
 _LEAST_SHARE = 0.025  # A step reads every test, so this keeps the cost for each test flat.
 _TESTS_PER_REPEAT = 400  # From 1,200 tests on, a vector may get one more repeat for so many.
 RANDOM_UNTIL = 0.7  # of the search; after that it is too late to follow up what they find
-_FINISHED_POWER = 4  # an instance's share is multiplied by this power of the rate at which its tests finish
+_FINISHED_POWER = 4  # of the rate at which an instance's tests finish; see `_yields`
 _PRIOR_TESTS = 4  # of an instance, that weigh as much as that rate over all instances
 _GROUP = 4  # tests at least that share an instance and a seed, so that they can be compared
 _RANDOM_SHARES = 0.15, 0.05  # of the tests ignore the model, in case it is wrong; fewer if they cost the most
@@ -33,6 +33,11 @@ class Pick(NamedTuple):
 def spent(search: Search) -> int:
     """In vectors."""
     return len(search.observations.tests) // search.tests_per_vector
+
+
+def progress(search: Search) -> float:
+    """Of the search, from 0 to 1."""
+    return spent(search) / max(1, spent(search) + max(0, search.room))
 
 
 def batch_size(search: Search, batch: int | None) -> int:
@@ -80,7 +85,7 @@ def explorers(search: Search, size: int) -> int:
 
 def is_early(search: Search) -> bool:
     """Whether enough of the search is left to follow up a new find."""
-    return spent(search) < RANDOM_UNTIL * (spent(search) + search.room)
+    return progress(search) < RANDOM_UNTIL
 
 
 def full_size(search: Search, room: int, batch: int | None) -> int:
@@ -111,8 +116,9 @@ def contest(search: Search, size: int) -> Contest:
 def instances(search: Search, size: int, rows: Rows | None = None, influences: Any = None) -> list[int]:
     """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
 
-    Shares follow the `influences` of the rows' instances on the utility. Where time is budgeted they are
-    shares of the time, and not of the tests.
+    Shares follow the `influences` of the rows' instances on the utility. Instances whose tests are
+    costly or often stopped get less at first. That fades as the budget is spent, since by then the easy
+    instances have taught what they can, and only the hard ones can show whether it carries over.
     """
     settings, tests = search.settings, search.observations.pairs.instance_tests
     count, groups = len(settings.instances), max(1, size // _GROUP)
@@ -123,17 +129,23 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
     if rows is not None:
         shares *= np.median(influences)  # for those that have no test yet
         shares[rows.indices] = influences
-        own = rows[~rows.is_earlier]
-        costs = hardness(search.costs(own.numbers.tolist()), own.instances, count)
         shares = _EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()
-        shares = (shares + _FAILURE_SHARE * _failure_shares(search)) / costs
-        # A test that is stopped teaches little, so such instances wait until the vectors have become faster.
-        finished, all_tests = (np.bincount(own.instances, one, count) for one in (~own.censored, None))
-        shares *= (
-            (finished + _PRIOR_TESTS * np.mean(~own.censored)) / (all_tests + _PRIOR_TESTS)
-        ) ** _FINISHED_POWER
+        shares += _FAILURE_SHARE * _failure_shares(search)
+        shares *= _yields(search, rows[~rows.is_earlier]) ** max(0.0, 1 - search.share_spent)
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     return list(islice(in_proportion(shares, counts, size / groups), groups))
+
+
+def _yields(search: Search, rows: Rows) -> np.ndarray:
+    """How much a test on each instance is likely to teach for its cost, which counts if time is budgeted.
+
+    The square root is that of the optimal allocation in stratified sampling. A stopped test teaches little.
+    """
+    count = len(search.settings.instances)
+    costs = hardness(search.costs(rows.numbers.tolist()), rows.instances, count)
+    finished, tests = (np.bincount(rows.instances, one, count) for one in (~rows.censored, None))
+    rates = (finished + _PRIOR_TESTS * np.mean(~rows.censored)) / (tests + _PRIOR_TESTS)
+    return rates**_FINISHED_POWER / np.sqrt(costs)
 
 
 def _failure_shares(search: Search) -> np.ndarray:

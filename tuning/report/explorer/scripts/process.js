@@ -127,20 +127,34 @@ export class Process {
     const sums = new Float64Array(this.levels.length);
     for (let row = 0; row < this.size; row++) sums[places[row]] += signal[row] * alpha[row];
     const shared = sums.reduce((sum, one) => sum + one);
-    return sums.map((sum, at) => this.levels[at] + this.scale * (shared + this.own * sum));
+    return this.correlated(sums).map((sum, at) => this.levels[at] + this.scale * (shared + this.own * sum));
   }
 
-  /** Of two points' values, each averaged over instances with weights whose products sum to `overlap`. */
-  covariance(signal, overlap) {
-    return signal * (1 + this.own * overlap) + 1 + this.level * overlap;
+  /** The product of `Process.correlations` with a weight for each instance. */
+  correlated(weights) {
+    const totals = new Float64Array(this.loadings[0].length);
+    for (const [instance, row] of this.loadings.entries())
+      for (let at = 0; at < row.length; at++) totals[at] += row[at] * weights[instance];
+    return this.loadings.map(
+      (row, at) => dot(row, 0, totals, 0, row.length) + (1 - dot(row, 0, row, 0, row.length)) * weights[at],
+    );
   }
 
-  priorVariance(features, overlap) {
+  /**
+   * Of two points' values, each averaged over instances with some weights. `overlap` is the sum of the weights'
+   * products, and `ofOwn` is the same with the instances' correlations between them.
+   */
+  covariance(signal, overlap, ofOwn) {
+    return signal * (1 + this.own * ofOwn) + 1 + this.level * overlap;
+  }
+
+  priorVariance(features, overlap, ofOwn) {
     const basis = this.sizes.flatMap((sizes, at) => polynomials(features[at], sizes));
     const main = dot(basis, 0, basis, 0, basis.length);
     return this.covariance(
       this.variance + main + this.pairs * main ** 2 + this.trend(features) ** 2,
       overlap,
+      ofOwn,
     );
   }
 
@@ -152,8 +166,10 @@ export class Process {
     while (this.factorised < this.size) {
       const row = this.factorised++;
       const [start, features] = [rowStart(row), this.rows[row]];
+      const isOwn = this.loadings.map((_, instance) => Number(instance === places[row]));
+      const ofOwn = this.correlated(isOwn);
       const covariances = this.signal(this.origin(features, row), features, new Float64Array(row)).map(
-        (signal, column) => this.covariance(signal, Number(places[column] === places[row])),
+        (signal, column) => this.covariance(signal, isOwn[places[column]], ofOwn[places[column]]),
       );
       for (const seed of this.seeds[row]) {
         if (!onSeeds.has(seed)) onSeeds.set(seed, []);
@@ -166,7 +182,7 @@ export class Process {
         const rest = covariances[column] - dot(factor, start, factor, other, column);
         factor[start + column] = rest / factor[other + column];
       }
-      const variance = this.priorVariance(features, 1) + this.noises[row];
+      const variance = this.priorVariance(features, 1, 1) + this.noises[row];
       factor[start + row] = Math.sqrt(variance - dot(factor, start, factor, start, row));
       yield;
     }
@@ -176,6 +192,8 @@ export class Process {
   *variances(origin, all, mixture) {
     yield* this.factorise();
     const [buffers, overlap] = [this.buffers.slice(0, 4), dot(mixture, 0, mixture, 0, mixture.length)];
+    const correlated = this.correlated(mixture);
+    const ofOwn = dot(mixture, 0, correlated, 0, mixture.length);
     const variances = [];
     for (let first = 0; first < all.length; first += buffers.length) {
       if (first) yield;
@@ -183,12 +201,13 @@ export class Process {
       for (const [at, buffer] of buffers.entries()) {
         this.signal(origin, batch[at] ?? batch[0], buffer);
         for (let row = 0; row < this.size; row++)
-          buffer[row] = this.covariance(buffer[row], mixture[this.places[row]]);
+          buffer[row] = this.covariance(buffer[row], mixture[this.places[row]], correlated[this.places[row]]);
       }
       whiten(this.factor, buffers);
       for (const [at, features] of batch.entries()) {
         const explained = dot(buffers[at], 0, buffers[at], 0, this.size);
-        variances.push(this.scale ** 2 * Math.max(this.priorVariance(features, overlap) - explained, 0));
+        const prior = this.priorVariance(features, overlap, ofOwn);
+        variances.push(this.scale ** 2 * Math.max(prior - explained, 0));
       }
     }
     return variances;
