@@ -26,7 +26,7 @@ def test_a_short_study_is_not_split(monkeypatch):
 @pytest.fixture
 def held(monkeypatch):
     """The rows of each step's model, in a study that is long from 100 tests on."""
-    for name, value in {"_MOST_CELLS": 100, "_FIRST": 15, "_LATEST": 25}.items():
+    for name, value in {"_MOST_CELLS": 100, "_FIRST": 15, "_LATEST": 25, "_STRETCH": 50}.items():
         monkeypatch.setattr(fitting, name, value)
     monkeypatch.setattr(design, "_TESTS_PER_REPEAT", 40)
     found, seen = [], fitting.seen

@@ -60,10 +60,32 @@ def test_tests_go_to_the_instance_near_the_timeout_in_the_search_and_in_the_fina
     assert distance(study.result().best) < 0.1
 
 
-def test_without_evidence_it_keeps_the_defaults():
+def test_a_budget_of_time_is_not_spent_on_easy_instances_that_want_other_values():
+    def time(test):
+        best = 0.8 if test.instance > 10 else 0.2
+        return test.instance * math.exp(
+            3 * abs(test.params["x"] - best) + 0.3 * noise(test.params, test.seed)
+        )
+
+    winners = []
+    for seed in range(3):
+        options = {"objective": "time", "timeout": 2_000, "instances": [1, 1.2, 1.5, 2, 2.5, 3, 300, 400]}
+        study = Study(PLANE, compute_time=40_000, validation=0, seed=seed, **options)
+        while test := study.next():
+            study.tell(test, min(test.limit, time(test)))
+        winners.append(study.result().best["x"])
+        assert len(study.history.tests) < 600
+    assert np.median(winners) == pytest.approx(0.8, abs=0.15)
+
+
+def test_with_little_evidence_it_keeps_good_defaults():
     space, defaults = Space({name: Real(0, 1) for name in "abcdef"}), dict.fromkeys("abcdef", 0.5)
-    winners = [tune(noise, space, budget=80, defaults=defaults, seed=seed).best for seed in range(16)]
-    assert winners.count(defaults) >= 9  # A race of three on their own tests would keep five.
+
+    def target(params, seed):
+        return 0.3 * sum(abs(value - 0.5) for value in params.values()) + noise(params, seed)
+
+    winners = [tune(target, space, budget=50, defaults=defaults, seed=seed).best for seed in range(16)]
+    assert winners.count(defaults) >= 9  # It keeps 13 on average, and 4 without its caution.
 
 
 def test_with_more_instances_than_tests_each_vector_gets_one_and_the_levels_do_not_mislead():

@@ -1,0 +1,1 @@
+"""A regular package, so that one named `tests` from a dependency cannot hide it."""
