@@ -116,9 +116,8 @@ def contest(search: Search, size: int) -> Contest:
 def instances(search: Search, size: int, rows: Rows | None = None, influences: Any = None) -> list[int]:
     """Instances for `size` tests: each time the one that is furthest behind its share of all tests.
 
-    Shares follow the `influences` of the rows' instances on the utility. Instances whose tests are
-    costly or often stopped get less at first. That fades as the budget is spent, since by then the easy
-    instances have taught what they can, and only the hard ones can show whether it carries over.
+    Shares follow the `influences` of the rows' instances on the utility. They are lower where tests are
+    costly or often stopped.
     """
     settings, tests = search.settings, search.observations.pairs.instance_tests
     count, groups = len(settings.instances), max(1, size // _GROUP)
@@ -131,7 +130,7 @@ def instances(search: Search, size: int, rows: Rows | None = None, influences: A
         shares[rows.indices] = influences
         shares = _EVEN_SHARE / count + (1 - _EVEN_SHARE) * shares / shares.sum()
         shares += _FAILURE_SHARE * _failure_shares(search)
-        shares *= _yields(search, rows[~rows.is_earlier]) ** max(0.0, 1 - search.share_spent)
+        shares *= _yields(search, rows[~rows.is_earlier])
     counts = np.array([tests[index] for index in range(count)]) + 1e-6 * search.rng.random(count)  # no ties
     return list(islice(in_proportion(shares, counts, size / groups), groups))
 
@@ -140,12 +139,14 @@ def _yields(search: Search, rows: Rows) -> np.ndarray:
     """How much a test on each instance is likely to teach for its cost, which counts if time is budgeted.
 
     The square root is that of the optimal allocation in stratified sampling. A stopped test teaches little.
+    Under a budget of time, both fade as it is spent. Otherwise the cheap instances would get thousands of
+    tests, although only the hard ones can show whether what they taught carries over.
     """
-    count = len(search.settings.instances)
-    costs = hardness(search.costs(rows.numbers.tolist()), rows.instances, count)
+    count, times = len(search.settings.instances), search.costs(rows.numbers.tolist())
+    weight = max(0.0, 1 - search.share_spent) if times.any() else 1.0
     finished, tests = (np.bincount(rows.instances, one, count) for one in (~rows.censored, None))
     rates = (finished + _PRIOR_TESTS * np.mean(~rows.censored)) / (tests + _PRIOR_TESTS)
-    return rates**_FINISHED_POWER / np.sqrt(costs)
+    return (rates**_FINISHED_POWER / np.sqrt(hardness(times, rows.instances, count))) ** weight
 
 
 def _failure_shares(search: Search) -> np.ndarray:
